@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.20)
+project(skidless VERSION 0.1.0 LANGUAGES C ASM)
+
+option(SKIDLESS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+# No NDEBUG: assertions stay on in every build.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(SKIDLESS_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+	-Wundef -Wvla -Wwrite-strings -Werror)
+
+# What every part of the product, and every unit test, is built with.
+add_library(skidless_options INTERFACE)
+target_include_directories(skidless_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(skidless_options INTERFACE _GNU_SOURCE
+	SKIDLESS_VERSION="${PROJECT_VERSION}")
+target_compile_options(skidless_options INTERFACE ${SKIDLESS_WARNINGS})
+if(SKIDLESS_SANITIZE)
+	target_compile_options(skidless_options INTERFACE -fsanitize=address,undefined
+		-fno-sanitize-recover=all -fno-omit-frame-pointer)
+	target_link_options(skidless_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+
+# skidless_part(NAME SOURCES file... [USES part...] [LIBRARIES library...])
+# A folder under src/ is a static library; USES is its row in docs/architecture.md.
+function(skidless_part name)
+	cmake_parse_arguments(PART "" "" "SOURCES;USES;LIBRARIES" ${ARGN})
+	list(TRANSFORM PART_USES PREPEND skidless_)
+	add_library(skidless_${name} STATIC ${PART_SOURCES})
+	target_link_libraries(skidless_${name} PUBLIC skidless_options ${PART_USES} ${PART_LIBRARIES})
+endfunction()
+
+add_subdirectory(src/base)
+
+include(CTest)
+if(BUILD_TESTING)
+	add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+skidless_part(base SOURCES error.c memory.c)

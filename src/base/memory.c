@@ -1,0 +1,30 @@
+/* Heap allocation that cannot fail. */
+#include "base/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *allocation)
+{
+	assert(allocation && "out of memory");
+	return allocation;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+char *memory_copy_string(const char *text)
+{
+	return checked(strdup(text));
+}
+
+void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size)
+{
+	if (wanted <= *capacity)
+		return items;
+	*capacity = wanted > 2 * *capacity ? wanted : 2 * *capacity;
+	return checked(reallocarray(items, *capacity, size));
+}

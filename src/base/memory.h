@@ -1,0 +1,36 @@
+/*
+ * Heap allocation that cannot fail. Our allocations are small and bounded, so running out of
+ * them is treated as a broken invariant.
+ */
+#ifndef SKIDLESS_BASE_MEMORY_H
+#define SKIDLESS_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Zeroed room for @count items. */
+void *memory_new(size_t count, size_t size);
+char *memory_copy_string(const char *text);
+
+/* Returns @items, moved if need be, with room for @wanted items. New room is not zeroed. */
+void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size);
+
+/* A growing array. Zero is empty, and free(vector.items) releases it. */
+#define VECTOR(type)             \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+#define VECTOR_PUSH(vector, ...)                                                                \
+	do {                                                                                    \
+		if ((vector)->count == (vector)->capacity)                                      \
+			(vector)->items = memory_reserve((vector)->items, &(vector)->capacity,  \
+							 (vector)->count + 1,                   \
+							 sizeof(__typeof__(*(vector)->items))); \
+		(vector)->items[(vector)->count++] = (__VA_ARGS__);                             \
+	} while (0)
+
+#endif

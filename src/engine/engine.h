@@ -1,0 +1,130 @@
+/* The engine: runs an unmodified program under the translator and says what it did. */
+#ifndef SKIDLESS_ENGINE_ENGINE_H
+#define SKIDLESS_ENGINE_ENGINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "trace/trace.h"
+
+enum engine_mode {
+	ENGINE_COUNT,  /* totals only, through counted() */
+	ENGINE_SAMPLE, /* executed() inside the stretches that plan() asks for, skipped() between */
+	ENGINE_TRACE,  /* every instruction, through executed() */
+};
+
+struct engine_task {
+	pid_t pid, tid;
+	pid_t parent_pid, parent_tid; /* of the thread that created it; 0 for the first */
+	char name[16];		      /* as the program set it: any bytes but NUL */
+};
+
+/* Executable memory, as /proc/PID/maps describes it. */
+struct engine_mapping {
+	uint64_t start, end, offset;
+	uint32_t major, minor;
+	uint64_t inode;
+	uint32_t prot, flags; /* PROT_*; MAP_PRIVATE or MAP_SHARED */
+	const char *path;     /* "" if anonymous, or a name such as "[vdso]" */
+};
+
+/*
+ * A thread's position is the number of paced events that it has retired, through exec too. A
+ * stretch asks for the events after position @from, up to and including number @to. The engine
+ * may trace a little more on both sides.
+ */
+struct engine_stretch {
+	uint64_t from, to;
+};
+
+/*
+ * Callbacks, all made on the thread that called engine_run(). @thread is what started()
+ * returned; pointers are valid for the call only. Each thread's calls come in program order.
+ */
+struct engine_observer {
+	/* A new thread, or a new process with its parent's mappings. The first has no @parent. */
+	void *(*started)(void *user, const struct engine_task *task, void *parent);
+	/*
+	 * The thread has a new name. After an @exec its process has no mappings and no other
+	 * thread, and its tid is the pid. The first thread's first call is for its exec.
+	 */
+	void (*named)(void *thread, const struct engine_task *task, bool exec);
+	/* Optional. What the process's threads were seen to do before this has been delivered. */
+	void (*mapped)(void *thread, const struct engine_mapping *mapping);
+	/* The thread's last call. Every started thread gets one. */
+	void (*ended)(void *thread);
+
+	/* ENGINE_COUNT: more instructions have retired. */
+	void (*counted)(void *thread, const struct trace_counts *counts);
+	/* ENGINE_SAMPLE and ENGINE_TRACE: these paths ran, in this order. */
+	void (*executed)(void *thread, const struct trace_step *steps, size_t count);
+	/*
+	 * ENGINE_SAMPLE and ENGINE_TRACE: the trace has a gap. It holds @events paced events, or
+	 * an unknown number (given as 0) where the thread ran outside the cache.
+	 */
+	void (*skipped)(void *thread, uint64_t events);
+	/*
+	 * ENGINE_SAMPLE: writes up to @room further stretches, with rising @to and non-falling
+	 * @from, and returns how many. They may overlap. It is called whenever there is room, after
+	 * what is known has been delivered. A thread that has run out of stretches waits, so once
+	 * the last one has been delivered the answer must not be 0.
+	 */
+	size_t (*plan)(void *thread, struct engine_stretch *stretches, size_t room);
+
+	/*
+	 * Optional; called about ten times a second. Returning false ends the measurement: the
+	 * program runs on natively, and engine_run() still waits for it.
+	 */
+	bool (*tick)(void *user);
+};
+
+struct engine_config {
+	char *const *argv; /* argv[0] is looked up in PATH */
+	enum engine_mode mode;
+	uint16_t paced;	   /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
+	unsigned delay_ms; /* the program runs natively for this much wall time first */
+	const struct engine_observer *observer;
+	void *user;
+};
+
+/* Why a thread ran outside the cache, where nothing is counted. */
+enum engine_miss {
+	ENGINE_MISS_WRITABLE_CODE,
+	ENGINE_MISS_INSTRUCTION,
+	ENGINE_MISS_GS,
+	ENGINE_MISS_32_BIT,
+	ENGINE_MISS_RSEQ,
+	ENGINE_MISS_SECCOMP,
+	ENGINE_MISS_PTRACE,
+	ENGINE_MISS_PRIVILEGED,
+	ENGINE_MISS_NO_ROOM,
+	ENGINE_MISS_NO_ACCESS,
+	ENGINE_MISS_OUTLIVED,
+	ENGINE_NR_MISSES,
+};
+
+/* What ran natively, as a noun phrase: "code in writable or shared memory (a JIT)". */
+const char *engine_miss_text(enum engine_miss miss);
+
+struct engine_result {
+	int status;	 /* of the first process, as waitpid() gives it */
+	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
+	uint64_t wall_ns;
+	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread left the cache */
+};
+
+/*
+ * Runs the program until its first process ends, with address randomisation off; descendants
+ * that are still alive then run on natively. The program inherits our signal dispositions, limits
+ * and descriptors. Meanwhile the engine owns SIGCHLD and this process's children, and passes
+ * terminating signals on to the program.
+ *
+ * Returns 0, or -1 if the program could not be started; then no callback has been made.
+ */
+int engine_run(const struct engine_config *config, struct engine_result *result,
+	       struct error *error);
+
+#endif

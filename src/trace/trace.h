@@ -1,0 +1,70 @@
+/* What a thread did: the format that the engine writes and the model reads. Freestanding. */
+#ifndef SKIDLESS_TRACE_TRACE_H
+#define SKIDLESS_TRACE_TRACE_H
+
+#include <stdint.h>
+
+/*
+ * The architectural facts about one retired instruction. It is an INSTRUCTION, at most one of
+ * the three memory kinds and at most one of the branch kinds, so any exact event is the sum of a
+ * set of kinds. A repeated string instruction retires once. A system call is not a branch.
+ */
+enum trace_kind {
+	TRACE_INSTRUCTION,
+	TRACE_LOAD,  /* reads memory and writes none; pop, ret and prefetches too */
+	TRACE_STORE, /* writes memory and reads none; push and call too */
+	TRACE_LOAD_STORE,
+	TRACE_COND_NOT_TAKEN,
+	TRACE_COND_TAKEN,
+	TRACE_JUMP,
+	TRACE_INDIRECT_JUMP,
+	TRACE_CALL,
+	TRACE_INDIRECT_CALL,
+	TRACE_RETURN,
+	TRACE_NR_KINDS,
+};
+
+/* A set of kinds is a uint16_t of these bits. */
+#define TRACE_BIT(kind)	   (1U << (kind))
+#define TRACE_TAKEN_KINDS  (TRACE_BIT(TRACE_NR_KINDS) - TRACE_BIT(TRACE_COND_TAKEN))
+#define TRACE_BRANCH_KINDS (TRACE_TAKEN_KINDS | TRACE_BIT(TRACE_COND_NOT_TAKEN))
+
+#define TRACE_MAX_PATH 128 /* instructions */
+
+struct trace_counts {
+	uint64_t of[TRACE_NR_KINDS];
+};
+
+struct trace_insn {
+	uint16_t offset; /* from the start of its path */
+	uint16_t kinds;	 /* a conditional branch is always COND_NOT_TAKEN here; see
+			    trace_path_kinds() */
+};
+
+/* Instructions that lie end to end and ran in order. Only the last can be a taken branch. */
+struct trace_path {
+	uint64_t start;
+	const struct trace_insn *insns; /* counts[TRACE_INSTRUCTION] of them, at least one */
+	const uint16_t *untaken; /* offsets of the counts[TRACE_COND_NOT_TAKEN] untaken branches */
+	uint8_t counts[TRACE_NR_KINDS];
+	uint8_t taken; /* kind of the final taken branch, or TRACE_INSTRUCTION if there is none */
+	uint16_t last; /* offset of the last instruction */
+	uint16_t size; /* in bytes, so that a final call returns to start + size */
+};
+
+struct trace_step {
+	const struct trace_path *path;
+	uint64_t target; /* where the taken branch went, if the path has one */
+};
+
+/* The kinds of the @index-th instruction as it ran on @path. */
+static inline unsigned trace_path_kinds(const struct trace_path *path, unsigned index)
+{
+	unsigned kinds = path->insns[index].kinds;
+
+	if (path->taken == TRACE_COND_TAKEN && index + 1 == path->counts[TRACE_INSTRUCTION])
+		kinds ^= TRACE_BIT(TRACE_COND_NOT_TAKEN) | TRACE_BIT(TRACE_COND_TAKEN);
+	return kinds;
+}
+
+#endif
