@@ -41,7 +41,9 @@ function(skidless_part name)
 	target_link_libraries(skidless_${name} PUBLIC skidless_options ${PART_USES} ${PART_LIBRARIES})
 endfunction()
 
-add_subdirectory(src/base)
+foreach(part base arch driver model events engine perfdata run cli)
+	add_subdirectory(src/${part})
+endforeach()
 
 include(CTest)
 if(BUILD_TESTING)

@@ -1,11 +1,17 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# unit_test(NAME part...) builds NAME_test.c against those parts.
-function(unit_test name)
-	list(TRANSFORM ARGN PREPEND skidless_)
-	add_executable(${name}_test ${name}_test.c)
-	target_link_libraries(${name}_test PRIVATE ${ARGN} PkgConfig::CMOCKA)
-	add_test(NAME unit.${name} COMMAND ${name}_test)
-	set_tests_properties(unit.${name} PROPERTIES LABELS unit)
-endfunction()
+# PART/NAME_test.c is the test unit.PART.NAME. It is linked with that part and with the other
+# C files of its folder.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source ${tests})
+	string(REGEX MATCH "^(.+)/(.+)_test.c$" _ ${source})
+	set(part ${CMAKE_MATCH_1})
+	set(name ${CMAKE_MATCH_2})
+	file(GLOB helpers CONFIGURE_DEPENDS ${part}/*.c)
+	list(FILTER helpers EXCLUDE REGEX "_test.c$")
 
+	add_executable(${part}_${name}_test ${source} ${helpers})
+	target_link_libraries(${part}_${name}_test PRIVATE skidless_${part} PkgConfig::CMOCKA)
+	add_test(NAME unit.${part}.${name} COMMAND ${part}_${name}_test)
+	set_tests_properties(unit.${part}.${name} PROPERTIES LABELS unit)
+endforeach()
