@@ -1,0 +1,107 @@
+/* Writes a perf.data file as a stream, in memory that does not grow with the recording. */
+#ifndef SKIDLESS_PERFDATA_WRITER_H
+#define SKIDLESS_PERFDATA_WRITER_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define PERFDATA_MAX_BRANCHES 64
+
+struct perfdata_event {
+	const char *name;
+	uint64_t config;  /* as in a raw perf event */
+	uint64_t period;  /* the mean at the start; thinning doubles it */
+	unsigned precise; /* perf's precise_ip, 0 to 3; above 0 its samples are marked exact */
+	unsigned leader;  /* index of the first event of its group; its own if alone */
+};
+
+/* What the file says about itself. All that it points at must outlive the writer. */
+struct perfdata_info {
+	const struct perfdata_event *events;
+	size_t nr_events;	   /* at least one */
+	uint64_t branch_filter;	   /* perf's branch_sample_type; 0 for no branch stacks */
+	const char *cpu_name;	   /* of the modelled CPU, for people: "Sapphire Rapids" */
+	unsigned family, model;	   /* its CPUID signature */
+	char *const *command_line; /* ends with NULL */
+};
+
+/*
+ * Whose a record is, and when. Records may be written in any order, as readers sort them by time.
+ * So a sample's time must not precede that of a mapping, name or fork that it depends on.
+ */
+struct perfdata_stamp {
+	uint32_t pid, tid;
+	uint64_t time; /* in nanoseconds */
+};
+
+struct perfdata_sample {
+	struct perfdata_stamp stamp;
+	unsigned event; /* index in perfdata_info.events */
+	uint64_t ip;
+	uint64_t period;
+	const struct perf_branch_entry
+		*branches;  /* newest first; ignored without a branch filter */
+	size_t nr_branches; /* at most PERFDATA_MAX_BRANCHES */
+};
+
+struct perfdata_mapping {
+	uint64_t start, end, offset;
+	uint32_t major, minor;
+	uint64_t inode;
+	uint32_t prot, flags; /* PROT_*; MAP_PRIVATE or MAP_SHARED */
+	const char *path;     /* "" if anonymous, or a name such as "[vdso]" */
+};
+
+struct perfdata_size {
+	uint64_t samples, bytes;
+};
+
+struct perfdata_writer;
+
+/*
+ * Checks that @path can be written, and returns NULL if not. Nothing shows in the file system
+ * before perfdata_commit(). The writer is released by that or by perfdata_discard().
+ */
+struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_info *info,
+					struct error *error);
+
+/* After a failed write these do nothing: see perfdata_failed(). */
+void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata_sample *sample);
+void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 const char *name, bool exec);
+/* Call it soon after the mapping was made: it reads the file's build ID. */
+void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 const struct perfdata_mapping *mapping);
+/* A new process inherits its parent's mappings, and a new thread its name. */
+void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 uint32_t parent_pid, uint32_t parent_tid);
+void perfdata_write_exit(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 uint32_t parent_pid, uint32_t parent_tid);
+
+/*
+ * Halves the samples of @event that have been written: of each two in a row one is kept, at random
+ * but the same in every run, with its period doubled. The caller doubles the period from here on.
+ * It takes one pass over the file.
+ */
+void perfdata_thin(struct perfdata_writer *writer, unsigned event);
+
+/* The samples of @event that the file holds. */
+uint64_t perfdata_samples(const struct perfdata_writer *writer, unsigned event);
+/* The samples of all events, and the file's length so far. */
+struct perfdata_size perfdata_size(const struct perfdata_writer *writer);
+/* Whether a write has failed, so that perfdata_commit() will fail and say why. */
+bool perfdata_failed(const struct perfdata_writer *writer);
+
+/*
+ * Completes the file and gives it its name; one that had that name becomes NAME.old. Returns 0 and
+ * the final @size, or -1 with any earlier file left as it was.
+ */
+int perfdata_commit(struct perfdata_writer *writer, struct perfdata_size *size,
+		    struct error *error);
+void perfdata_discard(struct perfdata_writer *writer);
+
+#endif
