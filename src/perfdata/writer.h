@@ -69,7 +69,7 @@ struct perfdata_writer;
 struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_info *info,
 					struct error *error);
 
-/* After a failed write these do nothing: see perfdata_failed(). */
+/* These report no failure: see perfdata_failed(). */
 void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata_sample *sample);
 void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 const char *name, bool exec);

@@ -1,0 +1,41 @@
+/* The layout of a perf.data file, as far as <linux/perf_event.h> does not give it. */
+#ifndef SKIDLESS_PERFDATA_FORMAT_H
+#define SKIDLESS_PERFDATA_FORMAT_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define PERFDATA_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+
+struct perfdata_section {
+	uint64_t offset, size;
+};
+
+/*
+ * An entry of @attrs is a perf_event_attr and then the section that holds the event's IDs. After
+ * @data comes a section for each bit of @features, lowest first.
+ */
+struct perfdata_header {
+	uint64_t magic;
+	uint64_t size;
+	uint64_t attr_entry_size;
+	struct perfdata_section attrs, data, unused;
+	uint64_t features[4];
+};
+
+enum perfdata_feature {
+	PERFDATA_BUILD_ID = 2,
+	PERFDATA_HOSTNAME = 3,
+	PERFDATA_OSRELEASE = 4,
+	PERFDATA_VERSION = 5,
+	PERFDATA_ARCH = 6,
+	PERFDATA_NRCPUS = 7,
+	PERFDATA_CPUDESC = 8,
+	PERFDATA_CPUID = 9,
+	PERFDATA_CMDLINE = 11,
+	PERFDATA_EVENT_DESC = 12,
+	PERFDATA_BRANCH_STACK = 15,
+	PERFDATA_GROUP_DESC = 17,
+};
+
+#endif

@@ -1,0 +1,214 @@
+/* The header, the table of events and the features of a perf.data file. */
+#include "perfdata/header.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "perfdata/bytes.h"
+#include "perfdata/format.h"
+
+#define ATTR_SIZE	PERF_ATTR_SIZE_VER7 /* perf 6.1 refuses a longer one */
+#define ATTR_ENTRY_SIZE (ATTR_SIZE + sizeof(struct perfdata_section))
+
+/* The features so far, which are added in the order of their bits. */
+struct features {
+	uint64_t bits;
+	size_t count;
+	size_t starts[64]; /* in @bodies */
+	struct bytes bodies;
+};
+
+static void add_attr(struct bytes *bytes, const struct perfdata_info *info, size_t index)
+{
+	const struct perfdata_event *event = &info->events[index];
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_RAW,
+		.size = ATTR_SIZE,
+		.config = event->config,
+		.sample_period = event->period,
+		.sample_type = HEADER_SAMPLE_TYPE,
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.precise_ip = event->precise,
+		.sample_id_all = 1,
+	};
+
+	if (index == 0) /* it owns the records that are not samples */
+		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	if (info->branch_filter) {
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr.branch_sample_type = info->branch_filter | PERF_SAMPLE_BRANCH_USER;
+	}
+	bytes_add(bytes, &attr, ATTR_SIZE);
+}
+
+static void add_section(struct bytes *bytes, uint64_t offset, uint64_t size)
+{
+	bytes_add_u64(bytes, offset);
+	bytes_add_u64(bytes, size);
+}
+
+static void add_string(struct bytes *bytes, const char *text)
+{
+	bytes_add_u32(bytes, bytes_name_size(text));
+	bytes_add_name(bytes, text);
+}
+
+/* Returns where the feature's body is to be added. */
+static struct bytes *begin(struct features *features, enum perfdata_feature feature)
+{
+	features->bits |= 1ULL << feature;
+	features->starts[features->count++] = features->bodies.size;
+	return &features->bodies;
+}
+
+static void describe_machine(struct features *features, const struct perfdata_info *info)
+{
+	struct utsname host;
+	char text[256];
+
+	uname(&host);
+	add_string(begin(features, PERFDATA_HOSTNAME), host.nodename);
+	add_string(begin(features, PERFDATA_OSRELEASE), host.release);
+	add_string(begin(features, PERFDATA_VERSION),
+		   "skidless " SKIDLESS_VERSION " (software model)");
+	add_string(begin(features, PERFDATA_ARCH), "x86_64");
+	begin(features, PERFDATA_NRCPUS);
+	bytes_add_u32(&features->bodies, sysconf(_SC_NPROCESSORS_CONF));
+	bytes_add_u32(&features->bodies, sysconf(_SC_NPROCESSORS_ONLN));
+	snprintf(text, sizeof(text), "%s (software model)", info->cpu_name);
+	add_string(begin(features, PERFDATA_CPUDESC), text);
+	snprintf(text, sizeof(text), "GenuineIntel,%u,%u,0", info->family, info->model);
+	add_string(begin(features, PERFDATA_CPUID), text);
+}
+
+static void add_command_line(struct bytes *bytes, char *const *words)
+{
+	size_t count = 0;
+
+	while (words[count])
+		count++;
+	bytes_add_u32(bytes, count);
+	for (size_t i = 0; i < count; i++)
+		add_string(bytes, words[i]);
+}
+
+static void add_event_names(struct bytes *bytes, const struct perfdata_info *info)
+{
+	bytes_add_u32(bytes, info->nr_events);
+	bytes_add_u32(bytes, ATTR_SIZE);
+	for (size_t i = 0; i < info->nr_events; i++) {
+		add_attr(bytes, info, i);
+		bytes_add_u32(bytes, 1); /* IDs */
+		add_string(bytes, info->events[i].name);
+		bytes_add_u64(bytes, header_event_id(i));
+	}
+}
+
+static size_t group_size(const struct perfdata_info *info, size_t leader)
+{
+	size_t size = 0;
+
+	for (size_t i = leader; i < info->nr_events; i++)
+		size += info->events[i].leader == leader;
+	return size;
+}
+
+static void describe_groups(struct features *features, const struct perfdata_info *info)
+{
+	struct bytes *bytes;
+	size_t groups = 0;
+
+	for (size_t i = 0; i < info->nr_events; i++)
+		groups += group_size(info, i) > 1;
+	if (!groups)
+		return;
+	bytes = begin(features, PERFDATA_GROUP_DESC);
+	bytes_add_u32(bytes, groups);
+	for (size_t i = 0; i < info->nr_events; i++) {
+		if (group_size(info, i) < 2)
+			continue;
+		add_string(bytes, "{anon_group}");
+		bytes_add_u32(bytes, i);
+		bytes_add_u32(bytes, group_size(info, i));
+	}
+}
+
+static void describe(struct features *features, const struct perfdata_info *info,
+		     const struct build_ids *build_ids)
+{
+	build_ids_encode(build_ids, begin(features, PERFDATA_BUILD_ID));
+	describe_machine(features, info);
+	add_command_line(begin(features, PERFDATA_CMDLINE), info->command_line);
+	add_event_names(begin(features, PERFDATA_EVENT_DESC), info);
+	if (info->branch_filter)
+		begin(features, PERFDATA_BRANCH_STACK);
+	describe_groups(features, info);
+}
+
+/* Returns where they end. */
+static uint64_t write_features(struct output *output, const struct features *features,
+			       uint64_t offset)
+{
+	uint64_t bodies = offset + features->count * sizeof(struct perfdata_section);
+	struct bytes table = { 0 };
+
+	for (size_t i = 0; i < features->count; i++) {
+		size_t end =
+			i + 1 < features->count ? features->starts[i + 1] : features->bodies.size;
+
+		add_section(&table, bodies + features->starts[i], end - features->starts[i]);
+	}
+	output_write(output, offset, table.data, table.size);
+	output_write(output, bodies, features->bodies.data, features->bodies.size);
+	free(table.data);
+	return bodies + features->bodies.size;
+}
+
+/* The header, an ID for each event, and the table of events. */
+static void write_start(struct output *output, const struct perfdata_info *info, uint64_t features,
+			uint64_t data_end)
+{
+	const struct perfdata_header header = {
+		.magic = PERFDATA_MAGIC,
+		.size = sizeof(header),
+		.attr_entry_size = ATTR_ENTRY_SIZE,
+		.attrs = { sizeof(header) + info->nr_events * sizeof(uint64_t),
+			   info->nr_events * ATTR_ENTRY_SIZE },
+		.data = { header_size(info), data_end - header_size(info) },
+		.features = { features },
+	};
+	struct bytes bytes = { 0 };
+
+	bytes_add(&bytes, &header, sizeof(header));
+	for (size_t i = 0; i < info->nr_events; i++)
+		bytes_add_u64(&bytes, header_event_id(i));
+	for (size_t i = 0; i < info->nr_events; i++) {
+		add_attr(&bytes, info, i);
+		add_section(&bytes, sizeof(header) + i * sizeof(uint64_t), sizeof(uint64_t));
+	}
+	output_write(output, 0, bytes.data, bytes.size);
+	free(bytes.data);
+}
+
+uint64_t header_size(const struct perfdata_info *info)
+{
+	return sizeof(struct perfdata_header) +
+	       info->nr_events * (sizeof(uint64_t) + ATTR_ENTRY_SIZE);
+}
+
+uint64_t header_write(struct output *output, const struct perfdata_info *info,
+		      const struct build_ids *build_ids, uint64_t data_end)
+{
+	struct features features = { 0 };
+	uint64_t size;
+
+	describe(&features, info, build_ids);
+	size = write_features(output, &features, data_end);
+	write_start(output, info, features.bits, data_end);
+	free(features.bodies.data);
+	return size;
+}

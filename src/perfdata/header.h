@@ -1,0 +1,30 @@
+/* What surrounds the records of a perf.data file: the header and events before, features after. */
+#ifndef SKIDLESS_PERFDATA_HEADER_H
+#define SKIDLESS_PERFDATA_HEADER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "perfdata/build_ids.h"
+#include "perfdata/output.h"
+#include "perfdata/writer.h"
+
+/* The fields of every sample. There is no CPU, as the model does not know where a thread ran. */
+#define HEADER_SAMPLE_TYPE                                                              \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_PERIOD)
+
+/* What records call an event. Readers take 0 to mean none. */
+static inline uint64_t header_event_id(size_t event)
+{
+	return event + 1;
+}
+
+/* Where the records start. */
+uint64_t header_size(const struct perfdata_info *info);
+
+/* Writes all but the records, which end at @data_end. Returns the size of the file. */
+uint64_t header_write(struct output *output, const struct perfdata_info *info,
+		      const struct build_ids *build_ids, uint64_t data_end);
+
+#endif

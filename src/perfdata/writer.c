@@ -1,0 +1,301 @@
+/*
+ * The records of a perf.data file: appending them, and thinning the samples among them.
+ *
+ * No FINISHED_ROUND is written. It promises that nothing much older will follow, and a thread's
+ * samples can wait in its buffer for any length of time. Without it readers sort the whole file.
+ */
+#include "perfdata/writer.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "perfdata/build_ids.h"
+#include "perfdata/bytes.h"
+#include "perfdata/header.h"
+#include "perfdata/output.h"
+
+#define CHUNK_BYTES (256 << 10) /* the unit of reading and writing; more than any record */
+
+/* The fields of HEADER_SAMPLE_TYPE, in the order of the file. */
+struct sample_record {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	struct perfdata_stamp stamp;
+	uint64_t period;
+};
+
+struct perfdata_writer {
+	struct perfdata_info info; /* its events are the ones below */
+	struct perfdata_event *events;
+	uint64_t *samples; /* by event */
+	struct output *output;
+	uint64_t written;     /* bytes of the file before @pending */
+	struct bytes pending; /* whole records, but for the one being added */
+	size_t record_start;  /* in @pending */
+	struct build_ids build_ids;
+	unsigned short random[3];
+};
+
+/* One pass of thinning. */
+struct thinning {
+	unsigned event;
+	uint64_t seen;
+	uint64_t chosen; /* which of the present pair stays, 0 or 1 */
+};
+
+struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_info *info,
+					struct error *error)
+{
+	struct output *output = output_create(path, OUTPUT_RECORDING, error);
+	struct perfdata_writer *writer;
+
+	if (!output)
+		return NULL;
+	writer = memory_new(1, sizeof(*writer));
+	*writer = (struct perfdata_writer){
+		.info = *info,
+		.events = memory_new(info->nr_events, sizeof(*info->events)),
+		.samples = memory_new(info->nr_events, sizeof(uint64_t)),
+		.output = output,
+		.written = header_size(info),
+		.random = { 0x736b, 0x6964, 0x6c73 },
+	};
+	memcpy(writer->events, info->events, info->nr_events * sizeof(*info->events));
+	writer->info.events = writer->events;
+	return writer;
+}
+
+static void flush(struct perfdata_writer *writer)
+{
+	output_write(writer->output, writer->written, writer->pending.data, writer->pending.size);
+	writer->written += writer->pending.size;
+	writer->pending.size = 0;
+}
+
+/* Starts a record with its first @size bytes. Returns where the rest is to be added. */
+static struct bytes *begin_record(struct perfdata_writer *writer, const void *start, size_t size)
+{
+	writer->record_start = writer->pending.size;
+	bytes_add(&writer->pending, start, size);
+	return &writer->pending;
+}
+
+static void end_record(struct perfdata_writer *writer)
+{
+	struct perf_event_header *header = (void *)(writer->pending.data + writer->record_start);
+	size_t size = writer->pending.size - writer->record_start;
+
+	assert(size <= UINT16_MAX);
+	header->size = size;
+	if (writer->pending.size >= CHUNK_BYTES)
+		flush(writer);
+}
+
+void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata_sample *sample)
+{
+	struct sample_record record = {
+		.header = { .type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER },
+		.id = header_event_id(sample->event),
+		.ip = sample->ip,
+		.stamp = sample->stamp,
+		.period = sample->period,
+	};
+	struct bytes *bytes;
+
+	assert(sample->event < writer->info.nr_events);
+	assert(sample->nr_branches <= PERFDATA_MAX_BRANCHES);
+	if (writer->events[sample->event].precise)
+		record.header.misc |= PERF_RECORD_MISC_EXACT_IP;
+	bytes = begin_record(writer, &record, sizeof(record));
+	if (writer->info.branch_filter) {
+		bytes_add_u64(bytes, sample->nr_branches);
+		bytes_add(bytes, sample->branches, sample->nr_branches * sizeof(*sample->branches));
+	}
+	end_record(writer);
+	writer->samples[sample->event]++;
+}
+
+static struct bytes *begin_sideband(struct perfdata_writer *writer, uint32_t type, uint16_t misc)
+{
+	const struct perf_event_header header = { .type = type, .misc = misc };
+
+	return begin_record(writer, &header, sizeof(header));
+}
+
+/* Under sample_id_all, every record ends with the fields that identify a sample. */
+static void end_sideband(struct perfdata_writer *writer, const struct perfdata_stamp *stamp)
+{
+	bytes_add(&writer->pending, stamp, sizeof(*stamp));
+	bytes_add_u64(&writer->pending, header_event_id(0));
+	end_record(writer);
+}
+
+void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 const char *name, bool exec)
+{
+	struct bytes *bytes =
+		begin_sideband(writer, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+
+	bytes_add_u32(bytes, stamp->pid);
+	bytes_add_u32(bytes, stamp->tid);
+	bytes_add_name(bytes, name);
+	end_sideband(writer, stamp);
+}
+
+void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 const struct perfdata_mapping *mapping)
+{
+	struct bytes *bytes = begin_sideband(writer, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+
+	bytes_add_u32(bytes, stamp->pid);
+	bytes_add_u32(bytes, stamp->tid);
+	bytes_add_u64(bytes, mapping->start);
+	bytes_add_u64(bytes, mapping->end - mapping->start);
+	bytes_add_u64(bytes, mapping->offset);
+	bytes_add_u32(bytes, mapping->major);
+	bytes_add_u32(bytes, mapping->minor);
+	bytes_add_u64(bytes, mapping->inode);
+	bytes_add_u64(bytes, 0); /* the inode's generation, which user space is not told */
+	bytes_add_u32(bytes, mapping->prot);
+	bytes_add_u32(bytes, mapping->flags);
+	/* The kernel's name for it, by which perf knows to look for a JIT's symbols. */
+	bytes_add_name(bytes, *mapping->path ? mapping->path : "//anon");
+	end_sideband(writer, stamp);
+	build_ids_note(&writer->build_ids, mapping->path, mapping->inode);
+}
+
+static void write_task(struct perfdata_writer *writer, uint32_t type,
+		       const struct perfdata_stamp *stamp, uint32_t parent_pid, uint32_t parent_tid)
+{
+	struct bytes *bytes = begin_sideband(writer, type, 0);
+
+	bytes_add_u32(bytes, stamp->pid);
+	bytes_add_u32(bytes, parent_pid);
+	bytes_add_u32(bytes, stamp->tid);
+	bytes_add_u32(bytes, parent_tid);
+	bytes_add_u64(bytes, stamp->time);
+	end_sideband(writer, stamp);
+}
+
+void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 uint32_t parent_pid, uint32_t parent_tid)
+{
+	write_task(writer, PERF_RECORD_FORK, stamp, parent_pid, parent_tid);
+}
+
+void perfdata_write_exit(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
+			 uint32_t parent_pid, uint32_t parent_tid)
+{
+	write_task(writer, PERF_RECORD_EXIT, stamp, parent_pid, parent_tid);
+}
+
+/*
+ * Whether a record stays. Every other sample would not do: that doubles the period exactly, which
+ * can fall in step with a loop. The last of an odd number stays with the same chance as the rest.
+ */
+static bool survives(struct perfdata_writer *writer, struct thinning *thinning,
+		     struct perf_event_header *header)
+{
+	struct sample_record *sample = (struct sample_record *)header;
+
+	if (header->type != PERF_RECORD_SAMPLE || sample->id != header_event_id(thinning->event))
+		return true;
+	if (thinning->seen % 2 == 0)
+		thinning->chosen = jrand48(writer->random) < 0;
+	if (thinning->seen++ % 2 != thinning->chosen) {
+		writer->samples[thinning->event]--;
+		return false;
+	}
+	sample->period *= 2;
+	return true;
+}
+
+/* Writes again those that stay of the whole records in @chunk. Returns the bytes that it used. */
+static size_t thin_chunk(struct perfdata_writer *writer, struct thinning *thinning, uint8_t *chunk,
+			 size_t size)
+{
+	size_t used = 0;
+
+	while (used < size) {
+		struct perf_event_header *header = (void *)(chunk + used);
+
+		if (header->size > size - used)
+			break;
+		if (survives(writer, thinning, header))
+			bytes_add(&writer->pending, header, header->size);
+		used += header->size;
+	}
+	flush(writer);
+	return used;
+}
+
+/* It works in place, as writing can never overtake reading. */
+void perfdata_thin(struct perfdata_writer *writer, unsigned event)
+{
+	struct thinning thinning = { .event = event };
+	uint8_t *chunk = memory_new(CHUNK_BYTES, 1);
+	uint64_t next = header_size(&writer->info);
+	uint64_t end;
+
+	flush(writer);
+	end = writer->written;
+	writer->written = next;
+	while (next < end) {
+		size_t size = MIN(end - next, CHUNK_BYTES);
+
+		output_read(writer->output, next, chunk, size);
+		if (perfdata_failed(writer))
+			break;
+		next += thin_chunk(writer, &thinning, chunk, size);
+	}
+	writer->events[event].period *= 2;
+	free(chunk);
+}
+
+uint64_t perfdata_samples(const struct perfdata_writer *writer, unsigned event)
+{
+	return writer->samples[event];
+}
+
+struct perfdata_size perfdata_size(const struct perfdata_writer *writer)
+{
+	struct perfdata_size size = { .bytes = writer->written + writer->pending.size };
+
+	for (size_t i = 0; i < writer->info.nr_events; i++)
+		size.samples += writer->samples[i];
+	return size;
+}
+
+bool perfdata_failed(const struct perfdata_writer *writer)
+{
+	return output_failed(writer->output);
+}
+
+static void release(struct perfdata_writer *writer)
+{
+	build_ids_free(&writer->build_ids);
+	free(writer->pending.data);
+	free(writer->samples);
+	free(writer->events);
+	free(writer);
+}
+
+int perfdata_commit(struct perfdata_writer *writer, struct perfdata_size *size, struct error *error)
+{
+	struct output *output = writer->output;
+
+	flush(writer);
+	*size = perfdata_size(writer);
+	size->bytes = header_write(output, &writer->info, &writer->build_ids, writer->written);
+	release(writer);
+	return output_commit(output, size->bytes, error);
+}
+
+void perfdata_discard(struct perfdata_writer *writer)
+{
+	output_discard(writer->output);
+	release(writer);
+}
