@@ -1,0 +1,12 @@
+include(GNUInstallDirs)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+skidless_part(cli
+	SOURCES counts.c options.c process.c record.c series.c stat.c text.c text_file.c
+	USES base arch events engine perfdata run
+	LIBRARIES PkgConfig::JANSSON m)
+
+add_executable(skidless main.c)
+target_link_libraries(skidless PRIVATE skidless_cli)
+set_target_properties(skidless PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS skidless)

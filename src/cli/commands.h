@@ -1,0 +1,8 @@
+/* The commands. Each is called like main(), with its own name in argv[1]. */
+#ifndef SKIDLESS_CLI_COMMANDS_H
+#define SKIDLESS_CLI_COMMANDS_H
+
+int command_stat(int argc, char **argv);
+int command_record(int argc, char **argv);
+
+#endif

@@ -1,0 +1,214 @@
+/* Prints counts as a table, as perf's columns or as JSON. */
+#include "cli/counts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "cli/text.h"
+
+#define NS_PER_SECOND 1e9
+
+/* A spreadsheet takes a field that starts with one of these for a formula. */
+#define FORMULA_STARTS "=+-@"
+
+static const char *kind_of(const struct event *event)
+{
+	return event->modelled ? "modelled" : "exact";
+}
+
+static double wall_seconds(const struct counts *counts)
+{
+	return (double)series_mean(&counts->wall_ns) / NS_PER_SECOND;
+}
+
+static void print_heading(FILE *to, const struct counts *counts)
+{
+	char *const *argv = counts->options->argv;
+
+	fputs("\nCounts for '", to);
+	for (size_t i = 0; argv[i]; i++) {
+		fputs(i ? " " : "", to);
+		text_print(to, argv[i]);
+	}
+	fprintf(to, "' (user mode, software model of %s", counts->options->cpu->name);
+	if (counts->repeated)
+		fprintf(to, ", mean of %" PRIu64 " run%s", counts->wall_ns.count,
+			counts->wall_ns.count == 1 ? "" : "s");
+	fputs("):\n\n", to);
+}
+
+/* Leaves the line open. */
+static void print_row(FILE *to, const struct event_list *events, size_t index, uint64_t count)
+{
+	const struct event *event = &events->items[index];
+	size_t width = 0;
+
+	for (size_t i = 0; i < events->count; i++)
+		width = MAX(width, strlen(events->items[i].name));
+	fprintf(to, "%20s  %-*s  %s", text_group_digits(count).text, (int)width, event->name,
+		kind_of(event));
+}
+
+static void end_row(FILE *to, const struct counts *counts, const struct series *series)
+{
+	if (counts->repeated)
+		fprintf(to, "  ( +- %.2f%% )", series_spread(series));
+	fputc('\n', to);
+}
+
+static void print_thread(FILE *to, const struct event_list *events,
+			 const struct stat_thread *thread)
+{
+	text_print(to, thread->task.name);
+	fprintf(to, "-%d (process %d)\n", thread->task.tid, thread->task.pid);
+	for (size_t i = 0; i < events->count; i++) {
+		print_row(to, events, i, thread->counts[i]);
+		fputc('\n', to);
+	}
+	fputc('\n', to);
+}
+
+void counts_print_table(FILE *to, const struct counts *counts)
+{
+	const struct event_list *events = counts->options->events;
+
+	print_heading(to, counts);
+	for (size_t i = 0; i < counts->nr_threads; i++)
+		print_thread(to, events, &counts->threads[i]);
+	if (counts->nr_threads)
+		fputs("All threads\n", to);
+	for (size_t i = 0; i < events->count; i++) {
+		print_row(to, events, i, series_mean(&counts->events[i]));
+		end_row(to, counts, &counts->events[i]);
+	}
+	fprintf(to, "\n%20.6f  seconds elapsed, measured with our overhead", wall_seconds(counts));
+	end_row(to, counts, &counts->wall_ns);
+	fputc('\n', to);
+}
+
+/* The name is the program's choice, so it must not add a column, a line or a formula. */
+static void print_thread_column(FILE *to, const struct engine_task *task, const char *separator)
+{
+	const char *name = task->name;
+	char special[] = { '"', separator[0], '\0' };
+	char *escaped;
+
+	if (!*name || *name == ' ' || strchr(FORMULA_STARTS, *name))
+		fputc('\'', to);
+	escaped = text_escape(name, special);
+	fprintf(to, "%s-%d%s", escaped, task->tid, separator);
+	free(escaped);
+}
+
+/* The last two columns are perf's for a derived metric and its unit. */
+static void print_columns(FILE *to, const struct counts *counts, size_t index, uint64_t count,
+			  const char *separator)
+{
+	const struct event *event = &counts->options->events->items[index];
+	const char *quote = strstr(event->name, separator) ? "\"" : "";
+
+	fprintf(to, "%" PRIu64 "%s%s", count, separator, separator);
+	fprintf(to, "%s%s%s%s", quote, event->name, quote, separator);
+	if (counts->repeated)
+		fprintf(to, "%.2f%%%s", series_spread(&counts->events[index]), separator);
+	fprintf(to, "%" PRIu64 "%s100.00%s", series_mean(&counts->wall_ns), separator, separator);
+	fprintf(to, "%s%s\n", separator, kind_of(event));
+}
+
+void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
+{
+	for (size_t i = 0; i < counts->options->events->count; i++) {
+		if (!counts->nr_threads)
+			print_columns(to, counts, i, series_mean(&counts->events[i]), separator);
+		for (size_t t = 0; t < counts->nr_threads; t++) {
+			print_thread_column(to, &counts->threads[t].task, separator);
+			print_columns(to, counts, i, counts->threads[t].counts[i], separator);
+		}
+	}
+}
+
+static json_t *count_to_json(const struct event *event, uint64_t count)
+{
+	return json_pack("{ss sI ss}", "name", event->name, "count", (json_int_t)count, "kind",
+			 kind_of(event));
+}
+
+static json_t *totals_to_json(const struct counts *counts)
+{
+	const struct event_list *events = counts->options->events;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < events->count; i++) {
+		const struct series *series = &counts->events[i];
+		json_t *event = count_to_json(&events->items[i], series_mean(series));
+
+		json_object_set_new(event, "min", json_integer(series->min));
+		json_object_set_new(event, "max", json_integer(series->max));
+		json_object_set_new(event, "spread_percent", json_real(series_spread(series)));
+		json_array_append_new(list, event);
+	}
+	return list;
+}
+
+static json_t *thread_to_json(const struct event_list *events, const struct stat_thread *thread)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < events->count; i++)
+		json_array_append_new(list, count_to_json(&events->items[i], thread->counts[i]));
+	return json_pack("{si si so so}", "pid", thread->task.pid, "tid", thread->task.tid, "name",
+			 text_to_json(thread->task.name), "events", list);
+}
+
+static json_t *threads_to_json(const struct counts *counts)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < counts->nr_threads; i++)
+		json_array_append_new(list,
+				      thread_to_json(counts->options->events, &counts->threads[i]));
+	return list;
+}
+
+static json_t *command_to_json(char *const *argv)
+{
+	json_t *list = json_array();
+
+	while (*argv)
+		json_array_append_new(list, text_to_json(*argv++));
+	return list;
+}
+
+static json_t *misses_to_json(const struct counts *counts)
+{
+	json_t *list = json_array();
+
+	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
+		if (counts->misses[miss])
+			json_array_append_new(list,
+					      json_pack("{ss sI}", "reason", engine_miss_text(miss),
+							"times", (json_int_t)counts->misses[miss]));
+	return list;
+}
+
+void counts_print_json(FILE *to, const struct counts *counts)
+{
+	int status = counts->status;
+	json_t *root = json_pack("{ss ss ss ss}", "skidless", SKIDLESS_VERSION, "pmu", "model",
+				 "model", counts->options->cpu->name, "ring", "user");
+
+	json_object_set_new(root, "command", command_to_json(counts->options->argv));
+	json_object_set_new(
+		root, "exit_status",
+		json_integer(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+	json_object_set_new(root, "runs", json_integer(counts->wall_ns.count));
+	json_object_set_new(root, "wall_seconds", json_real(wall_seconds(counts)));
+	json_object_set_new(root, "events", totals_to_json(counts));
+	if (counts->nr_threads)
+		json_object_set_new(root, "threads", threads_to_json(counts));
+	json_object_set_new(root, "ran_natively", misses_to_json(counts));
+	text_print_json(to, root);
+}

@@ -1,0 +1,25 @@
+/* What `stat` found, and the three ways to print it. docs/commands.md describes them. */
+#ifndef SKIDLESS_CLI_COUNTS_H
+#define SKIDLESS_CLI_COUNTS_H
+
+#include <stdio.h>
+
+#include "cli/series.h"
+#include "run/run.h"
+
+struct counts {
+	const struct stat_options *options;
+	bool repeated; /* several runs were asked for, so that the spread is shown */
+	int status;    /* of the first run that did not succeed, as waitpid() gives it */
+	struct series wall_ns;
+	struct series events[EVENTS_MAX];
+	uint64_t misses[ENGINE_NR_MISSES]; /* summed over the runs */
+	const struct stat_thread *threads;
+	size_t nr_threads;
+};
+
+void counts_print_table(FILE *to, const struct counts *counts);
+void counts_print_columns(FILE *to, const struct counts *counts, const char *separator);
+void counts_print_json(FILE *to, const struct counts *counts);
+
+#endif

@@ -1,0 +1,110 @@
+/* Our own process around a run. */
+#include "cli/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/text.h"
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal)
+{
+	interrupted = signal;
+}
+
+static void let_write_fail(int signal)
+{
+	(void)signal;
+}
+
+/* Exec resets a handler but keeps SIG_IGN, so this way the program starts as we did. */
+static void catch_unless_ignored(int signal, void (*handler)(int), int flags)
+{
+	struct sigaction action;
+
+	sigaction(signal, NULL, &action);
+	if (action.sa_handler == SIG_IGN)
+		return;
+	action = (struct sigaction){ .sa_handler = handler, .sa_flags = flags };
+	sigaction(signal, &action, NULL);
+}
+
+/*
+ * A file that took the number of a closed stream would get our messages. What fills the gap can
+ * be neither read nor written, and exec closes it again.
+ */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
+void process_prepare(void)
+{
+	fill_closed_streams();
+	catch_unless_ignored(SIGPIPE, let_write_fail, 0);
+	catch_unless_ignored(SIGXFSZ, let_write_fail, 0);
+	/* The first lets us finish our output. The second is obeyed, in case that is stuck. */
+	catch_unless_ignored(SIGINT, note_interrupt, SA_RESETHAND);
+	catch_unless_ignored(SIGQUIT, note_interrupt, SA_RESETHAND);
+	catch_unless_ignored(SIGTERM, note_interrupt, SA_RESETHAND);
+	catch_unless_ignored(SIGHUP, note_interrupt, SA_RESETHAND);
+}
+
+int process_interrupted(void)
+{
+	return interrupted;
+}
+
+void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char *results)
+{
+	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
+		if (misses[miss])
+			text_say("warning: the %s miss what ran natively: %s", results,
+				 engine_miss_text(miss));
+}
+
+int process_fail(const struct error *error)
+{
+	text_say("%s", error->message);
+	switch (error->kind) {
+	case ERROR_CANNOT_EXECUTE:
+		return EXIT_CANNOT_EXECUTE;
+	case ERROR_NO_PROGRAM:
+		return EXIT_NO_PROGRAM;
+	default:
+		return EXIT_OUR_FAILURE;
+	}
+}
+
+int process_flush_output(void)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return EXIT_SUCCESS;
+	text_say("cannot write standard output: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+int process_end_like(int status)
+{
+	int fatal = WTERMSIG(status);
+	sigset_t set;
+
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	prctl(PR_SET_DUMPABLE, 0); /* a core file of ours could overwrite the program's */
+	signal(fatal, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, fatal);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	kill(getpid(), fatal);
+	return 128 + fatal; /* the first process of a container cannot kill itself */
+}

@@ -1,0 +1,177 @@
+/* skidless stat: counts the events of a program. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "cli/commands.h"
+#include "cli/counts.h"
+#include "cli/options.h"
+#include "cli/process.h"
+#include "cli/text.h"
+#include "cli/text_file.h"
+#include "run/run.h"
+
+#define MAX_REPEATS 1000000
+
+enum {
+	OPTION_PER_THREAD = OPTION_FIRST_OWN
+};
+
+struct stat_request {
+	struct shared_options shared;
+	uint64_t repeats;
+	const char *separator; /* or NULL */
+	bool json, per_thread;
+};
+
+static int take_option(void *user, int option, const char *value, struct error *error)
+{
+	struct stat_request *request = user;
+
+	switch (option) {
+	case 'r':
+		return options_number("-r", value, 1, MAX_REPEATS, &request->repeats, error);
+	case 'x':
+		request->separator = strcmp(value, "\\t") ? value : "\t";
+		return *value ? 0 : error_set(error, "-x needs a separator, such as -x,");
+	case 'j':
+		request->json = true;
+		return 0;
+	default:
+		request->per_thread = true;
+		return 0;
+	}
+}
+
+static const struct option names[] = {
+	{ "repeat", required_argument, NULL, 'r' },
+	{ "field-separator", required_argument, NULL, 'x' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "json-output", no_argument, NULL, 'j' },
+	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
+	{ 0 },
+};
+
+static const struct command_syntax syntax = {
+	.letters = "r:x:j",
+	.names = names,
+	.take = take_option,
+	.usage = "Usage: skidless stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		 "Count the events of a program, its threads and its children.\n"
+		 "\n"
+		 "  -e, --event LIST           what to count; by default the main exact events\n"
+		 "  -r, --repeat N             run N times, and show the mean and its spread\n"
+		 "      --per-thread           show each thread's counts\n"
+		 "  -x, --field-separator SEP  print perf's columns, separated by SEP\n"
+		 "  -j, --json                 print one JSON object\n"
+		 "  -o, --output FILE          print to FILE instead of standard error\n",
+	.examples = "  skidless stat -- ls -l\n"
+		    "  skidless stat -e branches,branch-misses -r 5 -- ./prog\n"
+		    "  skidless stat --per-thread --json -o counts.json -- make -j4\n",
+};
+
+static int complete_request(struct stat_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+
+	if (request->json && request->separator)
+		return error_set(error, "-x and --json are two formats; choose one");
+	if (request->per_thread && request->repeats > 1)
+		return error_set(error, "--per-thread cannot be used with -r: "
+					"each run has threads of its own");
+	if (shared->output && !strcmp(shared->output, "-"))
+		shared->output = NULL; /* as in perf */
+	if (shared->events.count)
+		return 0;
+	return events_parse(&shared->events, shared->cpu, RUN_STAT_DEFAULT_EVENTS, error);
+}
+
+static void add_run(struct counts *counts, const struct stat_result *run)
+{
+	series_add(&counts->wall_ns, run->engine.wall_ns);
+	for (size_t i = 0; i < counts->options->events->count; i++)
+		series_add(&counts->events[i], run->totals[i]);
+	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
+		counts->misses[miss] += run->engine.misses[miss];
+}
+
+/* Returns 0 or -1. Either way @last needs stat_result_free(), and @counts points into it. */
+static int repeat(struct counts *counts, uint64_t repeats, struct stat_result *last,
+		  struct error *error)
+{
+	for (uint64_t done = 0; done < repeats; done++) {
+		if (process_interrupted()) {
+			counts->status = W_EXITCODE(0, process_interrupted());
+			break;
+		}
+		stat_result_free(last);
+		if (run_stat(counts->options, last, error)) {
+			*last = (struct stat_result){ 0 };
+			return -1;
+		}
+		if (!counts->status || last->engine.interrupted)
+			counts->status = last->engine.status;
+		/* A run that was cut short would spoil the mean of whole ones. */
+		if (!last->engine.interrupted || !done)
+			add_run(counts, last);
+		if (last->engine.interrupted)
+			break;
+	}
+	counts->threads = last->threads.items;
+	counts->nr_threads = last->threads.count;
+	return 0;
+}
+
+static int report(const struct stat_request *request, const struct counts *counts,
+		  struct text_file *file, struct error *error)
+{
+	/* JSON says so itself, and on standard error any other line would spoil it. */
+	if (!request->json || request->shared.output)
+		process_warn_of_misses(counts->misses, "counts");
+	if (request->json)
+		counts_print_json(file->stream, counts);
+	else if (request->separator)
+		counts_print_columns(file->stream, counts, request->separator);
+	else
+		counts_print_table(file->stream, counts);
+	return text_file_commit(file, error);
+}
+
+/* Returns the status to end like, or -1. */
+static int count(const struct stat_request *request, struct text_file *file, struct error *error)
+{
+	const struct stat_options options = {
+		.argv = request->shared.program,
+		.cpu = request->shared.cpu,
+		.events = &request->shared.events,
+		.per_thread = request->per_thread,
+	};
+	struct counts counts = { .options = &options, .repeated = request->repeats > 1 };
+	struct stat_result last = { 0 };
+	int failed = repeat(&counts, request->repeats, &last, error);
+
+	/* The runs before one that could not start still count. */
+	if (counts.wall_ns.count && report(request, &counts, file, error))
+		failed = -1;
+	stat_result_free(&last);
+	return failed ? -1 : counts.status;
+}
+
+int command_stat(int argc, char **argv)
+{
+	struct stat_request request = { .repeats = 1 };
+	struct text_file file;
+	struct error error;
+	int status;
+
+	process_prepare();
+	if (options_read(argc, argv, &syntax, &request, &request.shared, &error))
+		return process_fail(&error);
+	if (request.shared.help)
+		return process_flush_output();
+	if (complete_request(&request, &error) ||
+	    text_file_open(&file, request.shared.output, &error))
+		return process_fail(&error);
+	status = count(&request, &file, &error);
+	text_file_close(&file);
+	return status < 0 ? process_fail(&error) : process_end_like(status);
+}

@@ -1,0 +1,30 @@
+/* Text for people. What comes from a user or a program is escaped, so that it stays text. */
+#ifndef SKIDLESS_CLI_TEXT_H
+#define SKIDLESS_CLI_TEXT_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/*
+ * Returns a new string in which these are written as \xNN: bytes that are not UTF-8, characters
+ * that take no room on a terminal, and the bytes in @also.
+ */
+char *text_escape(const char *text, const char *also);
+/* Prints text_escape(@text, ""). */
+void text_print(FILE *to, const char *text);
+/* A JSON string: @text itself if it is UTF-8, else escaped. */
+json_t *text_to_json(const char *text);
+/* Prints @json, in ASCII and with a final newline, and releases it. */
+void text_print_json(FILE *to, json_t *json);
+
+/* Prints one escaped line of ours on standard error. */
+void text_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+struct grouped_number {
+	char text[sizeof("18,446,744,073,709,551,615")];
+};
+
+struct grouped_number text_group_digits(uint64_t number);
+
+#endif

@@ -1,0 +1,43 @@
+/* Printed results, delivered in one piece. */
+#include "cli/text_file.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+int text_file_open(struct text_file *file, const char *path, struct error *error)
+{
+	*file = (struct text_file){ 0 };
+	if (path) {
+		file->output = output_create(path, OUTPUT_TEXT, error);
+		if (!file->output)
+			return -1;
+	}
+	file->stream = open_memstream(&file->text, &file->size);
+	assert(file->stream && "out of memory");
+	return 0;
+}
+
+int text_file_commit(struct text_file *file, struct error *error)
+{
+	struct output *output = file->output;
+
+	fflush(file->stream);
+	if (output) {
+		file->output = NULL;
+		output_write(output, 0, file->text, file->size);
+		return output_commit(output, file->size, error);
+	}
+	/* Whoever closed standard error does not want the results. */
+	if (fwrite(file->text, 1, file->size, stderr) != file->size && errno != EBADF)
+		return error_set(error, "cannot write standard error: %s", strerror(errno));
+	return 0;
+}
+
+void text_file_close(struct text_file *file)
+{
+	output_discard(file->output);
+	fclose(file->stream);
+	free(file->text);
+}

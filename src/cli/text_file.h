@@ -1,0 +1,24 @@
+/* Printed results: gathered in memory, then put in a file or on standard error in one piece. */
+#ifndef SKIDLESS_CLI_TEXT_FILE_H
+#define SKIDLESS_CLI_TEXT_FILE_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "perfdata/output.h"
+
+struct text_file {
+	FILE *stream;	       /* print to this */
+	struct output *output; /* NULL for standard error */
+	char *text;
+	size_t size;
+};
+
+/* Checks that @path can be written; NULL is standard error. Returns 0 or -1. */
+int text_file_open(struct text_file *file, const char *path, struct error *error);
+/* At most once. Returns 0 or -1. */
+int text_file_commit(struct text_file *file, struct error *error);
+/* Follows every successful text_file_open(). Without a commit, @path stays as it was. */
+void text_file_close(struct text_file *file);
+
+#endif
