@@ -48,4 +48,8 @@ endforeach()
 include(CTest)
 if(BUILD_TESTING)
 	add_subdirectory(tests)
+	add_subdirectory(bench)
+
+	get_directory_property(unit_test_programs DIRECTORY tests/unit BUILDSYSTEM_TARGETS)
+	add_custom_target(unit_tests DEPENDS ${unit_test_programs})
 endif()

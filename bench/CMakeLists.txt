@@ -1,0 +1,2 @@
+add_executable(exact_edges exact_edges.c)
+target_link_libraries(exact_edges PRIVATE skidless_engine)

@@ -1,0 +1,49 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian 12 packages that ./dev uses, and how it gets them.
+
+build_packages=(gcc libc6-dev binutils make cmake pkgconf libzydis-dev libjansson-dev libelf-dev
+	libdw-dev)
+test_packages=(g++ libcmocka-dev python3)
+# Tests run these, and skip what they cannot run.
+tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo lua5.4 sqlite3 xz-utils)
+lint_packages=(clang-format clang-tidy shellcheck mypy)
+demo_packages=(linux-perf)
+bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf)
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		command -v sudo >/dev/null && sudo "$@"
+	fi
+}
+
+install_packages() {
+	echo "Installing $*" >&2
+	# One stale source fails the update, yet the others may have all that we need.
+	as_root apt-get update -qq >&2 || true
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends "$@" >&2
+}
+
+# Installs those of the packages that are missing. If it cannot, it names them and fails.
+want() {
+	local package missing=()
+
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian, so going on as if you had its packages $*" >&2
+		return 0
+	fi
+	for package; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+			grep -x installed >/dev/null || missing+=("$package")
+	done
+	if ((${#missing[@]})) && ! install_packages "${missing[@]}"; then
+		echo "Could not install packages. As root, run: apt-get install ${missing[*]}" >&2
+		return 1
+	fi
+}
+
+need() {
+	want "$@" || exit 1
+}
