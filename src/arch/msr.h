@@ -1,0 +1,93 @@
+/* The core PMU's model-specific registers (Intel SDM vol. 3B, "Performance Monitoring"). */
+#ifndef SKIDLESS_ARCH_MSR_H
+#define SKIDLESS_ARCH_MSR_H
+
+#include <stdint.h>
+
+#define BIT(n)	    (1ULL << (n))
+#define LOW_BITS(n) (BIT(n) - 1)
+
+enum msr {
+	MSR_TSC = 0x10,
+	MSR_PMC0 = 0xc1, /* a write keeps 32 bits and extends their sign */
+	MSR_EVENT_SELECT0 = 0x186,
+	MSR_DEBUG_CONTROL = 0x1d9,
+	MSR_FIXED_COUNTER0 = 0x309,
+	MSR_PERF_CAPABILITIES = 0x345,
+	MSR_FIXED_CONTROL = 0x38d,
+	MSR_GLOBAL_STATUS = 0x38e,
+	MSR_GLOBAL_CONTROL = 0x38f,
+	MSR_GLOBAL_STATUS_RESET = 0x390,
+	MSR_PEBS_ENABLE = 0x3f1,
+	MSR_PEBS_DATA_CONFIG = 0x3f2,
+	MSR_FULL_WIDTH_PMC0 = 0x4c1,
+	MSR_DS_AREA = 0x600,
+	MSR_LBR_INFO0 = 0x1200,
+	MSR_LBR_CONTROL = 0x14ce,
+	MSR_LBR_DEPTH = 0x14cf, /* a write empties the LBR */
+	MSR_LBR_FROM0 = 0x1500,
+	MSR_LBR_TO0 = 0x1600,
+};
+
+/*
+ * A counter goes by its bit in the global registers: n for general counter n, and FIXED(m) for
+ * fixed counter m. A set of counters is a mask of those bits.
+ */
+#define FIRST_FIXED  32
+#define FIXED(m)     (FIRST_FIXED + (m))
+#define MAX_GENERAL  8
+#define MAX_FIXED    4
+#define MAX_COUNTERS (MAX_GENERAL + MAX_FIXED)
+
+static inline uint64_t counter_set(unsigned nr_general, unsigned nr_fixed)
+{
+	return LOW_BITS(nr_general) | LOW_BITS(nr_fixed) << FIRST_FIXED;
+}
+
+/* Numbers the counters without the hole, general ones first. */
+static inline unsigned counter_slot(unsigned counter)
+{
+	return counter < FIRST_FIXED ? counter : MAX_GENERAL + counter - FIRST_FIXED;
+}
+
+/* IA32_PERF_GLOBAL_STATUS, besides a bit for each counter that has overflowed. */
+#define STATUS_LBR_FROZEN     BIT(58)
+#define STATUS_PEBS_THRESHOLD BIT(62)
+
+#define DEBUG_FREEZE_LBR_ON_PMI BIT(11) /* in IA32_DEBUGCTL */
+
+#define EVENT_CODE_MASK 0xffff /* an event's code is umask << 8 | event */
+
+union event_select { /* IA32_PERFEVTSELx */
+	uint64_t raw;
+	struct {
+		uint64_t event:8, umask:8, user:1, kernel:1, edge:1, pin:1;
+		uint64_t interrupt:1, any_thread:1, enable:1, invert:1, cmask:8;
+		uint64_t in_tx:1, in_tx_checkpointed:1, adaptive:1, reserved:29;
+	};
+};
+
+/* IA32_FIXED_CTR_CTRL as fixed counter 0 sees it. Each further counter is four bits higher. */
+#define FIXED_CONTROL_SHIFT(m) (4 * (m))
+union fixed_control {
+	uint64_t raw;
+	struct {
+		uint64_t kernel:1, user:1, any_thread:1, interrupt:1, others:28, adaptive:1;
+	};
+};
+
+union perf_capabilities { /* IA32_PERF_CAPABILITIES */
+	uint64_t raw;
+	struct {
+		uint64_t lbr_format:6, pebs_trap:1, pebs_registers:1, pebs_format:4;
+		uint64_t smm_freeze:1, full_width_write:1, pebs_baseline:1;
+	};
+};
+
+#define LBR_FORMAT_ARCHITECTURAL 0x3f
+
+_Static_assert(sizeof(union event_select) == 8 && sizeof(union fixed_control) == 8 &&
+		       sizeof(union perf_capabilities) == 8,
+	       "must be one MSR wide");
+
+#endif
