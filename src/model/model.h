@@ -1,0 +1,56 @@
+/*
+ * The model: the silicon behind one core PMU's registers, fed by one thread's trace. A driver
+ * meets it only at MSRs, CPUID, the debug store and the interrupt.
+ */
+#ifndef SKIDLESS_MODEL_MODEL_H
+#define SKIDLESS_MODEL_MODEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "arch/cpu.h"
+#include "arch/cpuid.h"
+#include "trace/trace.h"
+
+struct model_config {
+	const struct cpu *cpu;
+	/* Leaves the mispredict flag out of the LBR, and out of CPUID; that saves the predictor. */
+	bool no_lbr_mispredict;
+	/* The PMI, raised by the instruction at @ip as it retires. It may access the registers. */
+	void (*interrupt)(void *user, uint64_t ip);
+	void *user;
+};
+
+struct model;
+
+struct model *model_new(const struct model_config *config);
+void model_free(struct model *model);
+
+union cpuid model_cpuid(const struct model *model, uint32_t leaf);
+/*
+ * Both return false, and change nothing, where silicon would fault: on a missing register or a
+ * reserved bit. So does turning on anything that the model cannot produce.
+ */
+bool model_read_msr(struct model *model, uint32_t msr, uint64_t *value);
+bool model_write_msr(struct model *model, uint32_t msr, uint64_t value);
+
+/* These paths retire. */
+void model_execute(struct model *model, const struct trace_step *steps, size_t count);
+/* Instructions retire of which only the totals are known. Nothing may be sampled or predicted. */
+void model_count(struct model *model, const struct trace_counts *counts);
+/*
+ * A gap in the trace, of which we know only that it holds @events instructions of @kinds. Unless
+ * that is 0, every running counter must count just those kinds, and none may overflow.
+ */
+void model_skip(struct model *model, unsigned kinds, uint64_t events);
+
+/* Modelled time, which is also the TSC: a nanosecond for each instruction. */
+uint64_t model_time(const struct model *model);
+/* The thread idles until @time, unless that has passed. */
+void model_wait_until(struct model *model, uint64_t time);
+
+/* The kinds of branch that the LBR records when it is set to keep @classes (enum lbr_class). */
+unsigned model_lbr_kinds(unsigned classes);
+
+#endif
