@@ -1,0 +1,124 @@
+/* Sampling periods: how the mean grows, how late samples are thinned, and what threads draw. */
+#include "run/periods.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define FIRST_MEAN 256
+#define SPREAD	   32 /* periods lie within 1/SPREAD of the mean */
+
+/*
+ * The file may hold this many samples for each unit of the mean, so their number grows as the
+ * square root of the events. A short run may have MIN_LIMIT in any case.
+ */
+#define LIMIT_PER_MEAN 2
+#define MIN_LIMIT      4096
+
+void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed)
+{
+	*pace = (struct pace){
+		.mean = period ? period : FIRST_MEAN,
+		.fixed = period,
+		.max_samples = max_samples,
+		.seeds = { 0x330e, 0x5eed, seed },
+		.coins = { 0x330e, 0xc014, seed },
+	};
+}
+
+bool pace_is_outgrown(const struct pace *pace, uint64_t samples)
+{
+	return !pace->fixed &&
+	       samples >= MIN(MAX(LIMIT_PER_MEAN * pace->mean, MIN_LIMIT), pace->max_samples);
+}
+
+static uint64_t random_below(unsigned short state[3], uint64_t bound)
+{
+	return (uint64_t)(erand48(state) * (double)bound);
+}
+
+/* Keeps one of each two in a row. Keeping every other one could fall in step with a loop. */
+static bool survives(struct pace *pace, uint64_t level)
+{
+	pace->in_pair ^= level;
+	if (!(pace->in_pair & level))
+		return pace->keep_second & level;
+	pace->keep_second &= ~level;
+	pace->keep_second |= level * random_below(pace->coins, 2);
+	return !(pace->keep_second & level);
+}
+
+uint64_t pace_admit(struct pace *pace, uint64_t period)
+{
+	unsigned behind = 0;
+
+	while (period + period / 2 < pace->mean) {
+		period *= 2;
+		behind++;
+	}
+	while (behind--)
+		if (!survives(pace, 1ULL << behind))
+			return 0;
+	return period;
+}
+
+static bool is_prime(uint64_t odd)
+{
+	for (uint64_t divisor = 3; divisor * divisor <= odd; divisor += 2)
+		if (odd % divisor == 0)
+			return false;
+	return true;
+}
+
+/* A prime period visits every part of a loop, unless the loop is a multiple of it. */
+static uint64_t draw_period(struct cadence *cadence)
+{
+	uint64_t mean = cadence->pace->mean;
+	uint64_t period;
+
+	if (cadence->pace->fixed)
+		return mean;
+	do
+		period = (mean - mean / SPREAD + random_below(cadence->random, 2 * mean / SPREAD)) |
+			 1;
+	while (!is_prime(period));
+	return period;
+}
+
+void cadence_init(struct cadence *cadence, struct pace *pace, uint64_t least)
+{
+	*cadence = (struct cadence){ .pace = pace, .first = pace->mean };
+	for (unsigned i = 0; i < 3; i++)
+		cadence->random[i] = random_below(pace->seeds, 1 << 16);
+	for (unsigned i = 0; i < CADENCE_AHEAD; i++)
+		cadence->periods[i] = draw_period(cadence);
+
+	/* So a thread that is shorter than the period has its fair chance of a sample. */
+	if (!pace->fixed)
+		cadence->first =
+			least + random_below(cadence->random, cadence->periods[0] - least + 1);
+}
+
+uint64_t cadence_period(const struct cadence *cadence, uint64_t sample)
+{
+	uint64_t ahead;
+
+	if (!sample || cadence->pace->fixed)
+		return cadence->first;
+	ahead = (sample - 1) / cadence->batch_size - cadence->batch;
+	return ahead < CADENCE_AHEAD ? cadence->periods[ahead] : 0;
+}
+
+/*
+ * Once samples 0 to n - 1 are in, the counter is working towards sample n, so a new period first
+ * leads to sample n + 1: the one that opens the next batch.
+ */
+bool cadence_advance(struct cadence *cadence, uint64_t samples)
+{
+	if (samples / cadence->batch_size == cadence->batch)
+		return false;
+	cadence->batch = samples / cadence->batch_size;
+	memmove(cadence->periods, cadence->periods + 1, (CADENCE_AHEAD - 1) * sizeof(uint64_t));
+	cadence->periods[CADENCE_AHEAD - 1] = draw_period(cadence);
+	return true;
+}

@@ -1,0 +1,245 @@
+/* Recording: follows the program's threads and mappings, and keeps the file's times in order. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "run/sampler.h"
+
+struct recording {
+	struct sampling sampling;
+	struct record_result *result;
+	uint64_t latest; /* the highest time that any thread or record has had */
+};
+
+struct process {
+	unsigned nr_threads;
+	uint64_t changed; /* the time of its latest record that samples depend on */
+};
+
+struct thread {
+	struct recording *recording;
+	struct process *process;
+	struct sampler *sampler;
+	pid_t parent_pid, parent_tid;
+};
+
+static struct perfdata_writer *writer_of(const struct thread *thread)
+{
+	return thread->recording->sampling.writer;
+}
+
+/* A time after everything so far. */
+static struct perfdata_stamp stamp(const struct thread *thread)
+{
+	return (struct perfdata_stamp){ thread->sampler->pid, thread->sampler->tid,
+					++thread->recording->latest };
+}
+
+/*
+ * Threads keep their own time. A change to a process comes after every sample so far, and its
+ * threads resume after it, so readers that sort by time see each sample in the right mappings.
+ */
+static struct perfdata_stamp stamp_change(const struct thread *thread)
+{
+	struct perfdata_stamp now = stamp(thread);
+
+	thread->process->changed = now.time;
+	return now;
+}
+
+static struct model *resume(const struct thread *thread)
+{
+	struct model *model = thread->sampler->core->model;
+
+	model_wait_until(model, thread->process->changed);
+	return model;
+}
+
+static void note_time(const struct thread *thread)
+{
+	struct recording *recording = thread->recording;
+
+	recording->latest = MAX(recording->latest, model_time(thread->sampler->core->model));
+}
+
+static void *started(void *user, const struct engine_task *task, void *creator)
+{
+	struct thread *thread = memory_new(1, sizeof(*thread));
+	const struct thread *parent = creator;
+
+	thread->recording = user;
+	if (parent && parent->sampler->pid == (uint32_t)task->pid)
+		thread->process = parent->process;
+	else
+		thread->process = memory_new(1, sizeof(*thread->process));
+	thread->process->nr_threads++;
+	thread->parent_pid = task->parent_pid;
+	thread->parent_tid = task->parent_tid;
+	thread->sampler = sampler_new(&thread->recording->sampling);
+	thread->sampler->pid = task->pid;
+	thread->sampler->tid = task->tid;
+
+	if (parent) {
+		struct perfdata_stamp now = stamp_change(thread);
+
+		perfdata_write_fork(writer_of(thread), &now, task->parent_pid, task->parent_tid);
+	}
+	return thread;
+}
+
+static void named(void *user, const struct engine_task *task, bool exec)
+{
+	const struct thread *thread = user;
+	struct perfdata_stamp now;
+
+	/* PEBS records do not say whose they are, and an exec can change the tid. */
+	driver_flush(&thread->sampler->core->driver);
+	thread->sampler->tid = task->tid;
+	now = stamp_change(thread);
+	perfdata_write_comm(writer_of(thread), &now, task->name, exec);
+}
+
+static void mapped(void *user, const struct engine_mapping *mapping)
+{
+	const struct thread *thread = user;
+	const struct perfdata_stamp now = stamp_change(thread);
+	const struct perfdata_mapping record = {
+		.start = mapping->start,
+		.end = mapping->end,
+		.offset = mapping->offset,
+		.major = mapping->major,
+		.minor = mapping->minor,
+		.inode = mapping->inode,
+		.prot = mapping->prot,
+		.flags = mapping->flags,
+		.path = mapping->path,
+	};
+
+	perfdata_write_mmap(writer_of(thread), &now, &record);
+}
+
+static void ended(void *user)
+{
+	struct thread *thread = user;
+	const struct perfdata_stamp now = stamp(thread);
+
+	sampler_finish(thread->sampler, &thread->recording->result->driver);
+	perfdata_write_exit(writer_of(thread), &now, thread->parent_pid, thread->parent_tid);
+	if (!--thread->process->nr_threads)
+		free(thread->process);
+	free(thread);
+}
+
+static void executed(void *user, const struct trace_step *steps, size_t count)
+{
+	model_execute(resume(user), steps, count);
+	note_time(user);
+}
+
+static void skipped(void *user, uint64_t events)
+{
+	const struct thread *thread = user;
+
+	model_skip(resume(thread), thread->recording->sampling.paced, events);
+	note_time(thread);
+}
+
+static size_t plan(void *user, struct engine_stretch *stretches, size_t room)
+{
+	const struct thread *thread = user;
+
+	return sampler_plan(thread->sampler, stretches, room);
+}
+
+static bool tick(void *user)
+{
+	const struct recording *recording = user;
+	const struct record_options *options = recording->sampling.options;
+	struct perfdata_size size = perfdata_size(recording->sampling.writer);
+
+	if (options->progress)
+		options->progress(options->user,
+				  &(struct record_progress){ size.samples, size.bytes });
+	return !perfdata_failed(recording->sampling.writer);
+}
+
+static struct perfdata_info describe(const struct sampling *sampling, struct perfdata_event *events)
+{
+	const struct record_options *options = sampling->options;
+
+	for (size_t i = 0; i < options->events->count; i++) {
+		const struct event *event = &options->events->items[i];
+
+		events[i] = (struct perfdata_event){
+			.name = event->name,
+			.config = event->config,
+			.period = sampling->paces[i].mean,
+			.precise = event->precise,
+			.leader = event->leader,
+		};
+	}
+	return (struct perfdata_info){
+		.events = events,
+		.nr_events = options->events->count,
+		.branch_filter = sampling->branch_filter,
+		.cpu_name = options->cpu->full_name,
+		.family = options->cpu->family,
+		.model = options->cpu->model,
+		.command_line = options->command_line,
+	};
+}
+
+static int run_program(struct recording *recording, struct error *error)
+{
+	static const struct engine_observer observer = {
+		.started = started,
+		.named = named,
+		.mapped = mapped,
+		.ended = ended,
+		.executed = executed,
+		.skipped = skipped,
+		.plan = plan,
+		.tick = tick,
+	};
+	const struct sampling *sampling = &recording->sampling;
+	const struct engine_config config = {
+		.argv = sampling->options->argv,
+		.mode = sampling->paced ? ENGINE_SAMPLE : ENGINE_TRACE,
+		.paced = sampling->paced,
+		.delay_ms = sampling->options->delay_ms,
+		.observer = &observer,
+		.user = recording,
+	};
+
+	return engine_run(&config, &recording->result->engine, error);
+}
+
+int run_record(const struct record_options *options, struct record_result *result,
+	       struct error *error)
+{
+	struct recording recording = { .result = result };
+	struct sampling *sampling = &recording.sampling;
+	struct perfdata_event events[EVENTS_MAX];
+	struct perfdata_info info;
+	struct perfdata_size size;
+
+	*result = (struct record_result){ 0 };
+	if (sampling_init(sampling, options, error))
+		return -1;
+	info = describe(sampling, events);
+	sampling->writer = perfdata_create(options->output, &info, error);
+	if (!sampling->writer)
+		return -1;
+	if (run_program(&recording, error)) {
+		perfdata_discard(sampling->writer);
+		return -1;
+	}
+
+	result->ran = true;
+	if (perfdata_commit(sampling->writer, &size, error))
+		return -1;
+	result->samples = size.samples;
+	result->bytes = size.bytes;
+	for (size_t i = 0; i < options->events->count; i++)
+		result->periods[i] = sampling->paces[i].mean;
+	return 0;
+}
