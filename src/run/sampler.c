@@ -135,7 +135,7 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	uint64_t period = event->samples++ ? sample->period : event->cadence.periods[0];
 
 	period = pace_admit(pace, period);
-	if (!period)
+	if (!period || perfdata_failed(writer))
 		return;
 	write_sample(sampler, sample, period);
 	if (pace_is_outgrown(pace, perfdata_samples(writer, sample->event))) {
