@@ -6,6 +6,7 @@ build folder; the default is build/ in the checkout.
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import struct
@@ -24,6 +25,9 @@ SOURCES = CHECKOUT / "tests/system/programs"
 TIMEOUT = 60  # seconds; it only ends a hang
 SKIPPED = 77  # the exit status of a test file, or a test program, that cannot run here
 
+# The engine's three ways to run a program: counting, tracing stretches and tracing everything.
+MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"])
+
 
 def program(name):
     """The built form of programs/FOLDER/NAME.c, .cpp or .S, given "FOLDER/NAME"."""
@@ -31,6 +35,12 @@ def program(name):
     if not path.exists():
         raise AssertionError(f"{path} has not been built")
     return path
+
+
+def symbols(path):
+    """{name: address} for a program that is not position independent."""
+    rows = (line.split() for line in run("nm", "--defined-only", path).stdout.splitlines())
+    return {name: int(address, 16) for address, _, name in rows}
 
 
 def require_tool(*names):
@@ -161,6 +171,17 @@ class TestCase(unittest.TestCase):
         output = self.folder / "perf.data"
         self.succeed(SKIDLESS, "record", "-o", output, *arguments, **options)
         return PerfData(output).samples
+
+
+def a_test_for_each(names):
+    """Decorates a class, so that its check(name) becomes a test of its own for each name."""
+    def add_tests(case):
+        assert names, f"{case.__name__} has nothing to test"
+        for name in names:
+            setattr(case, "test_" + re.sub(r"\W", "_", str(name)),
+                    lambda self, name=name: self.check(name))
+        return case
+    return add_tests
 
 
 def main():

@@ -1,0 +1,74 @@
+"""Each program that is hard to translate or to trace does what it does in a native run.
+
+The programs check themselves, and each opens by saying what its hazard is. Every source in these
+folders is a test.
+"""
+
+import signal
+
+from support import MODES, SKIPPED, SOURCES, TestCase, a_test_for_each, main, program
+
+FOLDERS = ("code", "memory", "processes", "signals")
+OTHER_BUILDS = ["code/libc_tour_no_pie", "code/libc_tour_static", "code/libc_tour_static_pie",
+                "code/rip_relative_no_pie"]
+PROGRAMS = OTHER_BUILDS + [f"{folder}/{source.stem}" for folder in FOLDERS
+                           for source in (SOURCES / folder).iterdir()
+                           if source.suffix in (".c", ".cpp", ".S")]
+
+# The others exit with 0.
+ENDINGS = {
+    "processes/exit_while_others_run": 7,
+    "processes/leader_exits_first": 7,
+    "signals/death_by_abort": -signal.SIGABRT,
+    "signals/death_by_fault": -signal.SIGSEGV,
+    "signals/death_by_kill": -signal.SIGKILL,
+}
+
+# What the warning must name. All the others must be followed from start to end.
+RUN_NATIVELY = {
+    "code/eip_relative": "instruction",
+    "code/far_branches": "instruction",
+    "code/gs_by_instruction": r"\bgs\b",
+    "code/gs_by_syscall": r"\bgs\b",
+    "code/int_0x80": "instruction",
+    "code/rseq": "rseq|restartable",
+    "code/trap_flag": "instruction",
+    "code/undecodable": "instruction",
+    "memory/address_sanitizer": "ptrace",
+    "memory/jit_dual_mapping": "JIT",
+    "memory/jit_writable": "JIT",
+    "memory/maps_over_strangers": "room",
+    "memory/tight_address_limit": "room",
+    "processes/child_of_32_bits": "32-bit",
+    "processes/traces_its_child": "ptrace",
+    "signals/seccomp_kill": "seccomp",
+    "signals/seccomp_trap": "seccomp",
+}
+# Whether these can be followed depends on the privileges that skidless has.
+MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}
+
+
+@a_test_for_each(PROGRAMS)
+class Hazard(TestCase):
+    def check(self, name):
+        native = self.command(program(name))
+        if native.returncode == SKIPPED:
+            self.skipTest(native.stderr.strip())
+        self.assertEqual((native.returncode, native.stderr), (ENDINGS.get(name, 0), ""))
+
+        for mode in MODES:
+            with self.subTest(" ".join(mode)):
+                result = self.skidless(*mode, "-o", "results", program(name))
+                self.assertEqual((result.returncode, result.stdout),
+                                 (native.returncode, native.stdout), result.stderr)
+                self.assertNotRegex(result.stderr, r"(?m)^(?!skidless: ).")
+                self.assertGreater((self.folder / "results").stat().st_size, 0)
+                (self.folder / "results").unlink()
+                if name in RUN_NATIVELY:
+                    self.assertRegex(result.stderr, f"ran natively: .*({RUN_NATIVELY[name]})")
+                elif name not in MAY_RUN_NATIVELY:
+                    self.assertNotIn("ran natively", result.stderr)
+
+
+if __name__ == "__main__":
+    main()
