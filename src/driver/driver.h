@@ -65,10 +65,10 @@ struct driver_branch {
 
 struct driver_sample {
 	unsigned event; /* events are numbered as they were added, from 0 */
+	unsigned nr_branches;
 	uint64_t ip;
 	uint64_t tsc;
-	uint64_t period; /* the one that led to this sample */
-	unsigned nr_branches;
+	uint64_t period;			      /* the one that led to this sample */
 	struct driver_branch branches[LBR_MAX_DEPTH]; /* newest first */
 };
 

@@ -102,6 +102,7 @@ static inline int call_function(void *code)
 {
 	int (*volatile function)(void) = (int (*)(void))code;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): one program calls NULL on purpose */
 	return function();
 }
 
