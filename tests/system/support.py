@@ -24,6 +24,7 @@ SOURCES = CHECKOUT / "tests/system/programs"
 
 TIMEOUT = 60  # seconds; it only ends a hang
 SKIPPED = 77  # the exit status of a test file, or a test program, that cannot run here
+NOBODY = 65534
 
 # The engine's three ways to run a program: counting, tracing stretches and tracing everything.
 MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"])

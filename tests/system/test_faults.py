@@ -15,11 +15,10 @@ import termios
 import time
 from pathlib import Path
 
-from support import SKIDLESS, TIMEOUT, PerfData, TestCase, main, program, require_tool
+from support import NOBODY, SKIDLESS, TIMEOUT, PerfData, TestCase, main, program, require_tool
 
 COMMANDS = ("stat", "record")
 LEAVES_A_MARK = ("touch", "ran")
-NOBODY = 65534
 
 
 def limit(which, value):

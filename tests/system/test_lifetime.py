@@ -2,11 +2,12 @@
 
 import os
 import resource
+import shutil
 import signal
 import socket
 import subprocess
 
-from support import MODES, SKIDLESS, TIMEOUT, TestCase, main, program
+from support import MODES, NOBODY, SKIDLESS, TIMEOUT, TestCase, main, program
 
 
 class Start(TestCase):
@@ -29,6 +30,23 @@ class Start(TestCase):
                     with self.subTest(mode=mode, unusual=bool(preparation)):
                         self.assertEqual(self.succeed(SKIDLESS, *mode, *argv, **options).stdout,
                                          native)
+
+    def test_a_delay_that_ends_while_threads_are_blocked(self):
+        samples = self.record("-b", "-D", 300, "-c", 100_003, program("parts/blocked_calls"))
+        self.assertEqual(len({sample.tid for sample in samples}), 6)
+
+    def test_a_set_uid_program_gets_its_user(self):
+        if os.geteuid() != 0 or os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("it takes root, and a file system that honours set-uid")
+        copy = shutil.copy(shutil.which("id"), self.folder)
+        os.chown(copy, NOBODY, -1)
+        os.chmod(copy, 0o4755)
+        native = self.succeed(copy, "-u").stdout
+        for mode in MODES:
+            with self.subTest(mode):
+                result = self.succeed(SKIDLESS, *mode, "sh", "-c", "./id -u; true")
+                self.assertEqual(result.stdout, native)
+                self.assertIn("ran natively", result.stderr)
 
 
 class End(TestCase):
