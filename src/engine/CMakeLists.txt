@@ -1,0 +1,23 @@
+find_package(zydis 4 REQUIRED)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+
+add_subdirectory(runtime)
+add_custom_command(OUTPUT runtime.bin DEPENDS runtime
+	COMMAND ${CMAKE_OBJCOPY} -O binary $<TARGET_FILE:runtime> runtime.bin)
+set_source_files_properties(translate/runtime_image.S PROPERTIES
+	OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/runtime.bin
+	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
+
+set(process launch.c maps.c procfs.c relay.c tracee.c)
+set(supervise blocking.c calls.c family.c mailbox.c regions.c signals.c space.c stops.c stream.c
+	thread.c transit.c)
+set(translate branch.c cache.c charge.c decode.c emit.c meter.c operand.c recover.c runtime_image.S
+	translate.c unit.c)
+foreach(folder process supervise translate)
+	list(TRANSFORM ${folder} PREPEND ${folder}/)
+endforeach()
+
+skidless_part(engine
+	SOURCES engine.c miss.c segment.c ${process} ${supervise} ${translate}
+	USES base
+	LIBRARIES Zydis::Zydis PkgConfig::LIBELF)

@@ -85,7 +85,7 @@ struct engine_config {
 	char *const *argv; /* argv[0] is looked up in PATH */
 	enum engine_mode mode;
 	uint16_t paced;	   /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
-	unsigned delay_ms; /* the program runs natively for this much wall time first */
+	unsigned delay_ms; /* wall time before the first instruction that is reported */
 	const struct engine_observer *observer;
 	void *user;
 };
@@ -113,7 +113,8 @@ struct engine_result {
 	int status;	 /* of the first process, as waitpid() gives it */
 	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
 	uint64_t wall_ns;
-	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread left the cache */
+	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread ran outside the cache */
+	bool randomised; /* the system refused to turn address randomisation off */
 };
 
 /*

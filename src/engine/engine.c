@@ -1,0 +1,225 @@
+/* The supervisor's main loop. It has one thread, which sleeps on the doorbell. */
+#include "engine/engine.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "engine/process/launch.h"
+#include "engine/supervise/supervisor.h"
+
+#define SIGNAL_BELL (1U << NR_BELLS)
+#define TICK	    (100 * MILLISECOND)
+/* Requests come in bursts, and being woken for each would cost far more than serving it. */
+#define SPIN_TIME (100 * MICROSECOND)
+
+struct loop {
+	struct supervisor *supervisor;
+	struct doorbell *doorbell;
+	uint64_t next_tick, next_relay;
+	uint64_t spin_until;
+};
+
+static void release_all(struct supervisor *supervisor, enum engine_miss miss)
+{
+	struct thread *thread;
+
+	FOR_EACH_THREAD(thread, supervisor)
+		thread_release(thread, miss);
+}
+
+static void wait_for_stops(struct loop *loop)
+{
+	struct supervisor *supervisor = loop->supervisor;
+	pid_t tid;
+	int status;
+
+	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
+		stops_handle(supervisor, tid, status);
+	transit_resume_parked(supervisor);
+	loop->next_relay = 0;
+}
+
+/* Returns whether a thread on another CPU was waiting for us. */
+static bool answer_bells(const struct loop *loop, uint32_t rung)
+{
+	bool awaited = false;
+
+	for (; rung; rung &= rung - 1) {
+		struct thread *thread;
+
+		LIST_FOREACH(thread, &loop->supervisor->bells[__builtin_ctz(rung)], in_bell)
+			if (mailbox_serve(thread))
+				awaited |=
+					thread->stream.context->mailbox.cpu != loop->doorbell->cpu;
+	}
+	return awaited;
+}
+
+static void sound_alarms(struct supervisor *supervisor, uint64_t now)
+{
+	struct thread *thread;
+
+	supervisor->next_alarm = UINT64_MAX;
+	FOR_EACH_THREAD(thread, supervisor) {
+		if (thread->alarm && thread->alarm <= now) {
+			thread->alarm = 0;
+			tracee_interrupt(&thread->tracee);
+		}
+		thread_set_alarm(thread, thread->alarm);
+	}
+}
+
+static void end_delay(struct supervisor *supervisor)
+{
+	struct thread *thread;
+
+	supervisor->measuring = true;
+	FOR_EACH_THREAD(thread, supervisor)
+		if (!thread->parked)
+			tracee_interrupt(&thread->tracee);
+}
+
+/* A thread that is killed while it takes its leader's id in an exec leaves no word. */
+static void forget_the_vanished(struct supervisor *supervisor)
+{
+	for (struct thread *thread = LIST_FIRST(&supervisor->threads), *next; thread;
+	     thread = next) {
+		next = LIST_NEXT(thread, in_all);
+		if (!tracee_is_ours(thread->task.tid))
+			thread_end(thread);
+	}
+}
+
+static void tick(struct loop *loop)
+{
+	struct supervisor *supervisor = loop->supervisor;
+	const struct engine_config *config = supervisor->config;
+	struct thread *thread;
+
+	if (supervisor->program_ended)
+		forget_the_vanished(supervisor);
+	FOR_EACH_THREAD(thread, supervisor)
+		stream_drain(&thread->stream);
+	if (config->observer->tick && !config->observer->tick(config->user))
+		release_all(supervisor, NO_MISS);
+}
+
+/* Does what is due, and returns when something next will be. */
+static uint64_t keep_time(struct loop *loop, uint64_t now)
+{
+	struct supervisor *supervisor = loop->supervisor;
+	uint64_t delay_end = supervisor->started + supervisor->config->delay_ms * MILLISECOND;
+	uint64_t next;
+
+	if (now >= loop->next_relay)
+		loop->next_relay = relay_run(&supervisor->relay, now);
+	if (now >= supervisor->next_alarm)
+		sound_alarms(supervisor, now);
+	if (!supervisor->measuring && now >= delay_end)
+		end_delay(supervisor);
+	if (now >= loop->next_tick) {
+		loop->next_tick = now + TICK;
+		tick(loop);
+	}
+	next = MIN(MIN(loop->next_tick, loop->next_relay), supervisor->next_alarm);
+	return supervisor->measuring ? next : MIN(next, delay_end);
+}
+
+static void await_bell(struct loop *loop, uint64_t until)
+{
+	struct doorbell *doorbell = loop->doorbell;
+	const struct timespec time = { (time_t)(until / SECOND), (long)(until % SECOND) };
+
+	while (!LOAD(doorbell->rung) && clock_now() < loop->spin_until)
+		__builtin_ia32_pause();
+	if (LOAD(doorbell->rung))
+		return;
+	STORE_FENCED(doorbell->cpu, -1); /* pairs with mailbox_ring() of the runtime */
+	syscall(SYS_futex, &doorbell->rung, FUTEX_WAIT_BITSET, 0, &time, NULL,
+		FUTEX_BITSET_MATCH_ANY);
+}
+
+static void supervise(struct supervisor *supervisor)
+{
+	struct loop loop = { .supervisor = supervisor, .doorbell = supervisor->doorbell.memory };
+	uint32_t rung = SIGNAL_BELL;
+
+	loop.next_tick = supervisor->started + TICK;
+	for (;;) {
+		int cpu = sched_getcpu();
+		bool awaited;
+		uint64_t now, next;
+
+		if (loop.doorbell->cpu != cpu)
+			STORE(loop.doorbell->cpu, cpu);
+		awaited = answer_bells(&loop, rung & ~SIGNAL_BELL);
+		if (rung & SIGNAL_BELL)
+			wait_for_stops(&loop);
+		if (supervisor->program_ended)
+			release_all(supervisor, ENGINE_MISS_OUTLIVED);
+		now = clock_now();
+		next = keep_time(&loop, now);
+		if (supervisor->program_ended && LIST_EMPTY(&supervisor->threads))
+			return;
+		if (awaited)
+			loop.spin_until = now + SPIN_TIME;
+		await_bell(&loop, next);
+		rung = __atomic_exchange_n(&loop.doorbell->rung, 0, __ATOMIC_SEQ_CST);
+	}
+}
+
+static void run_program(struct supervisor *supervisor, pid_t pid)
+{
+	struct rlimit files;
+
+	/* We keep a descriptor for each process. The program has the old limit already. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	supervisor->relay.program = pid;
+	supervisor->started = clock_now();
+	supervisor->started_tsc = __builtin_ia32_rdtsc();
+	thread_new(supervisor, &(struct engine_task){ .pid = pid, .tid = pid }, NULL);
+	supervise(supervisor);
+	supervisor->result->wall_ns = clock_now() - supervisor->started;
+	supervisor->result->interrupted = supervisor->relay.interrupted;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int engine_run(const struct engine_config *config, struct engine_result *result,
+	       struct error *error)
+{
+	struct supervisor supervisor = {
+		.config = config,
+		.result = result,
+		.measuring = !config->delay_ms,
+		.next_alarm = UINT64_MAX,
+	};
+	pid_t pid;
+
+	*result = (struct engine_result){ 0 };
+	if (!segment_create(&supervisor.doorbell, DOORBELL_SIZE))
+		return error_set(
+			error,
+			"cannot make System V shared memory (%s); see the limits in 'ipcs -lm'",
+			strerror(errno));
+	relay_open(&supervisor.relay, &((struct doorbell *)supervisor.doorbell.memory)->rung,
+		   SIGNAL_BELL);
+	pid = launch(config->argv, &supervisor.relay, &result->randomised, error);
+	if (pid > 0)
+		run_program(&supervisor, pid);
+	relay_close(&supervisor.relay);
+
+	free(supervisor.early_stops.items);
+	cache_put(supervisor.cache);
+	cache_put(supervisor.small_cache);
+	segment_destroy(&supervisor.doorbell);
+	return pid > 0 ? 0 : -1;
+}

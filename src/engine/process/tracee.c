@@ -1,0 +1,135 @@
+/* One thread under ptrace. */
+#include "engine/process/tracee.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "engine/runtime/shared.h"
+
+struct call call_from_registers(const struct user_regs_struct *regs)
+{
+	return (struct call){
+		.number = regs->orig_rax,
+		.args = { regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9 },
+		.result = (long)regs->rax,
+	};
+}
+
+bool tracee_load(struct tracee *tracee)
+{
+	if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->loaded) < 0)
+		return false;
+	tracee->regs = tracee->loaded;
+	return true;
+}
+
+void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal)
+{
+	if (memcmp(&tracee->regs, &tracee->loaded, sizeof(tracee->regs)) != 0)
+		ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
+	/* Any other stop makes the kernel forget an interrupt. */
+	if (tracee->interrupted)
+		tracee_interrupt(tracee);
+	ptrace(how, tracee->tid, NULL, (long)signal);
+}
+
+void tracee_interrupt(struct tracee *tracee)
+{
+	tracee->interrupted = true;
+	ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+}
+
+bool tracee_is_ours(pid_t tid)
+{
+	siginfo_t info;
+
+	return !waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+}
+
+bool tracee_will_restart(const struct tracee *tracee)
+{
+	long error = -(long)tracee->regs.rax;
+
+	return (int)tracee->regs.orig_rax >= 0 &&
+	       ((error >= ERESTARTSYS && error <= ERESTARTNOHAND) ||
+		error == ERESTART_RESTARTBLOCK);
+}
+
+uint64_t tracee_blocked_signals(const struct tracee *tracee)
+{
+	uint64_t set = 0;
+
+	ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof(set), &set);
+	return set;
+}
+
+void tracee_block_signals(const struct tracee *tracee, uint64_t set)
+{
+	ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(set), &set);
+}
+
+/* Returns false if the thread is dying; that news is left for the main loop. */
+static bool run_to_call_stop(struct tracee *tracee)
+{
+	for (int signal = 0;;) {
+		siginfo_t stop;
+
+		if (ptrace(PTRACE_SYSCALL, tracee->tid, NULL, (long)signal) < 0 ||
+		    waitid(P_PID, tracee->tid, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0 ||
+		    stop.si_code != CLD_TRAPPED || stop.si_status >> 8 == PTRACE_EVENT_EXIT) {
+			tracee->dying = true;
+			return false;
+		}
+		if (stop.si_status == SYSCALL_STOP)
+			return true;
+		/* This may be a group stop, which an interrupt will show again afterwards. */
+		tracee->interrupted = true;
+		signal = stop.si_status >> 8 ? 0 : stop.si_status;
+	}
+}
+
+static long finish_call(struct tracee *tracee)
+{
+	if (!run_to_call_stop(tracee) ||
+	    ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->loaded) < 0)
+		return -ESRCH;
+	return (long)tracee->loaded.rax;
+}
+
+long tracee_inject(struct tracee *tracee, uint64_t site, struct call call)
+{
+	uint64_t blocked = tracee_blocked_signals(tracee);
+	struct user_regs_struct *regs = &tracee->loaded;
+	long result;
+
+	if (tracee->dying)
+		return -ESRCH;
+	regs->rip = site;
+	regs->eflags = 0;
+	regs->orig_rax = -1;
+	regs->rax = call.number;
+	regs->rdi = call.args[0];
+	regs->rsi = call.args[1];
+	regs->rdx = call.args[2];
+	regs->r10 = call.args[3];
+	regs->r8 = call.args[4];
+	regs->r9 = call.args[5];
+	ptrace(PTRACE_SETREGS, tracee->tid, NULL, regs);
+	tracee_block_signals(tracee, ~0ULL);
+	result = run_to_call_stop(tracee) ? finish_call(tracee) : -ESRCH;
+	tracee_block_signals(tracee, blocked);
+	return result;
+}
+
+void tracee_cancel_call(struct tracee *tracee)
+{
+	/* A harmless call, not an invalid one, which a container's filter might punish. */
+	tracee->loaded.orig_rax = SYS_getpid;
+	ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
+	finish_call(tracee);
+	tracee->regs.rax = tracee->regs.orig_rax;
+	tracee->regs.orig_rax = -1;
+	tracee->regs.rip -= SYSCALL_LENGTH;
+}

@@ -1,0 +1,70 @@
+/*
+ * One thread under ptrace. SIGKILL can take a tracee out of any stop, so requests fail quietly:
+ * its death is reported by wait() like any other.
+ */
+#ifndef SKIDLESS_ENGINE_PROCESS_TRACEE_H
+#define SKIDLESS_ENGINE_PROCESS_TRACEE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
+/* Results of system calls that the kernel shows only to tracers. */
+#define ERESTARTSYS	      512
+#define ERESTARTNOHAND	      514
+#define ERESTART_RESTARTBLOCK 516
+
+struct tracee {
+	pid_t tid;
+	struct user_regs_struct regs;	/* during a stop; changes take effect when it resumes */
+	struct user_regs_struct loaded; /* as the kernel has them */
+	bool interrupted;		/* a PTRACE_EVENT_STOP is owed to us */
+	bool dying;			/* found out while it made a call for us */
+};
+
+struct call {
+	uint32_t number;
+	uint64_t args[6];
+	long result;
+};
+
+static inline bool call_failed(long result)
+{
+	return result < 0 && result >= -4095;
+}
+
+/* The call in which, or right after which, a thread has stopped. */
+struct call call_from_registers(const struct user_regs_struct *regs);
+
+/* Call at each stop. Returns false if the thread has been killed. */
+bool tracee_load(struct tracee *tracee);
+void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal);
+/* It will stop before its next instruction of user code, and other stops may come first. */
+void tracee_interrupt(struct tracee *tracee);
+/* Whether wait() still has something to say about @tid. */
+bool tracee_is_ours(pid_t tid);
+
+/* Whether the kernel will step back to repeat a system call, unless a handler runs. */
+bool tracee_will_restart(const struct tracee *tracee);
+
+uint64_t tracee_blocked_signals(const struct tracee *tracee);
+void tracee_block_signals(const struct tracee *tracee, uint64_t set);
+
+static inline uint64_t signal_bit(int signal)
+{
+	return 1ULL << (signal - 1);
+}
+
+/*
+ * Makes a system call in the thread, by the syscall instruction at @site, and returns its result.
+ * The thread must be neither inside a call, nor about to restart one, nor taking a signal.
+ */
+long tracee_inject(struct tracee *tracee, uint64_t site, struct call call);
+/* From the entry of a system call, goes back to just before its instruction. */
+void tracee_cancel_call(struct tracee *tracee);
+
+#endif

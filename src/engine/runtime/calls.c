@@ -1,0 +1,123 @@
+/*
+ * Picks out the few system calls that the supervisor may care about. This is only a quick sieve:
+ * supervise/calls.c decides.
+ */
+#include <asm/prctl.h>
+#include <asm/processor-flags.h>
+#include <linux/prctl.h>
+#include <linux/sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "engine/runtime/runtime.h"
+
+enum watch {
+	WATCH_BEFORE = 1,
+	WATCH_AFTER = 2,
+};
+
+static bool holds_code(uint64_t start, uint64_t size)
+{
+	uint32_t sequence = LOAD(REGIONS->sequence);
+	const struct region_entry *region = region_after(start);
+	bool found = region && range_overlaps(start, size, region->start, region->end);
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return found || sequence % 2 || sequence != LOAD(REGIONS->sequence);
+}
+
+static unsigned watch_range(uint64_t start, uint64_t size)
+{
+	if (range_overlaps(start, size, ENGINE_MEMORY_START, ENGINE_MEMORY_END))
+		return WATCH_BEFORE;
+	return holds_code(start, size) ? WATCH_AFTER : 0;
+}
+
+static unsigned watch(const uint64_t *registers, uint32_t number)
+{
+	uint64_t first = registers[RDI];
+	uint64_t second = registers[RSI];
+	uint64_t third = registers[RDX];
+
+	switch (number) {
+	case SYS_mmap:
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+		return (first ? watch_range(first, second) : 0) |
+		       (third & PROT_EXEC ? WATCH_AFTER : 0);
+	case SYS_munmap:
+		return watch_range(first, second);
+	case SYS_madvise:
+		return watch_range(first, second) & WATCH_BEFORE;
+	case SYS_mremap:
+		return watch_range(first, second) |
+		       (registers[R10] & MREMAP_FIXED ? watch_range(registers[R8], third) : 0);
+	case SYS_clone:
+		return first & CLONE_UNTRACED ? WATCH_BEFORE : 0;
+	case SYS_clone3:
+		return first && second && *(const uint64_t *)first & CLONE_UNTRACED ? WATCH_BEFORE
+										    : 0;
+	case SYS_arch_prctl:
+		return (int)first == ARCH_SET_FS ? 0 : WATCH_BEFORE;
+	case SYS_prctl:
+		return (int)first == PR_SET_NAME ? WATCH_AFTER : WATCH_BEFORE;
+	case SYS_prlimit64:
+		return (int)second == RLIMIT_AS && third ? WATCH_BEFORE : 0;
+	case SYS_setrlimit:
+	case SYS_mlockall:
+	case SYS_execve:
+	case SYS_execveat:
+	case SYS_ptrace:
+	case SYS_seccomp:
+		return WATCH_BEFORE;
+	default:
+		return 0;
+	}
+}
+
+/* These fail with EINTR even for an ignored signal; the supervisor then needs their age. */
+static bool has_timeout(uint32_t number)
+{
+	return number == SYS_epoll_wait || number == SYS_epoll_pwait ||
+	       number == SYS_epoll_pwait2 || number == SYS_rt_sigtimedwait ||
+	       number == SYS_semtimedop || number == SYS_io_getevents;
+}
+
+/* Signal frames hold native addresses. At the last moment, this one is aimed at our gate. */
+static void redirect_sigreturn(struct context *context)
+{
+	uint64_t *rip = (uint64_t *)(context->registers[RSP] + FRAME_RIP);
+	uint64_t flags = rip[1];
+	uint16_t cs = rip[2];
+
+	if (flags & X86_EFLAGS_TF || cs != USER_CS)
+		mailbox_ask(context, REQUEST_NATIVE);
+	context->pointer = *rip;
+	STORE(*rip, CACHE_BASE + GATES->resume);
+}
+
+uint64_t call_begin(struct context *context)
+{
+	uint32_t number = context->registers[RAX];
+	unsigned watched = watch(context->registers, number);
+
+	if (watched & WATCH_BEFORE)
+		mailbox_ask(context, REQUEST_BEFORE_CALL);
+	if (number == SYS_rt_sigreturn)
+		redirect_sigreturn(context);
+	if (has_timeout(number))
+		context->call_time = __builtin_ia32_rdtsc();
+	context->call_number = number;
+	context->call_watched = watched & WATCH_AFTER;
+	STORE(context->in_call, true);
+	return CACHE_BASE + GATES->system_call;
+}
+
+void call_end(struct context *context)
+{
+	/* Pairs with regions_retire(): either it interrupts us, or we see its new regions. */
+	STORE_FENCED(context->in_call, false);
+	if (context->call_watched)
+		mailbox_ask(context, REQUEST_AFTER_CALL);
+}

@@ -1,0 +1,46 @@
+/* Where the engine's memory lies in a target, for C and assembly alike. */
+#ifndef SKIDLESS_ENGINE_RUNTIME_LAYOUT_H
+#define SKIDLESS_ENGINE_RUNTIME_LAYOUT_H
+
+/*
+ * Everything sits just below the lowest address that the kernel gives a PIE. No allocator and no
+ * sanitizer uses that range, the program's own mappings land where they would natively, and a
+ * PIE's data is within reach of a 32-bit displacement. From the top down:
+ */
+#define CACHE_BASE     0x555530000000 /* read-only, shared by the whole process tree */
+#define CACHE_MAX_SIZE 0x20000000
+#define DOORBELL_BASE  (CACHE_BASE - 0x10000) /* shared by the whole process tree */
+#define DOORBELL_SIZE  0x1000
+#define REGIONS_BASE   (CACHE_BASE - 0x200000) /* private, so that fork copies it */
+#define REGIONS_SIZE   0x20000
+#define TABLES_BASE    (REGIONS_BASE - TABLES_SIZE) /* private too */
+#define TABLES_SIZE    0x200000			    /* one huge page */
+#define CONTEXTS_BASE  (CACHE_BASE - 0x100000000)   /* each shared with the supervisor only */
+#define CONTEXTS_END   (TABLES_BASE - 0x10000)
+
+#define ENGINE_MEMORY_START CONTEXTS_BASE
+#define ENGINE_MEMORY_END   (CACHE_BASE + CACHE_MAX_SIZE)
+
+/* The cache starts with the runtime, whose last bytes are a struct cache_header. */
+#define RUNTIME_SIZE 0x4000
+
+/* Offsets in struct context, which generated code reaches through gs. */
+#define CONTEXT_REGISTERS 0
+#define CONTEXT_FLAGS	  128
+#define CONTEXT_PLACE	  136
+#define CONTEXT_REASON	  142
+#define CONTEXT_POINTER	  144
+#define CONTEXT_NEXT	  152
+#define CONTEXT_SELF	  160
+#define CONTEXT_STACK_TOP 0x3000
+
+/* Why a thread entered the runtime. The first three go to context.pointer. */
+#define REASON_JUMP	   0 /* an indirect jump or call missed its table */
+#define REASON_RETURN	   1 /* a return missed its table */
+#define REASON_RESUME	   2 /* from the supervisor or from sigreturn */
+#define REASON_PACE	   3 /* a countdown ran out, or the trace reached the end of a chunk */
+#define REASON_BEFORE_CALL 4 /* the system call that ends at the place is counted but not made */
+#define REASON_AFTER_CALL  5
+#define REASON_LINK	   16 /* plus a variant: a direct branch to code that was not translated */
+
+#endif

@@ -1,0 +1,53 @@
+/* The target's side of the mailbox. */
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "engine/runtime/runtime.h"
+
+#define DOORBELL ((struct doorbell *)DOORBELL_BASE)
+
+/* About as long as it takes to sleep and be woken. */
+#define SPIN_TICKS 200000
+
+/* Linux keeps the CPU number in the limit of this segment, for the vdso's getcpu. */
+static int current_cpu(void)
+{
+	unsigned limit = 0;
+
+	__asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(0x7b) : "cc");
+	return (int)(limit & 0xfff);
+}
+
+void mailbox_ring(const struct context *context, bool urgent)
+{
+	__atomic_fetch_or(&DOORBELL->rung, context->bell, __ATOMIC_SEQ_CST);
+	if (urgent && LOAD(DOORBELL->cpu) < 0)
+		system_call(SYS_futex, (uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1);
+}
+
+/* Spinning only helps while the supervisor runs on another CPU. */
+static void spin(const struct mailbox *mailbox)
+{
+	int cpu = LOAD(DOORBELL->cpu);
+	uint64_t start = __builtin_ia32_rdtsc();
+
+	if (cpu < 0 || cpu == mailbox->cpu)
+		return;
+	while (LOAD(mailbox->request) && __builtin_ia32_rdtsc() - start < SPIN_TICKS)
+		__builtin_ia32_pause();
+}
+
+void mailbox_ask(struct context *context, enum request request)
+{
+	struct mailbox *mailbox = &context->mailbox;
+
+	mailbox->cpu = current_cpu();
+	mailbox->sleeping = false;
+	STORE(mailbox->request, request);
+	mailbox_ring(context, true);
+	spin(mailbox);
+	while (LOAD(mailbox->request)) {
+		STORE_FENCED(mailbox->sleeping, true);
+		system_call(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request);
+	}
+}

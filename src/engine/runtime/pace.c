@@ -1,0 +1,138 @@
+/*
+ * Follows the supervisor's plan: counts down to the next stretch, traces through it, and keeps
+ * the trace from overtaking its reader.
+ */
+#include "engine/runtime/runtime.h"
+
+/* Another round of counting down costs more than tracing this many events. */
+#define SHORTEST_SKIP	  128
+#define LONGEST_COUNTDOWN (1LL << 40)
+
+/* Waking the supervisor is a system call, so it is done only for a batch of work. */
+#define WAKE_STRETCHES 16
+#define WAKE_RECORDS   (4 * TRACE_CHUNK)
+
+static uint16_t unread(const struct context *context, const struct pace *pace)
+{
+	return pace->cursor - LOAD(context->consumed);
+}
+
+static void put(struct context *context, struct pace *pace, uint32_t record)
+{
+	if (pace->cursor % TRACE_CHUNK == 0) {
+		mailbox_ring(context, unread(context, pace) >= WAKE_RECORDS);
+		while (unread(context, pace) >= TRACE_SLOTS - TRACE_CHUNK)
+			mailbox_ask(context, REQUEST_DRAIN);
+	}
+	context->trace[pace->cursor++ % TRACE_SLOTS] = record;
+}
+
+static void put_wide(struct context *context, struct pace *pace, uint64_t value)
+{
+	put(context, pace, value);
+	put(context, pace, value >> 32);
+}
+
+static void copy_pace(struct pace *to, const struct pace *from)
+{
+	for (int i = 0; i < NR_LANES; i++)
+		STORE(to->lanes[i], from->lanes[i]);
+	STORE(to->horizon, from->horizon);
+	STORE(to->tracing, from->tracing);
+	STORE(to->stretch, from->stretch);
+	STORE(to->cursor, from->cursor);
+}
+
+static void commit(struct context *context)
+{
+	STORE(context->committing, true);
+	copy_pace(&context->pace, &context->next_pace);
+	STORE(context->committing, false);
+}
+
+static void stop_tracing(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct pace *pace = &context->next_pace;
+
+	if (!pace->tracing)
+		return;
+	put(context, pace, RECORD_END);
+	put_wide(context, pace, position);
+	put_wide(context, pace, pc);
+	pace->tracing = false;
+	commit(context);
+	mailbox_ring(context, pace->stretch % WAKE_STRETCHES == 0 ||
+				      LOAD(context->planned) - pace->stretch <= PLAN_LOW);
+}
+
+static const struct stretch *next_stretch(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct pace *pace = &context->next_pace;
+
+	for (;; pace->stretch++) {
+		while (pace->stretch == LOAD(context->planned)) {
+			stop_tracing(context, position, pc);
+			commit(context);
+			mailbox_ask(context, REQUEST_DRAIN);
+		}
+		if (context->plan[pace->stretch % PLAN_SLOTS].to > position)
+			return &context->plan[pace->stretch % PLAN_SLOTS];
+	}
+}
+
+static int64_t countdown(uint64_t events)
+{
+	return events < LONGEST_COUNTDOWN ? (int64_t)events : LONGEST_COUNTDOWN;
+}
+
+/* The lane that came nearest to running out is probably in a hot loop, and gets half. */
+static void share_lanes(struct pace *pace, uint64_t position, int64_t events)
+{
+	int64_t share = events / (2L * NR_LANES);
+	int hottest = 0;
+
+	for (int i = 1; i < NR_LANES; i++)
+		if (pace->lanes[i] > pace->lanes[hottest])
+			hottest = i;
+	for (int i = 0; i < NR_LANES; i++)
+		pace->lanes[i] = -share;
+	pace->lanes[hottest] -= events - NR_LANES * share;
+	pace->horizon = position + events;
+}
+
+/* Traced code uses lane 0 alone. */
+static void trace_for(struct context *context, uint64_t position, int64_t events)
+{
+	struct pace *pace = &context->next_pace;
+
+	if (!pace->tracing) {
+		put(context, pace, RECORD_BEGIN);
+		put_wide(context, pace, position);
+		pace->tracing = true;
+	}
+	/* Traced code comes back here whenever it finds the cursor on a chunk's boundary. */
+	if (pace->cursor % TRACE_CHUNK == 0)
+		put(context, pace, RECORD_PADDING);
+	for (int i = 0; i < NR_LANES; i++)
+		STORE(pace->lanes[i], i ? 0 : -events);
+	pace->horizon = position + events;
+}
+
+void pace_update(struct context *context, uint64_t pc)
+{
+	/* A lane is checked only as a fragment starts, so it can overrun by one fragment. */
+	const uint64_t overrun = HEADER->max_charge;
+	uint64_t position = pace_position(&context->pace);
+	const struct stretch *stretch;
+
+	copy_pace(&context->next_pace, &context->pace);
+	stretch = next_stretch(context, position, pc);
+	if (stretch->from > position + overrun * 4 * NR_LANES + SHORTEST_SKIP) {
+		stop_tracing(context, position, pc);
+		share_lanes(&context->next_pace, position,
+			    countdown(stretch->from - position - overrun * NR_LANES));
+	} else {
+		trace_for(context, position, countdown(stretch->to - position + overrun));
+	}
+	commit(context);
+}

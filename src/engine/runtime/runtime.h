@@ -1,0 +1,42 @@
+/*
+ * The runtime: the little code of ours that runs inside the target, on a stack of its own, with
+ * no libc and no vector registers. The supervisor abandons it at any instruction when a signal
+ * arrives, so everything here must be safe to begin again.
+ */
+#ifndef SKIDLESS_ENGINE_RUNTIME_RUNTIME_H
+#define SKIDLESS_ENGINE_RUNTIME_RUNTIME_H
+
+#include "engine/runtime/shared.h"
+
+#define GATES	((const struct gates *)CACHE_BASE)
+#define HEADER	((const struct cache_header *)(CACHE_BASE + CACHE_HEADER_OFFSET))
+#define REGIONS ((struct region_table *)REGIONS_BASE)
+
+/* Called by the gates; returns the address at which to continue. */
+uint64_t dispatch(struct context *context);
+
+/* The first region that ends after @address, or NULL. Check REGIONS->sequence around it. */
+const struct region_entry *region_after(uint64_t address);
+
+uint64_t call_begin(struct context *context);
+void call_end(struct context *context);
+
+/* Chooses between tracing and skipping from @pc on, and sets the countdown to match. */
+void pace_update(struct context *context, uint64_t pc);
+
+/* Says that there is something to read. A sleeping supervisor is woken only if it is @urgent. */
+void mailbox_ring(const struct context *context, bool urgent);
+void mailbox_ask(struct context *context, enum request request);
+
+static inline long system_call(long number, uint64_t first, uint64_t second, uint64_t third)
+{
+	register long fourth __asm__("r10") = 0;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(first), "S"(second), "d"(third), "r"(fourth)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+#endif

@@ -1,0 +1,270 @@
+/*
+ * The memory that the supervisor shares with generated code and with the runtime. A program can
+ * scribble on whatever is writable here, so the supervisor checks every index that it reads.
+ */
+#ifndef SKIDLESS_ENGINE_RUNTIME_SHARED_H
+#define SKIDLESS_ENGINE_RUNTIME_SHARED_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "engine/runtime/layout.h"
+
+#define LOAD(field)	    __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+/* For the two sides of "set my flag, then read yours", where one must see the other. */
+#define STORE_FENCED(field, value) __atomic_store_n(&(field), (value), __ATOMIC_SEQ_CST)
+
+/* In the order of their encodings. */
+enum reg {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	NR_REGS
+};
+
+/* Offsets of the labels in gates.S, in their order. The runtime starts with this. */
+struct gates {
+	uint32_t system_call, after_call, resume;
+	uint32_t return_miss, return_mismatch, jump_miss;
+	uint32_t enter, registers_saved, flags_saved;
+};
+
+/* ---- Finding a translation ---- */
+
+/* How control reaches a fragment, which decides its first instructions. */
+enum entry {
+	ENTRY_JUMP,   /* through the jump table; equal to REASON_JUMP */
+	ENTRY_RETURN, /* through the return table; equal to REASON_RETURN */
+	ENTRY_PLAIN,
+	ENTRY_CALL,	 /* by a direct call */
+	ENTRY_CALL_SITE, /* not a fragment: the one translation of the call at this address */
+	ENTRY_COPY,	 /* and up: further copies of a loop's body */
+};
+
+#define NR_LOOP_COPIES 3
+#define VARIANT_TRACED 8 /* a variant is an enum entry, plus this in code that writes a trace */
+#define VARIANT_BITS   4
+
+/* Indirect branches look up the low 16 bits of their target. Each entry checks the rest. */
+#define TABLE_SLOTS 0x10000
+
+static inline uint64_t table_address(unsigned variant)
+{
+	unsigned table = (variant & VARIANT_TRACED ? 2 : 0) + (variant & ENTRY_RETURN);
+
+	return TABLES_BASE + table * (TABLE_SLOTS * sizeof(uint64_t));
+}
+
+/* Executable memory. Adding @bias to an address in it gives a number unique in the cache. */
+struct region_entry {
+	uint64_t start, end;
+	uint64_t bias; /* 0 until code in the region is translated */
+};
+
+#define MAX_REGIONS 4096
+
+struct region_table {
+	uint32_t emptied; /* the runtime's: the @epoch in which it last emptied the lookup tables */
+	uint32_t sequence; /* odd while the supervisor rewrites what follows */
+	uint32_t epoch;	   /* rises when translations cease to be valid */
+	uint32_t count;
+	struct region_entry entries[MAX_REGIONS]; /* sorted */
+};
+
+/* The index is an open hash table of every translation. Key 0 is a free slot. */
+struct index_slot {
+	uint64_t key;
+	uint32_t code; /* offset in the cache, or 0 if only a link waits for it */
+	uint32_t fragment;
+};
+
+struct cache_header {
+	uint64_t index; /* offset in the cache << 8 | log2 of the number of slots */
+	uint64_t size;
+	uint32_t max_charge; /* the most paced events that one fragment can hold */
+	bool paces;	     /* false if the code only counts */
+};
+
+#define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
+
+static inline uint64_t index_key(uint64_t bias, uint64_t pc, unsigned variant)
+{
+	return (bias + pc) << VARIANT_BITS | variant;
+}
+
+/* The slot that holds @key, or the free one where it would go. */
+static inline struct index_slot *index_probe(uint8_t *cache, uint64_t index, uint64_t key)
+{
+	struct index_slot *slots = (struct index_slot *)(cache + (index >> 8));
+	unsigned bits = index & 0xff;
+
+	for (uint64_t i = key * 0x9e3779b97f4a7c15 >> (64 - bits);; i++) {
+		struct index_slot *slot = &slots[i & ((1ULL << bits) - 1)];
+		uint64_t found = LOAD(slot->key);
+
+		if (found == key || !found)
+			return slot;
+	}
+}
+
+/* Where the translation is in the cache, or 0. */
+static inline uint32_t index_find(uint8_t *cache, uint64_t key)
+{
+	const struct cache_header *header = (struct cache_header *)(cache + CACHE_HEADER_OFFSET);
+	const struct index_slot *slot = index_probe(cache, LOAD(header->index), key);
+
+	return LOAD(slot->key) == key ? LOAD(slot->code) : 0;
+}
+
+/* ---- Talking to the supervisor ---- */
+
+#define NR_BELLS 31
+
+struct doorbell {
+	uint32_t rung; /* futex; a bit for each class of thread ids, and one for the supervisor */
+	_Alignas(64) int32_t cpu; /* where the supervisor runs, or -1 while it sleeps */
+};
+
+enum request {
+	REQUEST_NONE,
+	REQUEST_TRANSLATION,
+	REQUEST_DRAIN, /* for room in the trace, or for another stretch */
+	REQUEST_BEFORE_CALL,
+	REQUEST_AFTER_CALL,
+	REQUEST_NATIVE,
+};
+
+struct mailbox {
+	uint32_t request; /* futex; the supervisor answers by clearing it */
+	uint32_t sleeping;
+	int32_t cpu;
+	uint32_t variant; /* of the translation */
+};
+
+/* ---- Pacing and the trace ---- */
+
+/*
+ * A countdown is spread over lanes, because one word that every branch updates would serialise
+ * the program on store forwarding. Lanes count up to 0.
+ */
+#define NR_LANES 8
+
+struct pace {
+	int64_t lanes[NR_LANES];
+	uint64_t horizon; /* the position is this plus all lanes */
+	uint32_t cursor;  /* next record; only the low 16 bits count */
+	uint32_t stretch; /* the first one that has not been passed */
+	uint64_t tracing;
+};
+
+static inline uint64_t pace_position(const struct pace *pace)
+{
+	uint64_t position = pace->horizon;
+
+	for (int i = 0; i < NR_LANES; i++)
+		position += pace->lanes[i];
+	return position;
+}
+
+struct stretch {
+	uint64_t from, to;
+};
+
+#define PLAN_SLOTS  256
+#define PLAN_LOW    3 /* with no more stretches left than this, the supervisor is woken for each */
+#define TRACE_SLOTS 0x10000
+#define TRACE_CHUNK 0x1000
+
+/* A record is the number of a path, whose target is where the next record starts, or a mark. */
+enum record {
+	RECORD_PADDING,
+	RECORD_BEGIN, /* then the position, in two records */
+	RECORD_END,   /* then the position and the next address */
+	RECORD_FIRST_PATH,
+};
+
+#define NR_TALLIES (TRACE_SLOTS / 2)
+
+/* ---- A thread's own memory ---- */
+
+struct context {
+	uint64_t
+		registers[NR_REGS]; /* all, inside the runtime; else those that code has borrowed */
+	uint64_t flags;
+	uint64_t place; /* a native address, under the reason in the top 16 bits */
+	uint64_t pointer;
+	uint64_t next; /* where the runtime continues */
+	uint64_t self; /* this structure's address in the target */
+
+	uint64_t unadvised; /* size of a new mapping that starts here */
+	uint64_t call_time; /* TSC at the start of a system call that has a timeout */
+	uint32_t call_number;
+	uint32_t call_watched; /* the supervisor must hear of the result */
+	uint32_t in_call;
+	uint32_t bell;
+
+	_Alignas(64) struct pace pace;
+	/* A signal abandons the runtime at any instruction, so it changes the pace in two steps. */
+	struct pace next_pace;
+	uint32_t committing;
+
+	_Alignas(64) struct mailbox mailbox;
+	_Alignas(64) uint32_t consumed; /* as pace.cursor */
+	uint32_t planned;
+
+	_Alignas(0x1000) struct stretch plan[PLAN_SLOTS];
+	uint8_t stack[0x1000];
+	union {
+		uint32_t trace[TRACE_SLOTS];
+		uint64_t tallies[NR_TALLIES]; /* executions of each class of block */
+	};
+};
+
+_Static_assert(offsetof(struct context, flags) == CONTEXT_FLAGS, "layout.h");
+_Static_assert(offsetof(struct context, place) == CONTEXT_PLACE, "layout.h");
+_Static_assert(offsetof(struct context, pointer) == CONTEXT_POINTER, "layout.h");
+_Static_assert(offsetof(struct context, next) == CONTEXT_NEXT, "layout.h");
+_Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
+_Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
+_Static_assert(sizeof(struct region_table) <= REGIONS_SIZE, "layout.h");
+
+#define PLACE_BITS 48
+
+static inline unsigned context_reason(const struct context *context)
+{
+	return context->place >> PLACE_BITS;
+}
+
+static inline uint64_t context_pc(const struct context *context, unsigned reason)
+{
+	return reason <= REASON_RESUME ? context->pointer
+				       : context->place & ((1ULL << PLACE_BITS) - 1);
+}
+
+#define USER_CS	       0x33 /* 64-bit code */
+#define SYSCALL_LENGTH 2
+
+/* Where sigreturn finds the address to return to, from the stack pointer (struct ucontext). */
+#define FRAME_RIP 168
+
+static inline bool range_overlaps(uint64_t start, uint64_t size, uint64_t from, uint64_t to)
+{
+	return start < to && (start >= from || size > from - start);
+}
+
+#endif

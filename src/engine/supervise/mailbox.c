@@ -1,0 +1,71 @@
+/* The supervisor's side of a thread's mailbox. */
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/supervise/supervisor.h"
+
+static struct call call_in(const struct context *context, uint32_t number)
+{
+	const uint64_t *r = context->registers;
+
+	return (struct call){ number,
+			      { r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9] },
+			      (long)r[RAX] };
+}
+
+/* Returns false if the thread cannot go on in the cache. */
+static bool fulfil(struct thread *thread, enum request request)
+{
+	struct context *context = thread->stream.context;
+	unsigned variant = context->mailbox.variant % (1 << VARIANT_BITS);
+	struct call call;
+
+	switch (request) {
+	case REQUEST_TRANSLATION:
+		thread->refused = regions_translate(
+			thread, context_pc(context, context_reason(context)), variant);
+		return thread->refused == NO_MISS;
+	case REQUEST_DRAIN:
+		stream_drain(&thread->stream);
+		return true;
+	case REQUEST_BEFORE_CALL:
+		call = call_in(context, context->registers[RAX]);
+		return calls_allow(thread, &call);
+	case REQUEST_AFTER_CALL:
+		call = call_in(context, context->call_number);
+		calls_finish(thread, &call);
+		context->call_watched = false;
+		return true;
+	default:
+		thread->refused = ENGINE_MISS_INSTRUCTION;
+		return false;
+	}
+}
+
+static void answer(struct mailbox *mailbox)
+{
+	STORE_FENCED(mailbox->request, REQUEST_NONE);
+	if (LOAD(mailbox->sleeping))
+		syscall(SYS_futex, &mailbox->request, FUTEX_WAKE, 1);
+}
+
+bool mailbox_serve(struct thread *thread)
+{
+	struct context *context = thread->stream.context;
+	enum request request;
+
+	/* A thread that we have interrupted will give up its request. */
+	if (!thread->in_cache || thread->tracee.interrupted)
+		return false;
+	request = LOAD(context->mailbox.request);
+	if (!request) {
+		stream_drain(&thread->stream);
+		return false;
+	}
+	if (fulfil(thread, request))
+		answer(&context->mailbox);
+	else
+		tracee_interrupt(&thread->tracee);
+	return true;
+}

@@ -1,0 +1,240 @@
+/* Puts our memory in an address space, and takes it out again. */
+#include "engine/supervise/space.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/process/procfs.h"
+
+/* Our memory counts against the program's limit, so it takes only this share of it. */
+#define LIMIT_SHARE    16
+#define MIN_CACHE_SIZE 0x400000
+
+#define PRIVATE_SIZE   (REGIONS_BASE + REGIONS_SIZE - TABLES_BASE)
+#define MAX_BLOCK_BITS 8
+#define MAX_OCCUPIED   16 /* addresses to try for a block */
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+	return pread(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+size_t space_cache_size(uint64_t limit)
+{
+	for (size_t size = CACHE_MAX_SIZE; size >= MIN_CACHE_SIZE; size /= 2)
+		if (size <= limit / LIMIT_SHARE)
+			return size;
+	return 0;
+}
+
+static uint64_t call_site(const struct space *space)
+{
+	return CACHE_BASE + cache_gates(space->cache)->system_call;
+}
+
+static enum engine_miss miss_for(long error)
+{
+	return error == -EACCES || error == -EPERM ? ENGINE_MISS_NO_ACCESS : ENGINE_MISS_NO_ROOM;
+}
+
+/* Returns 0 or a negated errno. */
+static long attach(struct tracee *tracee, uint64_t site, const struct segment *segment,
+		   uint64_t address, int flags)
+{
+	const struct call call = { SYS_shmat, { segment->id, address, flags }, 0 };
+	long result = tracee_inject(tracee, site, call);
+
+	if (result == -EACCES) {
+		segment_lend(segment, procfs_status(tracee->tid, "Gid", 1, 10),
+			     flags & SHM_RDONLY ? R_OK | X_OK : R_OK | W_OK);
+		result = tracee_inject(tracee, site, call);
+	}
+	return call_failed(result) ? result : 0;
+}
+
+static struct space *open_space(pid_t tid, struct cache *cache, enum engine_miss *miss)
+{
+	int memory = open(procfs_path(tid, "mem").text, O_RDWR | O_CLOEXEC);
+	struct space *space;
+
+	if (memory < 0) {
+		*miss = miss_for(-errno);
+		return NULL;
+	}
+	space = memory_new(1, sizeof(*space));
+	space->users = 1;
+	space->cache = cache_get(cache);
+	space->memory = memory;
+	space->next_block = CONTEXTS_BASE;
+	return space;
+}
+
+/* Until the cache is there, the only syscall instruction is one that we borrow room for. */
+static long attach_cache(const struct space *space, struct tracee *tracee)
+{
+	static const uint8_t syscall[SYSCALL_LENGTH] = { 0x0f, 0x05 };
+	uint64_t site = tracee->regs.rip;
+	uint8_t original[SYSCALL_LENGTH];
+	long result;
+
+	if (!procfs_shares_ipc(tracee->tid) ||
+	    !space_read(space, site, original, sizeof(original)) ||
+	    !space_write(space, site, syscall, sizeof(syscall)))
+		return -EACCES;
+	result = attach(tracee, site, &space->cache->segment, CACHE_BASE, SHM_RDONLY | SHM_EXEC);
+	space_write(space, site, original, sizeof(original));
+	return result;
+}
+
+struct space *space_new(struct tracee *tracee, struct cache *cache, const struct segment *doorbell,
+			enum engine_miss *miss)
+{
+	const struct call map_private = {
+		SYS_mmap,
+		{ TABLES_BASE, PRIVATE_SIZE, PROT_READ | PROT_WRITE,
+		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1 },
+		0,
+	};
+	struct space *space = open_space(tracee->tid, cache, miss);
+	long result;
+
+	if (!space)
+		return NULL;
+	space->epoch = 1;
+	result = attach_cache(space, tracee);
+	if (!result)
+		result = attach(tracee, call_site(space), doorbell, DOORBELL_BASE, 0);
+	if (!result)
+		result = tracee_inject(tracee, call_site(space), map_private);
+	if (result == TABLES_BASE)
+		return space;
+	*miss = miss_for(result);
+	space_put(space);
+	return NULL;
+}
+
+struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss)
+{
+	struct space *space = open_space(child, parent->cache, miss);
+
+	if (!space)
+		return NULL;
+	space->evicted = parent->evicted;
+	space->unmapped = parent->unmapped;
+	space->sequence = parent->sequence;
+	space->epoch = parent->epoch;
+	space->unsure = parent->users > 1;
+	for (size_t i = 0; i < parent->regions.count; i++) {
+		struct region region = parent->regions.items[i];
+
+		region.mapping.path = memory_copy_string(region.mapping.path);
+		if (region.unit)
+			unit_get(region.unit);
+		VECTOR_PUSH(&space->regions, region);
+	}
+	return space;
+}
+
+void space_put(struct space *space)
+{
+	if (!space || --space->users)
+		return;
+	for (size_t i = 0; i < space->regions.count; i++) {
+		free((char *)space->regions.items[i].mapping.path);
+		unit_put(space->regions.items[i].unit);
+	}
+	for (size_t i = 0; i < space->blocks.count; i++)
+		segment_destroy(&space->blocks.items[i].segment);
+	free(space->regions.items);
+	free(space->blocks.items);
+	free(space->spare_contexts.items);
+	close(space->memory);
+	cache_put(space->cache);
+	free(space);
+}
+
+/* A fork can copy a block before its thread has had the time to forbid that. */
+static long place_block(struct space *space, struct tracee *tracee, struct context_block *block)
+{
+	long result = procfs_shares_ipc(tracee->tid) ? -EINVAL : -EACCES;
+
+	for (int tries = 0; result == -EINVAL && tries < MAX_OCCUPIED; tries++) {
+		block->address = space->next_block;
+		if (block->address + block->segment.size > CONTEXTS_END)
+			break;
+		space->next_block += block->segment.size;
+		result = attach(tracee, call_site(space), &block->segment, block->address, 0);
+	}
+	return result;
+}
+
+/* Each block is twice the one before, so that threads seldom need a new one. */
+static long add_block(struct space *space, struct tracee *tracee)
+{
+	size_t count = 1UL << (space->blocks.count < MAX_BLOCK_BITS ? space->blocks.count
+								    : MAX_BLOCK_BITS);
+	struct context_block block;
+	struct context *contexts;
+	long result;
+
+	if (!segment_create(&block.segment, count * sizeof(*contexts)))
+		return -errno;
+	result = place_block(space, tracee, &block);
+	if (result) {
+		segment_destroy(&block.segment);
+		return result;
+	}
+	VECTOR_PUSH(&space->blocks, block);
+	contexts = block.segment.memory;
+	contexts[0].unadvised = block.segment.size;
+	while (count--) {
+		contexts[count].self = block.address + count * sizeof(*contexts);
+		VECTOR_PUSH(&space->spare_contexts, &contexts[count]);
+	}
+	return 0;
+}
+
+struct context *space_take_context(struct space *space, struct tracee *tracee,
+				   enum engine_miss *miss)
+{
+	long result = space->spare_contexts.count ? 0 : add_block(space, tracee);
+
+	if (!result)
+		return space->spare_contexts.items[--space->spare_contexts.count];
+	*miss = miss_for(result);
+	return NULL;
+}
+
+void space_return_context(struct space *space, struct context *context)
+{
+	VECTOR_PUSH(&space->spare_contexts, context);
+}
+
+static void unmap(const struct space *space, struct tracee *tracee, uint64_t start, uint64_t size)
+{
+	tracee_inject(tracee, call_site(space), (struct call){ SYS_munmap, { start, size }, 0 });
+}
+
+void space_unmap(struct space *space, struct tracee *tracee)
+{
+	if (space->unmapped)
+		return;
+	space->unmapped = true;
+	for (size_t i = 0; i < space->blocks.count; i++)
+		unmap(space, tracee, space->blocks.items[i].address,
+		      space->blocks.items[i].segment.size);
+	unmap(space, tracee, TABLES_BASE, PRIVATE_SIZE);
+	unmap(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
+	unmap(space, tracee, CACHE_BASE, space->cache->segment.size);
+}

@@ -1,0 +1,61 @@
+/* An address space of the program, and the memory that we have put in it. */
+#ifndef SKIDLESS_ENGINE_SUPERVISE_SPACE_H
+#define SKIDLESS_ENGINE_SUPERVISE_SPACE_H
+
+#include "engine/process/tracee.h"
+#include "engine/translate/cache.h"
+
+/* Executable memory. */
+struct region {
+	struct engine_mapping mapping; /* owns its path */
+	bool pristine;		       /* it still holds what its file does */
+	struct unit *unit;	       /* NULL until code in it is wanted */
+};
+
+/* Contexts, end to end. */
+struct context_block {
+	struct segment segment;
+	uint64_t address;
+};
+
+struct space {
+	unsigned users; /* threads */
+	struct cache *cache;
+	int memory;    /* its /proc/PID/mem */
+	bool evicted;  /* no thread may enter the cache */
+	bool unmapped; /* and our memory is gone */
+
+	VECTOR(struct region) regions; /* sorted */
+	uint32_t sequence, epoch;      /* as in struct region_table */
+	bool unsure; /* other threads may have changed the mappings while it was forked */
+
+	VECTOR(struct context_block) blocks;
+	VECTOR(struct context *) spare_contexts;
+	uint64_t next_block;
+};
+
+/*
+ * Those that can fail return NULL and say why in @miss. Each @tracee is a thread of the space, in
+ * a stop from which tracee_inject() may be called. The caller is a new space's first user.
+ */
+
+/* For a process that has just come out of exec. */
+struct space *space_new(struct tracee *tracee, struct cache *cache, const struct segment *doorbell,
+			enum engine_miss *miss);
+struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss);
+void space_put(struct space *space);
+
+struct context *space_take_context(struct space *space, struct tracee *tracee,
+				   enum engine_miss *miss);
+void space_return_context(struct space *space, struct context *context);
+
+/* Takes our memory out of an evicted space, which no thread may be using. */
+void space_unmap(struct space *space, struct tracee *tracee);
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
+
+/* The size of cache for a process whose RLIMIT_AS is @limit, or 0 if it has room for none. */
+size_t space_cache_size(uint64_t limit);
+
+#endif

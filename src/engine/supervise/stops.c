@@ -1,0 +1,181 @@
+/* Sorts out what wait() has to say. */
+#include <linux/audit.h>
+#include <sys/wait.h>
+
+#include "engine/supervise/supervisor.h"
+
+static bool is_stop_signal(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* Returns whether there was one. */
+static bool take_early_stop(struct supervisor *supervisor, pid_t tid, int *status)
+{
+	struct early_stop *stops = supervisor->early_stops.items;
+
+	for (size_t i = 0; i < supervisor->early_stops.count; i++) {
+		if (stops[i].tid == tid) {
+			*status = stops[i].status;
+			stops[i] = stops[--supervisor->early_stops.count];
+			return true;
+		}
+	}
+	return false;
+}
+
+static void handle_death(struct supervisor *supervisor, pid_t tid, int status)
+{
+	struct thread *thread = thread_find(supervisor, tid);
+
+	if (thread)
+		thread_end(thread);
+	if (tid == supervisor->relay.program) {
+		supervisor->relay.program = 0;
+		supervisor->result->status = status;
+		supervisor->program_ended = true;
+	}
+	take_early_stop(supervisor, tid, &status);
+}
+
+static void handle_stranger(struct supervisor *supervisor, pid_t tid, int status)
+{
+	int earlier;
+
+	take_early_stop(supervisor, tid, &earlier);
+	if (status >> 16 == PTRACE_EVENT_EXIT)
+		ptrace(PTRACE_DETACH, tid, NULL, NULL);
+	else if (status >> 16)
+		VECTOR_PUSH(&supervisor->early_stops, (struct early_stop){ tid, status });
+}
+
+static void handle_call_entry(struct thread *thread, const struct call *call)
+{
+	if (calls_allow(thread, call)) {
+		blocking_begin(thread);
+		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+	} else {
+		blocking_fold(thread);
+		tracee_cancel_call(&thread->tracee);
+		transit_resume(thread);
+	}
+}
+
+static void handle_call(struct thread *thread)
+{
+	struct call call = call_from_registers(&thread->tracee.regs);
+	struct __ptrace_syscall_info info = { 0 };
+
+	if (thread->in_cache) { /* so we have held a signal back */
+		signals_end_pause(thread);
+		tracee_resume(&thread->tracee, PTRACE_CONT, 0);
+		return;
+	}
+	ptrace(PTRACE_GET_SYSCALL_INFO, thread->task.tid, sizeof(info), &info);
+	if (info.arch != AUDIT_ARCH_X86_64)
+		call.number = -1; /* int $0x80 has numbers of its own */
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+		handle_call_entry(thread, &call);
+		return;
+	}
+	if (thread->space)
+		calls_finish(thread, &call);
+	if (blocking_fold(thread) && blocking_fell_short(thread) && !thread->released)
+		blocking_continue(thread);
+	transit_resume(thread);
+}
+
+/* Our interrupt, a new thread's first stop, or either end of a group stop. */
+static void handle_event_stop(struct thread *thread, int signal)
+{
+	struct recovery recovery;
+
+	thread->tracee.interrupted = false;
+	signals_end_pause(thread);
+	transit_leave(thread, &recovery);
+	blocking_fold(thread);
+	if (is_stop_signal(signal) && !thread->released) {
+		tracee_resume(&thread->tracee, PTRACE_LISTEN, 0);
+		return;
+	}
+	blocking_restart(thread);
+	if (blocking_fell_short(thread) && !thread->released)
+		blocking_continue(thread);
+	transit_resume(thread);
+}
+
+static void begin_stop(struct thread *thread, int status)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	bool is_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_STOP;
+
+	thread->supervisor->nr_parked -= thread->parked; /* SIGKILL has woken it */
+	thread->parked = false;
+	thread->alarm = 0;
+	if (thread->birth_pc) {
+		regs->rip = regs->rcx = thread->birth_pc;
+		regs->gs_base = 0;
+		thread->birth_pc = 0;
+	}
+	/* Nothing is missed of code that faults at once, such as a call through a null pointer. */
+	if (thread->stream.open && (!is_signal || regs->rip != thread->missing_pc))
+		thread_miss(thread, thread->missing);
+	thread->missing = NO_MISS;
+}
+
+/* Returns a thread that this stop has told us of, or NULL. */
+static struct thread *handle_stop(struct thread *thread, int status)
+{
+	if (!tracee_load(&thread->tracee))
+		return NULL;
+	begin_stop(thread, status);
+	switch (status >> 16) {
+	case PTRACE_EVENT_CLONE:
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+		return family_clone(thread);
+	case PTRACE_EVENT_EXIT:
+		return family_exit(thread);
+	case PTRACE_EVENT_STOP:
+		handle_event_stop(thread, WSTOPSIG(status));
+		break;
+	default:
+		if (WSTOPSIG(status) == SYSCALL_STOP)
+			handle_call(thread);
+		else
+			signals_deliver(thread, WSTOPSIG(status));
+	}
+	return NULL;
+}
+
+/* Job control, for the program as a whole. Once it is released, it stops as any child does. */
+static void follow_job(struct supervisor *supervisor, pid_t tid, int status)
+{
+	const struct thread *thread = thread_find(supervisor, tid);
+
+	if ((thread ? thread->task.pid : tid) != supervisor->relay.program)
+		return;
+	if (!thread || status >> 16 == PTRACE_EVENT_STOP)
+		supervisor->relay.program_is_stopped =
+			WIFSTOPPED(status) && is_stop_signal(WSTOPSIG(status));
+}
+
+void stops_handle(struct supervisor *supervisor, pid_t tid, int status)
+{
+	struct thread *thread = thread_find(supervisor, tid);
+
+	follow_job(supervisor, tid, status);
+	if (WIFCONTINUED(status))
+		return;
+	if (!WIFSTOPPED(status)) {
+		handle_death(supervisor, tid, status);
+	} else if (status >> 16 == PTRACE_EVENT_EXEC) {
+		family_exec(supervisor, tid);
+	} else if (!thread) {
+		handle_stranger(supervisor, tid, status);
+	} else {
+		thread = handle_stop(thread, status);
+		if (thread && take_early_stop(supervisor, thread->task.tid, &status))
+			handle_stop(thread, status);
+	}
+}

@@ -1,0 +1,263 @@
+/* Reads a thread's tallies or trace, and writes its plan. */
+#include "engine/supervise/stream.h"
+
+#include <string.h>
+
+#include "engine/translate/charge.h"
+
+#define BATCH 512	   /* steps */
+#define NEVER (1ULL << 62) /* a position */
+
+struct batch {
+	size_t count;
+	struct trace_step steps[BATCH];
+};
+
+static void deliver(const struct stream *stream, struct batch *batch)
+{
+	if (batch->count)
+		stream->config->observer->executed(stream->observed, batch->steps, batch->count);
+	batch->count = 0;
+}
+
+static const struct trace_path *path_of(const struct stream *stream, uint32_t record)
+{
+	return &stream->cache->paths.items[record - RECORD_FIRST_PATH];
+}
+
+static void release_held(struct stream *stream, struct batch *batch, uint64_t target)
+{
+	if (stream->held)
+		batch->steps[batch->count++] =
+			(struct trace_step){ path_of(stream, stream->held), target };
+	stream->held = 0;
+	deliver(stream, batch);
+}
+
+static void skip_to(struct stream *stream, uint64_t position)
+{
+	if (position > stream->position && stream->open)
+		stream->config->observer->skipped(stream->observed, position - stream->position);
+	stream->position = position;
+}
+
+static uint32_t take(struct stream *stream)
+{
+	return stream->context->trace[stream->consumed++ % TRACE_SLOTS];
+}
+
+static uint64_t take_wide(struct stream *stream)
+{
+	uint64_t low = take(stream);
+
+	return low | (uint64_t)take(stream) << 32;
+}
+
+/* Takes records for as long as they are paths and fit in the batch. This is the hot loop. */
+static void take_paths(struct stream *stream, struct batch *batch, uint32_t end)
+{
+	const struct trace_path *paths = stream->cache->paths.items;
+	const struct trace_path *held = stream->held ? path_of(stream, stream->held) : NULL;
+	const size_t nr_paths = stream->cache->paths.count;
+	const uint32_t *trace = stream->context->trace;
+	struct trace_step *step = batch->steps + batch->count;
+	uint32_t at = stream->consumed;
+
+	for (; at != end && step < batch->steps + BATCH - 1; at++) {
+		uint32_t number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH;
+
+		if (number >= nr_paths)
+			break;
+		*step = (struct trace_step){ held, paths[number].start };
+		step += held != NULL;
+		held = &paths[number];
+	}
+	stream->consumed = at;
+	stream->held = held ? held - paths + RECORD_FIRST_PATH : 0;
+	batch->count = step - batch->steps;
+}
+
+static void take_mark(struct stream *stream, struct batch *batch)
+{
+	uint32_t record = take(stream);
+
+	if (record == RECORD_BEGIN) {
+		skip_to(stream, take_wide(stream));
+	} else if (record == RECORD_END) {
+		stream->position = take_wide(stream);
+		release_held(stream, batch, take_wide(stream));
+	}
+}
+
+static void read_trace(struct stream *stream)
+{
+	struct context *context = stream->context;
+	uint32_t end = stream->consumed + (uint16_t)(LOAD(context->pace.cursor) - stream->consumed);
+	struct batch batch;
+
+	batch.count = 0;
+	while ((int32_t)(end - stream->consumed) > 0) {
+		take_paths(stream, &batch, end);
+		if (batch.count == BATCH - 1)
+			deliver(stream, &batch);
+		else if (stream->consumed != end)
+			take_mark(stream, &batch);
+	}
+	deliver(stream, &batch);
+	STORE(context->consumed, stream->consumed);
+}
+
+static void add_stretch(struct stream *stream, uint64_t from, uint64_t to)
+{
+	unsigned slot = stream->planned++ % PLAN_SLOTS;
+
+	stream->plan[slot] = stream->context->plan[slot] = (struct stretch){ from, to };
+}
+
+static void extend_plan(struct stream *stream)
+{
+	const struct engine_config *config = stream->config;
+	uint32_t ahead = stream->planned - LOAD(stream->context->pace.stretch);
+	struct engine_stretch stretches[PLAN_SLOTS];
+
+	if (stream->open && config->mode == ENGINE_SAMPLE && ahead < PLAN_SLOTS) {
+		size_t count =
+			config->observer->plan(stream->observed, stretches, PLAN_SLOTS - ahead);
+
+		for (size_t i = 0; i < count; i++)
+			add_stretch(stream, stretches[i].from, stretches[i].to);
+	} else if (!ahead) {
+		add_stretch(stream, stream->open ? 0 : NEVER, NEVER);
+	}
+	STORE(stream->context->planned, stream->planned);
+}
+
+void stream_drain(struct stream *stream)
+{
+	if (!stream->context || stream->config->mode == ENGINE_COUNT)
+		return;
+	read_trace(stream);
+	extend_plan(stream);
+}
+
+/* The first @count of @insns ran, and none of them was a taken branch. */
+static void deliver_part(const struct stream *stream, uint64_t start,
+			 const struct trace_insn *insns, unsigned count)
+{
+	uint16_t untaken[MAX_FRAGMENT];
+	unsigned nr_untaken = 0;
+	struct trace_path path;
+
+	if (!count)
+		return;
+	for (unsigned i = 0; i < count; i++)
+		if (insns[i].kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
+			untaken[nr_untaken++] = insns[i].offset;
+	path = charge_path(start, insns, untaken, count, false);
+	stream->config->observer->executed(stream->observed, &(struct trace_step){ &path, 0 }, 1);
+}
+
+static void end_trace(struct stream *stream, const struct recovery *recovery, uint64_t pc)
+{
+	const struct fragment *fragment = recovery->fragment;
+	struct batch batch;
+
+	if (recovery->overlogged && stream->held) {
+		const struct trace_path *path = path_of(stream, stream->held);
+
+		stream->held = 0;
+		deliver_part(stream, path->start, path->insns, path->counts[TRACE_INSTRUCTION] - 1);
+		return;
+	}
+	batch.count = 0;
+	release_held(stream, &batch, recovery->unlogged ? fragment->pc : pc);
+	if (recovery->unlogged)
+		deliver_part(stream, fragment->pc, fragment->insns, recovery->unlogged);
+}
+
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc)
+{
+	struct context *context = stream->context;
+	struct pace *pace = &context->pace;
+	uint64_t position;
+
+	if (stream->config->mode == ENGINE_COUNT) {
+		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+			stream->owed.of[kind] += recovery->owed.of[kind];
+		return;
+	}
+	if (context->committing)
+		*pace = context->next_pace;
+	context->committing = false;
+
+	read_trace(stream);
+	position = pace_position(pace) + charge_sum(&recovery->owed, stream->cache->paced);
+	if (pace->tracing) {
+		end_trace(stream, recovery, pc);
+		stream->position = position;
+	} else {
+		skip_to(stream, position);
+	}
+	*pace = (struct pace){ .horizon = position,
+			       .cursor = pace->cursor,
+			       .stretch = pace->stretch };
+	extend_plan(stream);
+}
+
+/* Leaves the tallies at 0, as the context's next thread expects. */
+static void fold_tallies(struct stream *stream)
+{
+	struct trace_counts counts = stream->owed;
+
+	for (size_t i = 0; i < stream->cache->tallies.count; i++) {
+		uint64_t times = stream->context->tallies[i];
+
+		if (!times)
+			continue;
+		stream->context->tallies[i] = 0;
+		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+			counts.of[kind] += times * stream->cache->tallies.items[i].of[kind];
+	}
+	stream->owed = (struct trace_counts){ 0 };
+	if (stream->open)
+		stream->config->observer->counted(stream->observed, &counts);
+}
+
+void stream_bind(struct stream *stream, const struct cache *cache, struct context *context)
+{
+	stream->cache = cache;
+	stream->context = context;
+	context->consumed = stream->consumed = 0;
+	context->pace = (struct pace){ .horizon = stream->position, .stretch = stream->passed };
+	if (stream->config->mode == ENGINE_COUNT)
+		return;
+	memcpy(context->plan, stream->plan, sizeof(stream->plan));
+	extend_plan(stream);
+}
+
+void stream_unbind(struct stream *stream)
+{
+	if (stream->config->mode == ENGINE_COUNT)
+		fold_tallies(stream);
+	stream->passed = stream->context->pace.stretch;
+	stream->context = NULL;
+}
+
+void stream_open(struct stream *stream)
+{
+	struct context *context = stream->context;
+
+	if (context)
+		stream_unbind(stream);
+	stream->open = true;
+	stream->position = 0;
+	stream->passed = stream->planned;
+	if (context)
+		stream_bind(stream, stream->cache, context);
+}
+
+void stream_break(struct stream *stream)
+{
+	if (stream->open && stream->config->mode != ENGINE_COUNT)
+		stream->config->observer->skipped(stream->observed, 0);
+}

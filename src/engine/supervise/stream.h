@@ -1,0 +1,37 @@
+/* What one thread did, on its way from the thread's context to the observer. */
+#ifndef SKIDLESS_ENGINE_SUPERVISE_STREAM_H
+#define SKIDLESS_ENGINE_SUPERVISE_STREAM_H
+
+#include "engine/translate/recover.h"
+
+struct stream {
+	const struct engine_config *config;
+	void *observed; /* the observer's thread */
+	bool open;	/* until then, what the thread does is dropped */
+
+	const struct cache *cache;
+	struct context *context; /* or NULL */
+	uint32_t consumed;
+	uint32_t held;	   /* the last path: only the record after it says where it went */
+	uint64_t position; /* up to which the observer knows of every paced event, at the last mark
+			    */
+	struct trace_counts owed; /* corrections to the tallies */
+
+	/* The plan outlives a context, which ends at exec. */
+	struct stretch plan[PLAN_SLOTS];
+	uint32_t passed, planned;
+};
+
+/* These four are for a thread that is outside the cache. */
+void stream_bind(struct stream *stream, const struct cache *cache, struct context *context);
+void stream_unbind(struct stream *stream);
+void stream_open(struct stream *stream);
+/* The thread has run instructions that we know nothing of. */
+void stream_break(struct stream *stream);
+
+/* Delivers what a thread has written so far, and extends its plan. */
+void stream_drain(struct stream *stream);
+/* The thread has left the cache for @pc: delivers everything up to there. */
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc);
+
+#endif

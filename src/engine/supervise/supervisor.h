@@ -1,0 +1,176 @@
+/*
+ * The supervisor: what it knows about a run and its threads, and how the files of this folder
+ * call each other.
+ *
+ * A thread is in the cache, or native. A native one runs under PTRACE_SYSCALL, so that we still
+ * see its system calls, and each of its stops is a chance to bring it back. A released one is
+ * detached at its next stop, for good.
+ */
+#ifndef SKIDLESS_ENGINE_SUPERVISE_SUPERVISOR_H
+#define SKIDLESS_ENGINE_SUPERVISE_SUPERVISOR_H
+
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "engine/process/relay.h"
+#include "engine/supervise/space.h"
+#include "engine/supervise/stream.h"
+
+#define NO_MISS ENGINE_NR_MISSES
+
+/* A blocking call that only the tracing has cut short. */
+struct blocking {
+	uint64_t began; /* TSC */
+	bool restarted;
+	uint64_t deadline; /* of a restarted call, or 0 */
+
+	bool continuing;	     /* the rest of a transfer is being made by a call of ours */
+	struct user_regs_struct cut; /* the program's registers, with the bytes so far in rax */
+	uint64_t piece;
+};
+
+/* A timer that fires faster than we can deliver it. */
+struct storm {
+	unsigned signals; /* that came in quick succession */
+	uint64_t entered; /* when the thread last entered the cache */
+	int held_back;	  /* the signal that we have blocked, or 0 */
+};
+
+struct thread {
+	struct supervisor *supervisor;
+	LIST_ENTRY(thread) in_all, in_bell;
+	struct engine_task task;
+	struct tracee tracee;
+	struct space *space; /* NULL right after exec, and in some released threads */
+	struct stream stream;
+
+	bool in_cache;
+	bool in_vfork;	   /* it has borrowed the memory of a parent that cannot stop */
+	uint64_t birth_pc; /* until its first stop, if its parent was in the cache */
+	uint64_t alarm;	   /* when to interrupt it, or 0 */
+
+	enum engine_miss refused; /* why it cannot go on in the cache, until it has left */
+	enum engine_miss missing; /* why it is running natively, from @missing_pc on */
+	uint64_t missing_pc, missing_since;
+	uint64_t retry_time; /* how long it may, before we try again */
+
+	bool released;
+	enum engine_miss released_for;
+	/* It is to stay stopped until no other thread of that process is traced, or, if it @evicts,
+	 * until no other of its space is in the cache. */
+	pid_t awaited;
+	bool evicts;
+	bool parked;
+
+	struct blocking blocking;
+	struct storm storm;
+};
+
+/* A new thread can stop before its parent has told us of it. */
+struct early_stop {
+	pid_t tid;
+	int status;
+};
+
+struct supervisor {
+	const struct engine_config *config;
+	struct engine_result *result;
+	struct relay relay;
+	struct segment doorbell;
+	struct cache *cache, *small_cache; /* for the next exec, without and with an RLIMIT_AS */
+
+	LIST_HEAD(, thread) threads, bells[NR_BELLS];
+	size_t nr_parked;
+	VECTOR(struct early_stop) early_stops;
+
+	bool measuring; /* the delay is over */
+	bool program_ended;
+	uint64_t started, started_tsc;
+	uint64_t next_alarm; /* no thread's is earlier */
+};
+
+#define FOR_EACH_THREAD(thread, supervisor) LIST_FOREACH(thread, &(supervisor)->threads, in_all)
+
+/* ---- thread.c: the table of threads ---- */
+
+struct thread *thread_new(struct supervisor *supervisor, const struct engine_task *task,
+			  const struct thread *parent);
+struct thread *thread_find(const struct supervisor *supervisor, pid_t tid);
+void thread_renumber(struct thread *thread, pid_t tid);
+void thread_leave_space(struct thread *thread);
+void thread_end(struct thread *thread);
+
+/* Tells the observer if its name is new. */
+void thread_check_name(struct thread *thread);
+void thread_set_alarm(struct thread *thread, uint64_t time);
+/* It has run, or is about to run, instructions that we will not see. */
+void thread_miss(struct thread *thread, enum engine_miss miss);
+void thread_release(struct thread *thread, enum engine_miss miss);
+/* Returns whether it has any thread. */
+bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss);
+
+/* ---- stops.c: what wait() has to say ---- */
+
+void stops_handle(struct supervisor *supervisor, pid_t tid, int status);
+
+/* ---- family.c: stops at which threads begin and end. Each resumes or ends its thread. ---- */
+
+/* Returns the child, unless it has gone. */
+struct thread *family_clone(struct thread *parent);
+void family_exec(struct supervisor *supervisor, pid_t pid);
+/* Returns a child that it had no time to report, or NULL. */
+struct thread *family_exit(struct thread *thread);
+/* Gives a stopped thread the space and the context that it lacks, or releases it. */
+void family_equip(struct thread *thread);
+
+/* ---- transit.c: into and out of the cache ---- */
+
+/* Gives a stopped thread the registers of a native run. */
+void transit_leave(struct thread *thread, struct recovery *recovery);
+/* The same for one whose registers are lost. */
+void transit_abandon(struct thread *thread);
+/* Sends a stopped, native thread on its way: into the cache if it can go there. May end it. */
+void transit_resume(struct thread *thread);
+void transit_resume_parked(struct supervisor *supervisor);
+
+/* ---- signals.c ---- */
+
+/* Handles a signal-delivery stop, and resumes the thread. */
+void signals_deliver(struct thread *thread, int signal);
+/* Unblocks what was held back in a storm. */
+void signals_end_pause(struct thread *thread);
+
+/* ---- blocking.c: for a stopped thread with native registers ---- */
+
+/* Restarts a call that failed with EINTR, unless a handler runs. */
+void blocking_restart(struct thread *thread);
+/* Whether it has just come out of a transfer that moved fewer bytes than it wanted. */
+bool blocking_fell_short(const struct thread *thread);
+/* Makes the rest of that transfer the thread's next instruction. */
+void blocking_continue(struct thread *thread);
+/* Hides the above. Returns true if that call moved all that it was asked to. */
+bool blocking_fold(struct thread *thread);
+/* At the entry of a native call. */
+void blocking_begin(struct thread *thread);
+
+/* ---- calls.c: the system calls that concern us ---- */
+
+/* Returns false if the thread must first stop before the call's instruction. */
+bool calls_allow(struct thread *thread, const struct call *call);
+void calls_finish(struct thread *thread, const struct call *call);
+
+/* ---- regions.c: what is executable in a thread's space ---- */
+
+/* Forgets the code in a range. */
+void regions_retire(struct thread *thread, uint64_t start, uint64_t size);
+/* Looks for changes. Files that are newly mapped within the range are pristine. */
+void regions_scan(struct thread *thread, uint64_t start, uint64_t size);
+/* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
+enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant);
+
+/* ---- mailbox.c ---- */
+
+/* Does what a running thread has rung for. Returns true if it was waiting for that. */
+bool mailbox_serve(struct thread *thread);
+
+#endif

@@ -1,0 +1,126 @@
+/* The table of threads, and what the observer is told about them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/process/procfs.h"
+#include "engine/supervise/supervisor.h"
+
+static const struct engine_observer *observer_of(const struct thread *thread)
+{
+	return thread->supervisor->config->observer;
+}
+
+static void hang_bell(struct thread *thread, pid_t tid)
+{
+	thread->task.tid = thread->tracee.tid = tid;
+	LIST_INSERT_HEAD(&thread->supervisor->bells[tid % NR_BELLS], thread, in_bell);
+}
+
+struct thread *thread_new(struct supervisor *supervisor, const struct engine_task *task,
+			  const struct thread *parent)
+{
+	const struct engine_config *config = supervisor->config;
+	struct thread *thread = memory_new(1, sizeof(*thread));
+
+	thread->supervisor = supervisor;
+	thread->task = *task;
+	thread->refused = thread->missing = NO_MISS;
+	LIST_INSERT_HEAD(&supervisor->threads, thread, in_all);
+	hang_bell(thread, task->tid);
+	thread->stream.config = config;
+	thread->stream.observed = config->observer->started(
+		config->user, task, parent ? parent->stream.observed : NULL);
+	return thread;
+}
+
+struct thread *thread_find(const struct supervisor *supervisor, pid_t tid)
+{
+	struct thread *thread;
+
+	LIST_FOREACH(thread, &supervisor->bells[(unsigned)tid % NR_BELLS], in_bell)
+		if (thread->task.tid == tid)
+			return thread;
+	return NULL;
+}
+
+void thread_renumber(struct thread *thread, pid_t tid)
+{
+	LIST_REMOVE(thread, in_bell);
+	hang_bell(thread, tid);
+}
+
+void thread_leave_space(struct thread *thread)
+{
+	struct context *context = thread->stream.context;
+
+	if (thread->in_cache)
+		transit_abandon(thread);
+	if (context) {
+		stream_unbind(&thread->stream);
+		space_return_context(thread->space, context);
+	}
+	space_put(thread->space);
+	thread->space = NULL;
+}
+
+void thread_end(struct thread *thread)
+{
+	thread_miss(thread, thread->missing);
+	thread_leave_space(thread);
+	observer_of(thread)->ended(thread->stream.observed);
+	thread->supervisor->nr_parked -= thread->parked;
+	LIST_REMOVE(thread, in_all);
+	LIST_REMOVE(thread, in_bell);
+	free(thread);
+}
+
+void thread_check_name(struct thread *thread)
+{
+	struct engine_task task = thread->task;
+
+	procfs_name(task.tid, task.name);
+	if (!strcmp(task.name, thread->task.name))
+		return;
+	thread->task = task;
+	stream_drain(&thread->stream);
+	observer_of(thread)->named(thread->stream.observed, &task, false);
+}
+
+void thread_set_alarm(struct thread *thread, uint64_t time)
+{
+	thread->alarm = time;
+	if (time && time < thread->supervisor->next_alarm)
+		thread->supervisor->next_alarm = time;
+}
+
+void thread_miss(struct thread *thread, enum engine_miss miss)
+{
+	if (miss == NO_MISS)
+		return;
+	thread->supervisor->result->misses[miss]++;
+	stream_break(&thread->stream);
+}
+
+void thread_release(struct thread *thread, enum engine_miss miss)
+{
+	if (thread->released)
+		return;
+	thread->released = true;
+	thread->released_for = miss;
+	if (!thread->parked)
+		tracee_interrupt(&thread->tracee);
+}
+
+bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss)
+{
+	struct thread *thread;
+	bool found = false;
+
+	FOR_EACH_THREAD(thread, supervisor) {
+		if (thread->task.pid == pid) {
+			thread_release(thread, miss);
+			found = true;
+		}
+	}
+	return found;
+}

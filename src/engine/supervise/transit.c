@@ -1,0 +1,197 @@
+/* Takes stopped threads into the cache and out of it. */
+#include <asm/processor-flags.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "engine/supervise/supervisor.h"
+
+/* How long a thread runs natively before we look at it again. It doubles while that is in vain. */
+#define FIRST_RETRY (1 * MILLISECOND)
+#define LAST_RETRY  (32 * MILLISECOND)
+
+static uint64_t resume_gate(const struct thread *thread)
+{
+	return CACHE_BASE + cache_gates(thread->space->cache)->resume;
+}
+
+/* Undoes redirect_sigreturn() of the runtime, if the call has not been made. */
+static void restore_signal_frame(const struct thread *thread)
+{
+	const struct context *context = thread->stream.context;
+	uint64_t address = thread->tracee.regs.rsp + FRAME_RIP;
+	uint64_t rip;
+
+	if ((uint32_t)thread->tracee.regs.rax == SYS_rt_sigreturn &&
+	    space_read(thread->space, address, &rip, sizeof(rip)) && rip == resume_gate(thread))
+		space_write(thread->space, address, &context->pointer, sizeof(rip));
+}
+
+static void settle(struct thread *thread, const struct recovery *recovery, uint64_t pc)
+{
+	struct context *context = thread->stream.context;
+
+	thread->in_cache = false;
+	stream_settle(&thread->stream, recovery, pc);
+	context->mailbox.request = REQUEST_NONE;
+	context->in_call = context->call_watched = false;
+}
+
+void transit_leave(struct thread *thread, struct recovery *recovery)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	const struct context *context = thread->stream.context;
+	bool watched;
+
+	*recovery = (struct recovery){ 0 };
+	if (!thread->in_cache)
+		return;
+	if (!recover(thread->space->cache, context, regs, recovery))
+		thread_miss(thread, ENGINE_MISS_INSTRUCTION);
+	regs->gs_base = 0;
+	if (recovery->address)
+		space_write(thread->space, recovery->address, &recovery->value,
+			    sizeof(recovery->value));
+	if (recovery->before_call)
+		restore_signal_frame(thread);
+	if (recovery->after_call)
+		thread->blocking.began = context->call_time;
+
+	watched = recovery->after_call && context->call_watched;
+	settle(thread, recovery, regs->rip);
+	if (watched) {
+		struct call call = call_from_registers(regs);
+
+		call.number = context->call_number;
+		calls_finish(thread, &call);
+	}
+}
+
+void transit_abandon(struct thread *thread)
+{
+	/* Outside a system call, where the last branch went is unknown, so the trace ends before
+	 * it. */
+	settle(thread, &(struct recovery){ .overlogged = !thread->stream.context->in_call }, 0);
+}
+
+static enum engine_miss obstacle(struct thread *thread)
+{
+	const struct user_regs_struct *regs = &thread->tracee.regs;
+	enum engine_miss refused = thread->refused;
+
+	thread->refused = NO_MISS;
+	if (refused != NO_MISS)
+		return refused;
+	if (thread->space->evicted)
+		return ENGINE_MISS_NO_ROOM;
+	if (regs->cs != USER_CS)
+		return ENGINE_MISS_32_BIT;
+	if (regs->gs_base || regs->gs)
+		return ENGINE_MISS_GS;
+	if (regs->eflags & X86_EFLAGS_TF)
+		return ENGINE_MISS_INSTRUCTION;
+	return regions_translate(thread, regs->rip, ENTRY_PLAIN);
+}
+
+static void enter(struct thread *thread)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	struct context *context = thread->stream.context;
+
+	context->bell = 1U << thread->task.tid % NR_BELLS;
+	context->pointer = regs->rip;
+	regs->rip = resume_gate(thread);
+	regs->gs_base = context->self;
+	thread->in_cache = true;
+	thread->blocking.restarted = false;
+	thread->storm.entered = clock_now();
+	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
+}
+
+static void run_natively(struct thread *thread, enum engine_miss miss)
+{
+	uint64_t now = clock_now();
+	/* A thread that lives in a JIT's code is never out of it for long. */
+	bool was_in_vain = now - thread->missing_since < 2 * thread->retry_time;
+
+	thread->retry_time = was_in_vain ? MIN(2 * thread->retry_time, LAST_RETRY) : FIRST_RETRY;
+	thread->missing_since = now;
+	thread->missing = miss;
+	thread->missing_pc = thread->tracee.regs.rip;
+	if (!thread->space->evicted)
+		thread_set_alarm(thread, now + thread->retry_time);
+	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+}
+
+static bool must_wait(const struct thread *thread)
+{
+	const struct thread *other;
+
+	if (!thread->awaited && !thread->evicts)
+		return false;
+	FOR_EACH_THREAD(other, thread->supervisor) {
+		if (other == thread || other->parked)
+			continue;
+		if (other->task.pid == thread->awaited ||
+		    (thread->evicts && other->space == thread->space && other->in_cache))
+			return true;
+	}
+	return false;
+}
+
+static void detach(struct thread *thread)
+{
+	thread_miss(thread, thread->released_for);
+	thread->tracee.interrupted = false;
+	tracee_resume(&thread->tracee, PTRACE_DETACH, 0);
+	thread_end(thread);
+}
+
+void transit_resume(struct thread *thread)
+{
+	enum engine_miss miss;
+
+	if (must_wait(thread)) {
+		thread->parked = true;
+		thread->supervisor->nr_parked++;
+		return;
+	}
+	if (thread->evicts)
+		space_unmap(thread->space, &thread->tracee);
+	thread->awaited = 0;
+	thread->evicts = false;
+	if (!thread->released)
+		family_equip(thread);
+	if (thread->released) {
+		detach(thread);
+		return;
+	}
+	if (thread->supervisor->measuring && !thread->stream.open)
+		stream_open(&thread->stream);
+	/* Each of these ends in another stop before any instruction but a system call. */
+	if (thread->tracee.interrupted || thread->blocking.continuing ||
+	    tracee_will_restart(&thread->tracee)) {
+		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+		return;
+	}
+	miss = obstacle(thread);
+	if (miss == NO_MISS)
+		enter(thread);
+	else
+		run_natively(thread, miss);
+}
+
+void transit_resume_parked(struct supervisor *supervisor)
+{
+	/* Released threads go first, as one that stays may be waiting to trace them. */
+	for (int released = true; released >= false && supervisor->nr_parked; released--) {
+		for (struct thread *thread = LIST_FIRST(&supervisor->threads), *next; thread;
+		     thread = next) {
+			next = LIST_NEXT(thread, in_all);
+			if (!thread->parked || thread->released != released)
+				continue;
+			thread->parked = false;
+			supervisor->nr_parked--;
+			transit_resume(thread);
+		}
+	}
+}

@@ -1,0 +1,310 @@
+/*
+ * How control passes between fragments.
+ *
+ * Calls and returns stay real calls and returns, so that the CPU predicts them. The cache address
+ * that a call pushes is at once replaced by the native one. A return looks its target up, and
+ * finds the code right after the call, which is where the CPU expects to go.
+ *
+ * We borrow r10, r11 and rcx, which are seldom live at a call or a return, so that the round trip
+ * through memory delays nothing.
+ */
+#include "engine/translate/draft.h"
+
+/* A longer loop takes more time than its counter needs to come back from memory. */
+#define MAX_COPIED_LOOP 32
+
+static void emit_check(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	const struct gates *gates = cache_gates(e->cache);
+
+	if (draft->pc <= INT32_MAX) {
+		EMIT(e, 0x49, 0x8d, 0x8b, BYTES_32(-draft->pc)); /* lea rcx, [r11 - pc] */
+	} else {
+		emit_constant(e, RCX, -draft->pc);
+		EMIT(e, 0x4a, 0x8d, 0x0c, 0x19); /* lea rcx, [rcx + r11] */
+	}
+	EMIT(e, 0xe3, 5); /* jrcxz over the next; a compare would set the flags */
+	e->cache->fragments.items[e->fragment].check = emitter_at(e) - 1;
+	emit_branch(e, CONDITION_ALWAYS,
+		    draft->entry == ENTRY_RETURN ? gates->return_mismatch : gates->jump_miss);
+	emit_restore(e, RCX);
+	emit_restore(e, R11);
+}
+
+static void emit_call_entry(struct emitter *e)
+{
+	e->state = (struct state){ .saved = 1U << R10,
+				   .progress = PROGRESS_SETTLED,
+				   .repair = REPAIR_TOP_FROM_R10 };
+	emit_stack_store(e, 0, R10);
+	emit_restore(e, R10);
+	e->state.repair = REPAIR_NONE;
+}
+
+static void enter_lookup(struct emitter *e, enum repair repair)
+{
+	e->state = (struct state){ .saved = 1U << RCX | 1U << R11,
+				   .progress = PROGRESS_LOOKUP,
+				   .repair = repair };
+}
+
+void emit_entry(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+
+	if (draft->entry == ENTRY_CALL) {
+		emit_call_entry(e);
+	} else if (draft->entry == ENTRY_JUMP) {
+		enter_lookup(e, REPAIR_NONE);
+		emit_check(draft);
+	} else if (draft->entry == ENTRY_RETURN) {
+		enter_lookup(e, REPAIR_POPPED_FROM_R11);
+		emit_stack_store(e, -8, R11);
+		emit_check(draft);
+	}
+	e->state = (struct state){ 0 };
+}
+
+static uint32_t new_stub(struct cache *cache, uint64_t pc, unsigned variant)
+{
+	static const struct trace_insn no_insns = { 0 };
+	uint32_t number = cache->fragments.count;
+	struct emitter e;
+
+	emitter_open(&e, cache, AREA_SIDE, number);
+	VECTOR_PUSH(&cache->fragments,
+		    (struct fragment){ .pc = pc, .insns = &no_insns, .stub = emitter_at(&e) });
+	if ((variant & ~VARIANT_TRACED) == ENTRY_CALL)
+		emit_call_entry(&e);
+	e.state.progress = PROGRESS_SETTLED;
+	emit_enter_runtime(&e, pc, REASON_LINK + variant);
+	return number;
+}
+
+/* Where a direct branch can go now. @stub is set if that is to be patched. */
+static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, uint32_t *stub)
+{
+	struct cache *cache = draft->e.cache;
+	struct index_slot *slot;
+	uint32_t fragment;
+
+	*stub = 0;
+	/* Another process may have something else there, so such a branch always asks. */
+	if (!unit_holds(draft->unit, pc)) {
+		fragment = new_stub(cache, pc, entry | draft->version);
+		return cache->fragments.items[fragment].stub;
+	}
+	slot = cache_slot(cache, draft->unit, pc, entry | draft->version);
+	if (slot->code)
+		return slot->code;
+	if (!slot->fragment)
+		slot->fragment = new_stub(cache, pc, entry | draft->version);
+	*stub = slot->fragment;
+	return cache->fragments.items[*stub].stub;
+}
+
+static void emit_link(struct emitter *e, enum condition condition, uint32_t code, uint32_t stub)
+{
+	struct cache *cache = e->cache;
+	struct fragment *waited_for = &cache->fragments.items[stub];
+
+	if (!stub) {
+		emit_branch(e, condition, code);
+		return;
+	}
+	VECTOR_PUSH(&cache->links,
+		    (struct link){ emit_patchable_branch(e, condition, code), waited_for->links });
+	waited_for->links = cache->links.count - 1;
+}
+
+static uint64_t direct_target(const struct draft *draft)
+{
+	unsigned index = draft->e.state.insn;
+
+	return draft_pc(draft, index + 1) + draft->insns[index].displacement;
+}
+
+/* A short loop goes round several copies of itself, each with counters of its own. */
+static enum entry target_entry(const struct draft *draft)
+{
+	if (direct_target(draft) != draft->pc || draft->e.state.insn >= MAX_COPIED_LOOP ||
+	    draft->version)
+		return ENTRY_PLAIN;
+	if (draft->entry < ENTRY_COPY)
+		return ENTRY_COPY;
+	return draft->entry + 1 < ENTRY_COPY + NR_LOOP_COPIES ? draft->entry + 1 : ENTRY_PLAIN;
+}
+
+static void log_taken(struct draft *draft, struct emitter *e)
+{
+	meter_log(draft, e, e->state.insn + 1, true);
+}
+
+static void emit_direct(struct draft *draft, enum condition condition)
+{
+	uint32_t stub;
+	uint32_t code = destination(draft, direct_target(draft), target_entry(draft), &stub);
+	struct emitter *e = &draft->e;
+	struct emitter side;
+
+	if (draft->version && draft->insns[e->state.insn].flow != FLOW_JUMP) {
+		emitter_open_side(&side, e);
+		emit_branch(e, condition, emitter_at(&side));
+		e = &side;
+		condition = CONDITION_ALWAYS;
+	}
+	log_taken(draft, e);
+	emit_link(e, condition, code, stub);
+}
+
+/* These reach only 127 bytes, so they hop to a near jump. */
+static void emit_short_only(struct draft *draft, const struct insn *insn)
+{
+	struct emitter *e = &draft->e;
+	const uint8_t *end = unit_bytes(draft->unit, draft_pc(draft, e->state.insn + 1));
+	uint32_t over;
+
+	EMIT(e, insn->short_address ? 0x67 : 0x2e, end[-2], 2);
+	e->state.repair = insn->flow == FLOW_LOOP ? REPAIR_LOOP_COUNT : REPAIR_NONE;
+	EMIT(e, 0xeb, 0);
+	over = emitter_at(e);
+	emit_direct(draft, CONDITION_ALWAYS);
+	e->cache->memory[over - 1] = emitter_at(e) - over;
+	e->state.repair = REPAIR_NONE;
+}
+
+/* Leaves an eighth of the address of r11's slot in rcx, without touching the flags. */
+static void emit_slot(struct emitter *e, unsigned variant)
+{
+	emit_constant(e, RCX, table_address(variant) / 8);
+	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
+}
+
+static void emit_table_jump(struct emitter *e, unsigned version)
+{
+	enter_lookup(e, REPAIR_NONE);
+	emit_slot(e, ENTRY_JUMP | version);
+	EMIT(e, 0xff, 0x24, 0xcd, BYTES_32(0)); /* jmp [rcx * 8] */
+}
+
+static void emit_lookup_start(struct draft *draft, const struct insn *insn)
+{
+	struct emitter *e = &draft->e;
+
+	emit_save(e, R11);
+	if (insn->flow == FLOW_RETURN)
+		EMIT(e, 0x4c, 0x8b, 0x1c, 0x24); /* mov r11, [rsp] */
+	else
+		emit_target_load(draft);
+	emit_save(e, RCX);
+}
+
+static void emit_indirect(struct draft *draft, const struct insn *insn)
+{
+	struct emitter *e = &draft->e;
+
+	emit_lookup_start(draft, insn);
+	meter_in_lookup(draft);
+	log_taken(draft, e);
+	if (insn->flow == FLOW_RETURN && !insn->displacement) {
+		emit_slot(e, ENTRY_RETURN | draft->version);
+		EMIT(e, 0x48, 0x8b, 0x0c, 0xcd, BYTES_32(0)); /* mov rcx, [rcx * 8] */
+		emit_stack_store(e, 0, RCX);
+		e->state.repair = REPAIR_TOP_FROM_R11;
+		EMIT(e, 0xc3);
+		return;
+	}
+	if (insn->flow == FLOW_RETURN)
+		emit_add_keeping_flags(e, RSP, 8 + (uint16_t)insn->displacement);
+	emit_table_jump(e, draft->version);
+}
+
+static void emit_direct_call(struct draft *draft, uint64_t return_address)
+{
+	uint32_t stub;
+	uint32_t code = destination(draft, direct_target(draft), ENTRY_CALL, &stub);
+
+	emit_save(&draft->e, R10);
+	emit_constant(&draft->e, R10, return_address);
+	emit_link(&draft->e, CONDITION_CALL, code, stub);
+}
+
+static void emit_indirect_call(struct draft *draft, const struct insn *insn,
+			       uint64_t return_address)
+{
+	struct emitter *e = &draft->e;
+	struct emitter side;
+
+	emit_lookup_start(draft, insn);
+	emit_constant(e, RCX, return_address);
+	emitter_open_side(&side, e);
+	emit_branch(e, CONDITION_CALL, emitter_at(&side));
+
+	enter_lookup(&side, REPAIR_TOP_FROM_RCX);
+	emit_stack_store(&side, 0, RCX);
+	emit_table_jump(&side, draft->version);
+}
+
+/* Fragments overlap, but a return can lead to one place only. So they share each call. */
+static bool emit_call(struct draft *draft, const struct insn *insn)
+{
+	struct emitter *e = &draft->e;
+	uint64_t return_address = draft_pc(draft, e->state.insn + 1);
+	struct index_slot *site;
+
+	log_taken(draft, e);
+	site = cache_slot(e->cache, draft->unit, draft_pc(draft, e->state.insn),
+			  ENTRY_CALL_SITE | draft->version);
+	if (site->code) {
+		emit_branch(e, CONDITION_ALWAYS, site->code);
+		return false;
+	}
+	cache_publish(e->cache, site, emitter_at(e), e->fragment);
+	if (insn->flow == FLOW_CALL)
+		emit_direct_call(draft, return_address);
+	else
+		emit_indirect_call(draft, insn, return_address);
+	return true;
+}
+
+bool emit_flow(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	const struct insn *insn = &draft->insns[e->state.insn];
+	bool calls = false;
+
+	switch (insn->flow) {
+	case FLOW_COND:
+		emit_direct(draft, insn->condition);
+		break;
+	case FLOW_JUMP:
+		emit_direct(draft, CONDITION_ALWAYS);
+		break;
+	case FLOW_JRCXZ:
+	case FLOW_LOOP:
+		emit_short_only(draft, insn);
+		break;
+	case FLOW_CALL:
+	case FLOW_INDIRECT_CALL:
+		calls = emit_call(draft, insn);
+		break;
+	case FLOW_SYSTEM_CALL:
+		meter_log(draft, e, draft->count, false);
+		emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_BEFORE_CALL);
+		break;
+	default:
+		emit_indirect(draft, insn);
+	}
+	e->state.insn++;
+	return calls;
+}
+
+void emit_fall_through(struct draft *draft)
+{
+	uint32_t stub;
+	uint32_t code = destination(draft, draft_pc(draft, draft->count), ENTRY_PLAIN, &stub);
+
+	meter_log(draft, &draft->e, draft->count, false);
+	emit_link(&draft->e, CONDITION_ALWAYS, code, stub);
+}

@@ -1,0 +1,229 @@
+/* The cache's memory, its index, and the linking of branches. */
+#include "engine/translate/cache.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_INDEX_BITS 12
+#define SLAB_SIZE	 0x10000
+
+/* Bounds on what one fragment adds, even if every instruction is a branch. */
+#define FRAGMENT_BYTES (MAX_FRAGMENT * 128)
+#define FRAGMENT_KEYS  (MAX_FRAGMENT + 4)
+
+/* Each area's share, in sixteenths. */
+static const unsigned shares[NR_AREAS] = {
+	[AREA_FAST] = 4,
+	[AREA_TRACED] = 3,
+	[AREA_SIDE] = 6,
+	[AREA_INDEX] = 3,
+};
+
+extern const uint8_t runtime_image[], runtime_image_end[];
+
+static unsigned index_bits(const struct cache *cache)
+{
+	return cache->header->index & 0xff;
+}
+
+static uint64_t index_allocate(struct cache *cache, unsigned bits)
+{
+	struct area *area = &cache->areas[AREA_INDEX];
+	uint64_t index = (uint64_t)area->next << 8 | bits;
+
+	area->next += sizeof(struct index_slot) << bits;
+	assert(area->next <= area->end);
+	return index;
+}
+
+/* Threads may still be reading the old table, so it stays. They just find less in it. */
+static void index_grow(struct cache *cache)
+{
+	const struct index_slot *old = (void *)(cache->memory + (cache->header->index >> 8));
+	uint64_t index = index_allocate(cache, index_bits(cache) + 1);
+
+	for (size_t i = 0; i < 1UL << index_bits(cache); i++)
+		if (old[i].key)
+			*index_probe(cache->memory, index, old[i].key) = old[i];
+	STORE(cache->header->index, index);
+}
+
+static bool index_holds(const struct cache *cache, size_t keys)
+{
+	return keys <= (3UL << index_bits(cache)) / 4;
+}
+
+static uint32_t max_charge(uint16_t paced)
+{
+	const unsigned memory =
+		TRACE_BIT(TRACE_LOAD) | TRACE_BIT(TRACE_STORE) | TRACE_BIT(TRACE_LOAD_STORE);
+	unsigned per_insn = !!(paced & TRACE_BIT(TRACE_INSTRUCTION)) + !!(paced & memory) +
+			    !!(paced & TRACE_BRANCH_KINDS);
+
+	return paced & ~TRACE_TAKEN_KINDS ? per_insn * MAX_FRAGMENT : 1;
+}
+
+static void divide(struct cache *cache, size_t size)
+{
+	uint32_t sixteenth = (size - RUNTIME_SIZE) / 16 & ~0xfffU;
+	uint32_t start = RUNTIME_SIZE;
+
+	for (struct area *area = cache->areas; area < cache->areas + NR_AREAS; area++) {
+		area->start = area->next = start;
+		area->end = start += shares[area - cache->areas] * sixteenth;
+	}
+}
+
+struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced)
+{
+	size_t runtime_size = (uintptr_t)runtime_image_end - (uintptr_t)runtime_image;
+	struct segment segment;
+	struct cache *cache;
+
+	if (!segment_create(&segment, size))
+		return NULL;
+	cache = memory_new(1, sizeof(*cache));
+	cache->segment = segment;
+	cache->memory = segment.memory;
+	cache->users = 1;
+	cache->mode = mode;
+	cache->paced = mode == ENGINE_SAMPLE ? paced : 0;
+	divide(cache, size);
+
+	assert(runtime_size <= CACHE_HEADER_OFFSET);
+	memcpy(cache->memory, runtime_image, runtime_size);
+	cache->header = (struct cache_header *)(cache->memory + CACHE_HEADER_OFFSET);
+	*cache->header = (struct cache_header){
+		.index = index_allocate(cache, FIRST_INDEX_BITS),
+		.size = size,
+		.max_charge = max_charge(cache->paced),
+		.paces = mode != ENGINE_COUNT,
+	};
+	/* Number 0 of each means none. */
+	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });
+	VECTOR_PUSH(&cache->links, (struct link){ 0 });
+	return cache;
+}
+
+struct cache *cache_get(struct cache *cache)
+{
+	cache->users++;
+	return cache;
+}
+
+void cache_put(struct cache *cache)
+{
+	if (!cache || --cache->users)
+		return;
+	for (int i = 0; i < NR_AREAS; i++) {
+		free(cache->areas[i].spans.items);
+		free(cache->areas[i].marks.items);
+	}
+	for (size_t i = 0; i < cache->shared_units.count; i++)
+		unit_put(cache->shared_units.items[i].unit);
+	for (size_t i = 0; i < cache->slabs.count; i++)
+		free(cache->slabs.items[i]);
+	free(cache->shared_units.items);
+	free(cache->fragments.items);
+	free(cache->links.items);
+	free(cache->paths.items);
+	free(cache->tallies.items);
+	free(cache->slabs.items);
+	segment_destroy(&cache->segment);
+	free(cache);
+}
+
+bool cache_is_half_full(const struct cache *cache)
+{
+	for (const struct area *area = cache->areas; area < cache->areas + NR_AREAS; area++)
+		if (area->next - area->start > area->end - area->next)
+			return true;
+	return cache->tallies.count > NR_TALLIES / 2;
+}
+
+bool cache_has_room(const struct cache *cache)
+{
+	const struct area *index = &cache->areas[AREA_INDEX];
+
+	for (const struct area *area = cache->areas; area < index; area++)
+		if (area->end - area->next < FRAGMENT_BYTES)
+			return false;
+	if (!index_holds(cache, cache->keys + FRAGMENT_KEYS) &&
+	    index->end - index->next < sizeof(struct index_slot) << (index_bits(cache) + 1))
+		return false;
+	return cache->tallies.count + MAX_FRAGMENT < NR_TALLIES;
+}
+
+struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end)
+{
+	/* The odd offset keeps the bias, and every key, from being 0. */
+	uint64_t bias = cache->numbered + 1 - start;
+
+	if ((cache->numbered + (end - start)) >> (64 - VARIANT_BITS - 1))
+		return NULL;
+	cache->numbered += end - start;
+	return unit_new(start, end, bias);
+}
+
+struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity)
+{
+	for (size_t i = 0; i < cache->shared_units.count; i++) {
+		const struct shared_unit *shared = &cache->shared_units.items[i];
+
+		if (!memcmp(&shared->identity, identity, sizeof(*identity)))
+			return unit_get(shared->unit);
+	}
+	return NULL;
+}
+
+void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit)
+{
+	VECTOR_PUSH(&cache->shared_units, (struct shared_unit){ *identity, unit_get(unit) });
+}
+
+void *cache_allocate(struct cache *cache, size_t size)
+{
+	assert(size <= SLAB_SIZE && size % sizeof(uint16_t) == 0);
+	if (size > cache->slab_room || !cache->slabs.count) {
+		VECTOR_PUSH(&cache->slabs, memory_new(SLAB_SIZE, 1));
+		cache->slab_room = SLAB_SIZE;
+	}
+	cache->slab_room -= size;
+	return cache->slabs.items[cache->slabs.count - 1] + cache->slab_room;
+}
+
+struct index_slot *cache_slot(struct cache *cache, const struct unit *unit, uint64_t pc,
+			      unsigned variant)
+{
+	uint64_t key = index_key(unit->bias, pc, variant);
+	struct index_slot *slot = index_probe(cache->memory, cache->header->index, key);
+
+	if (slot->key)
+		return slot;
+	if (!index_holds(cache, ++cache->keys)) {
+		index_grow(cache);
+		slot = index_probe(cache->memory, cache->header->index, key);
+	}
+	STORE(slot->key, key);
+	return slot;
+}
+
+/* One store, which the emitter has kept within one instruction fetch: threads may be running. */
+static void aim(struct cache *cache, uint32_t displacement, uint32_t code)
+{
+	__asm__ volatile("movl %1, %0"
+			 : "=m"(*(uint8_t(*)[4])(cache->memory + displacement))
+			 : "r"(code - (displacement + 4))
+			 : "memory");
+}
+
+void cache_publish(struct cache *cache, struct index_slot *slot, uint32_t code, uint32_t fragment)
+{
+	uint32_t link = cache->fragments.items[slot->fragment].links;
+
+	for (; link; link = cache->links.items[link].previous)
+		aim(cache, cache->links.items[link].displacement, code);
+	slot->fragment = fragment;
+	STORE(slot->code, code);
+}

@@ -1,0 +1,166 @@
+/*
+ * The code cache: one segment that every process of the tree maps, and what the supervisor
+ * remembers about the code in it. Nothing in it is ever freed; when it is half full, programs
+ * that start later get a new one.
+ */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_CACHE_H
+#define SKIDLESS_ENGINE_TRANSLATE_CACHE_H
+
+#include "base/memory.h"
+#include "engine/engine.h"
+#include "engine/runtime/shared.h"
+#include "engine/segment.h"
+#include "engine/translate/unit.h"
+
+/* Fits struct state. */
+#define MAX_FRAGMENT 120
+
+/*
+ * Straight-line code from @pc, through conditional branches, up to an unconditional one. A link
+ * to code that is not translated yet leads to a stub, which is a fragment of no instructions.
+ */
+struct fragment {
+	uint64_t pc;
+	const struct trace_insn *insns; /* and one more, whose offset is the size */
+	union {
+		uint32_t stub;	/* where it is, for a stub */
+		uint32_t check; /* where the branch that accepts a lookup keeps its displacement */
+	};
+	uint32_t links; /* of a stub: the last branch that waits for it */
+};
+
+/* How far the program has come, at some instruction of the cache. */
+enum progress {
+	PROGRESS_BEFORE,  /* instruction @insn is next */
+	PROGRESS_COPIED,  /* the same, and so on through a run of copied instructions */
+	PROGRESS_LOGGED,  /* the same, but the last record of the trace already ends with it */
+	PROGRESS_SETTLED, /* @insn is next, and counts and trace are up to date */
+	PROGRESS_LOOKUP,  /* the same, but the next address is in r11 */
+};
+
+/* What generated code has done halfway, and a signal must finish or undo. */
+enum repair {
+	REPAIR_NONE,
+	REPAIR_TOP_FROM_RCX, /* the top of the stack holds a cache address in place of this */
+	REPAIR_TOP_FROM_R10,
+	REPAIR_TOP_FROM_R11,
+	REPAIR_POPPED_FROM_R11, /* so does the word just below it */
+	REPAIR_FLAGS_FROM_AX,
+	REPAIR_LOOP_COUNT,
+};
+
+/* The instructions whose events have been added to the counts, which is done by whole blocks. */
+struct charged {
+	uint8_t insns:7;
+	uint8_t as_taken:1; /* the last is a conditional branch and was counted as taken */
+};
+
+/* Enough to turn a thread's registers into those of a native run. */
+struct state {
+	uint16_t saved; /* the registers whose real values are in the context */
+	uint8_t insn;
+	struct charged charged;
+	uint8_t progress;
+	uint8_t repair;
+};
+
+struct mark {
+	uint16_t offset; /* in its span; the state holds up to the next mark */
+	struct state state;
+};
+
+/* Code of one fragment that lies together. */
+struct span {
+	uint32_t code;
+	uint32_t fragment;
+	uint32_t first_mark;
+};
+
+enum area_kind {
+	AREA_FAST,
+	AREA_TRACED,
+	AREA_SIDE, /* out of the way of hot code */
+	AREA_INDEX,
+	NR_AREAS,
+};
+
+/* All places in the cache are offsets from its start. */
+struct area {
+	uint32_t start, next, end;
+	VECTOR(struct span) spans;
+	VECTOR(struct mark) marks;
+};
+
+struct link {
+	uint32_t displacement;
+	uint32_t previous;
+};
+
+/* The events of a block. They can be negative: a block corrects the branch that fell into it. */
+struct charge {
+	int8_t of[TRACE_NR_KINDS];
+	uint8_t spread; /* tells apart equal charges that should not share a tally */
+};
+
+/* A file at an address, as it was when its unit was made. */
+struct file_identity {
+	uint64_t start, end, offset, inode, size;
+	uint64_t device, changed_ns;
+};
+
+struct shared_unit {
+	struct file_identity identity;
+	struct unit *unit;
+};
+
+struct cache {
+	struct segment segment;
+	uint8_t *memory;
+	struct cache_header *header;
+	unsigned users;
+	enum engine_mode mode;
+	uint16_t paced;
+
+	struct area areas[NR_AREAS];
+	size_t keys;	   /* in the index */
+	uint64_t numbered; /* how much of the index's key space is given to units */
+	VECTOR(struct shared_unit) shared_units;
+	VECTOR(struct fragment) fragments;
+	VECTOR(struct link) links;
+	VECTOR(struct trace_path) paths;	/* by record, from RECORD_FIRST_PATH */
+	VECTOR(struct charge) tallies;		/* what one count of each is worth */
+	uint16_t tally_numbers[2 * NR_TALLIES]; /* hash table; number + 1 */
+	VECTOR(uint8_t *) slabs;
+	size_t slab_room;
+};
+
+/* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
+struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced);
+struct cache *cache_get(struct cache *cache);
+void cache_put(struct cache *cache);
+
+bool cache_is_half_full(const struct cache *cache);
+/* Whether one more fragment is sure to fit. */
+bool cache_has_room(const struct cache *cache);
+
+static inline const struct gates *cache_gates(const struct cache *cache)
+{
+	return (const struct gates *)cache->memory;
+}
+
+/* Each gives the caller a reference, or NULL. */
+struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end);
+struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity);
+void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit);
+
+/* Memory that stays where it is for as long as the cache lives. */
+void *cache_allocate(struct cache *cache, size_t size);
+
+/* The slot of a translation, made if need be, and valid until the next call. */
+struct index_slot *cache_slot(struct cache *cache, const struct unit *unit, uint64_t pc,
+			      unsigned variant);
+
+/* Makes @slot lead to @code, and aims at it every branch that waits for it. */
+void cache_publish(struct cache *cache, struct index_slot *slot, uint32_t code, uint32_t fragment);
+
+#endif

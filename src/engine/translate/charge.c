@@ -1,0 +1,56 @@
+/* Adds up the events of instructions. */
+#include "engine/translate/charge.h"
+
+#include <string.h>
+
+static void add_kinds(struct charge *charge, unsigned kinds, int amount)
+{
+	for (; kinds; kinds &= kinds - 1) {
+		int8_t *count = &charge->of[__builtin_ctz(kinds)];
+
+		*count = (int8_t)(*count + amount);
+	}
+}
+
+struct charge charge_between(const struct trace_insn *insns, struct charged from, struct charged to)
+{
+	struct charge charge = { 0 };
+
+	for (unsigned i = from.insns; i < to.insns; i++)
+		add_kinds(&charge, insns[i].kinds, 1);
+	for (unsigned i = to.insns; i < from.insns; i++)
+		add_kinds(&charge, insns[i].kinds, -1);
+	add_kinds(&charge, TRACE_BIT(TRACE_COND_TAKEN), to.as_taken - from.as_taken);
+	add_kinds(&charge, TRACE_BIT(TRACE_COND_NOT_TAKEN), from.as_taken - to.as_taken);
+	return charge;
+}
+
+int charge_sum(const struct charge *charge, unsigned kinds)
+{
+	int sum = 0;
+
+	for (; kinds; kinds &= kinds - 1)
+		sum += charge->of[__builtin_ctz(kinds)];
+	return sum;
+}
+
+struct trace_path charge_path(uint64_t start, const struct trace_insn *insns,
+			      const uint16_t *untaken, unsigned count, bool taken)
+{
+	unsigned branch = insns[count - 1].kinds & TRACE_BRANCH_KINDS;
+	struct charged all = { count, taken && branch == TRACE_BIT(TRACE_COND_NOT_TAKEN) };
+	struct charge charge = charge_between(insns, (struct charged){ 0 }, all);
+	struct trace_path path = {
+		.start = start,
+		.insns = insns,
+		.untaken = untaken,
+		.taken = TRACE_INSTRUCTION,
+		.last = insns[count - 1].offset,
+		.size = insns[count].offset,
+	};
+
+	memcpy(path.counts, charge.of, sizeof(path.counts));
+	if (taken)
+		path.taken = all.as_taken ? TRACE_COND_TAKEN : __builtin_ctz(branch);
+	return path;
+}

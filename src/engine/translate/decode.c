@@ -1,0 +1,308 @@
+/* Classifies instructions with Zydis. */
+#include "engine/translate/decode.h"
+
+#include <Zydis/Zydis.h>
+
+#include "engine/runtime/shared.h"
+#include "trace/trace.h"
+
+#define ARITHMETIC_FLAGS                                                             \
+	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
+	 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
+
+struct decoded {
+	ZydisDecodedInstruction insn;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static enum flow branch_flow(const ZydisDecodedInstruction *insn)
+{
+	bool direct = insn->raw.imm[0].is_relative;
+
+	/* Intel and AMD disagree on what a branch with a 16-bit operand does. */
+	if (insn->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+	    (insn->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE && !insn->raw.rex.W))
+		return FLOW_UNSUPPORTED;
+
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+		return direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_CALL:
+		return direct ? FLOW_CALL : FLOW_INDIRECT_CALL;
+	case ZYDIS_MNEMONIC_RET:
+		return FLOW_RETURN;
+	case ZYDIS_MNEMONIC_JRCXZ:
+	case ZYDIS_MNEMONIC_JECXZ:
+		return FLOW_JRCXZ;
+	case ZYDIS_MNEMONIC_LOOP:
+	case ZYDIS_MNEMONIC_LOOPE:
+	case ZYDIS_MNEMONIC_LOOPNE:
+		/* Counting in ecx clears the top of rcx, which a signal could not undo. */
+		return insn->address_width == 64 ? FLOW_LOOP : FLOW_UNSUPPORTED;
+	default:
+		return FLOW_COND;
+	}
+}
+
+static enum flow flow_of(const ZydisDecodedInstruction *insn)
+{
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return FLOW_SYSTEM_CALL;
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+		return FLOW_TRAP;
+	case ZYDIS_MNEMONIC_RDGSBASE:
+	case ZYDIS_MNEMONIC_WRGSBASE:
+		return FLOW_USES_GS;
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_UIRET:
+	case ZYDIS_MNEMONIC_SYSENTER:
+	case ZYDIS_MNEMONIC_ENCLU:
+	case ZYDIS_MNEMONIC_XBEGIN:
+		return FLOW_UNSUPPORTED;
+	case ZYDIS_MNEMONIC_XEND:
+	case ZYDIS_MNEMONIC_XABORT:
+		/* Zydis calls them branches, but translated code is never in a transaction. */
+		return FLOW_NEXT;
+	default:
+		return insn->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE ? FLOW_NEXT
+									: branch_flow(insn);
+	}
+}
+
+static enum flags_use flags_use_of(const ZydisDecodedInstruction *insn)
+{
+	const ZydisAccessedFlags *flags = insn->cpu_flags;
+
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_NEG:
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_XOR:
+	case ZYDIS_MNEMONIC_TEST:
+		return FLAGS_REPLACED;
+	case ZYDIS_MNEMONIC_SHL:
+	case ZYDIS_MNEMONIC_SHR:
+	case ZYDIS_MNEMONIC_SAR:
+		/* A count of 0 leaves the flags alone. */
+		return insn->raw.imm[0].size && insn->raw.imm[0].value.u % 32 ? FLAGS_REPLACED
+									      : FLAGS_KEPT;
+	default:
+		break;
+	}
+	if (!flags)
+		return FLAGS_KEPT;
+	if (flags->tested & ARITHMETIC_FLAGS)
+		return FLAGS_READ;
+	/* "Undefined" often means unchanged, and a repeated compare may run no times. */
+	if (insn->meta.category != ZYDIS_CATEGORY_STRINGOP &&
+	    ((flags->modified | flags->set_0 | flags->set_1) & ARITHMETIC_FLAGS) ==
+		    ARITHMETIC_FLAGS)
+		return FLAGS_REPLACED;
+	return FLAGS_KEPT;
+}
+
+static unsigned branch_kinds(enum flow flow)
+{
+	static const uint16_t kinds[FLOW_UNSUPPORTED + 1] = {
+		[FLOW_COND] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+		[FLOW_JRCXZ] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+		[FLOW_LOOP] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+		[FLOW_JUMP] = TRACE_BIT(TRACE_JUMP),
+		[FLOW_INDIRECT_JUMP] = TRACE_BIT(TRACE_INDIRECT_JUMP),
+		[FLOW_CALL] = TRACE_BIT(TRACE_CALL),
+		[FLOW_INDIRECT_CALL] = TRACE_BIT(TRACE_INDIRECT_CALL),
+		[FLOW_RETURN] = TRACE_BIT(TRACE_RETURN),
+	};
+
+	return kinds[flow];
+}
+
+static bool accesses_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+	       (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
+		operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) &&
+	       decoded->insn.mnemonic != ZYDIS_MNEMONIC_NOP;
+}
+
+static unsigned memory_kinds(const struct decoded *decoded)
+{
+	unsigned actions = 0;
+
+	for (unsigned i = 0; i < decoded->insn.operand_count; i++)
+		if (accesses_memory(decoded, &decoded->operands[i]))
+			actions |= decoded->operands[i].actions;
+	if (actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+		return TRACE_BIT(actions & ZYDIS_OPERAND_ACTION_MASK_READ ? TRACE_LOAD_STORE
+									  : TRACE_STORE);
+	return actions ? TRACE_BIT(TRACE_LOAD) : 0;
+}
+
+static bool uses_gs(const struct decoded *decoded)
+{
+	for (unsigned i = 0; i < decoded->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (accesses_memory(decoded, operand) && operand->mem.segment == ZYDIS_REGISTER_GS)
+			return true;
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    operand->reg.value == ZYDIS_REGISTER_GS &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			return true;
+	}
+	return false;
+}
+
+/* As a set of enum reg; empty unless it is, or is part of, a general register. */
+static unsigned register_set(ZydisRegister reg)
+{
+	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+		return 0;
+	return 1U << (reg - ZYDIS_REGISTER_RAX);
+}
+
+static unsigned registers_used(const struct decoded *decoded)
+{
+	unsigned used = 0;
+
+	for (unsigned i = 0; i < decoded->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			used |= register_set(operand->reg.value);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			used |= register_set(operand->mem.base) | register_set(operand->mem.index);
+	}
+	return used;
+}
+
+/* The register that a plain load replaces whole, as a set. */
+static unsigned load_output(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *output = &decoded->operands[0];
+
+	switch (decoded->insn.mnemonic) {
+	case ZYDIS_MNEMONIC_LEA:
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_MOVZX:
+		if (output->type == ZYDIS_OPERAND_TYPE_REGISTER && output->size >= 32)
+			return register_set(output->reg.value);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static void choose_far_form(const struct decoded *decoded, struct insn *insn)
+{
+	/* As a base, rsp and r12 would need another byte. */
+	const unsigned bases = 0xffff & ~(1U << RSP | 1U << R12);
+	/* Keeping the B bit saves us from rewriting VEX and EVEX prefixes. */
+	const unsigned half = insn->extends_base ? 0xff00 : 0x00ff;
+	unsigned output = load_output(decoded);
+
+	if (output && decoded->insn.mnemonic == ZYDIS_MNEMONIC_LEA &&
+	    decoded->insn.operand_width == 64) {
+		insn->far_form = FAR_CONSTANT;
+		insn->base = __builtin_ctz(output);
+	} else if (output & bases) {
+		insn->far_form = FAR_OVERWRITE;
+		insn->base = __builtin_ctz(output);
+	} else {
+		insn->far_form = FAR_BORROW;
+		insn->base = 31 - __builtin_clz(bases & half & ~registers_used(decoded));
+	}
+}
+
+static void read_extensions(const ZydisDecodedInstruction *decoded, struct insn *insn)
+{
+	const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+
+	/* All but REX store these bits inverted. */
+	switch (decoded->encoding) {
+	case ZYDIS_INSTRUCTION_ENCODING_VEX:
+		insn->extends_index = !raw->vex.X;
+		insn->extends_base = !raw->vex.B;
+		break;
+	case ZYDIS_INSTRUCTION_ENCODING_EVEX:
+		insn->extends_index = !raw->evex.X;
+		insn->extends_base = !raw->evex.B;
+		break;
+	case ZYDIS_INSTRUCTION_ENCODING_XOP:
+		insn->extends_index = !raw->xop.X;
+		insn->extends_base = !raw->xop.B;
+		break;
+	default:
+		if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_REX))
+			break;
+		insn->rex = raw->rex.offset + 1;
+		insn->extends_index = raw->rex.X;
+		insn->extends_base = raw->rex.B;
+	}
+}
+
+static bool is_rip_relative(const ZydisDecodedInstruction *insn)
+{
+	return insn->attributes & ZYDIS_ATTRIB_HAS_MODRM && insn->raw.modrm.mod == 0 &&
+	       insn->raw.modrm.rm == 5 && insn->raw.disp.size == 32;
+}
+
+static void describe(const struct decoded *decoded, struct insn *insn)
+{
+	const ZydisDecodedInstruction *source = &decoded->insn;
+
+	insn->length = source->length;
+	insn->flow = uses_gs(decoded) ? FLOW_USES_GS : flow_of(source);
+	insn->kinds =
+		TRACE_BIT(TRACE_INSTRUCTION) | memory_kinds(decoded) | branch_kinds(insn->flow);
+	/* The kernel copies the flags to r11, and a signal handler sees them. */
+	insn->flags = insn->flow == FLOW_SYSTEM_CALL || insn->flow == FLOW_TRAP
+			      ? FLAGS_READ
+			      : flags_use_of(source);
+	insn->condition = source->opcode & 0xf;
+	insn->modrm = source->raw.modrm.offset;
+	insn->uses_fs = source->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS;
+	insn->short_address = source->address_width != 64;
+	insn->displacement = (int32_t)source->raw.imm[0].value.s;
+	read_extensions(source, insn);
+	if (!is_rip_relative(source))
+		return;
+	insn->displacement = (int32_t)source->raw.disp.value;
+	choose_far_form(decoded, insn);
+	if (insn->short_address)
+		insn->flow = FLOW_UNSUPPORTED;
+}
+
+void decode(const uint8_t *bytes, size_t size, struct insn *insn)
+{
+	ZydisDecoderContext context;
+	struct decoded decoded;
+	ZydisDecoder decoder;
+
+	*insn = INSN_UNSUPPORTED;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	/* No current CPU has MPX: its opcodes are no-ops. */
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+	if (ZYAN_FAILED(
+		    ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, &decoded.insn)))
+		return;
+	if (ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded.insn,
+						   decoded.operands, decoded.insn.operand_count)))
+		return;
+	describe(&decoded, insn);
+}

@@ -1,0 +1,73 @@
+/* What the translator needs to know about one instruction. */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_DECODE_H
+#define SKIDLESS_ENGINE_TRANSLATE_DECODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_INSN_LENGTH 15
+
+/* From FLOW_TRAP on, an instruction ends its fragment. */
+enum flow {
+	FLOW_NEXT,
+	FLOW_COND,
+	FLOW_JRCXZ,
+	FLOW_LOOP,
+	FLOW_TRAP, /* always raises a signal, so what follows may not be code */
+	FLOW_JUMP,
+	FLOW_INDIRECT_JUMP,
+	FLOW_CALL,
+	FLOW_INDIRECT_CALL,
+	FLOW_RETURN,
+	FLOW_SYSTEM_CALL,
+	FLOW_USES_GS, /* this and the next run natively */
+	FLOW_UNSUPPORTED,
+};
+
+/* What an instruction does with the six arithmetic flags, taken together. */
+enum flags_use {
+	FLAGS_KEPT, /* at least one survives unread */
+	FLAGS_READ,
+	FLAGS_REPLACED,
+};
+
+/* How to copy a rip-relative instruction whose operand is out of reach. */
+enum far_form {
+	FAR_NONE,      /* it has no such operand */
+	FAR_BORROW,    /* address it through the register @base, which it does not use */
+	FAR_OVERWRITE, /* the same, where @base is its output */
+	FAR_CONSTANT,  /* a 64-bit lea into @base */
+};
+
+struct insn {
+	int32_t displacement; /* of a direct branch or a rip-relative operand; the bytes ret pops */
+	uint16_t kinds;	      /* as in struct trace_insn */
+	uint8_t length;
+	uint8_t flow;
+	uint8_t flags;
+	uint8_t far_form;
+	uint8_t base;
+	uint8_t condition;		      /* low nibble of a jcc's opcode */
+	uint8_t modrm;			      /* offset of that byte */
+	uint8_t rex;			      /* offset + 1 of a REX prefix, or 0 */
+	bool extends_index:1, extends_base:1; /* X and B, in whatever prefix holds them */
+	bool uses_fs:1, short_address:1;
+};
+
+#define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })
+
+/* Bytes that are no whole instruction decode as FLOW_UNSUPPORTED. */
+void decode(const uint8_t *bytes, size_t size, struct insn *insn);
+
+static inline bool insn_runs_natively(const struct insn *insn)
+{
+	return insn->flow >= FLOW_USES_GS;
+}
+
+static inline bool insn_is_conditional(const struct insn *insn)
+{
+	return insn->flow >= FLOW_COND && insn->flow <= FLOW_LOOP;
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* A fragment while it is being translated. Shared by the files that write its parts. */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_DRAFT_H
+#define SKIDLESS_ENGINE_TRANSLATE_DRAFT_H
+
+#include "engine/translate/emit.h"
+
+struct draft {
+	struct emitter e;
+	struct unit *unit;
+	int memory; /* to read the unit from */
+	uint64_t pc;
+	enum entry entry;
+	unsigned version; /* 0 or VARIANT_TRACED */
+
+	unsigned count;
+	struct insn insns[MAX_FRAGMENT + 1];
+	const struct trace_insn *trace;
+	const uint16_t *untaken;
+	struct charged block; /* what will have been charged when this block has been */
+	unsigned charge_at;   /* the instruction before which that happens */
+	bool charge_sets_flags;
+};
+
+static inline uint64_t draft_pc(const struct draft *draft, unsigned insn)
+{
+	return draft->pc + draft->trace[insn].offset;
+}
+
+/* ---- operand.c: instructions that cannot be copied as they are ---- */
+
+/* The next instruction, which is no branch. */
+void emit_ordinary(struct draft *draft);
+/* Loads the target of the next instruction, an indirect jump or call, into r11. */
+void emit_target_load(struct draft *draft);
+
+/* ---- branch.c: how control enters and leaves a fragment ---- */
+
+void emit_entry(struct draft *draft);
+/* The next instruction, which is a branch. Returns true if the code ends in a call. */
+bool emit_flow(struct draft *draft);
+/* Carries on in another fragment at the next instruction. */
+void emit_fall_through(struct draft *draft);
+
+/* ---- meter.c: the code that counts and traces ---- */
+
+/* Call as each block starts, which is at the start and after each conditional branch. */
+void meter_open_block(struct draft *draft);
+/* Call before each instruction, and after the last. */
+void meter_before(struct draft *draft);
+/* Call in a return or an indirect jump, when rcx is free. */
+void meter_in_lookup(struct draft *draft);
+/* Writes the path of the first @insns instructions to the trace, if this version has one. */
+void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken);
+
+#endif

@@ -1,0 +1,171 @@
+/* Machine code for the translator's own instructions, and the marks that go with it. */
+#include "engine/translate/emit.h"
+
+#include <assert.h>
+#include <string.h>
+
+#define GS	   0x65
+#define CS	   0x2e /* ignored, so it pads without adding an instruction */
+#define REX_W(reg) (uint8_t)(0x48 | ((reg) >> 3) << 2)
+/* ModRM, SIB and displacement of an absolute address, which gs makes a field of the context. */
+#define ABSOLUTE(reg, field) (uint8_t)(((reg)&7) << 3 | 4), 0x25, BYTES_32(field)
+
+/* A CPU is sure to see a store whole only if it lies within one fetch. */
+#define FETCH_SIZE 16
+
+void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, uint32_t fragment)
+{
+	*e = (struct emitter){ .cache = cache, .area = &cache->areas[area], .fragment = fragment };
+	e->span = emitter_at(e);
+	VECTOR_PUSH(&e->area->spans, (struct span){ e->span, fragment, e->area->marks.count });
+}
+
+void emitter_open_side(struct emitter *side, const struct emitter *e)
+{
+	emitter_open(side, e->cache, AREA_SIDE, e->fragment);
+	side->state = e->state;
+}
+
+static void put(struct emitter *e, struct state state, const uint8_t *bytes, size_t size)
+{
+	struct area *area = e->area;
+
+	if (area->next == e->span || memcmp(&state, &e->marked, sizeof(state)) != 0) {
+		VECTOR_PUSH(&area->marks, (struct mark){ area->next - e->span, state });
+		e->marked = state;
+	}
+	assert(area->end - area->next >= size);
+	memcpy(e->cache->memory + area->next, bytes, size);
+	area->next += size;
+}
+
+void emit_bytes(struct emitter *e, const uint8_t *bytes, size_t size)
+{
+	put(e, e->state, bytes, size);
+}
+
+void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size)
+{
+	struct state state = e->state;
+
+	state.progress = PROGRESS_COPIED;
+	put(e, state, bytes, size);
+	/* The mark covers the next instruction too, if that is a copy as well. */
+	e->marked.insn = ++e->state.insn;
+}
+
+void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
+{
+	uint8_t opcode = 0xb8 | (reg & 7);
+
+	if (value >> 32)
+		EMIT(e, 0x48 | reg >> 3, opcode, BYTES_32(value), BYTES_32(value >> 32));
+	else
+		EMIT(e, 0x40 | reg >> 3, opcode, BYTES_32(value));
+}
+
+void emit_load(struct emitter *e, enum reg reg, uint32_t field)
+{
+	EMIT(e, GS, REX_W(reg), 0x8b, ABSOLUTE(reg, field));
+}
+
+void emit_store(struct emitter *e, uint32_t field, enum reg reg)
+{
+	EMIT(e, GS, REX_W(reg), 0x89, ABSOLUTE(reg, field));
+}
+
+void emit_add(struct emitter *e, uint32_t field, int32_t value)
+{
+	if (value == (int8_t)value)
+		EMIT(e, GS, 0x48, 0x83, ABSOLUTE(0, field), (uint8_t)value);
+	else
+		EMIT(e, GS, 0x48, 0x81, ABSOLUTE(0, field), BYTES_32(value));
+}
+
+void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value)
+{
+	uint8_t rex = REX_W(reg) | reg >> 3;
+	uint8_t operands = (reg & 7) << 3 | 4;
+	uint8_t base = 0x20 | (reg & 7);
+
+	if (value == (int8_t)value)
+		EMIT(e, rex, 0x8d, 0x40 | operands, base, (uint8_t)value); /* lea */
+	else
+		EMIT(e, rex, 0x8d, 0x80 | operands, base, BYTES_32(value));
+}
+
+void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg)
+{
+	EMIT(e, REX_W(reg), 0x89, 0x44 | (reg & 7) << 3, 0x24, (uint8_t)offset);
+}
+
+void emit_save(struct emitter *e, enum reg reg)
+{
+	emit_store(e, CONTEXT(registers) + reg * sizeof(uint64_t), reg);
+	e->state.saved |= 1U << reg;
+}
+
+void emit_restore(struct emitter *e, enum reg reg)
+{
+	emit_load(e, reg, CONTEXT(registers) + reg * sizeof(uint64_t));
+	e->state.saved &= ~(1U << reg);
+}
+
+void emit_save_flags(struct emitter *e)
+{
+	emit_save(e, RAX);
+	EMIT(e, 0x9f);		   /* lahf */
+	EMIT(e, 0x0f, 0x90, 0xc0); /* seto al */
+	e->state.repair = REPAIR_FLAGS_FROM_AX;
+}
+
+void emit_restore_flags(struct emitter *e)
+{
+	EMIT(e, 0x3c, 0x81); /* cmp al, -127: overflows only if al is 1 */
+	EMIT(e, 0x9e);	     /* sahf */
+	e->state.repair = REPAIR_NONE;
+	emit_restore(e, RAX);
+}
+
+static unsigned opcode_size(enum condition condition)
+{
+	return condition < CONDITION_ALWAYS ? 2 : 1;
+}
+
+static void emit_padded_branch(struct emitter *e, enum condition condition, uint32_t code,
+			       unsigned padding)
+{
+	uint8_t bytes[MAX_INSN_LENGTH];
+	unsigned size = padding;
+	uint32_t displacement = code - (emitter_at(e) + padding + opcode_size(condition) + 4);
+
+	memset(bytes, CS, padding);
+	if (condition < CONDITION_ALWAYS) {
+		bytes[size++] = 0x0f;
+		bytes[size++] = 0x80 | condition;
+	} else {
+		bytes[size++] = condition == CONDITION_CALL ? 0xe8 : 0xe9;
+	}
+	memcpy(bytes + size, &displacement, 4);
+	emit_bytes(e, bytes, size + 4);
+}
+
+void emit_branch(struct emitter *e, enum condition condition, uint32_t code)
+{
+	emit_padded_branch(e, condition, code, 0);
+}
+
+uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint32_t code)
+{
+	unsigned left = FETCH_SIZE - (emitter_at(e) + opcode_size(condition)) % FETCH_SIZE;
+
+	emit_padded_branch(e, condition, code, left < 4 ? left : 0);
+	return emitter_at(e) - 4;
+}
+
+void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason)
+{
+	EMIT(e, GS, 0xc7, ABSOLUTE(0, CONTEXT_PLACE), BYTES_32(pc));
+	EMIT(e, GS, 0xc7, ABSOLUTE(0, CONTEXT_PLACE + 4), BYTES_16(pc >> 32), BYTES_16(reason));
+	emit_branch(e, CONDITION_ALWAYS, cache_gates(e->cache)->enter);
+}

@@ -1,0 +1,69 @@
+/*
+ * Writes the few instruction forms that generated code is made of. Each one is marked with the
+ * emitter's state, so a caller keeps recovery right by updating that state as the code goes.
+ * None of them changes the flags unless it says so.
+ */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_EMIT_H
+#define SKIDLESS_ENGINE_TRANSLATE_EMIT_H
+
+#include "engine/translate/cache.h"
+
+struct emitter {
+	struct cache *cache;
+	struct area *area;
+	uint32_t fragment;
+	struct state state; /* before the next instruction */
+	struct state marked;
+	uint32_t span;
+};
+
+/* A jcc's own 0 to 15, and: */
+enum condition {
+	CONDITION_ZERO = 4,
+	CONDITION_NOT_SIGN = 9,
+	CONDITION_ALWAYS = 16,
+	CONDITION_CALL,
+};
+
+#define CONTEXT(field) ((uint32_t)offsetof(struct context, field))
+
+/* Only the emitter that was opened last in an area may write to it. */
+void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, uint32_t fragment);
+/* Opens @side for code that @e branches to in its present state. */
+void emitter_open_side(struct emitter *side, const struct emitter *e);
+
+static inline uint32_t emitter_at(const struct emitter *e)
+{
+	return e->area->next;
+}
+
+/* One whole instruction. */
+void emit_bytes(struct emitter *e, const uint8_t *bytes, size_t size);
+#define EMIT(e, ...) \
+	emit_bytes(e, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+#define BYTES_16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
+#define BYTES_32(value) BYTES_16(value), BYTES_16((value) >> 16)
+
+/* Instruction number state.insn of the program, at its own length; then that one has run. */
+void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size);
+
+void emit_constant(struct emitter *e, enum reg reg, uint64_t value);
+void emit_load(struct emitter *e, enum reg reg, uint32_t field);
+void emit_store(struct emitter *e, uint32_t field, enum reg reg);
+/* To a 64-bit field of the context. Sets the flags. */
+void emit_add(struct emitter *e, uint32_t field, int32_t value);
+void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value);
+/* To [rsp + offset]. */
+void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg);
+
+void emit_save(struct emitter *e, enum reg reg);
+void emit_restore(struct emitter *e, enum reg reg);
+void emit_save_flags(struct emitter *e);
+void emit_restore_flags(struct emitter *e);
+
+void emit_branch(struct emitter *e, enum condition condition, uint32_t code);
+/* The same, for one that will be aimed elsewhere later. Returns where its displacement is. */
+uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint32_t code);
+void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason);
+
+#endif

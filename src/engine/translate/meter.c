@@ -1,0 +1,249 @@
+/*
+ * The code that counts and traces.
+ *
+ * A block is charged once, as if its conditional branch will be taken; the block that it falls
+ * into takes that back. So a taken branch needs no code of its own, and a countdown of taken
+ * branches needs one instruction for a whole fragment. To count everything, blocks with equal
+ * events share a tally, which keeps the tallies few enough to stay in the CPU's cache.
+ */
+#include <string.h>
+
+#include "engine/translate/charge.h"
+#include "engine/translate/draft.h"
+
+#define FLAGS_LOOKAHEAD 24
+#define IN_LOOKUP	(MAX_FRAGMENT + 1)
+#define NOWHERE		(MAX_FRAGMENT + 2)
+
+/* Whether the flags are certainly replaced before they are read, from instruction @index on. */
+static bool flags_are_dead(const struct draft *draft, unsigned index)
+{
+	uint64_t pc = draft_pc(draft, index);
+
+	for (unsigned i = 0; i < FLAGS_LOOKAHEAD; i++, index++) {
+		struct insn insn;
+
+		if (index < draft->count)
+			insn = draft->insns[index];
+		else
+			unit_decode(draft->unit, draft->memory, pc, &insn);
+		if (insn_runs_natively(&insn) || insn.flags != FLAGS_KEPT)
+			return !insn_runs_natively(&insn) && insn.flags == FLAGS_REPLACED;
+		pc += insn.length;
+		if (insn.flow == FLOW_JUMP || insn.flow == FLOW_CALL)
+			pc += insn.displacement;
+		else if (insn.flow != FLOW_NEXT)
+			return false;
+	}
+	return false;
+}
+
+static unsigned loop_copy(const struct draft *draft)
+{
+	return draft->entry < ENTRY_COPY ? 0 : draft->entry - ENTRY_COPY + 1;
+}
+
+static uint32_t lane_field(const struct draft *draft)
+{
+	unsigned lane = (draft->pc * 0x9e3779b97f4a7c15 >> 56) + loop_copy(draft);
+
+	return CONTEXT(pace.lanes) + (draft->version ? 0 : lane % NR_LANES) * sizeof(int64_t);
+}
+
+static uint32_t tally_field(struct cache *cache, const struct charge *charge)
+{
+	const uint8_t *bytes = (const uint8_t *)charge;
+	uint16_t *number;
+	uint32_t hash = 0;
+
+	for (size_t i = 0; i < sizeof(*charge); i++)
+		hash = (hash + bytes[i]) * 0x9e3779b1;
+	for (hash >>= 16;; hash++) {
+		number = &cache->tally_numbers[hash % ARRAY_SIZE(cache->tally_numbers)];
+		if (!*number) {
+			VECTOR_PUSH(&cache->tallies, *charge);
+			*number = cache->tallies.count;
+		}
+		if (!memcmp(&cache->tallies.items[*number - 1], charge, sizeof(*charge)))
+			return CONTEXT(tallies) + (*number - 1) * sizeof(uint64_t);
+	}
+}
+
+/* What to add, and to which field, to charge the block. */
+static int block_amount(const struct draft *draft, uint32_t *field)
+{
+	struct cache *cache = draft->e.cache;
+	struct charge charge = charge_between(draft->trace, draft->e.state.charged, draft->block);
+
+	if (cache->mode != ENGINE_COUNT) {
+		*field = lane_field(draft);
+		return charge_sum(&charge, cache->paced);
+	}
+	charge.spread = loop_copy(draft);
+	*field = tally_field(cache, &charge);
+	return 1;
+}
+
+static bool block_is_free(const struct draft *draft)
+{
+	uint32_t field;
+
+	return !block_amount(draft, &field);
+}
+
+static void charged(struct draft *draft)
+{
+	draft->e.state.charged = draft->block;
+	draft->charge_at = NOWHERE;
+}
+
+static void emit_charge_through(struct draft *draft, enum reg reg)
+{
+	uint32_t field;
+	int amount = block_amount(draft, &field);
+
+	emit_load(&draft->e, reg, field);
+	emit_add_keeping_flags(&draft->e, reg, amount);
+	emit_store(&draft->e, field, reg);
+	charged(draft);
+}
+
+static bool needs_check(const struct draft *draft)
+{
+	unsigned kinds = 0;
+
+	for (unsigned i = 0; i < draft->count; i++)
+		kinds |= draft->trace[i].kinds;
+	if (kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
+		kinds |= TRACE_BIT(TRACE_COND_TAKEN);
+	return draft->count && (draft->version || kinds & draft->e.cache->paced);
+}
+
+/* Charges the first block, and leaves for the runtime if the countdown or the chunk is used up. */
+static void emit_pace_check(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	bool keeps_flags = !flags_are_dead(draft, 0);
+	bool counts_down = e->cache->paced;
+	uint32_t field;
+	int amount = block_amount(draft, &field);
+	struct emitter side;
+	uint32_t uncharged;
+
+	if (keeps_flags)
+		emit_save_flags(e);
+	emitter_open_side(&side, e);
+	if (counts_down) {
+		side.state.charged = draft->block;
+		emit_add(&side, field, -amount);
+		side.state.charged = e->state.charged;
+	}
+	uncharged = emitter_at(&side);
+	if (keeps_flags)
+		emit_restore_flags(&side);
+	emit_enter_runtime(&side, draft->pc, REASON_PACE);
+
+	if (draft->version) {
+		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(pace.cursor)),
+		     BYTES_32(TRACE_CHUNK - 1)); /* test */
+		emit_branch(e, CONDITION_ZERO, uncharged);
+	}
+	if (counts_down)
+		emit_add(e, field, amount);
+	charged(draft);
+	if (counts_down)
+		emit_branch(e, CONDITION_NOT_SIGN, side.span);
+	if (keeps_flags)
+		emit_restore_flags(e);
+}
+
+static bool may_fault(const struct insn *insn)
+{
+	return insn->kinds != TRACE_BIT(TRACE_INSTRUCTION);
+}
+
+/* Best is just before an instruction that replaces the flags, and shows them to no handler. */
+static void place_charge(struct draft *draft, unsigned first, unsigned end)
+{
+	unsigned last = end > first ? end - 1 : first;
+
+	draft->charge_at = NOWHERE;
+	draft->charge_sets_flags = true;
+	for (unsigned i = first; i < end; i++) {
+		if (draft->insns[i].flags != FLAGS_REPLACED)
+			continue;
+		draft->charge_at = i;
+		if (!may_fault(&draft->insns[i]))
+			return;
+	}
+	if (draft->charge_at != NOWHERE)
+		return;
+	draft->charge_at = last;
+	draft->charge_sets_flags = flags_are_dead(draft, last);
+	if (last < end && (draft->insns[last].flow == FLOW_RETURN ||
+			   draft->insns[last].flow == FLOW_INDIRECT_JUMP))
+		draft->charge_at = IN_LOOKUP;
+}
+
+void meter_open_block(struct draft *draft)
+{
+	unsigned first = draft->e.state.insn;
+	unsigned end = first;
+	bool conditional = false;
+
+	while (end < draft->count && !conditional)
+		conditional = insn_is_conditional(&draft->insns[end++]);
+	draft->block = (struct charged){ end, conditional };
+
+	if (!first && needs_check(draft))
+		emit_pace_check(draft);
+	else if (block_is_free(draft))
+		charged(draft);
+	else
+		place_charge(draft, first, end);
+}
+
+void meter_before(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	uint32_t field;
+	int amount;
+
+	if (draft->charge_at != e->state.insn)
+		return;
+	if (draft->charge_sets_flags) {
+		amount = block_amount(draft, &field);
+		emit_add(e, field, amount);
+		charged(draft);
+	} else {
+		emit_save(e, R11);
+		emit_charge_through(draft, R11);
+		emit_restore(e, R11);
+	}
+}
+
+void meter_in_lookup(struct draft *draft)
+{
+	if (draft->charge_at == IN_LOOKUP)
+		emit_charge_through(draft, RCX);
+}
+
+void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken)
+{
+	uint32_t record = RECORD_FIRST_PATH + e->cache->paths.count;
+	bool borrows = !(e->state.saved & 1U << RCX);
+
+	if (!draft->version || !insns)
+		return;
+	VECTOR_PUSH(&e->cache->paths,
+		    charge_path(draft->pc, draft->trace, draft->untaken, insns, taken));
+	if (borrows)
+		emit_save(e, RCX);
+	EMIT(e, 0x65, 0x0f, 0xb7, 0x0c, 0x25, BYTES_32(CONTEXT(pace.cursor))); /* movzx ecx, */
+	EMIT(e, 0x65, 0xc7, 0x04, 0x8d, BYTES_32(CONTEXT(trace)), BYTES_32(record)); /* [rcx * 4] */
+	EMIT(e, 0x8d, 0x49, 1); /* lea ecx, [rcx + 1] */
+	EMIT(e, 0x65, 0x89, 0x0c, 0x25, BYTES_32(CONTEXT(pace.cursor)));
+	e->state.progress = insns > e->state.insn ? PROGRESS_LOGGED : PROGRESS_SETTLED;
+	if (borrows)
+		emit_restore(e, RCX);
+}

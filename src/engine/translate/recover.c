@@ -1,0 +1,174 @@
+/* Recovery of the native state, from a fragment's marks or from the gates' labels. */
+#include "engine/translate/recover.h"
+
+#include <asm/processor-flags.h>
+
+#include "engine/translate/charge.h"
+
+#define LAHF_FLAGS (X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF | X86_EFLAGS_PF | X86_EFLAGS_CF)
+
+static void restore_registers(struct user_regs_struct *regs, const struct context *context,
+			      unsigned saved)
+{
+	unsigned long long *const by_number[NR_REGS] = {
+		&regs->rax, &regs->rcx, &regs->rdx, &regs->rbx, &regs->rsp, &regs->rbp,
+		&regs->rsi, &regs->rdi, &regs->r8,  &regs->r9,	&regs->r10, &regs->r11,
+		&regs->r12, &regs->r13, &regs->r14, &regs->r15,
+	};
+
+	for (unsigned reg = 0; reg < NR_REGS; reg++)
+		if (saved & 1U << reg)
+			*by_number[reg] = context->registers[reg];
+}
+
+static void store_later(struct recovery *recovery, uint64_t address, uint64_t value)
+{
+	recovery->address = address;
+	recovery->value = value;
+}
+
+static void repair(enum repair what, struct user_regs_struct *regs, struct recovery *recovery)
+{
+	switch (what) {
+	case REPAIR_TOP_FROM_RCX:
+		store_later(recovery, regs->rsp, regs->rcx);
+		break;
+	case REPAIR_TOP_FROM_R10:
+		store_later(recovery, regs->rsp, regs->r10);
+		break;
+	case REPAIR_TOP_FROM_R11:
+		store_later(recovery, regs->rsp, regs->r11);
+		break;
+	case REPAIR_POPPED_FROM_R11:
+		store_later(recovery, regs->rsp - 8, regs->r11);
+		break;
+	case REPAIR_FLAGS_FROM_AX:
+		regs->eflags &= ~(unsigned long long)(LAHF_FLAGS | X86_EFLAGS_OF);
+		regs->eflags |= (regs->rax >> 8 & LAHF_FLAGS) | (regs->rax & 1 ? X86_EFLAGS_OF : 0);
+		break;
+	default:
+		break;
+	}
+}
+
+static void apply(struct state state, const struct fragment *fragment,
+		  const struct context *context, struct user_regs_struct *regs,
+		  struct recovery *recovery)
+{
+	regs->rip = state.progress == PROGRESS_LOOKUP
+			    ? regs->r11
+			    : fragment->pc + fragment->insns[state.insn].offset;
+	repair(state.repair, regs, recovery);
+	restore_registers(regs, context, state.saved);
+	if (state.repair == REPAIR_LOOP_COUNT)
+		regs->rcx++;
+	if (state.progress >= PROGRESS_SETTLED)
+		return;
+	recovery->owed = charge_between(fragment->insns, state.charged,
+					(struct charged){ state.insn, false });
+	recovery->overlogged = state.progress == PROGRESS_LOGGED;
+	recovery->fragment = fragment;
+	recovery->unlogged = recovery->overlogged ? 0 : state.insn;
+}
+
+static const struct span *find_span(const struct area *area, uint32_t code)
+{
+	size_t low = 0;
+
+	for (size_t high = area->spans.count; high - low > 1;) {
+		size_t middle = (low + high) / 2;
+
+		if (area->spans.items[middle].code <= code)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &area->spans.items[low];
+}
+
+static void recover_fragment(const struct cache *cache, const struct area *area, uint32_t code,
+			     const struct context *context, struct user_regs_struct *regs,
+			     struct recovery *recovery)
+{
+	const struct span *span = find_span(area, code);
+	const struct fragment *fragment = &cache->fragments.items[span->fragment];
+	bool is_last = span + 1 == area->spans.items + area->spans.count;
+	const struct mark *end =
+		area->marks.items + (is_last ? area->marks.count : span[1].first_mark);
+	const struct mark *mark = area->marks.items + span->first_mark;
+	struct state state;
+
+	while (mark + 1 < end && span->code + mark[1].offset <= code)
+		mark++;
+	state = mark->state;
+	if (state.progress == PROGRESS_COPIED) {
+		uint32_t offset =
+			fragment->insns[state.insn].offset + code - span->code - mark->offset;
+
+		while (fragment->insns[state.insn].offset < offset)
+			state.insn++;
+	}
+	apply(state, fragment, context, regs, recovery);
+}
+
+/* All registers but rip are the program's, and the context says why it came to the runtime. */
+static void recover_reason(unsigned reason, const struct context *context,
+			   struct user_regs_struct *regs, struct recovery *recovery)
+{
+	regs->rip = context_pc(context, reason);
+	if (reason == REASON_AFTER_CALL) {
+		regs->rcx = regs->rip;
+		recovery->after_call = true;
+	} else if (reason == REASON_BEFORE_CALL) {
+		regs->rip -= SYSCALL_LENGTH;
+		recovery->owed.of[TRACE_INSTRUCTION] = -1;
+		recovery->overlogged = recovery->before_call = true;
+	}
+}
+
+static void recover_gate(const struct gates *gates, uint32_t code, const struct context *context,
+			 struct user_regs_struct *regs, struct recovery *recovery)
+{
+	if (code >= gates->return_miss && code < gates->enter) {
+		struct state state = {
+			.saved = 1U << RCX | 1U << R11,
+			.progress = PROGRESS_LOOKUP,
+			.repair = code == gates->return_miss ? REPAIR_POPPED_FROM_R11 : REPAIR_NONE,
+		};
+
+		apply(state, NULL, context, regs, recovery);
+	} else if (code >= gates->resume && code < gates->return_miss) {
+		recover_reason(REASON_RESUME, context, regs, recovery);
+	} else if (code >= gates->after_call && code < gates->resume) {
+		recover_reason(REASON_AFTER_CALL, context, regs, recovery);
+	} else {
+		if (code >= gates->registers_saved) {
+			restore_registers(regs, context, ~0U);
+			/* Any system call in progress is the runtime's own. */
+			regs->orig_rax = -1;
+			recovery->in_runtime = true;
+		}
+		if (code >= gates->flags_saved)
+			regs->eflags = context->flags;
+		recover_reason(context_reason(context), context, regs, recovery);
+	}
+}
+
+bool recover(const struct cache *cache, const struct context *context,
+	     struct user_regs_struct *regs, struct recovery *recovery)
+{
+	uint64_t code = regs->rip - CACHE_BASE;
+
+	*recovery = (struct recovery){ 0 };
+	if (code < RUNTIME_SIZE) {
+		recover_gate(cache_gates(cache), code, context, regs, recovery);
+		return true;
+	}
+	for (const struct area *area = cache->areas; area < &cache->areas[AREA_INDEX]; area++) {
+		if (code >= area->start && code < area->next) {
+			recover_fragment(cache, area, code, context, regs, recovery);
+			return true;
+		}
+	}
+	return false;
+}

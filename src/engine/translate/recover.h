@@ -1,0 +1,27 @@
+/* Turns a thread that was stopped anywhere in the cache into one that a native run could be. */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_RECOVER_H
+#define SKIDLESS_ENGINE_TRANSLATE_RECOVER_H
+
+#include <sys/user.h>
+
+#include "engine/translate/cache.h"
+
+struct recovery {
+	struct charge owed; /* what the thread's counts lack */
+	/* The trace lacks the first @unlogged instructions of this fragment. */
+	const struct fragment *fragment;
+	unsigned unlogged;
+	bool overlogged; /* the last instruction in the trace has not run */
+
+	bool in_runtime;
+	bool before_call; /* the next instruction is a system call that the runtime has begun on */
+	bool after_call;  /* a system call has just returned, or is to be restarted */
+	/* Unless @address is 0, the program's memory needs @value there. */
+	uint64_t address, value;
+};
+
+/* Rewrites @regs, other than gs_base. Returns false if rip is in no code of the cache. */
+bool recover(const struct cache *cache, const struct context *context,
+	     struct user_regs_struct *regs, struct recovery *recovery);
+
+#endif

@@ -1,0 +1,133 @@
+/* Gathers the instructions of a fragment, has its parts written, and publishes it. */
+#include "engine/translate/translate.h"
+
+#include <string.h>
+
+#include "engine/translate/draft.h"
+
+/* The further a fragment goes through conditional branches, the less of it ever runs. */
+#define MAX_BLOCKS 12
+
+static void gather(struct draft *draft)
+{
+	struct trace_insn trace[MAX_FRAGMENT + 1];
+	uint16_t untaken[MAX_BLOCKS];
+	struct cache *cache = draft->e.cache;
+	unsigned conditionals = 0;
+	unsigned size = 0;
+
+	for (draft->count = 0; draft->count < MAX_FRAGMENT;) {
+		struct insn *insn = &draft->insns[draft->count];
+
+		unit_decode(draft->unit, draft->memory, draft->pc + size, insn);
+		if (insn_runs_natively(insn))
+			break;
+		if (insn_is_conditional(insn))
+			untaken[conditionals++] = size;
+		trace[draft->count++] = (struct trace_insn){ size, insn->kinds };
+		size += insn->length;
+		if (insn->flow >= FLOW_TRAP || conditionals == MAX_BLOCKS)
+			break;
+	}
+	trace[draft->count] = (struct trace_insn){ size, 0 };
+
+	size = (draft->count + 1) * sizeof(*trace);
+	draft->trace = memcpy(cache_allocate(cache, size), trace, size);
+	size = draft->version ? conditionals * sizeof(*untaken) : 0;
+	draft->untaken = memcpy(cache_allocate(cache, size), untaken, size);
+}
+
+/* Returns true if the code ends in a call. */
+static bool emit_body(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+
+	meter_open_block(draft);
+	while (e->state.insn < draft->count) {
+		const struct insn *insn = &draft->insns[e->state.insn];
+
+		meter_before(draft);
+		if (insn->flow == FLOW_NEXT || insn->flow == FLOW_TRAP) {
+			emit_ordinary(draft);
+		} else if (insn_is_conditional(insn)) {
+			emit_flow(draft);
+			meter_open_block(draft);
+		} else {
+			return emit_flow(draft);
+		}
+	}
+	meter_before(draft);
+	emit_fall_through(draft);
+	return false;
+}
+
+static void publish(struct draft *draft, uint32_t start, uint32_t body)
+{
+	struct cache *cache = draft->e.cache;
+	struct index_slot *slot;
+
+	/* The runtime always continues at a plain entry, and any body will serve as one. */
+	slot = cache_slot(cache, draft->unit, draft->pc, ENTRY_PLAIN | draft->version);
+	if (!slot->code)
+		cache_publish(cache, slot, body, draft->e.fragment);
+
+	slot = cache_slot(cache, draft->unit, draft->pc, draft->entry | draft->version);
+	/*
+	 * A return came here before the call did. Tables that still lead to that translation would
+	 * defeat return prediction for good, so its check is made to fail.
+	 */
+	if (slot->code && draft->entry == ENTRY_RETURN)
+		STORE(cache->memory[cache->fragments.items[slot->fragment].check], 0);
+	cache_publish(cache, slot, start, draft->e.fragment);
+}
+
+/* Returns true if the code ends in a call. */
+static bool emit_fragment(struct draft *draft)
+{
+	struct cache *cache = draft->e.cache;
+	uint32_t body;
+	bool calls;
+
+	emitter_open(&draft->e, cache, draft->version ? AREA_TRACED : AREA_FAST,
+		     cache->fragments.count);
+	VECTOR_PUSH(&cache->fragments, (struct fragment){ .pc = draft->pc, .insns = draft->trace });
+	emit_entry(draft);
+	body = emitter_at(&draft->e);
+	calls = emit_body(draft);
+	publish(draft, draft->e.span, body);
+	return calls;
+}
+
+bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
+	       enum engine_miss *miss)
+{
+	struct draft draft;
+
+	if (index_find(cache->memory, index_key(unit->bias, pc, variant)))
+		return true;
+	if (!cache_has_room(cache)) {
+		*miss = ENGINE_MISS_NO_ROOM;
+		return false;
+	}
+	draft.e.cache = cache;
+	draft.unit = unit;
+	draft.memory = memory;
+	draft.pc = pc;
+	draft.entry = variant & ~VARIANT_TRACED;
+	draft.version = variant & VARIANT_TRACED;
+	gather(&draft);
+	if (!draft.count) {
+		*miss = draft.insns[0].flow == FLOW_USES_GS ? ENGINE_MISS_GS
+							    : ENGINE_MISS_INSTRUCTION;
+		return false;
+	}
+	/* What a call returns to has to lie right behind it. */
+	while (emit_fragment(&draft) && cache_has_room(cache)) {
+		draft.pc = draft_pc(&draft, draft.count);
+		draft.entry = ENTRY_RETURN;
+		gather(&draft);
+		if (!draft.count)
+			break;
+	}
+	return true;
+}
