@@ -31,16 +31,16 @@ RUN_NATIVELY = {
     "code/gs_by_instruction": r"\bgs\b",
     "code/gs_by_syscall": r"\bgs\b",
     "code/int_0x80": "instruction",
-    "code/rseq": "rseq|restartable",
+    "code/rseq": "rseq",
     "code/trap_flag": "instruction",
     "code/undecodable": "instruction",
-    "memory/address_sanitizer": "ptrace",
+    "memory/address_sanitizer": "another tracer",
     "memory/jit_dual_mapping": "JIT",
     "memory/jit_writable": "JIT",
     "memory/maps_over_strangers": "room",
     "memory/tight_address_limit": "room",
     "processes/child_of_32_bits": "32-bit",
-    "processes/traces_its_child": "ptrace",
+    "processes/traces_its_child": "another tracer",
     "signals/seccomp_kill": "seccomp",
     "signals/seccomp_trap": "seccomp",
 }
@@ -65,7 +65,7 @@ class Hazard(TestCase):
                 self.assertGreater((self.folder / "results").stat().st_size, 0)
                 (self.folder / "results").unlink()
                 if name in RUN_NATIVELY:
-                    self.assertRegex(result.stderr, f"ran natively: .*({RUN_NATIVELY[name]})")
+                    self.assertRegex(result.stderr, f"ran natively: .*{RUN_NATIVELY[name]}")
                 elif name not in MAY_RUN_NATIVELY:
                     self.assertNotIn("ran natively", result.stderr)
 
