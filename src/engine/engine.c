@@ -41,7 +41,11 @@ static void wait_for_stops(struct loop *loop)
 	pid_t tid;
 	int status;
 
-	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
+	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
+		stops_handle(supervisor, tid, status);
+	/* Only of our own child: a tracer that asks this takes the news from the real parent. */
+	tid = supervisor->relay.program;
+	if (supervisor->relay.program_is_stopped && waitpid(tid, &status, WNOHANG | WCONTINUED) > 0)
 		stops_handle(supervisor, tid, status);
 	transit_resume_parked(supervisor);
 	loop->next_relay = 0;
