@@ -210,5 +210,6 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	if (counts->nr_threads)
 		json_object_set_new(root, "threads", threads_to_json(counts));
 	json_object_set_new(root, "ran_natively", misses_to_json(counts));
+	json_object_set_new(root, "random_addresses", json_boolean(counts->randomised));
 	text_print_json(to, root);
 }

@@ -14,6 +14,7 @@ struct counts {
 	struct series wall_ns;
 	struct series events[EVENTS_MAX];
 	uint64_t misses[ENGINE_NR_MISSES]; /* summed over the runs */
+	bool randomised;
 	const struct stat_thread *threads;
 	size_t nr_threads;
 };

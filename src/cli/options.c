@@ -38,11 +38,11 @@ static void print_help(const struct command_syntax *syntax)
 {
 	fputs(syntax->usage, stdout);
 	puts("      --model NAME           the CPU to model: " CPU_DEFAULT " (Sapphire Rapids)\n"
-	     "      --pmu auto|model       where numbers come from; both choose the software model\n"
+	     "      --pmu auto|model       where numbers come from; both choose the model\n"
 	     "  -h, --help                 show this help\n"
 	     "\n"
-	     "Events count user mode only, and are exact unless marked. Raw codes (r00c4), terms\n"
-	     "(cpu/event=0xc4,umask=0x20/), modifiers (:upp) and groups ({a,b}) are as in perf.");
+	     "Events count user mode only, and are exact unless marked. Raw codes (r00c4),\n"
+	     "terms (cpu/event=0xc4/), modifiers (:upp) and groups ({a,b}) are as in perf.");
 	for (const struct event_name *event = event_names; event->name; event++) {
 		printf("  %-31s %s\n", event->name, event->summary);
 		if (event->alias)

@@ -72,6 +72,12 @@ void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char 
 				 engine_miss_text(miss));
 }
 
+void process_warn_of_randomisation(void)
+{
+	text_say("warning: addresses stay random, so runs may differ a little: personality(2) is "
+		 "denied here; a container needs a seccomp profile that allows it");
+}
+
 int process_fail(const struct error *error)
 {
 	text_say("%s", error->message);

@@ -70,10 +70,10 @@ static const struct command_syntax syntax = {
 		"  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
 		"                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
 		"                             save_type, no_flags, no_cycles\n"
-		"  -D, --delay MS             let the program run natively for MS ms first\n"
+		"  -D, --delay MS             leave out the first MS milliseconds\n"
 		"  -o, --output FILE          instead of " DEFAULT_OUTPUT
-		"; an earlier one becomes FILE.old\n"
-		"      --driver-stats FILE    write the driver's interrupts and other costs as JSON\n",
+		"; an old one becomes FILE.old\n"
+		"      --driver-stats FILE    write the driver's interrupts and costs as JSON\n",
 	.examples =
 		"  skidless record -- ./prog && perf report\n"
 		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"

@@ -92,6 +92,7 @@ static void add_run(struct counts *counts, const struct stat_result *run)
 		series_add(&counts->events[i], run->totals[i]);
 	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
 		counts->misses[miss] += run->engine.misses[miss];
+	counts->randomised |= run->engine.randomised;
 }
 
 /* Returns 0 or -1. Either way @last needs stat_result_free(), and @counts points into it. */
@@ -125,8 +126,11 @@ static int report(const struct stat_request *request, const struct counts *count
 		  struct text_file *file, struct error *error)
 {
 	/* JSON says so itself, and on standard error any other line would spoil it. */
-	if (!request->json || request->shared.output)
+	if (!request->json || request->shared.output) {
 		process_warn_of_misses(counts->misses, "counts");
+		if (counts->randomised)
+			process_warn_of_randomisation();
+	}
 	if (request->json)
 		counts_print_json(file->stream, counts);
 	else if (request->separator)

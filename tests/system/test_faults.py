@@ -18,6 +18,7 @@ from pathlib import Path
 from support import NOBODY, SKIDLESS, TIMEOUT, PerfData, TestCase, main, program, require_tool
 
 COMMANDS = ("stat", "record")
+SYS_PTRACE, SYS_PERSONALITY = 101, 135
 LEAVES_A_MARK = ("touch", "ran")
 
 
@@ -119,7 +120,11 @@ class BadInput(FaultCase):
 
     def test_ptrace_denied_by_a_container(self):
         self.assert_both_refuse(125, "ptrace.*(SYS_PTRACE|seccomp)", *LEAVES_A_MARK,
-                                wrapper=[program("cli/deny_ptrace")])
+                                wrapper=[program("cli/deny_call"), SYS_PTRACE])
+
+    def test_a_container_that_keeps_addresses_random_gets_a_warning(self):
+        result = self.succeed(program("cli/deny_call"), SYS_PERSONALITY, SKIDLESS, "stat", "true")
+        self.assertIn("addresses stay random", result.stderr)
 
     def test_ptrace_denied_because_a_debugger_has_the_program(self):
         self.assert_both_refuse(125, "trac", *LEAVES_A_MARK,

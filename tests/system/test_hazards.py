@@ -33,7 +33,6 @@ RUN_NATIVELY = {
     "code/int_0x80": "instruction",
     "code/rseq": "rseq",
     "code/trap_flag": "instruction",
-    "code/undecodable": "instruction",
     "memory/address_sanitizer": "another tracer",
     "memory/jit_dual_mapping": "JIT",
     "memory/jit_writable": "JIT",

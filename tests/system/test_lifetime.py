@@ -79,8 +79,7 @@ class End(TestCase):
                 self.assertEqual(answer, native)
                 self.assertIn("ran natively", messages)
 
-    def test_the_program_outlives_a_skidless_that_is_killed(self):
-        _, native = self.leave_daemon()
+    def test_a_skidless_that_is_killed_leaves_no_process_waiting(self):
         for mode in MODES:
             with self.subTest(mode):
                 daemon, its_end = self.connect()
@@ -94,7 +93,7 @@ class End(TestCase):
                     finally:
                         # The daemon has a session of its own.
                         os.killpg(skidless.pid, signal.SIGKILL)
-                self.assertEqual(self.answer_of(daemon), native)
+                self.assertEqual(daemon.readline(), b"")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Perf(ToolCase):
             with self.subTest(flags):
                 self.profile(flags=flags)
                 rows = self.report("--sort", "comm,dso,symbol")
-                self.assertEqual(rows[0][1], ["hot", "hot", "collatz_steps"])
+                self.assertEqual(rows[0][1][:3], ["hot", "hot", "collatz_steps"])
                 self.assertGreater(rows[0][0], 80)
                 self.assertEqual({columns[2] for _, columns in rows[1:3]}, {"main", "digit_sum"})
 

@@ -55,15 +55,13 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 		       (registers[R10] & MREMAP_FIXED ? watch_range(registers[R8], third) : 0);
 	case SYS_clone:
 		return first & CLONE_UNTRACED ? WATCH_BEFORE : 0;
-	case SYS_clone3:
-		return first && second && *(const uint64_t *)first & CLONE_UNTRACED ? WATCH_BEFORE
-										    : 0;
 	case SYS_arch_prctl:
 		return (int)first == ARCH_SET_FS ? 0 : WATCH_BEFORE;
 	case SYS_prctl:
 		return (int)first == PR_SET_NAME ? WATCH_AFTER : WATCH_BEFORE;
 	case SYS_prlimit64:
 		return (int)second == RLIMIT_AS && third ? WATCH_BEFORE : 0;
+	case SYS_clone3: /* its flags are behind a pointer, which may be a bad one */
 	case SYS_setrlimit:
 	case SYS_mlockall:
 	case SYS_execve:

@@ -292,7 +292,7 @@ static enum engine_miss give_unit(struct thread *thread, struct region *region)
 	return NO_MISS;
 }
 
-enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant)
+static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, unsigned variant)
 {
 	struct space *space = thread->space;
 	enum engine_miss miss = NO_MISS;
@@ -311,5 +311,32 @@ enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned 
 		miss = give_unit(thread, region);
 	if (miss == NO_MISS)
 		translate(space->cache, region->unit, space->memory, pc, variant, &miss);
+	return miss;
+}
+
+/* The kernel joins mappings that have become alike, and an instruction may lie across the seam. */
+static bool heal_seam(struct thread *thread, uint64_t pc)
+{
+	const struct region *region = region_at(thread->space, pc);
+	uint64_t start, seam;
+
+	if (!region || region->mapping.end - pc >= MAX_INSN_LENGTH)
+		return false;
+	start = region->mapping.start;
+	seam = region->mapping.end;
+	regions_scan(thread, 0, 0);
+	region = region_at(thread->space, seam);
+	if (!region)
+		return false;
+	regions_retire(thread, start, region->mapping.end - start);
+	return true;
+}
+
+enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant)
+{
+	enum engine_miss miss = translate_in_region(thread, pc, variant);
+
+	if (miss == ENGINE_MISS_INSTRUCTION && heal_seam(thread, pc))
+		return translate_in_region(thread, pc, variant);
 	return miss;
 }
