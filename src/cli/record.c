@@ -58,22 +58,21 @@ static const struct command_syntax syntax = {
 	.letters = "c:bj:D:",
 	.names = names,
 	.take = take_option,
-	.usage =
-		"Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		"Sample a program, its threads and its children into a perf.data file.\n"
-		"\n"
-		"  -e, --event LIST           what to sample; by default instructions, or taken\n"
-		"                             branches with -b\n"
-		"  -c, --count N              sample every Nth event; by default the period is\n"
-		"                             random, and grows with the run to bound the file\n"
-		"  -b, --branch-any           add the last taken branches to each sample\n"
-		"  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
-		"                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
-		"                             save_type, no_flags, no_cycles\n"
-		"  -D, --delay MS             leave out the first MS milliseconds\n"
-		"  -o, --output FILE          instead of " DEFAULT_OUTPUT
-		"; an old one becomes FILE.old\n"
-		"      --driver-stats FILE    write the driver's interrupts and costs as JSON\n",
+	.usage = "Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		 "Sample a program, its threads and its children into a perf.data file.\n"
+		 "\n"
+		 "  -e, --event LIST           what to sample; by default instructions, or taken\n"
+		 "                             branches with -b\n"
+		 "  -c, --count N              sample every Nth event; by default the period is\n"
+		 "                             random, and grows with the run to bound the file\n"
+		 "  -b, --branch-any           add the last taken branches to each sample\n"
+		 "  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
+		 "                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
+		 "                             save_type, no_flags, no_cycles\n"
+		 "  -D, --delay MS             leave out the first MS milliseconds\n"
+		 "  -o, --output FILE          instead of " DEFAULT_OUTPUT
+		 "; an old one becomes FILE.old\n"
+		 "      --driver-stats FILE    write the driver's interrupts and costs as JSON\n",
 	.examples =
 		"  skidless record -- ./prog && perf report\n"
 		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"

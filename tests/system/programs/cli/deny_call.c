@@ -12,7 +12,8 @@ int main(int argc, char **argv)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argc > 1 ? strtoul(argv[1], NULL, 10) : 0, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argc > 1 ? strtoul(argv[1], NULL, 10) : 0, 0,
+			 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
