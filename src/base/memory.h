@@ -26,7 +26,7 @@ void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size);
 
 #define VECTOR_PUSH(vector, ...)                                                                \
 	do {                                                                                    \
-		if ((vector)->count == (vector)->capacity)                                      \
+		if (!(vector)->items || (vector)->count == (vector)->capacity)                  \
 			(vector)->items = memory_reserve((vector)->items, &(vector)->capacity,  \
 							 (vector)->count + 1,                   \
 							 sizeof(__typeof__(*(vector)->items))); \
