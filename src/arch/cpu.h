@@ -5,55 +5,95 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/constraint.h"
+#include "arch/meaning.h"
 #include "arch/msr.h"
 
 #define CPU_DEFAULT "spr"
 
 #define PRECISE_DISTRIBUTION 3 /* perf's highest precise_ip */
 
-/* Codes whose bits under @mask lie in @first..@last may use only @counters. */
-struct constraint {
-	uint16_t first, last, mask;
-	uint64_t counters;
+enum core_type { /* as in CPUID leaf 0x1a */
+	CORE_ONLY_TYPE,
+	CORE_EFFICIENT = 0x20,
+	CORE_PERFORMANCE = 0x40,
 };
 
-/* What an event code counts. */
-struct event_meaning {
-	uint16_t code;
-	uint16_t kinds;	   /* retired instructions of any of these kinds (enum trace_kind), */
-	bool mispredicted; /* and if this is set, only the mispredicted ones */
+/* Raw configs of perf's named events that differ between CPUs; 0 where there is none. */
+struct cpu_aliases {
+	uint16_t reference_cycles;
+	uint16_t memory_loads, memory_stores; /* mem-loads, with DEFAULT_LOAD_LATENCY; mem-stores */
+	uint16_t memory_loads_aux;
 };
 
-/* Tables end with a row of zeros, and the first row that matches wins. */
+#define DEFAULT_LOAD_LATENCY 3
+
 struct cpu {
 	const char *name;
 	const char *full_name;
 	uint8_t family, model;
+	enum core_type core_type;
 
 	uint8_t perfmon_version;
 	uint8_t nr_architectural_events;
-	uint8_t nr_general, nr_fixed, counter_bits;
-	uint16_t fixed_codes[MAX_FIXED]; /* what each fixed counter counts */
-	const struct constraint *constraints;
+	uint8_t nr_general;	  /* for each thread, with SMT on if the core has it */
+	uint8_t nr_general_alone; /* with SMT off; 0 if that makes no difference */
+	uint8_t fixed;		  /* bit m is set if fixed counter m exists */
+	uint8_t counter_bits;
+	uint64_t config_bits; /* those of an event select that a raw config may set */
+	struct cpu_aliases aliases;
 	const struct event_meaning *meanings;
 
+	const struct constraint *fixed_constraints; /* tried before @constraints */
+	const struct constraint *constraints;
+	const struct constraint *value_constraints; /* on config1; Linux lacks them. May be NULL */
+	const struct extra_register *extra_registers;
+
 	uint8_t pebs_format;
-	const struct constraint *precise_constraints;	   /* tried before @constraints */
-	const struct constraint *distribution_constraints; /* for PRECISE_DISTRIBUTION */
+	uint8_t max_precise;
+	const struct constraint *precise_constraints; /* tried first for a precise event */
+	bool precise_needs_row;			      /* no other event can be precise */
+	bool loads_need_aux; /* mem-loads with a data source must follow mem-loads-aux in a group */
+	bool has_retire_latency;
+	bool fixed_lacks_retire_latency;
+	/* What precise cycles are counted as, below and at PRECISE_DISTRIBUTION; 0 for themselves.
+	 */
+	uint32_t precise_cycles, distributed_cycles;
+
+	/* At PRECISE_DISTRIBUTION. The sets are 0 where that level changes nothing. */
+	uint64_t distributed_instructions; /* the counters of CODE_INSTRUCTIONS */
+	uint64_t distribution_counters;	   /* other events are confined to these */
 	uint16_t distribution_min_period;
 
-	uint8_t lbr_depths; /* bit k allows 8(k + 1) entries */
+	uint8_t lbr_format;
+	uint8_t lbr_depth;
+	bool lbr_has_call_stack;
+	uint8_t logging_counters; /* those that can log into LBR entries */
 };
+
+/* Oldest first. Ends with a row whose name is NULL. */
+extern const struct cpu cpus[];
 
 /* The row called @name, or NULL. */
 const struct cpu *cpu_find(const char *name);
 /* The row with this CPUID signature, or NULL. */
-const struct cpu *cpu_identify(unsigned family, unsigned model);
+const struct cpu *cpu_identify(unsigned family, unsigned model, enum core_type core_type);
 
-/* The set of counters that can count @code at perf's precise_ip level @precise. May be empty. */
-uint64_t cpu_allowed_counters(const struct cpu *cpu, uint16_t code, unsigned precise);
+/* The set of counters that one thread has. */
+uint64_t cpu_counters(const struct cpu *cpu, bool smt);
 
-/* NULL if @config is not a plain count of retired instructions of some kinds. */
+/* The raw config under which Linux knows what fixed counter @m counts. */
+uint64_t cpu_fixed_code(unsigned m);
+
+/* The shared register that events of @config need, or NULL. */
+const struct extra_register *cpu_extra_register(const struct cpu *cpu, uint64_t config);
+/* The first row for that register, or NULL if the CPU lacks it. */
+const struct extra_register *cpu_register_row(const struct cpu *cpu, enum shared_register shared);
+
+/* What the model takes @config to count, or NULL if it cannot produce it. */
 const struct event_meaning *cpu_event_meaning(const struct cpu *cpu, uint64_t config);
+/* The CPU's usual event for that, or NULL if it has none. */
+const struct event_meaning *cpu_find_meaning(const struct cpu *cpu, enum event_source source,
+					     unsigned kinds);
 
 #endif

@@ -37,6 +37,14 @@ union lbr_control { /* IA32_LBR_CTL */
 	};
 };
 
+union lbr_select { /* MSR_LBR_SELECT, of the legacy LBR: a set bit drops those branches */
+	uint64_t raw;
+	struct {
+		uint64_t kernel:1, user:1, conditional:1, call:1, indirect_call:1, returns:1;
+		uint64_t indirect_jump:1, jump:1, other:1, call_stack:1;
+	};
+};
+
 union lbr_info { /* IA32_LBR_x_INFO */
 	uint64_t raw;
 	struct {

@@ -11,6 +11,7 @@ enum msr {
 	MSR_TSC = 0x10,
 	MSR_PMC0 = 0xc1, /* a write keeps 32 bits and extends their sign */
 	MSR_EVENT_SELECT0 = 0x186,
+	MSR_OFFCORE_RESPONSE0 = 0x1a6,
 	MSR_DEBUG_CONTROL = 0x1d9,
 	MSR_FIXED_COUNTER0 = 0x309,
 	MSR_PERF_CAPABILITIES = 0x345,
@@ -20,9 +21,12 @@ enum msr {
 	MSR_GLOBAL_STATUS_RESET = 0x390,
 	MSR_PEBS_ENABLE = 0x3f1,
 	MSR_PEBS_DATA_CONFIG = 0x3f2,
+	MSR_LOAD_LATENCY_THRESHOLD = 0x3f6,
+	MSR_PEBS_FRONTEND = 0x3f7,
 	MSR_FULL_WIDTH_PMC0 = 0x4c1,
 	MSR_DS_AREA = 0x600,
 	MSR_LBR_INFO0 = 0x1200,
+	MSR_SNOOP_RESPONSE0 = 0x1328,
 	MSR_LBR_CONTROL = 0x14ce,
 	MSR_LBR_DEPTH = 0x14cf, /* a write empties the LBR */
 	MSR_LBR_FROM0 = 0x1500,
@@ -35,13 +39,13 @@ enum msr {
  */
 #define FIRST_FIXED  32
 #define FIXED(m)     (FIRST_FIXED + (m))
-#define MAX_GENERAL  8
-#define MAX_FIXED    4
+#define MAX_GENERAL  10
+#define MAX_FIXED    7
 #define MAX_COUNTERS (MAX_GENERAL + MAX_FIXED)
 
-static inline uint64_t counter_set(unsigned nr_general, unsigned nr_fixed)
+static inline uint64_t counter_set(unsigned nr_general, uint64_t fixed)
 {
-	return LOW_BITS(nr_general) | LOW_BITS(nr_fixed) << FIRST_FIXED;
+	return LOW_BITS(nr_general) | fixed << FIRST_FIXED;
 }
 
 /* Numbers the counters without the hole, general ones first. */
@@ -58,12 +62,27 @@ static inline unsigned counter_slot(unsigned counter)
 
 #define EVENT_CODE_MASK 0xffff /* an event's code is umask << 8 | event */
 
+/* The other bits of an event select that a raw perf config can have. */
+#define CONFIG_EDGE		  BIT(18)
+#define CONFIG_PIN		  BIT(19)
+#define CONFIG_ANY_THREAD	  BIT(21)
+#define CONFIG_INVERT		  BIT(23)
+#define CONFIG_CMASK		  (0xffULL << 24)
+#define CONFIG_IN_TX		  BIT(32)
+#define CONFIG_IN_TX_CHECKPOINTED BIT(33)
+#define CONFIG_EQUAL		  BIT(36)
+#define CONFIG_UMASK2		  (0xffULL << 40)
+#define CONFIG_FLAGS                                                                   \
+	(CONFIG_EDGE | CONFIG_PIN | CONFIG_ANY_THREAD | CONFIG_INVERT | CONFIG_CMASK | \
+	 CONFIG_IN_TX | CONFIG_IN_TX_CHECKPOINTED)
+
 union event_select { /* IA32_PERFEVTSELx */
 	uint64_t raw;
 	struct {
 		uint64_t event:8, umask:8, user:1, kernel:1, edge:1, pin:1;
 		uint64_t interrupt:1, any_thread:1, enable:1, invert:1, cmask:8;
-		uint64_t in_tx:1, in_tx_checkpointed:1, adaptive:1, reserved:29;
+		uint64_t in_tx:1, in_tx_checkpointed:1, adaptive:1, logs_branches:1;
+		uint64_t equal:1, reserved:3, umask2:8, reserved_high:16;
 	};
 };
 
@@ -84,7 +103,11 @@ union perf_capabilities { /* IA32_PERF_CAPABILITIES */
 	};
 };
 
-#define LBR_FORMAT_ARCHITECTURAL 0x3f
+enum lbr_format {
+	LBR_FORMAT_FLAG_IN_FROM = 3, /* bit 63 of the source says that it was mispredicted */
+	LBR_FORMAT_INFO = 5,
+	LBR_FORMAT_ARCHITECTURAL = 0x3f,
+};
 
 _Static_assert(sizeof(union event_select) == 8 && sizeof(union fixed_control) == 8 &&
 		       sizeof(union perf_capabilities) == 8,

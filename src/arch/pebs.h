@@ -7,7 +7,8 @@
 #include "arch/lbr.h"
 #include "arch/msr.h"
 
-#define PEBS_FORMAT_ADAPTIVE 4
+#define PEBS_FORMAT_ADAPTIVE	  4
+#define PEBS_FORMAT_ARCHITECTURAL 0xf
 
 /* Linear addresses. */
 struct ds_buffer {
@@ -20,8 +21,13 @@ struct ds_buffer {
 struct ds_area { /* at IA32_DS_AREA */
 	struct ds_buffer branch_trace;
 	struct ds_buffer pebs;
-	uint64_t reset[MAX_COUNTERS]; /* by counter_slot(): loaded after each record */
+	uint64_t reset[32 + 16]; /* by ds_reset_slot(): loaded after each record */
 };
+
+static inline unsigned ds_reset_slot(unsigned format, unsigned counter)
+{
+	return counter < FIRST_FIXED || format > 4 ? counter : counter - FIRST_FIXED + 8;
+}
 
 union pebs_data_config { /* MSR_PEBS_DATA_CFG: the groups that follow the basic one, in order */
 	uint64_t raw;

@@ -1,52 +1,6 @@
 /* Branch stacks from the architectural LBR: the hardware's filter, and the software's after it. */
 #include "driver/internal.h"
 
-#define OPTIONS (BRANCH_USER | BRANCH_NO_FLAGS | BRANCH_NO_CYCLES | BRANCH_SAVE_TYPE)
-
-/* System calls and interrupts count as calls, and their returns as returns. */
-static const struct class_word {
-	uint32_t filter;
-	uint8_t classes;
-} class_words[] = {
-	{ BRANCH_ANY, LBR_KEEP_ALL },
-	{ BRANCH_ANY_CALL, LBR_KEEP_CALL | LBR_KEEP_INDIRECT_CALL | LBR_KEEP_OTHER },
-	{ BRANCH_ANY_RETURN, LBR_KEEP_RETURN | LBR_KEEP_OTHER },
-	{ BRANCH_INDIRECT_CALL, LBR_KEEP_INDIRECT_CALL },
-	{ BRANCH_CONDITIONAL, LBR_KEEP_CONDITIONAL },
-	{ BRANCH_INDIRECT_JUMP, LBR_KEEP_INDIRECT_JUMP },
-	{ BRANCH_CALL, LBR_KEEP_CALL },
-	{ 0 },
-};
-
-unsigned driver_lbr_classes(uint64_t filter)
-{
-	unsigned classes = 0;
-
-	for (const struct class_word *word = class_words; word->filter; word++)
-		if (filter & word->filter)
-			classes |= word->classes;
-	return classes;
-}
-
-enum driver_status branches_check(const struct driver *driver, uint64_t filter)
-{
-	unsigned classes = driver_lbr_classes(filter);
-	uint64_t supported = OPTIONS;
-
-	for (const struct class_word *word = class_words; word->filter; word++)
-		supported |= word->filter;
-
-	if (!driver->lbr_depth)
-		return DRIVER_NO_LBR;
-	if (filter & ~supported)
-		return DRIVER_UNSUPPORTED_FILTER;
-	if (!classes)
-		return DRIVER_FILTER_WITHOUT_CLASS;
-	if (driver->lbr_classes && driver->lbr_classes != classes)
-		return DRIVER_FILTER_CONFLICT;
-	return DRIVER_OK;
-}
-
 void branches_start(struct driver *driver)
 {
 	union lbr_control control = { .enable = 1, .user = 1, .classes = driver->lbr_classes };

@@ -1,6 +1,5 @@
 /* The driver's life: probing the PMU, admitting events, starting, the interrupt, stopping. */
 #include "driver/internal.h"
-#include "driver/schedule.h"
 
 static void probe_lbr(struct driver *driver)
 {
@@ -23,8 +22,9 @@ enum driver_status driver_init(struct driver *driver, const struct driver_hooks 
 {
 	union cpuid id = hooks->cpuid(user, CPUID_SIGNATURE);
 	union cpuid leaf = hooks->cpuid(user, CPUID_PERFMON);
-	const struct cpu *cpu = cpu_identify(id.signature.family,
-					     id.signature.model_high << 4 | id.signature.model);
+	const struct cpu *cpu =
+		cpu_identify(id.signature.family, id.signature.model_high << 4 | id.signature.model,
+			     CORE_PERFORMANCE);
 	union perf_capabilities capabilities;
 
 	*driver = (struct driver){ .hooks = hooks, .user = user, .memory = memory, .cpu = cpu };
@@ -36,8 +36,9 @@ enum driver_status driver_init(struct driver *driver, const struct driver_hooks 
 	if (!capabilities.full_width_write)
 		return DRIVER_NO_PMU;
 
-	driver->counters = counter_set(leaf.perfmon.nr_general, leaf.perfmon.nr_fixed) &
-			   counter_set(cpu->nr_general, cpu->nr_fixed);
+	driver->counters = counter_set(leaf.perfmon.nr_general, LOW_BITS(leaf.perfmon.nr_fixed)) &
+			   cpu_counters(cpu, false);
+	driver->schedule.counters = driver->counters;
 	driver->counter_bits = leaf.perfmon.general_bits;
 	driver->has_pebs = memory && id.signature.debug_store && capabilities.pebs_baseline &&
 			   capabilities.pebs_format == PEBS_FORMAT_ADAPTIVE;
@@ -72,41 +73,30 @@ static enum driver_status check(const struct driver *driver, const struct driver
 
 	if (status != DRIVER_OK)
 		return status;
-	if (request->config > EVENT_CODE_MASK)
-		return DRIVER_BAD_CONFIG;
 	if (request->precise && !driver->has_pebs)
 		return DRIVER_NO_PEBS;
-	if (request->precise > PRECISE_DISTRIBUTION ||
-	    !cpu_allowed_counters(driver->cpu, request->config, request->precise))
-		return DRIVER_BAD_PRECISION;
-	return request->branch_filter ? branches_check(driver, request->branch_filter) : DRIVER_OK;
-}
-
-/* Finds counters for the events so far and for one more. */
-static bool make_room(struct driver *driver, uint64_t allowed)
-{
-	uint8_t counters[MAX_COUNTERS];
-
-	if (driver->nr_events == MAX_COUNTERS)
-		return false;
-	driver->allowed[driver->nr_events] = allowed & driver->counters;
-	if (!schedule_assign(driver->allowed, driver->nr_events + 1, counters))
-		return false;
-	for (unsigned i = 0; i <= driver->nr_events; i++)
-		driver->events[i].counter = counters[i];
-	return true;
+	return request->branch_filter && !driver->lbr_depth ? DRIVER_NO_LBR : DRIVER_OK;
 }
 
 enum driver_status driver_add(struct driver *driver, const struct driver_request *request)
 {
+	const struct event_spec spec = { .config = request->config,
+					 .precise = request->precise,
+					 .branch_filter = request->branch_filter };
+	struct demand *demand = &driver->demands[driver->nr_events];
 	enum driver_status status = check(driver, request);
 	struct driver_event *event;
 
+	if (driver->nr_events == MAX_COUNTERS)
+		return DRIVER_GROUP_DOES_NOT_FIT;
+	if (status == DRIVER_OK)
+		status = demand_init(demand, driver->cpu, driver->counters, &spec);
 	if (status != DRIVER_OK)
 		return status;
-	if (!make_room(driver,
-		       cpu_allowed_counters(driver->cpu, request->config, request->precise)))
-		return DRIVER_NO_COUNTER;
+	if (!schedule_add(&driver->schedule, demand, 1))
+		return DRIVER_GROUP_DOES_NOT_FIT;
+	for (unsigned i = 0; i <= driver->nr_events; i++)
+		driver->events[i].counter = driver->schedule.placed[i].counter;
 
 	event = &driver->events[driver->nr_events++];
 	event->code = request->config;
@@ -116,7 +106,7 @@ enum driver_status driver_add(struct driver *driver, const struct driver_request
 	/* An event that only counts interrupts too, as its counter would otherwise wrap unseen. */
 	event->period = request->period ? request->period : driver_max_period(driver);
 	event->armed = request->first_period ? request->first_period : event->period;
-	driver->lbr_classes |= driver_lbr_classes(request->branch_filter);
+	driver->lbr_classes |= branch_filter_classes(request->branch_filter);
 	return DRIVER_OK;
 }
 

@@ -14,39 +14,8 @@
 #include "arch/cpu.h"
 #include "arch/cpuid.h"
 #include "arch/pebs.h"
+#include "driver/schedule.h"
 #include "driver/stats.h"
-
-enum driver_status {
-	DRIVER_OK,
-	DRIVER_UNKNOWN_CPU,
-	DRIVER_NO_PMU,		 /* no counters, or none that take full-width writes */
-	DRIVER_BAD_CONFIG,	 /* bits besides the event and the unit mask */
-	DRIVER_PERIOD_TOO_LONG,	 /* see driver_max_period() */
-	DRIVER_PERIOD_TOO_SHORT, /* for PRECISE_DISTRIBUTION */
-	DRIVER_NEEDS_PERIOD,	 /* only samples can be precise or have branch stacks */
-	DRIVER_BAD_PRECISION,	 /* no counter offers that level for this event */
-	DRIVER_NO_PEBS,		 /* in the hardware, or the driver was given no memory */
-	DRIVER_NO_LBR,
-	DRIVER_UNSUPPORTED_FILTER, /* a bit outside enum branch_filter */
-	DRIVER_FILTER_WITHOUT_CLASS,
-	DRIVER_FILTER_CONFLICT, /* an earlier event needs the LBR set otherwise */
-	DRIVER_NO_COUNTER,	/* it does not fit beside the earlier events */
-};
-
-/* These have the values of perf's branch_sample_type. */
-enum branch_filter {
-	BRANCH_USER = 1 << 0,
-	BRANCH_ANY = 1 << 3,
-	BRANCH_ANY_CALL = 1 << 4,
-	BRANCH_ANY_RETURN = 1 << 5,
-	BRANCH_INDIRECT_CALL = 1 << 6,
-	BRANCH_CONDITIONAL = 1 << 10,
-	BRANCH_INDIRECT_JUMP = 1 << 12,
-	BRANCH_CALL = 1 << 13,
-	BRANCH_NO_FLAGS = 1 << 14,
-	BRANCH_NO_CYCLES = 1 << 15,
-	BRANCH_SAVE_TYPE = 1 << 16, /* the architectural LBR gives the type in any case */
-};
 
 struct driver_request {
 	uint64_t config;	/* umask << 8 | event */
@@ -87,7 +56,7 @@ struct driver_memory {
 };
 
 struct driver_event {
-	uint16_t code;
+	uint64_t code;
 	uint8_t counter;
 	bool samples, precise;
 	uint64_t branch_filter;
@@ -112,7 +81,8 @@ struct driver {
 	bool lbr_has_mispredict;
 
 	struct driver_event events[MAX_COUNTERS];
-	uint64_t allowed[MAX_COUNTERS]; /* the counters that each event may use */
+	struct demand demands[MAX_COUNTERS];
+	struct schedule schedule;
 	unsigned nr_events;
 	unsigned lbr_classes; /* 0 if no event has branch stacks */
 
@@ -126,8 +96,6 @@ enum driver_status driver_init(struct driver *driver, const struct driver_hooks 
 /* Checks an event and finds it a counter, moving others if need be. A refusal changes nothing. */
 enum driver_status driver_add(struct driver *driver, const struct driver_request *request);
 uint64_t driver_max_period(const struct driver *driver);
-/* The classes (enum lbr_class) that the LBR records for @filter; 0 if it names none. */
-unsigned driver_lbr_classes(uint64_t filter);
 
 void driver_start(struct driver *driver);
 /* Delivers the samples that are left and turns the PMU off, for good. Counts stay readable. */

@@ -39,7 +39,6 @@ void pebs_drain(struct driver *driver);
 
 /* branches.c */
 
-enum driver_status branches_check(const struct driver *driver, uint64_t filter);
 void branches_start(struct driver *driver);
 void branches_stop(struct driver *driver);
 /* Reads the LBR's registers, and returns how many entries they hold. */

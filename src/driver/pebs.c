@@ -3,7 +3,7 @@
 
 void pebs_set_reload(struct driver *driver, const struct driver_event *event)
 {
-	driver->memory->ds.reset[counter_slot(event->counter)] =
+	driver->memory->ds.reset[ds_reset_slot(PEBS_FORMAT_ADAPTIVE, event->counter)] =
 		counter_value_before(driver, event->period);
 }
 
@@ -11,7 +11,7 @@ void pebs_set_reload(struct driver *driver, const struct driver_event *event)
 unsigned pebs_records_per_pmi(const struct driver *driver)
 {
 	return sizeof(driver->memory->records) / pebs_record_size(driver->pebs_groups) -
-	       MAX_COUNTERS;
+	       (driver->cpu->nr_general + 4);
 }
 
 static uint64_t bytes_per_pmi(const struct driver *driver)

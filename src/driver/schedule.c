@@ -1,73 +1,174 @@
-/* Placement as bipartite matching: a search for augmenting paths, breadth first. */
+/*
+ * Settles the values of the shared registers, and then the counters. Only the two offcore
+ * registers leave a choice, and they hold two values at most, so every choice can be tried.
+ * An attempt works on a copy: one that fails has claimed nothing.
+ */
 #include "driver/schedule.h"
 
-#include "arch/msr.h"
+#include <stddef.h>
 
-#define SET_SIZE 64
+#include "driver/matching.h"
 
-struct matching {
-	const uint64_t *allowed;
-	uint8_t *counters;
-	uint64_t taken;
-	uint8_t owner[SET_SIZE];  /* of each taken counter */
-	uint8_t suitor[SET_SIZE]; /* the event through which the search reached each counter */
-};
-
-/* Fixed counters first, as few events can use them. */
-static unsigned best_counter(uint64_t set)
+static bool claim(struct schedule *schedule, enum shared_register shared, uint64_t value)
 {
-	return __builtin_ctzll(set >> FIRST_FIXED ? set & ~LOW_BITS(FIRST_FIXED) : set);
+	struct register_claim *held = &schedule->registers[shared];
+
+	if (shared == SHARED_NONE)
+		return true;
+	if (held->users && held->value != value)
+		return false;
+	held->value = value;
+	held->users++;
+	return true;
 }
 
-/* Moves an event to the free @counter, another to the one that it left, and so on to @newcomer. */
-static void shift_along(struct matching *matching, unsigned counter, unsigned newcomer)
+static void release(struct schedule *schedule, enum shared_register shared)
 {
-	matching->taken |= BIT(counter);
-	for (;;) {
-		unsigned event = matching->suitor[counter];
-		unsigned vacated = event == newcomer ? counter : matching->counters[event];
-
-		matching->owner[counter] = event;
-		matching->counters[event] = counter;
-		if (event == newcomer)
-			return;
-		counter = vacated;
-	}
+	if (shared != SHARED_NONE && !--schedule->registers[shared].users)
+		schedule->registers[shared].value = 0;
 }
 
-static bool place(struct matching *matching, unsigned newcomer)
+static enum shared_register filter_register(const struct demand *demand)
 {
-	uint8_t queue[MAX_COUNTERS] = { newcomer };
-	unsigned length = 1;
-	uint64_t reached = 0;
+	return demand->lbr_filter ? SHARED_LBR_FILTER : SHARED_NONE;
+}
 
-	for (unsigned head = 0; head < length; head++) {
-		uint64_t fresh = matching->allowed[queue[head]] & ~reached;
+static bool is_offcore(const struct demand *demand)
+{
+	return demand->ways[0].shared == SHARED_OFFCORE_0 ||
+	       demand->ways[0].shared == SHARED_OFFCORE_1;
+}
 
-		if (fresh & ~matching->taken) {
-			unsigned counter = best_counter(fresh & ~matching->taken);
-
-			matching->suitor[counter] = queue[head];
-			shift_along(matching, counter, newcomer);
-			return true;
-		}
-		for (reached |= fresh; fresh; fresh &= fresh - 1) {
-			unsigned counter = __builtin_ctzll(fresh);
-
-			matching->suitor[counter] = queue[head];
-			queue[length++] = matching->owner[counter];
-		}
-	}
+/* Whether another event keeps the general counters to itself. */
+static bool is_shut_out(const struct schedule *schedule, const struct demand *demand)
+{
+	for (unsigned i = 0; i < schedule->count; i++)
+		if (schedule->placed[i].demand->alone && schedule->placed[i].demand != demand)
+			return !demand->beside_alone;
 	return false;
 }
 
-bool schedule_assign(const uint64_t *allowed, unsigned count, uint8_t *counters)
+static bool assign_counters(struct schedule *schedule, uint64_t *allowed)
 {
-	struct matching matching = { .allowed = allowed };
+	uint8_t counters[MAX_COUNTERS];
 
-	matching.counters = counters;
-	for (unsigned event = 0; event < count; event++)
-		if (!place(&matching, event))
-			return false;
+	for (unsigned i = 0; i < schedule->count; i++) {
+		allowed[i] &= schedule->counters;
+		if (is_shut_out(schedule, schedule->placed[i].demand))
+			allowed[i] &= ~LOW_BITS(FIRST_FIXED);
+	}
+	if (!matching_assign(allowed, schedule->count, counters))
+		return false;
+	for (unsigned i = 0; i < schedule->count; i++)
+		schedule->placed[i].counter = counters[i];
 	return true;
+}
+
+/* As Linux: holders keep their registers, and a newcomer takes the first that it can. */
+static bool place_newcomers(struct schedule *schedule, unsigned first)
+{
+	uint64_t allowed[MAX_COUNTERS];
+
+	for (unsigned i = 0; i < schedule->count; i++) {
+		struct placement *placement = &schedule->placed[i];
+		const struct demand *demand = placement->demand;
+
+		while (i >= first && !claim(schedule, placement->way->shared, demand->value))
+			if (++placement->way == demand->ways + demand->nr_ways)
+				return false;
+		allowed[i] = placement->way->counters;
+	}
+	return assign_counters(schedule, allowed);
+}
+
+static bool is_open(const struct demand *demand, const struct way *way, const uint64_t offcore[2])
+{
+	return !is_offcore(demand) || offcore[way->shared - SHARED_OFFCORE_0] == demand->value;
+}
+
+/* Places everything afresh, with those values in the @offcore registers. */
+static bool place_all(struct schedule *schedule, const uint64_t offcore[2])
+{
+	uint64_t allowed[MAX_COUNTERS];
+
+	for (unsigned i = 0; i < schedule->count; i++) {
+		const struct demand *demand = schedule->placed[i].demand;
+
+		allowed[i] = 0;
+		for (const struct way *way = demand->ways; way < demand->ways + demand->nr_ways;
+		     way++)
+			allowed[i] |= is_open(demand, way, offcore) ? way->counters : 0;
+	}
+	if (!assign_counters(schedule, allowed))
+		return false;
+
+	for (int shared = 0; shared < SHARED_LBR_FILTER; shared++)
+		schedule->registers[shared] = (struct register_claim){ 0 };
+	for (unsigned i = 0; i < schedule->count; i++) {
+		struct placement *placement = &schedule->placed[i];
+		const struct demand *demand = placement->demand;
+
+		placement->way = demand->ways;
+		if (!is_open(demand, placement->way, offcore) ||
+		    !(placement->way->counters & BIT(placement->counter)))
+			placement->way++;
+		if (!claim(schedule, placement->way->shared, demand->value))
+			return false;
+	}
+	return true;
+}
+
+static bool try_other_registers(struct schedule *schedule)
+{
+	uint64_t values[2];
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < schedule->count; i++) {
+		const struct demand *demand = schedule->placed[i].demand;
+
+		if (is_offcore(demand) && count < 2 && (!count || demand->value != values[0]))
+			values[count++] = demand->value;
+	}
+	return count && (place_all(schedule, (uint64_t[]){ values[0], values[count - 1] }) ||
+			 place_all(schedule, (uint64_t[]){ values[count - 1], values[0] }));
+}
+
+bool schedule_add(struct schedule *schedule, const struct demand *demands, unsigned count)
+{
+	struct schedule attempt = *schedule;
+
+	if (count > MAX_COUNTERS - schedule->count)
+		return false;
+	for (const struct demand *demand = demands; demand < demands + count; demand++) {
+		attempt.placed[attempt.count++] = (struct placement){ demand, demand->ways, 0 };
+		if (!claim(&attempt, filter_register(demand), demand->lbr_filter))
+			return false;
+	}
+	if (!place_newcomers(&attempt, schedule->count) && !try_other_registers(&attempt))
+		return false;
+	*schedule = attempt;
+	return true;
+}
+
+void schedule_remove(struct schedule *schedule, const struct demand *demands, unsigned count)
+{
+	for (const struct demand *demand = demands; demand < demands + count; demand++) {
+		const struct placement *found = schedule_find(schedule, demand);
+
+		if (!found)
+			continue;
+		release(schedule, found->way->shared);
+		release(schedule, filter_register(demand));
+		schedule->count--;
+		for (size_t i = found - schedule->placed; i < schedule->count; i++)
+			schedule->placed[i] = schedule->placed[i + 1];
+	}
+}
+
+const struct placement *schedule_find(const struct schedule *schedule, const struct demand *demand)
+{
+	for (unsigned i = 0; i < schedule->count; i++)
+		if (schedule->placed[i].demand == demand)
+			return &schedule->placed[i];
+	return NULL;
 }

@@ -174,7 +174,7 @@ static int name_event(const struct parser *parser, struct event *event, struct w
 				 event->config > EVENT_CODE_MASK
 					 ? "it takes no bits but the event and the unit mask"
 					 : "'skidless stat --help' lists the events that it can");
-	event->modelled = meaning->mispredicted;
+	event->modelled = (meaning->source == EVENT_MISPREDICTED);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 
 static uint64_t all_counters(const struct model *model)
 {
-	return counter_set(model->config.cpu->nr_general, model->config.cpu->nr_fixed);
+	return cpu_counters(model->config.cpu, true);
 }
 
 static uint64_t counter_range(const struct model *model)
@@ -33,7 +33,7 @@ struct model *model_new(const struct model_config *config)
 	struct model *model = memory_new(1, sizeof(*model));
 
 	model->config = *config;
-	model->lbr_depth = LBR_DEPTH_UNIT * (32 - __builtin_clz(config->cpu->lbr_depths));
+	model->lbr_depth = config->cpu->lbr_depth;
 	model->time_per_event = 1;
 	for (uint64_t set = all_counters(model); set; set &= set - 1) {
 		struct counter *counter = &model->counters[counter_slot(__builtin_ctzll(set))];
@@ -69,12 +69,12 @@ union cpuid model_cpuid(const struct model *model, uint32_t leaf)
 		out.perfmon.nr_general = cpu->nr_general;
 		out.perfmon.general_bits = cpu->counter_bits;
 		out.perfmon.nr_events = cpu->nr_architectural_events;
-		out.perfmon.fixed_counters = LOW_BITS(cpu->nr_fixed);
-		out.perfmon.nr_fixed = cpu->nr_fixed;
+		out.perfmon.fixed_counters = cpu->fixed;
+		out.perfmon.nr_fixed = (unsigned)__builtin_ctz(~cpu->fixed);
 		out.perfmon.fixed_bits = cpu->counter_bits;
 		out.perfmon.no_any_thread = 1;
 	} else if (leaf == CPUID_LBR) {
-		out.lbr.depths = cpu->lbr_depths;
+		out.lbr.depths = 0xb;
 		out.lbr.cleared_in_sleep = 1;
 		out.lbr.ring_filter = 1;
 		out.lbr.class_filter = 1;
@@ -98,10 +98,10 @@ static uint64_t capabilities(const struct cpu *cpu)
 }
 
 /* Fixed counter @m's controls, put as if it were a general counter. */
-static union event_select fixed_selector(const struct cpu *cpu, uint64_t fixed_control, unsigned m)
+static union event_select fixed_selector(uint64_t fixed_control, unsigned m)
 {
 	union fixed_control control = { .raw = fixed_control >> FIXED_CONTROL_SHIFT(m) };
-	union event_select select = { .raw = cpu->fixed_codes[m] };
+	union event_select select = { .raw = cpu_fixed_code(m) };
 
 	select.user = control.user;
 	select.kernel = control.kernel;
@@ -120,7 +120,7 @@ static void decode_counter(const struct model *model, struct counter *counter)
 	if (counter->bit < FIRST_FIXED)
 		select.raw = model->event_select[counter->bit];
 	else
-		select = fixed_selector(cpu, model->fixed_control, counter->bit - FIRST_FIXED);
+		select = fixed_selector(model->fixed_control, counter->bit - FIRST_FIXED);
 	if (select.enable && select.user)
 		meaning = cpu_event_meaning(cpu, select.raw & EVENT_CODE_MASK);
 
@@ -128,7 +128,8 @@ static void decode_counter(const struct model *model, struct counter *counter)
 	counter->interrupts = select.interrupt;
 	counter->adaptive = select.adaptive;
 	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++) {
-		bool adds = meaning && !meaning->mispredicted && (meaning->kinds & TRACE_BIT(kind));
+		bool adds = meaning && !(meaning->source == EVENT_MISPREDICTED) &&
+			    (meaning->kinds & TRACE_BIT(kind));
 
 		counter->kind_mask[kind] = adds ? 0xff : 0;
 	}
@@ -149,7 +150,7 @@ static void decode(struct model *model)
 		if (!counter->meaning)
 			continue;
 		model->running[model->nr_running++] = counter;
-		model->counts_mispredicts |= counter->meaning->mispredicted;
+		model->counts_mispredicts |= (counter->meaning->source == EVENT_MISPREDICTED);
 	}
 	model->lbr_kinds = lbr_on ? model_lbr_kinds(lbr.classes) : 0;
 
@@ -171,7 +172,7 @@ static struct counter *counter_at(struct model *model, uint32_t msr)
 		return &model->counters[msr - MSR_PMC0];
 	if (is_among(msr, MSR_FULL_WIDTH_PMC0, cpu->nr_general))
 		return &model->counters[msr - MSR_FULL_WIDTH_PMC0];
-	if (is_among(msr, MSR_FIXED_COUNTER0, cpu->nr_fixed))
+	if (is_among(msr, MSR_FIXED_COUNTER0, (unsigned)__builtin_ctz(~cpu->fixed)))
 		return &model->counters[counter_slot(FIXED(msr - MSR_FIXED_COUNTER0))];
 	return NULL;
 }
@@ -257,18 +258,18 @@ static bool is_valid_fixed_control(const struct cpu *cpu, uint64_t value)
 	const union fixed_control one = { .kernel = 1, .user = 1, .interrupt = 1, .adaptive = 1 };
 	uint64_t valid = 0;
 
-	for (unsigned m = 0; m < cpu->nr_fixed; m++) {
-		if (!is_valid_selector(cpu, fixed_selector(cpu, value, m)))
+	for (unsigned m = 0; m < (unsigned)__builtin_ctz(~cpu->fixed); m++) {
+		if (!is_valid_selector(cpu, fixed_selector(value, m)))
 			return false;
 		valid |= one.raw << FIXED_CONTROL_SHIFT(m);
 	}
 	return only_has(value, valid);
 }
 
-static bool is_valid_depth(const struct cpu *cpu, uint64_t depth)
+static bool is_valid_depth(uint64_t depth)
 {
 	return depth && depth <= LBR_MAX_DEPTH && depth % LBR_DEPTH_UNIT == 0 &&
-	       (cpu->lbr_depths & BIT(depth / LBR_DEPTH_UNIT - 1));
+	       (0xb & BIT(depth / LBR_DEPTH_UNIT - 1));
 }
 
 static bool is_canonical(uint64_t address)
@@ -306,7 +307,7 @@ static bool is_valid(const struct model *model, uint32_t msr, uint64_t value)
 	case MSR_LBR_CONTROL:
 		return only_has(value, lbr.raw);
 	case MSR_LBR_DEPTH:
-		return is_valid_depth(cpu, value);
+		return is_valid_depth(value);
 	default:
 		return is_canonical(value);
 	}

@@ -71,7 +71,9 @@ static bool write_record(struct model *model, uint64_t counters, uint64_t ip)
 	for (; counters; counters &= counters - 1) {
 		unsigned slot = counter_slot(__builtin_ctzll(counters));
 
-		counter_load(model, &model->counters[slot], ds->reset[slot]);
+		counter_load(model, &model->counters[slot],
+			     ds->reset[ds_reset_slot(model->config.cpu->pebs_format,
+						     __builtin_ctzll(counters))]);
 	}
 	if (ds->pebs.index < ds->pebs.threshold)
 		return false;
@@ -112,7 +114,8 @@ static void count_instruction(struct model *model, uint64_t ip, unsigned kinds, 
 		struct counter *counter = model->running[i];
 		const struct event_meaning *meaning = counter->meaning;
 
-		counter->left -= (kinds & meaning->kinds) && mispredicted >= meaning->mispredicted;
+		counter->left -= (kinds & meaning->kinds) &&
+				 mispredicted >= (meaning->source == EVENT_MISPREDICTED);
 		if (!counter->left)
 			overflowed |= BIT(counter->bit);
 	}
@@ -237,7 +240,8 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events)
 	for (unsigned i = 0; i < model->nr_running; i++) {
 		struct counter *counter = model->running[i];
 
-		assert(counter->meaning->kinds == kinds && !counter->meaning->mispredicted);
+		assert(counter->meaning->kinds == kinds &&
+		       !(counter->meaning->source == EVENT_MISPREDICTED));
 		assert(events < (uint64_t)counter->left);
 		counter->left -= events;
 		counter->left_at_stretch = counter->left;

@@ -91,7 +91,7 @@ int core_explain(const struct core *core, enum driver_status status, const char 
 			error,
 			"'%s' needs a period of at least %u on %s; ':pp' takes any, and is as exact here",
 			name, cpu->distribution_min_period, cpu->full_name);
-	case DRIVER_NO_COUNTER:
+	case DRIVER_GROUP_DOES_NOT_FIT:
 		return error_set(
 			error,
 			"'%s' does not fit on the counters of %s beside the events before it; "

@@ -41,7 +41,7 @@ static unsigned choose_paced(const struct sampling *sampling)
 	const struct record_options *options = sampling->options;
 	const struct event *event = &options->events->items[0];
 	unsigned kinds = cpu_event_meaning(options->cpu, event->config)->kinds;
-	unsigned logged = model_lbr_kinds(driver_lbr_classes(sampling->branch_filter));
+	unsigned logged = model_lbr_kinds(branch_filter_classes(sampling->branch_filter));
 
 	if (options->events->count > 1 || event->modelled || (logged && (kinds & ~logged)))
 		return 0;
@@ -54,7 +54,7 @@ static uint64_t complete_filter(uint64_t filter)
 {
 	if (!filter)
 		return 0;
-	return filter | BRANCH_USER | (driver_lbr_classes(filter) ? 0 : BRANCH_ANY);
+	return filter | BRANCH_USER | (branch_filter_classes(filter) ? 0 : BRANCH_ANY);
 }
 
 /* The smallest event that counts every logged branch gives each the same chance to be seen. */
@@ -69,10 +69,8 @@ const char *run_record_default_event(uint64_t branch_filter)
 		{ LBR_KEEP_RETURN, "br_inst_retired.near_return:upp" },
 		{ LBR_KEEP_INDIRECT_JUMP | LBR_KEEP_INDIRECT_CALL, "br_inst_retired.indirect:upp" },
 		{ LBR_KEEP_CALL | LBR_KEEP_INDIRECT_CALL, "br_inst_retired.near_call:upp" },
-		{ LBR_KEEP_CALL | LBR_KEEP_INDIRECT_CALL | LBR_KEEP_RETURN,
-		  "cpu/event=0xc4,umask=0x0a/upp" },
 	};
-	unsigned classes = driver_lbr_classes(complete_filter(branch_filter)) & ~LBR_KEEP_OTHER;
+	unsigned classes = branch_filter_classes(complete_filter(branch_filter)) & ~LBR_KEEP_OTHER;
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
 		if (!(classes & ~choices[i].classes))

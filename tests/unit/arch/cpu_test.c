@@ -10,37 +10,34 @@
 #include "base/memory.h"
 #include "trace/trace.h"
 
-#define F0 0x100000000
-
 static void a_row_is_found_by_its_whole_name_or_its_signature(void **state)
 {
 	(void)state;
 	assert_non_null(cpu_find("spr"));
-	assert_ptr_equal(cpu_identify(6, 0x8f), cpu_find("spr"));
+	assert_ptr_equal(cpu_identify(6, 0x8f, 0), cpu_find("spr"));
+	assert_ptr_equal(cpu_identify(6, 0xbd, 0x20), cpu_find("lnl-e"));
+	assert_ptr_equal(cpu_identify(6, 0xbd, 0x40), cpu_find("lnl"));
 	assert_null(cpu_find("sp"));
 	assert_null(cpu_find("sprx"));
-	assert_null(cpu_identify(15, 0x8f));
+	assert_null(cpu_identify(15, 0x8f, 0));
 }
 
-static void constraints_depend_on_the_precision(void **state)
+static void counters_are_those_of_each_cpu(void **state)
 {
 	static const struct {
-		uint16_t code;
-		uint64_t plain, precise, distributed;
+		const char *name;
+		uint64_t with_smt, without;
 	} cases[] = {
-		{ 0x00c0, F0 | 0xff, 0xfe, F0 }, { 0x0100, F0, F0, F0 },
-		{ 0x02c0, 0xff, 0xfe, 0 },	 { 0x20c4, 0xff, 0xff, 0x1 },
-		{ 0x81d0, 0xf, 0xf, 0x1 },	 { 0x01cd, 0xff, 0xfe, 0 },
-		{ 0x02cd, 0x1, 0x1, 0x1 },	 { 0x412e, 0xff, 0xff, 0x1 },
-		{ 0x0148, 0xf, 0xf, 0x1 },
+		{ "snb", 0x70000000f, 0x7000000ff },   { "knl", 0x700000003, 0x700000003 },
+		{ "skx", 0x70000000f, 0x7000000ff },   { "icx", 0xf000000ff, 0xf000000ff },
+		{ "srf", 0x7000000ff, 0x7000000ff },   { "lnl", 0xf000003ff, 0xf000003ff },
+		{ "cwf", 0x77000000ff, 0x77000000ff },
 	};
-	const struct cpu *cpu = cpu_find("spr");
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_int_equal(cpu_allowed_counters(cpu, cases[i].code, 0), cases[i].plain);
-		assert_int_equal(cpu_allowed_counters(cpu, cases[i].code, 2), cases[i].precise);
-		assert_int_equal(cpu_allowed_counters(cpu, cases[i].code, 3), cases[i].distributed);
+		assert_int_equal(cpu_counters(cpu_find(cases[i].name), true), cases[i].with_smt);
+		assert_int_equal(cpu_counters(cpu_find(cases[i].name), false), cases[i].without);
 	}
 }
 
@@ -56,7 +53,6 @@ static void events_add_up_as_their_names_say(void **state)
 	(void)state;
 	assert_int_equal(kinds_of(0x00c4), kinds_of(0x20c4) + kinds_of(0x10c4));
 	assert_int_equal(kinds_of(0x11c4), kinds_of(0x01c4) + kinds_of(0x10c4));
-	assert_int_equal(kinds_of(0x0ac4), kinds_of(0x02c4) + kinds_of(0x08c4));
 	assert_int_equal(kinds_of(0x83d0), kinds_of(0x81d0) | kinds_of(0x82d0));
 	assert_int_equal(kinds_of(0x81d0) & kinds_of(0x82d0), TRACE_BIT(TRACE_LOAD_STORE));
 	assert_int_equal(kinds_of(0x80c4) & kinds_of(0x02c4), TRACE_BIT(TRACE_INDIRECT_CALL));
@@ -75,7 +71,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_row_is_found_by_its_whole_name_or_its_signature),
-		cmocka_unit_test(constraints_depend_on_the_precision),
+		cmocka_unit_test(counters_are_those_of_each_cpu),
 		cmocka_unit_test(events_add_up_as_their_names_say),
 		cmocka_unit_test(other_codes_and_bits_have_no_meaning),
 	};

@@ -66,8 +66,8 @@ static void the_debug_store_has_the_manuals_offsets(void **state)
 	assert_int_equal(offsetof(struct ds_area, pebs.index), 0x28);
 	assert_int_equal(offsetof(struct ds_area, pebs.maximum), 0x30);
 	assert_int_equal(offsetof(struct ds_area, pebs.threshold), 0x38);
-	assert_int_equal(offsetof(struct ds_area, reset) + 8 * counter_slot(3), 0x58);
-	assert_int_equal(offsetof(struct ds_area, reset) + 8 * counter_slot(FIXED(1)), 0x88);
+	assert_int_equal(offsetof(struct ds_area, reset) + 8 * ds_reset_slot(4, 3), 0x58);
+	assert_int_equal(offsetof(struct ds_area, reset) + 8 * ds_reset_slot(4, FIXED(1)), 0x88);
 }
 
 static void a_pebs_record_has_the_manuals_bytes(void **state)

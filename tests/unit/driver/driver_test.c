@@ -323,20 +323,20 @@ static void each_bad_request_has_its_own_status(void **state)
 {
 	(void)state;
 	power_on();
-	assert_int_equal(ADD(.config = 0x10000c0), DRIVER_BAD_CONFIG);
+	assert_int_equal(ADD(.config = 0x4000c0), DRIVER_BAD_CONFIG);
 	assert_int_equal(ADD(.config = 0xc0, .period = RANGE / 2), DRIVER_PERIOD_TOO_LONG);
 	assert_int_equal(ADD(.config = 0xc0, .period = 127, .precise = 3), DRIVER_PERIOD_TOO_SHORT);
 	assert_int_equal(ADD(.config = 0xc0, .precise = 2), DRIVER_NEEDS_PERIOD);
 	assert_int_equal(ADD(.config = 0x1cd, .period = 999, .precise = 3), DRIVER_BAD_PRECISION);
 	assert_int_equal(ADD(.config = 0xc0, .period = 9, .branch_filter = BRANCH_USER),
 			 DRIVER_FILTER_WITHOUT_CLASS);
-	assert_int_equal(ADD(.config = 0xc0, .period = 9, .branch_filter = USER_ANY | 1 << 11),
+	assert_int_equal(ADD(.config = 0xc0, .period = 9, .branch_filter = USER_ANY | 1 << 9),
 			 DRIVER_UNSUPPORTED_FILTER);
 	assert_int_equal(driver.nr_events, 0);
 
 	MUST_ADD(.config = 0xc0, .period = 1, .precise = 2, .branch_filter = USER_ANY);
 	assert_int_equal(ADD(.config = 0xc4, .period = 9, .branch_filter = BRANCH_CALL),
-			 DRIVER_FILTER_CONFLICT);
+			 DRIVER_GROUP_DOES_NOT_FIT);
 }
 
 static void earlier_events_move_aside_and_a_refusal_moves_none(void **state)
@@ -347,7 +347,7 @@ static void earlier_events_move_aside_and_a_refusal_moves_none(void **state)
 		MUST_ADD(.config = 0xc4);
 	for (int i = 0; i < 4; i++)
 		MUST_ADD(.config = 0x81d0);
-	assert_int_equal(ADD(.config = 0x82d0), DRIVER_NO_COUNTER);
+	assert_int_equal(ADD(.config = 0x82d0), DRIVER_GROUP_DOES_NOT_FIT);
 	MUST_ADD(.config = 0xc0);
 	driver_start(&driver);
 	for (int i = 0; i < 8; i++)
@@ -366,7 +366,7 @@ static void what_a_hypervisor_hides_is_not_used(void **state)
 	assert_int_equal(ADD(.config = 0xc4, .period = 9, .branch_filter = USER_ANY),
 			 DRIVER_NO_LBR);
 	MUST_ADD(.config = 0xc4);
-	assert_int_equal(ADD(.config = 0xc4), DRIVER_NO_COUNTER);
+	assert_int_equal(ADD(.config = 0xc4), DRIVER_GROUP_DOES_NOT_FIT);
 
 	leaves[0xa].eax = 0;
 	assert_int_equal(probe(), DRIVER_NO_PMU);

@@ -1,0 +1,25 @@
+/* The tables that the rows of the CPUs point at. */
+#ifndef SKIDLESS_ARCH_TABLES_H
+#define SKIDLESS_ARCH_TABLES_H
+
+#include "arch/cpu.h"
+
+/* meanings.c */
+extern const struct event_meaning sandy_bridge_meanings[], knights_landing_meanings[],
+	skylake_meanings[], ice_lake_meanings[], lion_cove_meanings[], cougar_cove_meanings[],
+	crestmont_meanings[], skymont_meanings[], darkmont_meanings[];
+
+/* constraints.c */
+extern const struct constraint three_fixed[], ice_lake_fixed[], golden_cove_fixed[],
+	crestmont_fixed[], skymont_fixed[];
+extern const struct constraint sandy_bridge_constraints[], skylake_constraints[],
+	ice_lake_constraints[], golden_cove_constraints[], lion_cove_constraints[];
+extern const struct constraint knights_landing_values[];
+extern const struct constraint sandy_bridge_precise[], knights_landing_precise[], skylake_precise[],
+	ice_lake_precise[], golden_cove_precise[], lion_cove_precise[], crestmont_precise[],
+	darkmont_precise[];
+extern const struct extra_register sandy_bridge_registers[], knights_landing_registers[],
+	skylake_registers[], ice_lake_registers[], golden_cove_registers[],
+	redwood_cove_registers[], lion_cove_registers[], crestmont_registers[];
+
+#endif

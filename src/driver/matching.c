@@ -1,0 +1,89 @@
+/* Placement as bipartite matching: a search for augmenting paths, breadth first. */
+#include "driver/matching.h"
+
+#include "arch/msr.h"
+
+#define SET_SIZE 64
+
+struct matching {
+	const uint64_t *allowed;
+	uint8_t *counters;
+	uint64_t taken;
+	uint8_t owner[SET_SIZE];  /* of each taken counter */
+	uint8_t suitor[SET_SIZE]; /* the event through which the search reached each counter */
+};
+
+/* Fixed counters first, as few events can use them. */
+static unsigned best_counter(uint64_t set)
+{
+	return __builtin_ctzll(set >> FIRST_FIXED ? set & ~LOW_BITS(FIRST_FIXED) : set);
+}
+
+/* Moves an event to the free @counter, another to the one that it left, and so on to @newcomer. */
+static void shift_along(struct matching *matching, unsigned counter, unsigned newcomer)
+{
+	matching->taken |= BIT(counter);
+	for (;;) {
+		unsigned event = matching->suitor[counter];
+		unsigned vacated = event == newcomer ? counter : matching->counters[event];
+
+		matching->owner[counter] = event;
+		matching->counters[event] = counter;
+		if (event == newcomer)
+			return;
+		counter = vacated;
+	}
+}
+
+static bool place(struct matching *matching, unsigned newcomer)
+{
+	uint8_t queue[MAX_COUNTERS] = { newcomer };
+	unsigned length = 1;
+	uint64_t reached = 0;
+
+	for (unsigned head = 0; head < length; head++) {
+		uint64_t fresh = matching->allowed[queue[head]] & ~reached;
+
+		if (fresh & ~matching->taken) {
+			unsigned counter = best_counter(fresh & ~matching->taken);
+
+			matching->suitor[counter] = queue[head];
+			shift_along(matching, counter, newcomer);
+			return true;
+		}
+		for (reached |= fresh; fresh; fresh &= fresh - 1) {
+			unsigned counter = __builtin_ctzll(fresh);
+
+			matching->suitor[counter] = queue[head];
+			queue[length++] = matching->owner[counter];
+		}
+	}
+	return false;
+}
+
+static unsigned weight(uint64_t set)
+{
+	unsigned count = 0;
+
+	for (; set; set &= set - 1)
+		count++;
+	return count;
+}
+
+bool matching_assign(const uint64_t *allowed, unsigned count, uint8_t *counters)
+{
+	struct matching matching = { .allowed = allowed };
+	uint8_t weights[MAX_COUNTERS];
+
+	matching.counters = counters;
+	for (unsigned event = 0; event < count; event++)
+		weights[event] = weight(allowed[event]);
+	for (unsigned next = 0, placed = 0; placed < count; next++) {
+		for (unsigned event = 0; event < count; event++) {
+			if (weights[event] == next && !place(&matching, event))
+				return false;
+			placed += weights[event] == next;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,91 @@
+/* Pinned and flexible groups, and the turns that they take. */
+#include "driver/rotation.h"
+
+#include <stddef.h>
+
+static struct group **list_of(struct rotation *rotation, const struct group *group)
+{
+	return group->pinned ? &rotation->pinned : &rotation->flexible;
+}
+
+/* The link that leads to @group, which may be NULL for the end. */
+static struct group **link_to(struct group **link, const struct group *group)
+{
+	while (*link != group)
+		link = &(*link)->next;
+	return link;
+}
+
+static void take_off(struct rotation *rotation, struct group *group)
+{
+	if (group->state != GROUP_RUNNING)
+		return;
+	schedule_remove(&rotation->schedule, group->demands, group->count);
+	group->state = GROUP_WAITING;
+}
+
+void rotation_add(struct rotation *rotation, struct group *group)
+{
+	group->state = GROUP_WAITING;
+	group->next = NULL;
+	*link_to(list_of(rotation, group), NULL) = group;
+}
+
+void rotation_remove(struct rotation *rotation, struct group *group)
+{
+	take_off(rotation, group);
+	*link_to(list_of(rotation, group), group) = group->next;
+}
+
+/* What the groups that are on leave for the others. */
+enum company {
+	COMPANY_NONE,
+	COMPANY_SHARED,
+	COMPANY_EXCLUSIVE,
+};
+
+static void offer(struct rotation *rotation, struct group *list, enum company *company)
+{
+	bool open = true;
+
+	for (struct group *group = list; group; group = group->next) {
+		if (group->state == GROUP_FAILED)
+			continue;
+		open = open && *company != COMPANY_EXCLUSIVE &&
+		       (!group->exclusive || *company == COMPANY_NONE) &&
+		       schedule_add(&rotation->schedule, group->demands, group->count);
+		if (open) {
+			group->state = GROUP_RUNNING;
+			*company = group->exclusive ? COMPANY_EXCLUSIVE : COMPANY_SHARED;
+		} else if (group->pinned) {
+			group->state = GROUP_FAILED;
+		}
+	}
+}
+
+void rotation_fill(struct rotation *rotation)
+{
+	enum company company = COMPANY_NONE;
+
+	for (struct group *group = rotation->pinned; group; group = group->next)
+		take_off(rotation, group);
+	for (struct group *group = rotation->flexible; group; group = group->next)
+		take_off(rotation, group);
+	offer(rotation, rotation->pinned, &company);
+	offer(rotation, rotation->flexible, &company);
+}
+
+bool rotation_turn(struct rotation *rotation)
+{
+	struct group *first = rotation->flexible;
+	const struct group *waiting = first;
+
+	while (waiting && waiting->state != GROUP_WAITING)
+		waiting = waiting->next;
+	if (!waiting)
+		return false;
+	rotation_remove(rotation, first);
+	rotation_add(rotation, first);
+	rotation_fill(rotation);
+	return true;
+}
