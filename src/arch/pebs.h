@@ -7,6 +7,7 @@
 #include "arch/lbr.h"
 #include "arch/msr.h"
 
+#define PEBS_FORMAT_EVENTING_IP	  2
 #define PEBS_FORMAT_ADAPTIVE	  4
 #define PEBS_FORMAT_ARCHITECTURAL 0xf
 
