@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
-	SOURCES counts.c options.c process.c record.c series.c stat.c text.c text_file.c
+	SOURCES counts.c list.c options.c process.c record.c series.c stat.c text.c text_file.c
 	USES base arch events engine perfdata run
 	LIBRARIES PkgConfig::JANSSON m)
 

@@ -4,5 +4,6 @@
 
 int command_stat(int argc, char **argv);
 int command_record(int argc, char **argv);
+int command_list(int argc, char **argv);
 
 #endif

@@ -14,11 +14,6 @@
 /* A spreadsheet takes a field that starts with one of these for a formula. */
 #define FORMULA_STARTS "=+-@"
 
-static const char *kind_of(const struct event *event)
-{
-	return event->modelled ? "modelled" : "exact";
-}
-
 static double wall_seconds(const struct counts *counts)
 {
 	return (double)series_mean(&counts->wall_ns) / NS_PER_SECOND;
@@ -49,7 +44,7 @@ static void print_row(FILE *to, const struct event_list *events, size_t index, u
 	for (size_t i = 0; i < events->count; i++)
 		width = MAX(width, strlen(events->items[i].name));
 	fprintf(to, "%20s  %-*s  %s", text_group_digits(count).text, (int)width, event->name,
-		kind_of(event));
+		events_kind(event->meaning));
 }
 
 static void end_row(FILE *to, const struct counts *counts, const struct series *series)
@@ -115,7 +110,7 @@ static void print_columns(FILE *to, const struct counts *counts, size_t index, u
 	if (counts->repeated)
 		fprintf(to, "%.2f%%%s", series_spread(&counts->events[index]), separator);
 	fprintf(to, "%" PRIu64 "%s100.00%s", series_mean(&counts->wall_ns), separator, separator);
-	fprintf(to, "%s%s\n", separator, kind_of(event));
+	fprintf(to, "%s%s\n", separator, events_kind(event->meaning));
 }
 
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
@@ -133,7 +128,7 @@ void counts_print_columns(FILE *to, const struct counts *counts, const char *sep
 static json_t *count_to_json(const struct event *event, uint64_t count)
 {
 	return json_pack("{ss sI ss}", "name", event->name, "count", (json_int_t)count, "kind",
-			 kind_of(event));
+			 events_kind(event->meaning));
 }
 
 static json_t *totals_to_json(const struct counts *counts)

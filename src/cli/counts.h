@@ -12,7 +12,7 @@ struct counts {
 	bool repeated; /* several runs were asked for, so that the spread is shown */
 	int status;    /* of the first run that did not succeed, as waitpid() gives it */
 	struct series wall_ns;
-	struct series events[EVENTS_MAX];
+	struct series events[RUN_MAX_EVENTS];
 	uint64_t misses[ENGINE_NR_MISSES]; /* summed over the runs */
 	bool randomised;
 	const struct stat_thread *threads;

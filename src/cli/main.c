@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "stat", command_stat, "count a program's instructions, branches, loads and stores" },
 	{ "record", command_record, "sample a program, with branch stacks, into a perf.data file" },
+	{ "list", command_list, "show and search the events of a CPU" },
 };
 
 static void print_help(FILE *to)

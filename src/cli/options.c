@@ -2,27 +2,50 @@
 #include "cli/options.h"
 
 #include <assert.h>
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "cli/process.h"
+#include "cli/text.h"
+#include "run/run.h"
 
-#define MAX_OPTIONS 32
-#define WORD_SIZE   32
+#define MAX_OPTIONS    32
+#define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
 
-/* Stop at the program's name, and tell a missing value from an unknown option. */
-#define SHARED_LETTERS "+:e:o:h"
+enum {
+	OPTION_WORD = 1, /* what getopt_long() calls an argument that is no option */
+	OPTION_MODEL = 256,
+	OPTION_EVENT_LISTS,
+	OPTION_PMU,
+};
 
-static const struct option shared_names[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "model", required_argument, NULL, OPTION_MODEL },
-	{ "pmu", required_argument, NULL, OPTION_PMU },
-	{ "help", no_argument, NULL, 'h' },
+static const struct shared_option {
+	unsigned needs; /* enum command_takes */
+	struct option option;
+	const char *letter, *help;
+} shared_options[] = {
+	{ TAKES_EVENTS, { "event", required_argument, NULL, 'e' }, "e:", "" },
+	{ TAKES_OUTPUT, { "output", required_argument, NULL, 'o' }, "o:", "" },
+	{ TAKES_MODEL,
+	  { "model", required_argument, NULL, OPTION_MODEL },
+	  "",
+	  "      --model NAME           the CPU, from those below; by default " CPU_DEFAULT "\n" },
+	{ TAKES_EVENT_LISTS,
+	  { "event-lists", required_argument, NULL, OPTION_EVENT_LISTS },
+	  "",
+	  "      --event-lists DIR      a copy of github.com/intel/perfmon, for all of\n"
+	  "                             Intel's names; by default $" LISTS_VARIABLE "\n" },
+	{ TAKES_PROGRAM,
+	  { "pmu", required_argument, NULL, OPTION_PMU },
+	  "",
+	  "      --pmu auto|model       where numbers come from; both choose the model\n" },
+	{ 0,
+	  { "help", no_argument, NULL, 'h' },
+	  "h",
+	  "  -h, --help                 show this help\n" },
 };
 
 struct reader {
@@ -31,104 +54,120 @@ struct reader {
 	const struct command_syntax *syntax;
 	void *request;
 	struct shared_options *shared;
-	VECTOR(const char *) event_lists; /* read last, as they depend on the model */
+	bool help;
+	const char *lists;
+	size_t nr_words;
+	VECTOR(const char *) event_texts; /* read last, as they depend on the model */
 };
+
+struct model_names {
+	char text[160];
+};
+
+static struct model_names model_names(void)
+{
+	struct model_names names;
+	size_t length = 0;
+
+	for (const struct cpu *cpu = cpus; cpu->name; cpu++) {
+		length += snprintf(names.text + length, sizeof(names.text) - length, "%s%s",
+				   length ? ", " : "", cpu->name);
+		assert(length < sizeof(names.text));
+	}
+	return names;
+}
+
+static bool takes(const struct command_syntax *syntax, unsigned wanted)
+{
+	return (syntax->takes & wanted) == wanted;
+}
 
 static void print_help(const struct command_syntax *syntax)
 {
 	fputs(syntax->usage, stdout);
-	puts("      --model NAME           the CPU to model: " CPU_DEFAULT " (Sapphire Rapids)\n"
-	     "      --pmu auto|model       where numbers come from; both choose the model\n"
-	     "  -h, --help                 show this help\n"
-	     "\n"
-	     "Events count user mode only, and are exact unless marked. Raw codes (r00c4),\n"
-	     "terms (cpu/event=0xc4/), modifiers (:upp) and groups ({a,b}) are as in perf.");
-	for (const struct event_name *event = event_names; event->name; event++) {
-		printf("  %-31s %s\n", event->name, event->summary);
-		if (event->alias)
-			printf("    or %s\n", event->alias);
-	}
-	printf("\nExamples:\n%s\n", syntax->examples);
-	puts("The exit status is the program's, or 125 if skidless fails, 126 if the program\n"
-	     "cannot be run and 127 if it is not found.");
-}
-
-/* Copies @text in lower case and without the spaces around it. What is too long becomes "". */
-static void tidy_word(const char *text, char word[WORD_SIZE])
-{
-	size_t length;
-
-	text += strspn(text, " \t");
-	length = strlen(text);
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
-	if (length >= WORD_SIZE)
-		length = 0;
-	for (size_t i = 0; i < length; i++)
-		word[i] = tolower((unsigned char)text[i]);
-	word[length] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++)
+		if (takes(syntax, shared_options[i].needs))
+			fputs(shared_options[i].help, stdout);
+	if (takes(syntax, TAKES_MODEL))
+		printf("\nCPUs: %s\n", model_names().text);
+	if (takes(syntax, TAKES_EVENTS))
+		puts("\n'skidless list' shows the events. Raw codes (r00c4), terms (cpu/event=0xc4/),\n"
+		     "modifiers (:upp) and groups ({a,b}) are as in perf.");
+	printf("\nExamples:\n%s", syntax->examples);
+	if (takes(syntax, TAKES_PROGRAM))
+		puts("\nThe exit status is the program's, or 125 if skidless fails, 126 if the program\n"
+		     "cannot be run and 127 if it is not found.");
 }
 
 int options_number(const char *option, const char *text, uint64_t min, uint64_t max,
 		   uint64_t *number, struct error *error)
 {
-	char word[WORD_SIZE];
-	char *end;
-
-	tidy_word(text, word);
-	errno = 0;
-	*number = strtoull(word, &end, strncmp(word, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)word[0]) || *end || errno || *number < min || *number > max)
-		return error_set(
-			error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-			option, min, max, text);
-	return 0;
+	if (word_to_number(word_of(text), number) && *number >= min && *number <= max)
+		return 0;
+	return error_set(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			 option, min, max, text);
 }
 
 static int take_model(struct shared_options *shared, const char *text, struct error *error)
 {
-	char word[WORD_SIZE];
-
-	tidy_word(text, word);
-	shared->cpu = cpu_find(word);
-	if (!shared->cpu)
-		return error_set(error, "unknown model '%s'; this version has " CPU_DEFAULT, text);
-	return 0;
+	for (shared->cpu = cpus; shared->cpu->name; shared->cpu++)
+		if (word_is(word_of(text), shared->cpu->name))
+			return 0;
+	return error_set(error, "unknown model '%s'; choose from %s", text, model_names().text);
 }
 
 static int take_pmu(const char *text, struct error *error)
 {
-	char word[WORD_SIZE];
+	struct word word = word_of(text);
 
-	tidy_word(text, word);
-	if (!strcmp(word, "auto") || !strcmp(word, "model"))
+	if (word_is(word, "auto") || word_is(word, "model"))
 		return 0;
-	if (!strcmp(word, "hardware"))
+	if (word_is(word, "hardware"))
 		return error_set(error, "this version cannot use hardware counters; "
 					"use --pmu model, or perf");
 	return error_set(error, "--pmu takes auto or model, not '%s'", text);
 }
 
-static int take(struct reader *reader, int option, struct error *error)
+static int take_word(struct reader *reader, char *word, struct error *error)
+{
+	if (!takes(reader->syntax, TAKES_WORDS))
+		return error_set(error, "unexpected argument '%s'; see 'skidless %s --help'", word,
+				 reader->argv[0]);
+	reader->shared->words[reader->nr_words++] = word;
+	return 0;
+}
+
+static int take_shared(struct reader *reader, int option, struct error *error)
 {
 	switch (option) {
 	case 'e':
-		VECTOR_PUSH(&reader->event_lists, optarg);
+		VECTOR_PUSH(&reader->event_texts, optarg);
 		return 0;
 	case 'o':
 		reader->shared->output = optarg;
 		return *optarg ? 0 : error_set(error, "-o needs the name of a file");
 	case OPTION_MODEL:
 		return take_model(reader->shared, optarg, error);
+	case OPTION_EVENT_LISTS:
+		reader->lists = optarg;
+		return *optarg ? 0 : error_set(error, "--event-lists needs the name of a folder");
 	case OPTION_PMU:
 		return take_pmu(optarg, error);
-	case 'h':
-		print_help(reader->syntax);
-		reader->shared->help = true;
-		return 0;
 	default:
-		return reader->syntax->take(reader->request, option, optarg, error);
+		reader->help = true;
+		return 0;
 	}
+}
+
+static int take(struct reader *reader, int option, struct error *error)
+{
+	if (option == OPTION_WORD)
+		return take_word(reader, optarg, error);
+	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++)
+		if (shared_options[i].option.val == option &&
+		    takes(reader->syntax, shared_options[i].needs))
+			return take_shared(reader, option, error);
+	return reader->syntax->take(reader->request, option, optarg, error);
 }
 
 /* Words what getopt_long() found wrong in the argument @word. */
@@ -147,25 +186,58 @@ static int refuse(const struct reader *reader, int verdict, const char *word, st
 			 reader->argv[0]);
 }
 
+struct getopt_tables {
+	struct option names[MAX_OPTIONS];
+	char letters[4 * MAX_OPTIONS];
+};
+
+static void fill_tables(struct getopt_tables *tables, const struct command_syntax *syntax)
+{
+	/* '+' stops at the program, '-' hands over words; ':' tells a missing value apart. */
+	char *end = stpcpy(tables->letters, takes(syntax, TAKES_PROGRAM) ? "+:" : "-:");
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++) {
+		if (takes(syntax, shared_options[i].needs)) {
+			tables->names[count++] = shared_options[i].option;
+			end = stpcpy(end, shared_options[i].letter);
+		}
+	}
+	for (const struct option *own = syntax->names; own->name; own++) {
+		assert(count + 1 < MAX_OPTIONS);
+		tables->names[count++] = *own;
+	}
+	snprintf(end, tables->letters + sizeof(tables->letters) - end, "%s", syntax->letters);
+}
+
+static int take_rest(struct reader *reader, struct error *error)
+{
+	if (takes(reader->syntax, TAKES_PROGRAM)) {
+		reader->shared->program = reader->argv + optind;
+		if (optind < reader->argc)
+			return 0;
+		return error_set(error, "no program to run; try 'skidless %s -- PROGRAM'",
+				 reader->argv[0]);
+	}
+	for (int i = optind; i < reader->argc; i++)
+		if (take_word(reader, reader->argv[i], error))
+			return -1;
+	return 0;
+}
+
 static int take_all(struct reader *reader, struct error *error)
 {
-	struct option names[MAX_OPTIONS] = { 0 };
-	size_t count = ARRAY_SIZE(shared_names);
-	char letters[2 * MAX_OPTIONS];
+	struct getopt_tables tables = { 0 };
 
-	memcpy(names, shared_names, sizeof(shared_names));
-	for (const struct option *own = reader->syntax->names; own->name; own++) {
-		assert(count + 1 < MAX_OPTIONS);
-		names[count++] = *own;
-	}
-	snprintf(letters, sizeof(letters), SHARED_LETTERS "%s", reader->syntax->letters);
-
-	while (!reader->shared->help) {
-		const char *word = reader->argv[optind];
-		int option = getopt_long(reader->argc, reader->argv, letters, names, NULL);
+	fill_tables(&tables, reader->syntax);
+	optind = 0; /* makes getopt_long() start afresh, at 1 */
+	while (!reader->help) {
+		const char *word = reader->argv[optind ?: 1];
+		int option =
+			getopt_long(reader->argc, reader->argv, tables.letters, tables.names, NULL);
 
 		if (option == -1)
-			break;
+			return take_rest(reader, error);
 		if (option == '?' || option == ':')
 			return refuse(reader, option, word, error);
 		if (take(reader, option, error))
@@ -174,22 +246,74 @@ static int take_all(struct reader *reader, struct error *error)
 	return 0;
 }
 
-static int finish(const struct reader *reader, struct error *error)
+int options_add_modelled(struct shared_options *shared, const char *text, struct error *error)
+{
+	struct event_list *events = &shared->events;
+
+	if (events_parse(events, shared->catalogue, text, error))
+		return -1;
+	if (events->count > RUN_MAX_EVENTS)
+		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
+	/* On the model every level is exact, and the highest only narrows counters and periods. */
+	for (struct event *event = events->items; event < events->items + events->count; event++)
+		if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
+			event->spec.precise--;
+	return events_check_modelled(events, shared->cpu, error);
+}
+
+static const char *choose_lists(const struct reader *reader)
+{
+	const char *variable = getenv(LISTS_VARIABLE);
+
+	/* A run with the default events has no use for a list, and should not wait for one. */
+	if (reader->lists || (takes(reader->syntax, TAKES_PROGRAM) && !reader->event_texts.count))
+		return reader->lists;
+	return variable && *variable ? variable : NULL;
+}
+
+static int read_events(const struct reader *reader, struct error *error)
 {
 	struct shared_options *shared = reader->shared;
+	bool runs = takes(reader->syntax, TAKES_PROGRAM);
 
-	for (size_t i = 0; i < reader->event_lists.count; i++)
-		if (events_parse(&shared->events, shared->cpu, reader->event_lists.items[i], error))
+	shared->catalogue = catalogue_open(shared->cpu, shared->smt, choose_lists(reader), error);
+	if (!shared->catalogue)
+		return -1;
+	if (!runs && catalogue_warning(shared->catalogue))
+		text_say("warning: %s", catalogue_warning(shared->catalogue));
+	for (size_t i = 0; i < reader->event_texts.count; i++) {
+		const char *text = reader->event_texts.items[i];
+
+		if (runs ? options_add_modelled(shared, text, error)
+			 : events_parse(&shared->events, shared->catalogue, text, error))
 			return -1;
-	shared->program = reader->argv + optind;
-	if (!shared->program[0])
-		return error_set(error, "no program to run; try 'skidless %s -- PROGRAM'",
-				 reader->argv[0]);
+	}
 	return 0;
 }
 
+static int fail(const struct reader *reader, const struct error *error, int status)
+{
+	text_say("%s", error->message);
+	return takes(reader->syntax, TAKES_PROGRAM) ? EXIT_OUR_FAILURE : status;
+}
+
+static int read_all(struct reader *reader)
+{
+	struct error error;
+
+	if (take_all(reader, &error))
+		return fail(reader, &error, EXIT_USAGE);
+	if (reader->help) {
+		print_help(reader->syntax);
+		return process_flush_output();
+	}
+	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events(reader, &error))
+		return fail(reader, &error, EXIT_FAILURE);
+	return OPTIONS_GO_ON;
+}
+
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
-		 struct shared_options *shared, struct error *error)
+		 struct shared_options *shared)
 {
 	struct reader reader = {
 		.argc = argc - 1,
@@ -198,12 +322,23 @@ int options_read(int argc, char **argv, const struct command_syntax *syntax, voi
 		.request = request,
 		.shared = shared,
 	};
-	int result;
+	int status;
 
-	*shared = (struct shared_options){ .cpu = cpu_find(CPU_DEFAULT) };
-	result = take_all(&reader, error);
-	if (!result && !shared->help)
-		result = finish(&reader, error);
-	free(reader.event_lists.items);
-	return result;
+	*shared = (struct shared_options){
+		.words = memory_new(argc, sizeof(*shared->words)),
+		.cpu = cpu_find(CPU_DEFAULT),
+		.smt = true,
+	};
+	status = read_all(&reader);
+	free(reader.event_texts.items);
+	if (status != OPTIONS_GO_ON)
+		options_free(shared);
+	return status;
+}
+
+void options_free(struct shared_options *shared)
+{
+	events_free(&shared->events);
+	catalogue_close(shared->catalogue);
+	free(shared->words);
 }

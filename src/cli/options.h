@@ -1,4 +1,4 @@
-/* The options that all commands that run a program share, and the reading of a command line. */
+/* The options that commands share, and the reading of a command line. */
 #ifndef SKIDLESS_CLI_OPTIONS_H
 #define SKIDLESS_CLI_OPTIONS_H
 
@@ -10,33 +10,54 @@
 #include "base/error.h"
 #include "events/events.h"
 
-enum {
-	OPTION_MODEL = 256,
-	OPTION_PMU,
-	OPTION_FIRST_OWN, /* a command numbers its options that have no letter from here */
+#define OPTION_FIRST_OWN 300  /* a command numbers its options that have no letter from here */
+#define OPTIONS_GO_ON	 (-1) /* from options_read() */
+
+/* What a command takes besides its own options. Its usage describes only -e and -o. */
+enum command_takes {
+	TAKES_MODEL = 1 << 0,
+	TAKES_EVENT_LISTS = 1 << 1, /* and so it gets a catalogue */
+	TAKES_EVENTS = 1 << 2,	    /* -e; needs TAKES_EVENT_LISTS */
+	TAKES_OUTPUT = 1 << 3,	    /* -o */
+	TAKES_WORDS = 1 << 4,	    /* arguments that are not options, in any place */
+	TAKES_PROGRAM = 1 << 5,	    /* and --pmu; its events must be ones that the model produces */
+
+	TAKES_MEASUREMENT =
+		TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS | TAKES_OUTPUT | TAKES_PROGRAM,
 };
 
 /* What a command is, to options_read(). */
 struct command_syntax {
+	unsigned takes;		    /* enum command_takes */
 	const char *letters;	    /* of its own options, as for getopt() */
 	const struct option *names; /* of its own options; ends with a zero row */
-	/* Takes one of its own options. Returns 0 or -1. */
+	/* Takes one of its own options. Returns 0, or -1 for bad usage. */
 	int (*take)(void *request, int option, const char *value, struct error *error);
 	const char *usage;    /* the help down to and including its own options */
 	const char *examples; /* the end of the help */
 };
 
 struct shared_options {
-	bool help; /* it has been printed, and nothing else is valid */
-	char **program;
+	char **program; /* with TAKES_PROGRAM */
+	char **words;	/* with TAKES_WORDS; ends with NULL */
 	const struct cpu *cpu;
+	bool smt; /* true, unless the command's take() clears it */
+	struct catalogue *catalogue;
 	struct event_list events; /* empty if the user named none */
 	const char *output;	  /* or NULL */
 };
 
-/* Reads what follows the command's name, up to the program. Returns 0 or -1. */
+/*
+ * Reads what follows the command's name. After OPTIONS_GO_ON, @shared needs options_free().
+ * Anything else is the exit status, and the help or the error has been printed: 125 for a command
+ * that runs a program; otherwise 2 for bad usage and 1 for bad input.
+ */
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
-		 struct shared_options *shared, struct error *error);
+		 struct shared_options *shared);
+void options_free(struct shared_options *shared);
+
+/* Adds events for the model to produce, such as a command's default ones. Returns 0 or -1. */
+int options_add_modelled(struct shared_options *shared, const char *text, struct error *error);
 
 /* Reads the @text of @option as a whole number, decimal or 0x. Returns 0 or -1. */
 int options_number(const char *option, const char *text, uint64_t min, uint64_t max,

@@ -55,6 +55,7 @@ static const struct option names[] = {
 };
 
 static const struct command_syntax syntax = {
+	.takes = TAKES_MEASUREMENT,
 	.letters = "c:bj:D:",
 	.names = names,
 	.take = take_option,
@@ -96,8 +97,8 @@ static int complete_request(struct record_request *request, struct error *error)
 				 "the optimisers cannot read perf's pipe format; name a file");
 	if (shared->events.count)
 		return 0;
-	return events_parse(&shared->events, shared->cpu,
-			    run_record_default_event(request->branch_filter), error);
+	return options_add_modelled(shared, run_record_default_event(request->branch_filter),
+				    error);
 }
 
 /* @user is the width of the line on the terminal, which can only grow until it is wiped. */
@@ -126,7 +127,7 @@ static void wipe_progress(int width)
 static void say_what_was_written(const struct record_options *options,
 				 const struct record_result *result)
 {
-	char events[EVENTS_MAX * (EVENT_NAME_SIZE + 64)] = "";
+	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 64)] = "";
 	size_t length = 0;
 
 	for (size_t i = 0; i < options->events->count; i++) {
@@ -134,7 +135,7 @@ static void say_what_was_written(const struct record_options *options,
 
 		length += snprintf(events + length, sizeof(events) - length, "; 1 in %s of %s, %s",
 				   text_group_digits(result->periods[i]).text, event->name,
-				   event->modelled ? "modelled" : "exact");
+				   events_kind(event->meaning));
 	}
 	if (!result->samples)
 		text_say("warning: no samples, as the program ended before %s",
@@ -205,14 +206,16 @@ int command_record(int argc, char **argv)
 	int status;
 
 	process_prepare();
-	if (options_read(argc, argv, &syntax, &request, &request.shared, &error))
-		return process_fail(&error);
-	if (request.shared.help)
-		return process_flush_output();
-	if (complete_request(&request, &error) ||
-	    text_file_open(&stats, request.driver_stats, &error))
-		return process_fail(&error);
-	status = record(&request, argv, &stats, &error);
-	text_file_close(&stats);
+	status = options_read(argc, argv, &syntax, &request, &request.shared);
+	if (status != OPTIONS_GO_ON)
+		return status;
+	if (!complete_request(&request, &error) &&
+	    !text_file_open(&stats, request.driver_stats, &error)) {
+		status = record(&request, argv, &stats, &error);
+		text_file_close(&stats);
+	} else {
+		status = -1;
+	}
+	options_free(&request.shared);
 	return status < 0 ? process_fail(&error) : process_end_like(status);
 }

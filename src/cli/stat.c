@@ -52,6 +52,7 @@ static const struct option names[] = {
 };
 
 static const struct command_syntax syntax = {
+	.takes = TAKES_MEASUREMENT,
 	.letters = "r:x:j",
 	.names = names,
 	.take = take_option,
@@ -82,7 +83,7 @@ static int complete_request(struct stat_request *request, struct error *error)
 		shared->output = NULL; /* as in perf */
 	if (shared->events.count)
 		return 0;
-	return events_parse(&shared->events, shared->cpu, RUN_STAT_DEFAULT_EVENTS, error);
+	return options_add_modelled(shared, RUN_STAT_DEFAULT_EVENTS, error);
 }
 
 static void add_run(struct counts *counts, const struct stat_result *run)
@@ -168,14 +169,16 @@ int command_stat(int argc, char **argv)
 	int status;
 
 	process_prepare();
-	if (options_read(argc, argv, &syntax, &request, &request.shared, &error))
-		return process_fail(&error);
-	if (request.shared.help)
-		return process_flush_output();
-	if (complete_request(&request, &error) ||
-	    text_file_open(&file, request.shared.output, &error))
-		return process_fail(&error);
-	status = count(&request, &file, &error);
-	text_file_close(&file);
+	status = options_read(argc, argv, &syntax, &request, &request.shared);
+	if (status != OPTIONS_GO_ON)
+		return status;
+	if (!complete_request(&request, &error) &&
+	    !text_file_open(&file, request.shared.output, &error)) {
+		status = count(&request, &file, &error);
+		text_file_close(&file);
+	} else {
+		status = -1;
+	}
+	options_free(&request.shared);
 	return status < 0 ? process_fail(&error) : process_end_like(status);
 }

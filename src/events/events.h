@@ -8,43 +8,58 @@
 
 #include "arch/cpu.h"
 #include "base/error.h"
+#include "driver/demand.h"
+#include "events/catalogue.h"
 
-#define EVENTS_MAX	64
-#define EVENT_NAME_SIZE 128
+#define EVENTS_MAX	4096 /* in a list */
+#define EVENT_NAME_SIZE 256  /* of the longest event as typed, with its NUL */
 
 struct event {
-	char name[EVENT_NAME_SIZE]; /* as typed, less the spaces around it; printable ASCII */
-	uint64_t config;	    /* as in a raw perf event: umask << 8 | event */
-	unsigned precise;	    /* how many p modifiers it has, 0 to 3 */
-	unsigned leader;	    /* index of the first event of its group; its own if alone */
-	bool modelled;		    /* it depends on the branch predictor; otherwise it is exact */
+	char *name;		/* as typed, less the spaces around it; printable ASCII */
+	char *label;		/* of a name= term, or NULL */
+	char *refusal;		/* why it has no encoding, naming the event; or NULL */
+	struct event_spec spec; /* a branch_type= term sets its branch_filter */
+	uint64_t period;	/* of a period= term, or 0 */
+	unsigned leader;	/* index of the first event of its group; its own if alone */
+	bool user, kernel;	/* the rings that it counts; both if it names none */
+	bool pinned, exclusive; /* D and e; the same throughout a group */
+	bool weak;		/* W: perf splits the group if it does not fit */
+	bool reads_group;	/* S */
+	bool most_precise;	/* P: its precision is the highest that the CPU offers it */
+	bool taken_alone;	/* says Intel's list */
+	bool from_list;		/* its name was found in Intel's list */
+	const struct event_meaning *meaning; /* NULL if the model cannot produce it */
 };
 
 /* Zero is empty. */
 struct event_list {
-	struct event items[EVENTS_MAX];
-	size_t count;
+	struct event *items;
+	size_t count, capacity;
 };
 
-/* Appends the events of one -e argument. Returns 0, or -1 and leaves @list as it was. */
-int events_parse(struct event_list *list, const struct cpu *cpu, const char *text,
+/*
+ * Appends the events of one -e argument. Bad syntax returns -1 and leaves @list as it was; an event
+ * that is well formed but has no encoding is added, with its refusal.
+ */
+int events_parse(struct event_list *list, struct catalogue *catalogue, const char *text,
 		 struct error *error);
+void events_free(struct event_list *list);
+
+/* Returns 0, or -1 and the reason for the first event that the model cannot produce. */
+int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
+			  struct error *error);
+
+/* "exact" or "modelled": what the model's counts of such an event are. */
+const char *events_kind(const struct event_meaning *meaning);
+
+/* Words why demand_init() or the driver refused @event, and what to change. Returns -1. */
+int events_explain(const struct event *event, const struct cpu *cpu, enum driver_status status,
+		   struct error *error);
 
 /*
  * Adds the words of one -j argument to @filter, as perf's branch_sample_type bits; -b is "any".
  * With no word that names a class of branches, "any" is implied when recording. Returns 0 or -1.
  */
 int events_parse_filter(uint64_t *filter, const char *text, struct error *error);
-
-/* An event that the model produces, for help text. */
-struct event_name {
-	const char *name;
-	const char *alias; /* another name for it, or NULL */
-	uint16_t config;
-	const char *summary; /* a short phrase in lower case; says "(modelled)" where it is */
-};
-
-/* Ends with a row whose name is NULL. */
-extern const struct event_name event_names[];
 
 #endif

@@ -1,6 +1,6 @@
 /* Parses perf's -j words. */
 #include "base/memory.h"
-#include "driver/driver.h"
+#include "driver/branch_filter.h"
 #include "events/events.h"
 #include "events/words.h"
 
@@ -19,6 +19,9 @@ static const struct filter_word {
 	{ "ind_jmp", .bit = BRANCH_INDIRECT_JUMP },
 	{ "call", .bit = BRANCH_CALL },
 	{ "cond", .bit = BRANCH_CONDITIONAL },
+	{ "stack", .bit = BRANCH_CALL_STACK },
+	{ "call_stack", .bit = BRANCH_CALL_STACK },
+	{ "counter", .bit = BRANCH_COUNTERS },
 	{ "u", .bit = BRANCH_USER },
 	{ "no_flags", .bit = BRANCH_NO_FLAGS },
 	{ "no_cycles", .bit = BRANCH_NO_CYCLES },
@@ -28,9 +31,6 @@ static const struct filter_word {
 	{ "abort_tx", .refusal = NO_TSX },
 	{ "in_tx", .refusal = NO_TSX },
 	{ "no_tx", .refusal = NO_TSX },
-	{ "stack", .refusal = "the model's LBR has no call-stack mode" },
-	{ "call_stack", .refusal = "the model's LBR has no call-stack mode" },
-	{ "counter", .refusal = "the modelled CPU has no branch counters" },
 	{ "hw_index", .refusal = "an architectural LBR has no index" },
 	{ "priv", .refusal = "Intel's LBR does not record it, and every branch is in user mode" },
 };
@@ -49,7 +49,7 @@ static const struct filter_word *find_word(struct word word, struct error *error
 	}
 	error_set(error,
 		  "unknown branch filter '%.*s'; choose from any, any_call, any_ret, call, cond, "
-		  "ind_call, ind_jmp, u, no_flags, no_cycles and save_type",
+		  "ind_call, ind_jmp, stack, counter, u, no_flags, no_cycles and save_type",
 		  WORD_ARGS(word));
 	return NULL;
 }

@@ -3,240 +3,252 @@
  *
  *	list  = item {"," item}
  *	item  = event | "{" event {"," event} "}" [":" modifiers]
- *	event = (name | "r" hex) [":" modifiers] | "cpu/" term {"," term} "/" [modifiers]
+ *	event = (name | "r" hex) [":" modifiers] | (pmu | name) "/" term {"," term} "/" [modifiers]
  */
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "events/events.h"
-#include "events/names.h"
+#include "events/draft.h"
+
+#define RINGS	    (MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR)
+#define WHOLE_GROUP (MODIFIER_PINNED | MODIFIER_EXCLUSIVE | MODIFIER_WEAK)
 
 struct parser {
-	const char *text;
-	const char *next;
-	const struct cpu *cpu;
+	struct scanner scanner;
+	struct catalogue *catalogue;
 	struct event_list *list;
-	struct error *error;
+	VECTOR(struct draft) group; /* the item being read */
 };
 
-/* The fields of a raw config, under the names that the kernel gives them in sysfs. */
-static const struct term {
-	const char *name;
-	uint8_t shift, bits;
-} terms[] = {
-	{ "event", 0, 8 }, { "umask", 8, 8 },  { "edge", 18, 1 },
-	{ "inv", 23, 1 },  { "cmask", 24, 8 }, { "config", 0, 64 },
-};
-
-static int syntax_error(const struct parser *parser, const char *expected)
+static struct word before_last_colon(struct word word)
 {
-	return error_set(parser->error, "expected %s at column %td of the event list '%.200s'",
-			 expected, parser->next - parser->text + 1, parser->text);
+	const char *colon = memrchr(word.text, ':', word.length);
+
+	return word_between(word.text, colon ?: word.text + word.length);
 }
 
-static bool accept(struct parser *parser, char sign)
+/*
+ * A colon starts either modifiers or a unit mask, and a unit mask can look like modifiers
+ * (l2_lines_in:e). The longer name wins if there is such an event.
+ */
+static struct word find_name(struct catalogue *catalogue, struct word text)
 {
-	while (isspace(*parser->next))
-		parser->next++;
-	if (*parser->next != sign)
-		return false;
-	parser->next++;
-	return true;
-}
+	const char *end = text.text + text.length;
+	struct word rest = text, first = word_split(&rest, ':');
+	struct word name = text, longer = text;
+	uint64_t config;
 
-static struct word take_until(struct parser *parser, const char *signs)
-{
-	const char *start = parser->next;
+	if (raw_code_read(first, &config) || catalogue_is_generic(catalogue, first))
+		return first;
+	for (;;) {
+		struct word shorter = before_last_colon(name);
 
-	parser->next += strcspn(start, signs);
-	return word_between(start, parser->next);
-}
-
-/* A word is followed by a sign or a space, so strtoull() stops at its end or before. */
-static bool parse_number(struct word word, int base, uint64_t *value)
-{
-	char *end;
-
-	if (!word.length || !isxdigit(word.text[0]))
-		return false;
-	errno = 0;
-	*value = strtoull(word.text, &end, base);
-	return !errno && end == word.text + word.length;
-}
-
-static bool parse_raw(struct word word, uint64_t *config)
-{
-	return word.length && tolower(word.text[0]) == 'r' &&
-	       parse_number((struct word){ word.text + 1, word.length - 1 }, 16, config);
-}
-
-static int set_field(const struct term *term, struct word text, uint64_t *config,
-		     struct error *error)
-{
-	uint64_t most = UINT64_MAX >> (64 - term->bits);
-	bool hex = text.length > 1 && tolower(text.text[1]) == 'x';
-	uint64_t value = 1;
-
-	if (text.text && (!parse_number(text, hex ? 16 : 10, &value) || value > most))
-		return error_set(error, "'%s' takes a number from 0 to %#" PRIx64 ", not '%.*s'",
-				 term->name, most, WORD_ARGS(text));
-	*config = (*config & ~(most << term->shift)) | value << term->shift;
-	return 0;
-}
-
-static int parse_term(struct word text, uint64_t *config, struct error *error)
-{
-	struct word name = word_split(&text, '=');
-
-	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
-		if (word_is(name, terms[i].name))
-			return set_field(&terms[i], text, config, error);
-	if (text.text)
-		return error_set(error,
-				 "cannot use the term '%.*s'; the model takes 'event' and 'umask'",
-				 WORD_ARGS(name));
-	return parse_raw(name, config) ? 0 : names_find(name, config, error);
-}
-
-static int parse_terms(struct parser *parser, struct word pmu, uint64_t *config)
-{
-	if (!word_is(pmu, "cpu"))
-		return error_set(parser->error, "unknown PMU '%.*s'; the model has only 'cpu'",
-				 WORD_ARGS(pmu));
-	do {
-		struct word term = take_until(parser, ",/");
-
-		if (!term.length)
-			return syntax_error(parser, "a term such as event=0xc0");
-		if (parse_term(term, config, parser->error))
-			return -1;
-	} while (accept(parser, ','));
-	return accept(parser, '/') ? 0 : syntax_error(parser, "'/'");
-}
-
-/* Applies the modifiers that come next to the events from @first on. */
-static int parse_modifiers(struct parser *parser, size_t first)
-{
-	struct word word = take_until(parser, ",{}");
-	bool user = false, privileged = false;
-	unsigned precise = 0;
-
-	for (int i = 0; i < word.length; i++) {
-		char letter = word.text[i];
-
-		/* To perf a capital P is the highest precision, and here all levels are exact. */
-		if (tolower(letter) == 'p')
-			precise++;
-		else if (tolower(letter) == 'u')
-			user = true;
-		else if (tolower(letter) == 'k' || letter == 'h')
-			privileged = true;
-		else if (letter != ':' && !isspace(letter))
-			return error_set(
-				parser->error,
-				"cannot use the modifier '%c' in '%.*s'; the model takes u, p, pp and ppp",
-				letter, WORD_ARGS(word));
+		if (shorter.length == name.length ||
+		    !modifiers_only(word_between(shorter.text + shorter.length, end)))
+			break;
+		longer = name;
+		name = shorter;
 	}
-	if (privileged && !user)
-		return error_set(
-			parser->error,
-			"the modifier '%.*s' leaves nothing to count: the model sees user mode only",
-			WORD_ARGS(word));
-	if (precise > PRECISE_DISTRIBUTION)
-		return error_set(parser->error, "the modifier '%.*s' has more than three p's",
-				 WORD_ARGS(word));
+	if (name.length == first.length && !memchr(name.text, '.', name.length) &&
+	    catalogue_has(catalogue, longer))
+		return longer;
+	return name;
+}
 
-	for (size_t i = first; i < parser->list->count; i++)
-		parser->list->items[i].precise = MAX(parser->list->items[i].precise, precise);
+static int read_event(struct parser *parser, struct draft *draft)
+{
+	struct scanner *scanner = &parser->scanner;
+	struct word head = scanner_take_until(scanner, ",/{}");
+
+	if (!head.length || head.text[0] == ':') {
+		scanner->next = head.text;
+		return scanner_expected(scanner, "an event");
+	}
+	if (head.length >= EVENT_NAME_SIZE) {
+		draft->text = head;
+		return 0;
+	}
+	if (scanner_accept(scanner, "/")) {
+		if (draft_read_terms(draft, parser->catalogue, head, scanner))
+			return -1;
+	} else {
+		struct word name = find_name(parser->catalogue, head);
+
+		draft_name(draft, parser->catalogue, name);
+		scanner->next = name.text + name.length;
+	}
+	if (modifiers_read(&draft->modifiers, scanner))
+		return -1;
+	draft->text = word_between(head.text, scanner->next);
 	return 0;
 }
 
-static int name_event(const struct parser *parser, struct event *event, struct word text)
+static int read_member(struct parser *parser)
 {
-	const struct event_meaning *meaning = cpu_event_meaning(parser->cpu, event->config);
+	struct error *error = parser->scanner.error;
+	struct draft *draft;
 
-	if (text.length >= EVENT_NAME_SIZE)
-		return error_set(parser->error, "the event '%.40s...' is longer than %d characters",
-				 text.text, EVENT_NAME_SIZE - 1);
-	for (int i = 0; i < text.length; i++)
-		event->name[i] = isspace(text.text[i]) ? ' ' : text.text[i];
-
-	if (!meaning)
-		return error_set(parser->error,
-				 "the model cannot produce '%s' (config %#" PRIx64 "): %s",
-				 event->name, event->config,
-				 event->config > EVENT_CODE_MASK
-					 ? "it takes no bits but the event and the unit mask"
-					 : "'skidless stat --help' lists the events that it can");
-	event->modelled = (meaning->source == EVENT_MISPREDICTED);
+	if (parser->list->count + parser->group.count == EVENTS_MAX)
+		return error_set(error, "there are more than %d events", EVENTS_MAX);
+	VECTOR_PUSH(&parser->group, (struct draft){ 0 });
+	draft = &parser->group.items[parser->group.count - 1];
+	if (read_event(parser, draft))
+		return -1;
+	if (draft->text.length >= EVENT_NAME_SIZE)
+		return error_set(error, "the event '%.40s...' is longer than %d characters",
+				 draft->text.text, EVENT_NAME_SIZE - 1);
 	return 0;
 }
 
-static int parse_event(struct parser *parser, size_t leader)
+static char *copy_on_one_line(struct word word)
 {
-	struct event_list *list = parser->list;
-	struct word word = take_until(parser, ",:/{}");
-	struct event *event;
-	bool has_terms;
+	char *copy = memory_new(word.length + 1, 1);
 
-	if (!word.length)
-		return syntax_error(parser, "an event");
-	if (list->count == EVENTS_MAX)
-		return error_set(parser->error, "there are more than %d events", EVENTS_MAX);
-	event = &list->items[list->count++];
-	*event = (struct event){ .leader = leader };
-
-	has_terms = accept(parser, '/');
-	if (has_terms && parse_terms(parser, word, &event->config))
-		return -1;
-	if (!has_terms && !parse_raw(word, &event->config) &&
-	    names_find(word, &event->config, parser->error))
-		return -1;
-	if ((has_terms || accept(parser, ':')) && parse_modifiers(parser, list->count - 1))
-		return -1;
-	return name_event(parser, event, word_between(word.text, parser->next));
+	for (int i = 0; i < word.length; i++)
+		copy[i] = isspace(word.text[i]) ? ' ' : word.text[i];
+	return copy;
 }
 
-static int parse_item(struct parser *parser)
+static void set_precision(struct event_spec *spec, const struct listing *listing, unsigned precise)
+{
+	spec->precise = precise;
+	spec->listed_counters = precise && listing->precise_counters ? listing->precise_counters
+								     : listing->counters;
+}
+
+/* As perf does for P, steps down from the highest level until the event is accepted. */
+static void set_most_precision(struct event_spec *spec, const struct listing *listing,
+			       const struct catalogue *catalogue)
+{
+	const struct cpu *cpu = catalogue_cpu(catalogue);
+	struct demand demand;
+
+	set_precision(spec, listing, cpu->max_precise);
+	while (spec->precise &&
+	       demand_init(&demand, cpu, catalogue_counters(catalogue), spec) != DRIVER_OK)
+		set_precision(spec, listing, spec->precise - 1);
+}
+
+static void set_flags(struct event *event, unsigned flags)
+{
+	struct error reason;
+
+	event->user = (flags & MODIFIER_USER) || !(flags & RINGS);
+	event->kernel = (flags & MODIFIER_KERNEL) || !(flags & RINGS);
+	event->pinned = flags & MODIFIER_PINNED;
+	event->exclusive = flags & MODIFIER_EXCLUSIVE;
+	event->weak = flags & MODIFIER_WEAK;
+	event->reads_group = flags & MODIFIER_READS_GROUP;
+	event->most_precise = flags & MODIFIER_MOST_PRECISE;
+	if (!event->refusal && (flags & MODIFIER_GUEST) && !(flags & MODIFIER_HOST)) {
+		error_set(&reason, "'%s' counts only in guests (G), which are out of scope",
+			  event->name);
+		event->refusal = memory_copy_string(reason.message);
+	}
+}
+
+static void add_event(struct parser *parser, struct draft *draft, struct modifiers group,
+		      size_t leader)
+{
+	struct encoding encoding = draft_encoding(draft);
+	struct event event = {
+		.name = copy_on_one_line(draft->text),
+		.label = draft->label.text ? copy_on_one_line(draft->label) : NULL,
+		.refusal = draft->refusal,
+		.spec.config = encoding.config,
+		.spec.config1 = encoding.config1,
+		.spec.branch_filter = draft->branch_filter,
+		.spec.listed_registers = encoding.listing.registers,
+		.period = draft->period,
+		.leader = leader,
+		.taken_alone = encoding.listing.taken_alone,
+		.from_list = encoding.listing.counters,
+	};
+
+	draft->refusal = NULL;
+	set_flags(&event, draft->modifiers.flags | group.flags);
+	if (event.most_precise)
+		set_most_precision(&event.spec, &encoding.listing, parser->catalogue);
+	else
+		set_precision(&event.spec, &encoding.listing,
+			      MAX(draft->modifiers.precise, group.precise));
+	if (!event.refusal)
+		event.meaning =
+			cpu_event_meaning(catalogue_cpu(parser->catalogue), encoding.config);
+	VECTOR_PUSH(parser->list, event);
+}
+
+static void add_group(struct parser *parser, struct modifiers modifiers)
 {
 	size_t leader = parser->list->count;
 
-	if (!accept(parser, '{'))
-		return parse_event(parser, leader);
-	do {
-		if (parse_event(parser, leader))
-			return -1;
-	} while (accept(parser, ','));
-	if (!accept(parser, '}'))
-		return syntax_error(parser, "',' or '}'");
-	return accept(parser, ':') ? parse_modifiers(parser, leader) : 0;
+	for (size_t i = 0; i < parser->group.count; i++)
+		modifiers.flags |= parser->group.items[i].modifiers.flags & WHOLE_GROUP;
+	for (size_t i = 0; i < parser->group.count; i++)
+		add_event(parser, &parser->group.items[i], modifiers, leader);
+	parser->group.count = 0;
 }
 
-static int parse_list(struct parser *parser)
+static int read_group(struct parser *parser, struct modifiers *modifiers)
 {
+	struct scanner *scanner = &parser->scanner;
+
 	do {
-		if (parse_item(parser))
+		if (read_member(parser))
 			return -1;
-	} while (accept(parser, ','));
-	return *parser->next ? syntax_error(parser, "','") : 0;
+	} while (scanner_accept(scanner, ","));
+	if (!scanner_accept(scanner, "}"))
+		return scanner_expected(scanner, "',' or '}'");
+	return scanner_accept(scanner, ":") ? modifiers_read(modifiers, scanner) : 0;
 }
 
-int events_parse(struct event_list *list, const struct cpu *cpu, const char *text,
+static int read_list(struct parser *parser)
+{
+	struct scanner *scanner = &parser->scanner;
+
+	do {
+		struct modifiers modifiers = { 0 };
+
+		if (scanner_accept(scanner, "{") ? read_group(parser, &modifiers)
+						 : read_member(parser))
+			return -1;
+		add_group(parser, modifiers);
+	} while (scanner_accept(scanner, ","));
+	return scanner_peek(scanner) ? scanner_expected(scanner, "','") : 0;
+}
+
+static void truncate_list(struct event_list *list, size_t count)
+{
+	while (list->count > count) {
+		struct event *event = &list->items[--list->count];
+
+		free(event->name);
+		free(event->label);
+		free(event->refusal);
+	}
+}
+
+int events_parse(struct event_list *list, struct catalogue *catalogue, const char *text,
 		 struct error *error)
 {
-	struct parser parser = { text, text, cpu, list, error };
+	struct parser parser = { { text, text, error }, catalogue, .list = list };
 	size_t count = list->count;
+	int result = words_check(text, "the event list", error) ?: read_list(&parser);
 
-	if (words_check(text, "the event list", error))
-		return -1;
-	if (!parse_list(&parser))
-		return 0;
-	list->count = count;
-	return -1;
+	for (size_t i = 0; i < parser.group.count; i++)
+		free(parser.group.items[i].refusal);
+	free(parser.group.items);
+	if (result)
+		truncate_list(list, count);
+	return result;
+}
+
+void events_free(struct event_list *list)
+{
+	truncate_list(list, 0);
+	free(list->items);
+	*list = (struct event_list){ 0 };
 }

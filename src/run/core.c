@@ -2,7 +2,6 @@
 #include "run/core.h"
 
 #include <assert.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -75,33 +74,4 @@ void core_free(struct core *core)
 	model_free(core->model);
 	free(core->memory);
 	free(core);
-}
-
-int core_explain(const struct core *core, enum driver_status status, const char *name,
-		 struct error *error)
-{
-	const struct cpu *cpu = core->config.cpu;
-
-	switch (status) {
-	case DRIVER_PERIOD_TOO_LONG:
-		return error_set(error, "the period of '%s' can be at most %" PRIu64, name,
-				 driver_max_period(&core->driver));
-	case DRIVER_PERIOD_TOO_SHORT:
-		return error_set(
-			error,
-			"'%s' needs a period of at least %u on %s; ':pp' takes any, and is as exact here",
-			name, cpu->distribution_min_period, cpu->full_name);
-	case DRIVER_GROUP_DOES_NOT_FIT:
-		return error_set(
-			error,
-			"'%s' does not fit on the counters of %s beside the events before it; "
-			"record fewer events, or write ':pp' for ':ppp'",
-			name, cpu->full_name);
-	case DRIVER_BAD_PRECISION:
-		return error_set(error, "%s cannot sample '%s' at that precision", cpu->full_name,
-				 name);
-	default:
-		return error_set(error, "%s cannot measure '%s' as asked (driver status %d)",
-				 cpu->full_name, name, status);
-	}
 }

@@ -2,7 +2,6 @@
 #ifndef SKIDLESS_RUN_CORE_H
 #define SKIDLESS_RUN_CORE_H
 
-#include "base/error.h"
 #include "driver/driver.h"
 #include "model/model.h"
 
@@ -25,9 +24,5 @@ struct core {
 
 struct core *core_new(const struct core_config *config);
 void core_free(struct core *core);
-
-/* Words why driver_add() refused the event called @name. Returns -1. */
-int core_explain(const struct core *core, enum driver_status status, const char *name,
-		 struct error *error);
 
 #endif

@@ -171,9 +171,9 @@ static struct perfdata_info describe(const struct sampling *sampling, struct per
 
 		events[i] = (struct perfdata_event){
 			.name = event->name,
-			.config = event->config,
+			.config = event->spec.config,
 			.period = sampling->paces[i].mean,
-			.precise = event->precise,
+			.precise = event->spec.precise,
 			.leader = event->leader,
 		};
 	}
@@ -218,7 +218,7 @@ int run_record(const struct record_options *options, struct record_result *resul
 {
 	struct recording recording = { .result = result };
 	struct sampling *sampling = &recording.sampling;
-	struct perfdata_event events[EVENTS_MAX];
+	struct perfdata_event events[RUN_MAX_EVENTS];
 	struct perfdata_info info;
 	struct perfdata_size size;
 

@@ -12,6 +12,8 @@
 #include "engine/engine.h"
 #include "events/events.h"
 
+#define RUN_MAX_EVENTS 64 /* in one measurement */
+
 /* What to count, as events_parse() takes it, when the user names nothing: the exact events. */
 #define RUN_STAT_DEFAULT_EVENTS                                                                      \
 	"instructions,branches,taken-branches,conditional-branches,indirect-branches,calls,returns," \
@@ -31,7 +33,7 @@ struct stat_thread {
 
 struct stat_result {
 	struct engine_result engine;
-	uint64_t totals[EVENTS_MAX];	    /* by index in the event list; never scaled */
+	uint64_t totals[RUN_MAX_EVENTS];    /* by index in the event list; never scaled */
 	VECTOR(struct stat_thread) threads; /* in order of creation; empty unless per_thread */
 };
 
@@ -65,9 +67,10 @@ struct record_options {
 struct record_result {
 	struct engine_result engine;
 	bool ran; /* the program was started, so that @engine is valid even after a failure */
-	uint64_t samples, bytes;      /* of the finished file */
-	uint64_t periods[EVENTS_MAX]; /* by index in the event list: the mean period in the file */
-	struct driver_stats driver;   /* summed over threads */
+	uint64_t samples, bytes;	  /* of the finished file */
+	uint64_t periods[RUN_MAX_EVENTS]; /* by index in the event list: the mean period in the file
+					   */
+	struct driver_stats driver;	  /* summed over threads */
 };
 
 /*

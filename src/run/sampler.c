@@ -40,10 +40,11 @@ static unsigned choose_paced(const struct sampling *sampling)
 {
 	const struct record_options *options = sampling->options;
 	const struct event *event = &options->events->items[0];
-	unsigned kinds = cpu_event_meaning(options->cpu, event->config)->kinds;
+	unsigned kinds = event->meaning->kinds;
 	unsigned logged = model_lbr_kinds(branch_filter_classes(sampling->branch_filter));
 
-	if (options->events->count > 1 || event->modelled || (logged && (kinds & ~logged)))
+	if (options->events->count > 1 || event->meaning->source != EVENT_RETIRED ||
+	    (logged && (kinds & ~logged)))
 		return 0;
 	if (options->period && options->period < MIN_PACED_PERIOD + stretch_length(sampling, 0, 1))
 		return 0;
@@ -83,9 +84,9 @@ static struct driver_request request_for(const struct sampling *sampling, size_t
 	const struct event *event = &sampling->options->events->items[index];
 
 	return (struct driver_request){
-		.config = event->config,
+		.config = event->spec.config,
 		.period = sampling->paces[index].mean,
-		.precise = event->precise,
+		.precise = event->spec.precise,
 		.branch_filter = sampling->branch_filter,
 	};
 }
@@ -177,7 +178,8 @@ static int check_events(const struct sampling *sampling, struct error *error)
 		enum driver_status status = driver_add(&core->driver, &request);
 
 		if (status != DRIVER_OK)
-			result = core_explain(core, status, events->items[i].name, error);
+			result = events_explain(&events->items[i], sampling->options->cpu, status,
+						error);
 	}
 	core_free(core);
 	return result;

@@ -12,7 +12,7 @@ struct sampling {
 	const struct record_options *options;
 	uint64_t branch_filter; /* complete: it names a class and the ring, or is 0 */
 	unsigned paced; /* the event's kinds; 0 if stretches will not do and all is traced */
-	struct pace paces[EVENTS_MAX];
+	struct pace paces[RUN_MAX_EVENTS];
 	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
 };
 

@@ -19,7 +19,7 @@ struct thread {
 static void add_event(struct thread *thread, const struct event *event)
 {
 	const struct core_config config = { .cpu = thread->counting->options->cpu };
-	const struct driver_request request = { .config = event->config };
+	const struct driver_request request = { .config = event->spec.config };
 	size_t count = thread->cores.count;
 	enum driver_status status;
 
@@ -133,7 +133,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 	};
 
 	for (size_t i = 0; i < options->events->count; i++)
-		if (options->events->items[i].modelled)
+		if (options->events->items[i].meaning->source != EVENT_RETIRED)
 			config.mode = ENGINE_TRACE;
 	*result = (struct stat_result){ 0 };
 	return engine_run(&config, &result->engine, error);

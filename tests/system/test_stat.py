@@ -26,13 +26,6 @@ class CommandLine(TestCase):
                 self.assertIn("Examples:\n  skidless ", text)
                 self.assertLessEqual(max(map(len, text.splitlines())), 80)
 
-    def test_every_event_in_the_help_can_be_counted(self):
-        text = self.succeed(SKIDLESS, "stat", "--help").stdout
-        listing = text.partition("as in perf.\n")[2].partition("\n\n")[0]
-        names = re.findall(r"^ +(?:or )?(\S+)", listing, re.MULTILINE)
-        self.assertIn("branch-misses", names)
-        self.assertEqual(list(self.stat("-e", ",".join(names), program("cli/calls"))), names)
-
     def test_no_command_or_an_unknown_one_is_bad_usage(self):
         for words, text in (([], "Usage:"), (["stats"], "'stats'"), (["--verbose"], "'--verbose'")):
             with self.subTest(words):

@@ -12,6 +12,7 @@ foreach(source ${tests})
 
 	add_executable(${part}_${name}_test ${source} ${helpers})
 	target_link_libraries(${part}_${name}_test PRIVATE skidless_${part} PkgConfig::CMOCKA)
+	target_compile_definitions(${part}_${name}_test PRIVATE CHECKOUT="${PROJECT_SOURCE_DIR}")
 	add_test(NAME unit.${part}.${name} COMMAND ${part}_${name}_test)
 	set_tests_properties(unit.${part}.${name} PROPERTIES LABELS unit)
 endforeach()

@@ -1,0 +1,160 @@
+/* perf's generic events, our own short names, and Intel's names for what the model produces. */
+#include "events/generic.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "events/vocabulary.h"
+#include "trace/trace.h"
+
+#define KIND(name)    TRACE_BIT(TRACE_##name)
+#define SLOTS_COUNTER 3
+
+static const struct {
+	const char *name;
+	uint16_t config;
+	const char *description;
+} architectural[] = {
+	{ "instructions", CODE_INSTRUCTIONS, "Instructions" },
+	{ "branches", 0x00c4, "Branches, taken or not" },
+	{ "branch-instructions", 0x00c4, "Another name for branches" },
+	{ "branch-loads", 0x00c4, "Another name for branches" },
+	{ "branch-misses", 0x00c5, "Mispredicted branches" },
+	{ "branch-load-misses", 0x00c5, "Another name for branch-misses" },
+	{ "cycles", CODE_CYCLES, "Core cycles while the thread runs" },
+	{ "cpu-cycles", CODE_CYCLES, "Another name for cycles" },
+	{ "bus-cycles", 0x013c, "Cycles of a clock that does not follow the core's frequency" },
+	{ "cache-references", 0x4f2e, "Requests that reach the last-level cache" },
+	{ "cache-misses", 0x412e, "Requests that miss the last-level cache" },
+};
+
+/* Sets of instructions that the model can tell apart. Some have a short name. */
+static const struct {
+	const char *name;
+	uint16_t kinds;
+	const char *phrase;
+} sets[] = {
+	{ "taken-branches", TRACE_TAKEN_KINDS, "taken branches" },
+	{ "conditional-branches", KIND(COND_TAKEN) | KIND(COND_NOT_TAKEN), "conditional branches" },
+	{ "indirect-branches", KIND(INDIRECT_JUMP) | KIND(INDIRECT_CALL),
+	  "indirect jumps and calls" },
+	{ "calls", KIND(CALL) | KIND(INDIRECT_CALL), "calls, direct and indirect" },
+	{ "returns", KIND(RETURN), "returns" },
+	{ "loads", KIND(LOAD) | KIND(LOAD_STORE), "instructions that read memory" },
+	{ "stores", KIND(STORE) | KIND(LOAD_STORE), "instructions that write memory" },
+	{ NULL, KIND(LOAD) | KIND(STORE) | KIND(LOAD_STORE), "instructions that access memory" },
+	{ NULL, TRACE_BRANCH_KINDS, "branches, taken or not" },
+};
+
+static const char *const kind_phrases[TRACE_NR_KINDS] = {
+	[TRACE_INSTRUCTION] = "instructions",
+	[TRACE_LOAD] = "loads",
+	[TRACE_STORE] = "stores",
+	[TRACE_LOAD_STORE] = "updates of memory",
+	[TRACE_COND_NOT_TAKEN] = "untaken conditional branches",
+	[TRACE_COND_TAKEN] = "taken conditional branches",
+	[TRACE_JUMP] = "direct jumps",
+	[TRACE_INDIRECT_JUMP] = "indirect jumps",
+	[TRACE_CALL] = "direct calls",
+	[TRACE_INDIRECT_CALL] = "indirect calls",
+	[TRACE_RETURN] = "returns",
+};
+
+static const struct {
+	const char *name, *description;
+} core_events[NR_CORE_EVENTS] = {
+	[L1D_LOADS] = { "L1-dcache-loads", "Reads of the L1 data cache" },
+	[L1D_LOAD_MISSES] = { "L1-dcache-load-misses", "Reads that miss the L1 data cache" },
+	[L1D_STORES] = { "L1-dcache-stores", "Writes to the L1 data cache" },
+	[L1D_STORE_MISSES] = { "L1-dcache-store-misses", "Writes that miss the L1 data cache" },
+	[L1I_LOADS] = { "L1-icache-loads", "Fetches from the instruction cache" },
+	[L1I_LOAD_MISSES] = { "L1-icache-load-misses", "Fetches that miss the instruction cache" },
+	[LLC_LOADS] = { "LLC-loads", "Reads of the last-level cache" },
+	[LLC_LOAD_MISSES] = { "LLC-load-misses", "Reads that miss the last-level cache" },
+	[LLC_STORES] = { "LLC-stores", "Writes to the last-level cache" },
+	[LLC_STORE_MISSES] = { "LLC-store-misses", "Writes that miss the last-level cache" },
+	[DTLB_LOADS] = { "dTLB-loads", "Data TLB look-ups for reads" },
+	[DTLB_LOAD_MISSES] = { "dTLB-load-misses", "Reads that miss the data TLB" },
+	[DTLB_STORES] = { "dTLB-stores", "Data TLB look-ups for writes" },
+	[DTLB_STORE_MISSES] = { "dTLB-store-misses", "Writes that miss the data TLB" },
+	[ITLB_LOADS] = { "iTLB-loads", "Instruction TLB look-ups" },
+	[ITLB_LOAD_MISSES] = { "iTLB-load-misses", "Fetches that miss the instruction TLB" },
+	[STALLED_FRONTEND] = { "stalled-cycles-frontend", "Cycles in which nothing is issued" },
+	[STALLED_BACKEND] = { "stalled-cycles-backend", "Cycles in which nothing is dispatched" },
+};
+
+struct description {
+	char text[320]; /* holds every phrase of kind_phrases */
+};
+
+static struct description describe(enum event_source source, unsigned kinds)
+{
+	struct description result;
+	char *end = result.text;
+	const char *separator = " ";
+
+	end += sprintf(end, source == EVENT_MISPREDICTED ? "Mispredicted" : "Retired");
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		if (sets[i].kinds == kinds) {
+			sprintf(end, " %s", sets[i].phrase);
+			return result;
+		}
+	}
+	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++) {
+		if (kinds & TRACE_BIT(kind)) {
+			end += sprintf(end, "%s%s", separator, kind_phrases[kind]);
+			separator = ", ";
+		}
+	}
+	return result;
+}
+
+static void add(struct name_table *table, const char *name, const char *description,
+		uint64_t config, uint64_t config1)
+{
+	struct named_event *event =
+		names_add(table, name, description,
+			  (struct encoding){ .config = config, .config1 = config1 });
+
+	if (!config)
+		event->refusal = "no event of that CPU is known to count it";
+}
+
+static void add_aliases(struct name_table *table, const struct cpu *cpu)
+{
+	const struct cpu_aliases *aliases = &cpu->aliases;
+
+	add(table, "ref-cycles", "Cycles at the nominal frequency", aliases->reference_cycles, 0);
+	add(table, "slots", "Issue slots, for top-down analysis",
+	    cpu->fixed & BIT(SLOTS_COUNTER) ? cpu_fixed_code(SLOTS_COUNTER) : 0, 0);
+	add(table, "mem-loads", "Loads sampled with their latency and data source",
+	    aliases->memory_loads, DEFAULT_LOAD_LATENCY);
+	add(table, "mem-stores", "Stores sampled with their address", aliases->memory_stores, 0);
+	add(table, "mem-loads-aux", "Leads the group of mem-loads", aliases->memory_loads_aux, 0);
+}
+
+void generic_add_names(struct name_table *table, const struct cpu *cpu)
+{
+	const struct core_encoding *encodings = vocabulary_of(cpu)->events;
+
+	for (size_t i = 0; i < ARRAY_SIZE(architectural); i++)
+		add(table, architectural[i].name, architectural[i].description,
+		    architectural[i].config, 0);
+	for (size_t i = 0; sets[i].name; i++) {
+		const struct event_meaning *meaning =
+			cpu_find_meaning(cpu, EVENT_RETIRED, sets[i].kinds);
+
+		add(table, sets[i].name, describe(EVENT_RETIRED, sets[i].kinds).text,
+		    meaning ? meaning->config : 0, 0);
+	}
+	add_aliases(table, cpu);
+	for (size_t i = 0; i < NR_CORE_EVENTS; i++)
+		add(table, core_events[i].name, core_events[i].description, encodings[i].config,
+		    encodings[i].config1);
+}
+
+void generic_add_meanings(struct name_table *table, const struct cpu *cpu)
+{
+	for (const struct event_meaning *row = cpu->meanings; row->name; row++)
+		add(table, row->name, describe(row->source, row->kinds).text, row->config, 0);
+}
