@@ -4,6 +4,7 @@
 
 int command_stat(int argc, char **argv);
 int command_record(int argc, char **argv);
+int command_plan(int argc, char **argv);
 int command_list(int argc, char **argv);
 
 #endif

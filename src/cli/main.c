@@ -16,6 +16,7 @@ static const struct command {
 	{ "stat", command_stat, "count a program's instructions, branches, loads and stores" },
 	{ "record", command_record, "sample a program, with branch stacks, into a perf.data file" },
 	{ "list", command_list, "show and search the events of a CPU" },
+	{ "plan", command_plan, "show how events fit a CPU's counters, or pack them into groups" },
 };
 
 static void print_help(FILE *to)
