@@ -1,8 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_library(PFM pfm REQUIRED)
 
 skidless_part(events
 	SOURCES catalogue.c explain.c expression.c filter.c generic.c list_files.c lists.c modelled.c
 		modifiers.c named.c parse.c pfm.c scanner.c terms.c vocabulary.c words.c
 	USES arch base driver
-	LIBRARIES PkgConfig::JANSSON ${PFM})
+	LIBRARIES PkgConfig::JANSSON ${CMAKE_DL_LIBS})

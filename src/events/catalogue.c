@@ -26,6 +26,8 @@ static const struct name_family out_of_scope[] = {
 	  "cpu-migrations migrations alignment-faults emulation-faults cgroup-switches dummy "
 	  "bpf-output duration_time user_time system_time",
 	  "is a software event, not a PMU's; 'perf stat' can count it without a PMU" },
+	{ "node-* L1-dcache-prefetch* L1-icache-prefetch* LLC-prefetch* dTLB-prefetch*",
+	  "is one of perf's node and prefetch events, which are out of scope; use Intel's name for it" },
 	{ "unc_* uncore_*", "is an uncore event, and those are out of scope" },
 	{ "topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound topdown-heavy-ops "
 	  "topdown-br-mispredict topdown-fetch-lat topdown-mem-bound",
@@ -175,6 +177,7 @@ static void suggest(struct catalogue *catalogue, struct word typed, FILE *to)
 
 static int refuse_unknown(struct catalogue *catalogue, struct word name, struct error *error)
 {
+	const char *missing = libpfm_load(catalogue->cpu);
 	char advice[sizeof(error->message)] = "";
 	FILE *to = fmemopen(advice, sizeof(advice) - 1, "w");
 
@@ -182,6 +185,8 @@ static int refuse_unknown(struct catalogue *catalogue, struct word name, struct 
 		suggest(catalogue, name, to);
 	else
 		fputc('.', to);
+	if (missing)
+		fprintf(to, " Installing libpfm4 would add names (%s).", missing);
 	if (catalogue_warning(catalogue))
 		fprintf(to, " Note that %s.", catalogue_warning(catalogue));
 	else if (!catalogue_has_list(catalogue) && memchr(name.text, '.', name.length))

@@ -17,7 +17,7 @@
 struct event {
 	char *name;		/* as typed, less the spaces around it; printable ASCII */
 	char *label;		/* of a name= term, or NULL */
-	char *refusal;		/* why it has no encoding, naming the event; or NULL */
+	char *refusal;		/* why it has no encoding, as a sentence; or NULL */
 	struct event_spec spec; /* a branch_type= term sets its branch_filter */
 	uint64_t period;	/* of a period= term, or 0 */
 	unsigned leader;	/* index of the first event of its group; its own if alone */

@@ -30,57 +30,68 @@ static struct word before_last_colon(struct word word)
 	return word_between(word.text, colon ?: word.text + word.length);
 }
 
-/*
- * A colon starts either modifiers or a unit mask, and a unit mask can look like modifiers
- * (l2_lines_in:e). The longer name wins if there is such an event.
- */
-static struct word find_name(struct catalogue *catalogue, struct word text)
+/* Drops the parts after colons that could be modifiers. @longer keeps the first of them. */
+static struct word drop_modifiers(struct word name, struct word *longer)
 {
-	const char *end = text.text + text.length;
-	struct word rest = text, first = word_split(&rest, ':');
-	struct word name = text, longer = text;
-	uint64_t config;
+	const char *end = name.text + name.length;
 
-	if (raw_code_read(first, &config) || catalogue_is_generic(catalogue, first))
-		return first;
-	for (;;) {
+	for (*longer = name;;) {
 		struct word shorter = before_last_colon(name);
 
 		if (shorter.length == name.length ||
 		    !modifiers_only(word_between(shorter.text + shorter.length, end)))
-			break;
-		longer = name;
+			return name;
+		*longer = name;
 		name = shorter;
 	}
-	if (name.length == first.length && !memchr(name.text, '.', name.length) &&
-	    catalogue_has(catalogue, longer))
-		return longer;
-	return name;
+}
+
+/*
+ * A colon starts modifiers, a unit mask or one of libpfm4's attributes (:c=1), and a unit mask can
+ * look like modifiers (l2_lines_in:e). The longer name wins if there is such an event.
+ */
+static struct word find_name(struct catalogue *catalogue, struct word text)
+{
+	struct word rest = text, first = word_split(&rest, ':');
+	struct word longer, name = drop_modifiers(text, &longer);
+	bool has_umask = memchr(first.text, '.', first.length);
+	uint64_t config;
+
+	if (raw_code_read(first, &config) || catalogue_is_generic(catalogue, first) ||
+	    (has_umask && !memchr(name.text, '=', name.length)))
+		return first;
+	return name.length == first.length && catalogue_has(catalogue, longer) ? longer : name;
+}
+
+/* Reads a name, less its modifiers, and stops at anything that no name has. */
+static void read_name(struct parser *parser, struct draft *draft, struct word head)
+{
+	struct word name = find_name(parser->catalogue, head);
+
+	name.length = MIN(name.length, (int)strcspn(name.text, " \t\r\n;|&()'\""));
+	draft_name(draft, parser->catalogue, name);
+	parser->scanner.next = name.text + name.length;
 }
 
 static int read_event(struct parser *parser, struct draft *draft)
 {
 	struct scanner *scanner = &parser->scanner;
 	struct word head = scanner_take_until(scanner, ",/{}");
+	bool has_terms = scanner_accept(scanner, "/");
 
-	if (!head.length || head.text[0] == ':') {
+	if (!head.length || !isalnum(head.text[0])) {
 		scanner->next = head.text;
 		return scanner_expected(scanner, "an event");
 	}
-	if (head.length >= EVENT_NAME_SIZE) {
-		draft->text = head;
+	draft->text = head;
+	if (head.length >= EVENT_NAME_SIZE)
 		return 0;
-	}
-	if (scanner_accept(scanner, "/")) {
-		if (draft_read_terms(draft, parser->catalogue, head, scanner))
-			return -1;
-	} else {
-		struct word name = find_name(parser->catalogue, head);
-
-		draft_name(draft, parser->catalogue, name);
-		scanner->next = name.text + name.length;
-	}
-	if (modifiers_read(&draft->modifiers, scanner))
+	if (!has_terms)
+		read_name(parser, draft, head);
+	else if (draft_read_terms(draft, parser->catalogue, head, scanner))
+		return -1;
+	if ((has_terms || scanner_accept(scanner, ":")) &&
+	    modifiers_read(&draft->modifiers, scanner))
 		return -1;
 	draft->text = word_between(head.text, scanner->next);
 	return 0;

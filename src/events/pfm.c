@@ -1,6 +1,7 @@
 /* The calls to libpfm4. */
 #include "events/pfm.h"
 
+#include <dlfcn.h>
 #include <perfmon/pfmlib.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "base/memory.h"
 #include "events/vocabulary.h"
 
+#define LIBRARY	  "libpfm.so.4"
 #define TEXT_SIZE 320
 
 /* Under these names libpfm4 4.13 counts something else than Intel's lists do. */
@@ -33,6 +35,33 @@ static const struct correction {
 	{ 0 },
 };
 
+static struct {
+	void *library;
+	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_terminate) *terminate;
+	__typeof__(pfm_get_pmu_info) *get_pmu_info;
+	__typeof__(pfm_get_event_next) *get_event_next;
+	__typeof__(pfm_get_event_info) *get_event_info;
+	__typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+} pfm;
+
+#define BIND(function) (pfm.function = dlsym(pfm.library, "pfm_" #function))
+
+/* Not linked, as relocating its tables would add a millisecond or more to every command. */
+const char *libpfm_load(const struct cpu *cpu)
+{
+	if (pfm.library || !vocabulary_of(cpu)->libpfm)
+		return NULL;
+	pfm.library = dlopen(LIBRARY, RTLD_LAZY);
+	if (pfm.library && BIND(initialize) && BIND(terminate) && BIND(get_pmu_info) &&
+	    BIND(get_event_next) && BIND(get_event_info) && BIND(get_event_attr_info) &&
+	    BIND(get_os_event_encoding))
+		return NULL;
+	pfm.library = NULL;
+	return dlerror();
+}
+
 /*
  * Only a variable can make libpfm4 take a CPU other than the host's. It gets an environment of
  * its own, so that the user's settings do not reach it and ours does not reach the program.
@@ -44,11 +73,11 @@ static bool start(const struct cpu *cpu)
 	char **ours = environ;
 	int status;
 
-	if (!pmu)
+	if (!pmu || libpfm_load(cpu))
 		return false;
 	snprintf(setting, sizeof(setting), "LIBPFM_FORCE_PMU=%s", pmu);
 	environ = (char *[]){ setting, NULL };
-	status = pfm_initialize();
+	status = pfm.initialize();
 	environ = ours;
 	return status == PFM_SUCCESS;
 }
@@ -63,7 +92,7 @@ static bool encode(const struct cpu *cpu, const char *name, struct encoding *enc
 
 	/* A PMU that was once forced stays active, so each name says which is meant. */
 	snprintf(text, sizeof(text), "%s::%s", vocabulary_of(cpu)->libpfm, name);
-	if (pfm_get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result))
+	if (pfm.get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result))
 		return false;
 	*encoding = (struct encoding){
 		.config = names_translate_fixed(cpu, name, codes[0] & ~drivers.raw),
@@ -92,13 +121,13 @@ static void add_event(struct name_table *table, const struct cpu *cpu, int index
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
 
-	if (pfm_get_event_info(index, PFM_OS_NONE, &event))
+	if (pfm.get_event_info(index, PFM_OS_NONE, &event))
 		return;
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 		char name[TEXT_SIZE];
 
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) ||
+		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) ||
 		    mask.type != PFM_ATTR_UMASK)
 			continue;
 		snprintf(name, sizeof(name), "%s.%s", event.name, mask.name);
@@ -114,7 +143,7 @@ static int first_event(const struct cpu *cpu)
 	for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };
 
-		if (!pfm_get_pmu_info(pmu, &info) && !strcmp(info.name, vocabulary_of(cpu)->libpfm))
+		if (!pfm.get_pmu_info(pmu, &info) && !strcmp(info.name, vocabulary_of(cpu)->libpfm))
 			return info.first_event;
 	}
 	return -1;
@@ -124,9 +153,9 @@ void libpfm_add_names(struct name_table *table, const struct cpu *cpu)
 {
 	if (!start(cpu))
 		return;
-	for (int index = first_event(cpu); index != -1; index = pfm_get_event_next(index))
+	for (int index = first_event(cpu); index != -1; index = pfm.get_event_next(index))
 		add_event(table, cpu, index);
-	pfm_terminate();
+	pfm.terminate();
 }
 
 bool libpfm_encode(const struct cpu *cpu, struct word text, struct encoding *encoding)
@@ -138,6 +167,6 @@ bool libpfm_encode(const struct cpu *cpu, struct word text, struct encoding *enc
 		return false;
 	snprintf(name, sizeof(name), "%.*s", WORD_ARGS(text));
 	known = encode(cpu, name, encoding);
-	pfm_terminate();
+	pfm.terminate();
 	return known;
 }

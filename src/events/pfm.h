@@ -5,6 +5,9 @@
 
 #include "events/named.h"
 
+/* Returns NULL, or why the library cannot be loaded; then the others find no names. */
+const char *libpfm_load(const struct cpu *cpu);
+
 /* Adds each event with each of its unit masks, as "event.umask". */
 void libpfm_add_names(struct name_table *table, const struct cpu *cpu);
 

@@ -1,10 +1,11 @@
-/* Numbers on the command line. */
+/* Command lines, and the numbers on them. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -50,11 +51,83 @@ static void anything_else_is_refused_with_the_range(void **state)
 	}
 }
 
+static int take_no_smt(void *request, int option, const char *value, struct error *error)
+{
+	struct shared_options *shared = request;
+
+	(void)value, (void)error;
+	assert_int_equal(option, 'o');
+	shared->smt = false;
+	return 0;
+}
+
+static int read_line(unsigned takes, const char *line, struct shared_options *shared)
+{
+	static char text[200], *argv[20];
+	const struct command_syntax syntax = {
+		.takes = takes,
+		.letters = takes & TAKES_OUTPUT ? "" : "o",
+		.names = (const struct option[]){ { 0 } },
+		.take = take_no_smt,
+	};
+	int argc = 0;
+
+	snprintf(text, sizeof(text), "skidless test %s", line);
+	for (char *rest = text; rest;)
+		argv[argc++] = strsep(&rest, " ");
+	argv[argc] = NULL;
+	return options_read(argc, argv, &syntax, shared, shared);
+}
+
+#define TAKES_ANY_EVENTS (TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS)
+
+static void events_are_read_after_the_options_that_they_depend_on(void **state)
+{
+	struct shared_options shared;
+
+	(void)state;
+	assert_int_equal(
+		read_line(TAKES_ANY_EVENTS, "-e ref-cycles,nonsense -o --model SKX", &shared),
+		OPTIONS_GO_ON);
+	assert_int_equal(shared.events.items[0].spec.config, 0x300);
+	assert_non_null(shared.events.items[1].refusal);
+	assert_int_equal(catalogue_counters(shared.catalogue) & 0xff, 0xff);
+	options_free(&shared);
+}
+
+static void on_the_model_the_highest_precision_is_pp(void **state)
+{
+	struct shared_options shared;
+
+	(void)state;
+	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads:P,calls:ppp ls -e", &shared),
+			 OPTIONS_GO_ON);
+	assert_int_equal(shared.events.items[0].spec.precise, 2);
+	assert_int_equal(shared.events.items[1].spec.precise, 3);
+	assert_string_equal(shared.program[1], "-e");
+	options_free(&shared);
+}
+
+static void the_exit_status_depends_on_the_kind_of_command(void **state)
+{
+	struct shared_options shared;
+
+	(void)state;
+	assert_int_equal(read_line(TAKES_ANY_EVENTS, "stray", &shared), 2);
+	assert_int_equal(read_line(TAKES_ANY_EVENTS, "--pmu model", &shared), 2);
+	assert_int_equal(read_line(TAKES_ANY_EVENTS, "-e {loads", &shared), 1);
+	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e nonsense ls", &shared), 125);
+	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads", &shared), 125);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_are_read_as_people_type_them),
 		cmocka_unit_test(anything_else_is_refused_with_the_range),
+		cmocka_unit_test(events_are_read_after_the_options_that_they_depend_on),
+		cmocka_unit_test(on_the_model_the_highest_precision_is_pp),
+		cmocka_unit_test(the_exit_status_depends_on_the_kind_of_command),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
