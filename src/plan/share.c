@@ -90,11 +90,8 @@ static void observe(const struct round *round, struct group *list)
 		return;
 	if (!first_off->result->reason)
 		first_off->result->reason = explain_wait(round, first_off->team);
-	for (struct group *behind = first_off->group.next; behind; behind = behind->next) {
-		if (((struct runner *)behind)->ahead)
-			break;
+	for (struct group *behind = first_off->group.next; behind; behind = behind->next)
 		((struct runner *)behind)->ahead = first_off;
-	}
 }
 
 /* Returns the number of turns. */

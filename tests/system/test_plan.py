@@ -136,6 +136,14 @@ class Shares(PlanCase):
         self.assertEqual(shares(plan), [1, 0, 1])
         self.assertIn("do not pin", plan["groups"][1]["reason"])
 
+    def test_every_group_that_waits_has_a_reason(self):
+        rng = random.Random(4)
+        groups = ["cycles", "r4a4", "r8a4", "r1d1:D", "r1c4:e", "{r2d1,r4d1,r8d1}", f"{{{FOUR}}}"]
+        for _ in range(30):
+            plan = self.plan("spr", ",".join(rng.choices(groups, k=rng.randint(2, 8))))
+            for group in plan["groups"]:
+                self.assertEqual(group["share"] < 1, bool(group["reason"]), plan)
+
     def test_a_weak_group_falls_apart_only_if_it_must(self):
         self.assertEqual(shares(self.plan("skx", f"{{{FOUR}}}:W")), [1])
         self.assertEqual(shares(self.plan("skx", f"{{{FOUR},r10c4}}:W")), [0.8] * 5)
