@@ -48,10 +48,16 @@ union lbr_select { /* MSR_LBR_SELECT, of the legacy LBR: a set bit drops those b
 union lbr_info { /* IA32_LBR_x_INFO */
 	uint64_t raw;
 	struct {
-		uint64_t cycles:16, reserved:40, type:4;
+		uint64_t cycles:16, reserved:16, occurrences:8, reserved_high:16, type:4;
 		uint64_t cycles_valid:1, aborted:1, in_transaction:1, mispredicted:1;
 	};
 };
+
+/* Each logging counter has so many bits of lbr_info.occurrences, in which its count saturates. */
+#define LBR_OCCURRENCE_BITS 2
+#define LBR_MAX_OCCURRENCES 3
+
+#define LBR_FROM_MISPREDICTED (1ULL << 63) /* in LBR_FORMAT_FLAG_IN_FROM */
 
 /* One entry's three registers, in the order of a PEBS record. It is empty if @from is 0. */
 struct lbr_entry {

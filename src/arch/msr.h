@@ -7,11 +7,23 @@
 #define BIT(n)	    (1ULL << (n))
 #define LOW_BITS(n) (BIT(n) - 1)
 
+/* Without the popcnt instruction, the builtin would call a library. */
+static inline unsigned bits_set(uint64_t set)
+{
+	unsigned count = 0;
+
+	for (; set; set &= set - 1)
+		count++;
+	return count;
+}
+
 enum msr {
 	MSR_TSC = 0x10,
 	MSR_PMC0 = 0xc1, /* a write keeps 32 bits and extends their sign */
 	MSR_EVENT_SELECT0 = 0x186,
 	MSR_OFFCORE_RESPONSE0 = 0x1a6,
+	MSR_LBR_SELECT = 0x1c8,
+	MSR_LBR_TOP = 0x1c9,
 	MSR_DEBUG_CONTROL = 0x1d9,
 	MSR_FIXED_COUNTER0 = 0x309,
 	MSR_PERF_CAPABILITIES = 0x345,
@@ -21,16 +33,33 @@ enum msr {
 	MSR_GLOBAL_STATUS_RESET = 0x390,
 	MSR_PEBS_ENABLE = 0x3f1,
 	MSR_PEBS_DATA_CONFIG = 0x3f2,
+	MSR_PEBS_BASE = 0x3f4,
+	MSR_PEBS_INDEX = 0x3f5,
 	MSR_LOAD_LATENCY_THRESHOLD = 0x3f6,
 	MSR_PEBS_FRONTEND = 0x3f7,
 	MSR_FULL_WIDTH_PMC0 = 0x4c1,
 	MSR_DS_AREA = 0x600,
+	MSR_LEGACY_LBR_FROM0 = 0x680,
+	MSR_LEGACY_LBR_TO0 = 0x6c0,
+	MSR_LEGACY_LBR_INFO0 = 0xdc0,
 	MSR_LBR_INFO0 = 0x1200,
 	MSR_SNOOP_RESPONSE0 = 0x1328,
 	MSR_LBR_CONTROL = 0x14ce,
 	MSR_LBR_DEPTH = 0x14cf, /* a write empties the LBR */
 	MSR_LBR_FROM0 = 0x1500,
 	MSR_LBR_TO0 = 0x1600,
+	MSR_GENERAL_BLOCK0 = 0x1900,
+	MSR_FIXED_BLOCK0 = 0x1980,
+};
+
+/* From this version on, each counter has a block of registers. */
+#define PERFMON_WITH_BLOCKS 6
+
+enum block_register {
+	BLOCK_COUNTER,
+	BLOCK_EVENT_SELECT,    /* CFG_A; general counters only */
+	BLOCK_PEBS_CONFIG = 3, /* CFG_C */
+	BLOCK_SIZE,
 };
 
 /*
@@ -54,11 +83,28 @@ static inline unsigned counter_slot(unsigned counter)
 	return counter < FIRST_FIXED ? counter : MAX_GENERAL + counter - FIRST_FIXED;
 }
 
-/* IA32_PERF_GLOBAL_STATUS, besides a bit for each counter that has overflowed. */
-#define STATUS_LBR_FROZEN     BIT(58)
-#define STATUS_PEBS_THRESHOLD BIT(62)
+static inline uint32_t block_msr(unsigned counter, enum block_register which)
+{
+	return which + (counter < FIRST_FIXED
+				? MSR_GENERAL_BLOCK0 + BLOCK_SIZE * counter
+				: MSR_FIXED_BLOCK0 + BLOCK_SIZE * (counter - FIRST_FIXED));
+}
 
-#define DEBUG_FREEZE_LBR_ON_PMI BIT(11) /* in IA32_DEBUGCTL */
+/* Lowest first. @set is evaluated once. */
+#define FOR_EACH_COUNTER(counter, set)                                           \
+	for (uint64_t counter##_rest = (set), counter;                           \
+	     counter##_rest && ((counter) = __builtin_ctzll(counter##_rest), 1); \
+	     counter##_rest &= counter##_rest - 1)
+
+/* IA32_PERF_GLOBAL_STATUS, besides a bit for each counter that has overflowed. */
+#define STATUS_ARCHITECTURAL_PEBS BIT(54)
+#define STATUS_LBR_FROZEN	  BIT(58)
+#define STATUS_PEBS_THRESHOLD	  BIT(62)
+
+/* IA32_DEBUGCTL. Before PERFMON_WITH_FROZEN_BIT, a freeze clears DEBUG_LEGACY_LBR. */
+#define DEBUG_LEGACY_LBR	BIT(0)
+#define DEBUG_FREEZE_LBR_ON_PMI BIT(11)
+#define PERFMON_WITH_FROZEN_BIT 4
 
 #define EVENT_CODE_MASK 0xffff /* an event's code is umask << 8 | event */
 
@@ -99,7 +145,7 @@ union perf_capabilities { /* IA32_PERF_CAPABILITIES */
 	uint64_t raw;
 	struct {
 		uint64_t lbr_format:6, pebs_trap:1, pebs_registers:1, pebs_format:4;
-		uint64_t smm_freeze:1, full_width_write:1, pebs_baseline:1;
+		uint64_t smm_freeze:1, full_width_write:1, pebs_baseline:1, :2, retire_latency:1;
 	};
 };
 

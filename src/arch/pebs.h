@@ -1,15 +1,52 @@
-/* The debug store and adaptive PEBS records (Intel SDM vol. 3B, "Adaptive PEBS"). */
+/* PEBS records of every format, and the registers that ask for them (Intel SDM vol. 3B). */
 #ifndef SKIDLESS_ARCH_PEBS_H
 #define SKIDLESS_ARCH_PEBS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "arch/lbr.h"
 #include "arch/msr.h"
 
-#define PEBS_FORMAT_EVENTING_IP	  2
-#define PEBS_FORMAT_ADAPTIVE	  4
-#define PEBS_FORMAT_ARCHITECTURAL 0xf
+/* Each is named for what it adds. */
+enum pebs_format {
+	PEBS_FORMAT_REGISTERS,
+	PEBS_FORMAT_MEMORY,
+	PEBS_FORMAT_EVENTING_IP,
+	PEBS_FORMAT_TSC, /* and its records say exactly which counters they are for */
+	PEBS_FORMAT_ADAPTIVE,
+	PEBS_FORMAT_MORE_RESETS,
+	PEBS_FORMAT_SNAPSHOTS,
+	PEBS_FORMAT_ARCHITECTURAL = 0xf,
+};
+
+/* ---- Groups that several formats share ---- */
+
+struct pebs_memory {
+	uint64_t address, source, latency, transaction;
+};
+
+/* After the instruction has retired, so @ip is that of the next. */
+struct pebs_registers {
+	uint64_t flags, ip;
+	uint64_t general[16]; /* in the order of their encodings: rax, rcx, rdx, rbx, rsp, ... */
+};
+
+struct pebs_xmm {
+	uint64_t halves[16][2];
+};
+
+struct pebs_snapshot {
+	uint32_t general, fixed, metrics, reserved;
+	uint64_t values[]; /* of those counters, lowest first; then two for the metrics */
+};
+
+static inline unsigned pebs_snapshot_size(uint64_t counters)
+{
+	return sizeof(struct pebs_snapshot) + bits_set(counters) * sizeof(uint64_t);
+}
+
+/* ---- The debug store, for formats 0 to 6 ---- */
 
 /* Linear addresses. */
 struct ds_buffer {
@@ -25,16 +62,47 @@ struct ds_area { /* at IA32_DS_AREA */
 	uint64_t reset[32 + 16]; /* by ds_reset_slot(): loaded after each record */
 };
 
-static inline unsigned ds_reset_slot(unsigned format, unsigned counter)
+static inline unsigned ds_reset_slot(enum pebs_format format, unsigned counter)
 {
-	return counter < FIRST_FIXED || format > 4 ? counter : counter - FIRST_FIXED + 8;
+	return counter < FIRST_FIXED || format >= PEBS_FORMAT_MORE_RESETS
+		       ? counter
+		       : counter - FIRST_FIXED + 8;
 }
+
+/* IA32_PEBS_ENABLE has a bit for each counter and, before PERFMON_WITHOUT_KIND_BITS, these. */
+#define PEBS_ENABLE_LOAD_LATENCY(counter) BIT(32 + (counter))
+#define PEBS_ENABLE_PRECISE_STORE	  BIT(63)
+#define PERFMON_WITHOUT_KIND_BITS	  5
+
+/* ---- Fixed records: formats 0 to 3 ---- */
+
+struct pebs_fixed {
+	uint64_t flags, ip;
+	uint64_t general[16]; /* by pebs_fixed_slot() */
+	uint64_t status;      /* this and the next three from format 1 */
+	uint64_t address, source, latency;
+	uint64_t eventing_ip, transaction; /* from format 2 */
+	uint64_t tsc;
+};
+
+static inline unsigned pebs_fixed_size(enum pebs_format format)
+{
+	return (const uint8_t[]){ 144, 176, 192, 200 }[format];
+}
+
+/* They come as rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, and then in order. */
+static inline unsigned pebs_fixed_slot(unsigned encoding)
+{
+	return encoding < 8 ? (const uint8_t[]){ 0, 2, 3, 1, 7, 6, 4, 5 }[encoding] : encoding;
+}
+
+/* ---- Adaptive records: formats 4 to 6 ---- */
 
 union pebs_data_config { /* MSR_PEBS_DATA_CFG: the groups that follow the basic one, in order */
 	uint64_t raw;
 	struct {
-		uint64_t memory:1, registers:1, xmm:1, lbr:1, reserved:20;
-		uint64_t last_lbr_entry:8, reserved_high:32;
+		uint64_t memory:1, registers:1, xmm:1, lbr:1, counters:1, metrics:1, reserved:18;
+		uint64_t last_lbr_entry:8, general:16, fixed:8, reserved_high:8;
 	};
 };
 
@@ -47,22 +115,25 @@ struct pebs_basic {
 	uint64_t tsc;
 };
 
-/* A record with no group but the basic one and perhaps the LBR. */
-struct pebs_record {
-	struct pebs_basic basic;
-	struct lbr_entry lbr[]; /* newest first */
-};
-
-_Static_assert(sizeof(union pebs_data_config) == 8, "must be one MSR wide");
-
 static inline unsigned pebs_lbr_entries(union pebs_data_config groups)
 {
 	return groups.lbr ? groups.last_lbr_entry + 1 : 0;
 }
 
-static inline unsigned pebs_record_size(union pebs_data_config groups)
+static inline uint64_t pebs_snapshot_counters(union pebs_data_config groups)
 {
-	return sizeof(struct pebs_record) + pebs_lbr_entries(groups) * sizeof(struct lbr_entry);
+	return groups.general | (uint64_t)groups.fixed << FIRST_FIXED;
 }
+
+static inline unsigned pebs_adaptive_size(union pebs_data_config groups)
+{
+	return sizeof(struct pebs_basic) + groups.memory * sizeof(struct pebs_memory) +
+	       groups.registers * sizeof(struct pebs_registers) +
+	       groups.xmm * sizeof(struct pebs_xmm) +
+	       pebs_lbr_entries(groups) * sizeof(struct lbr_entry) +
+	       (groups.counters ? pebs_snapshot_size(pebs_snapshot_counters(groups)) : 0);
+}
+
+_Static_assert(sizeof(union pebs_data_config) == 8, "must be one MSR wide");
 
 #endif

@@ -16,6 +16,11 @@ void *memory_new(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size));
 }
 
+void *memory_aligned(size_t alignment, size_t size)
+{
+	return checked(aligned_alloc(alignment, size));
+}
+
 char *memory_copy_string(const char *text)
 {
 	return checked(strdup(text));

@@ -11,6 +11,8 @@
 
 /* Zeroed room for @count items. */
 void *memory_new(size_t count, size_t size);
+/* Room that is not zeroed. @size is a multiple of @alignment. */
+void *memory_aligned(size_t alignment, size_t size);
 char *memory_copy_string(const char *text);
 
 /* Returns @items, moved if need be, with room for @wanted items. New room is not zeroed. */

@@ -9,10 +9,39 @@
 
 #include "cli/text.h"
 
+#define NOT_COUNTED   "<not counted>" /* as in perf */
 #define NS_PER_SECOND 1e9
 
 /* A spreadsheet takes a field that starts with one of these for a formula. */
 #define FORMULA_STARTS "=+-@"
+
+static bool is_absent(struct stat_count count)
+{
+	return count.enabled && !count.running;
+}
+
+static bool is_estimated(struct stat_count count)
+{
+	return count.running != count.enabled;
+}
+
+static const char *kind_of(const struct event *event, struct stat_count count)
+{
+	return is_estimated(count) ? "estimated" : events_kind(event->meaning);
+}
+
+static double percent_running(struct stat_count count)
+{
+	return is_estimated(count) ? 100 * (double)count.running / (double)count.enabled : 100;
+}
+
+static struct stat_count total_of(const struct counts *counts, size_t index)
+{
+	struct stat_count total = counts->times[index];
+
+	total.count = series_mean(&counts->events[index]);
+	return total;
+}
 
 static double wall_seconds(const struct counts *counts)
 {
@@ -36,15 +65,19 @@ static void print_heading(FILE *to, const struct counts *counts)
 }
 
 /* Leaves the line open. */
-static void print_row(FILE *to, const struct event_list *events, size_t index, uint64_t count)
+static void print_row(FILE *to, const struct event_list *events, size_t index,
+		      struct stat_count count)
 {
 	const struct event *event = &events->items[index];
 	size_t width = 0;
 
 	for (size_t i = 0; i < events->count; i++)
 		width = MAX(width, strlen(events->items[i].name));
-	fprintf(to, "%20s  %-*s  %s", text_group_digits(count).text, (int)width, event->name,
-		events_kind(event->meaning));
+	fprintf(to, "%20s  %-*s  %s",
+		is_absent(count) ? NOT_COUNTED : text_group_digits(count.count).text, (int)width,
+		event->name, kind_of(event, count));
+	if (is_estimated(count))
+		fprintf(to, " from %.2f%% of the time", percent_running(count));
 }
 
 static void end_row(FILE *to, const struct counts *counts, const struct series *series)
@@ -76,7 +109,7 @@ void counts_print_table(FILE *to, const struct counts *counts)
 	if (counts->nr_threads)
 		fputs("All threads\n", to);
 	for (size_t i = 0; i < events->count; i++) {
-		print_row(to, events, i, series_mean(&counts->events[i]));
+		print_row(to, events, i, total_of(counts, i));
 		end_row(to, counts, &counts->events[i]);
 	}
 	fprintf(to, "\n%20.6f  seconds elapsed, measured with our overhead", wall_seconds(counts));
@@ -99,25 +132,30 @@ static void print_thread_column(FILE *to, const struct engine_task *task, const 
 }
 
 /* The last two columns are perf's for a derived metric and its unit. */
-static void print_columns(FILE *to, const struct counts *counts, size_t index, uint64_t count,
-			  const char *separator)
+static void print_columns(FILE *to, const struct counts *counts, size_t index,
+			  struct stat_count count, const char *separator)
 {
 	const struct event *event = &counts->options->events->items[index];
 	const char *quote = strstr(event->name, separator) ? "\"" : "";
 
-	fprintf(to, "%" PRIu64 "%s%s", count, separator, separator);
+	if (is_absent(count))
+		fprintf(to, NOT_COUNTED "%s%s", separator, separator);
+	else
+		fprintf(to, "%" PRIu64 "%s%s", count.count, separator, separator);
 	fprintf(to, "%s%s%s%s", quote, event->name, quote, separator);
 	if (counts->repeated)
 		fprintf(to, "%.2f%%%s", series_spread(&counts->events[index]), separator);
-	fprintf(to, "%" PRIu64 "%s100.00%s", series_mean(&counts->wall_ns), separator, separator);
-	fprintf(to, "%s%s\n", separator, events_kind(event->meaning));
+	fprintf(to, "%" PRIu64 "%s%.2f%s",
+		(uint64_t)((double)series_mean(&counts->wall_ns) * percent_running(count) / 100),
+		separator, percent_running(count), separator);
+	fprintf(to, "%s%s\n", separator, kind_of(event, count));
 }
 
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
 {
 	for (size_t i = 0; i < counts->options->events->count; i++) {
 		if (!counts->nr_threads)
-			print_columns(to, counts, i, series_mean(&counts->events[i]), separator);
+			print_columns(to, counts, i, total_of(counts, i), separator);
 		for (size_t t = 0; t < counts->nr_threads; t++) {
 			print_thread_column(to, &counts->threads[t].task, separator);
 			print_columns(to, counts, i, counts->threads[t].counts[i], separator);
@@ -125,10 +163,11 @@ void counts_print_columns(FILE *to, const struct counts *counts, const char *sep
 	}
 }
 
-static json_t *count_to_json(const struct event *event, uint64_t count)
+static json_t *count_to_json(const struct event *event, struct stat_count count)
 {
-	return json_pack("{ss sI ss}", "name", event->name, "count", (json_int_t)count, "kind",
-			 events_kind(event->meaning));
+	return json_pack("{ss so ss sf}", "name", event->name, "count",
+			 is_absent(count) ? json_null() : json_integer(count.count), "kind",
+			 kind_of(event, count), "percent_running", percent_running(count));
 }
 
 static json_t *totals_to_json(const struct counts *counts)
@@ -138,7 +177,7 @@ static json_t *totals_to_json(const struct counts *counts)
 
 	for (size_t i = 0; i < events->count; i++) {
 		const struct series *series = &counts->events[i];
-		json_t *event = count_to_json(&events->items[i], series_mean(series));
+		json_t *event = count_to_json(&events->items[i], total_of(counts, i));
 
 		json_object_set_new(event, "min", json_integer(series->min));
 		json_object_set_new(event, "max", json_integer(series->max));

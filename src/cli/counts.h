@@ -13,7 +13,8 @@ struct counts {
 	int status;    /* of the first run that did not succeed, as waitpid() gives it */
 	struct series wall_ns;
 	struct series events[RUN_MAX_EVENTS];
-	uint64_t misses[ENGINE_NR_MISSES]; /* summed over the runs */
+	struct stat_count times[RUN_MAX_EVENTS]; /* summed over the runs; without the counts */
+	uint64_t misses[ENGINE_NR_MISSES];	 /* summed over the runs */
 	bool randomised;
 	const struct stat_thread *threads;
 	size_t nr_threads;

@@ -97,8 +97,8 @@ static int complete_request(struct record_request *request, struct error *error)
 				 "the optimisers cannot read perf's pipe format; name a file");
 	if (shared->events.count)
 		return 0;
-	return options_add_modelled(shared, run_record_default_event(request->branch_filter),
-				    error);
+	return options_add_modelled(
+		shared, run_record_default_event(shared->cpu, request->branch_filter).text, error);
 }
 
 /* @user is the width of the line on the terminal, which can only grow until it is wiped. */
@@ -127,15 +127,21 @@ static void wipe_progress(int width)
 static void say_what_was_written(const struct record_options *options,
 				 const struct record_result *result)
 {
-	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 64)] = "";
+	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 96)] = "";
 	size_t length = 0;
 
 	for (size_t i = 0; i < options->events->count; i++) {
 		const struct event *event = &options->events->items[i];
+		const struct recorded_event *recorded = &result->events[i];
 
 		length += snprintf(events + length, sizeof(events) - length, "; 1 in %s of %s, %s",
-				   text_group_digits(result->periods[i]).text, event->name,
+				   text_group_digits(recorded->period).text, event->name,
 				   events_kind(event->meaning));
+		if (recorded->running < recorded->enabled)
+			length += snprintf(events + length, sizeof(events) - length,
+					   ", on a counter %.0f%% of the time",
+					   100.0 * (double)recorded->running /
+						   (double)recorded->enabled);
 	}
 	if (!result->samples)
 		text_say("warning: no samples, as the program ended before %s",

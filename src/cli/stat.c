@@ -13,14 +13,15 @@
 #define MAX_REPEATS 1000000
 
 enum {
-	OPTION_PER_THREAD = OPTION_FIRST_OWN
+	OPTION_PER_THREAD = OPTION_FIRST_OWN,
+	OPTION_MULTIPLEX,
 };
 
 struct stat_request {
 	struct shared_options shared;
 	uint64_t repeats;
 	const char *separator; /* or NULL */
-	bool json, per_thread;
+	bool json, per_thread, multiplex;
 };
 
 static int take_option(void *user, int option, const char *value, struct error *error)
@@ -36,6 +37,9 @@ static int take_option(void *user, int option, const char *value, struct error *
 	case 'j':
 		request->json = true;
 		return 0;
+	case OPTION_MULTIPLEX:
+		request->multiplex = true;
+		return 0;
 	default:
 		request->per_thread = true;
 		return 0;
@@ -48,6 +52,7 @@ static const struct option names[] = {
 	{ "json", no_argument, NULL, 'j' },
 	{ "json-output", no_argument, NULL, 'j' },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
+	{ "multiplex", no_argument, NULL, OPTION_MULTIPLEX },
 	{ 0 },
 };
 
@@ -62,6 +67,7 @@ static const struct command_syntax syntax = {
 		 "  -e, --event LIST           what to count; by default the main exact events\n"
 		 "  -r, --repeat N             run N times, and show the mean and its spread\n"
 		 "      --per-thread           show each thread's counts\n"
+		 "      --multiplex            take turns on the CPU's counters, and estimate\n"
 		 "  -x, --field-separator SEP  print perf's columns, separated by SEP\n"
 		 "  -j, --json                 print one JSON object\n"
 		 "  -o, --output FILE          print to FILE instead of standard error\n",
@@ -69,6 +75,32 @@ static const struct command_syntax syntax = {
 		    "  skidless stat -e branches,branch-misses -r 5 -- ./prog\n"
 		    "  skidless stat --per-thread --json -o counts.json -- make -j4\n",
 };
+
+/* The main exact ones, as far as the CPU has events for them. */
+static void add_default_events(struct shared_options *shared)
+{
+	static const char *const defaults[] = {
+		"instructions",
+		"branches",
+		"taken-branches",
+		"conditional-branches",
+		"indirect-branches",
+		"calls",
+		"returns",
+		"loads",
+		"stores",
+	};
+	struct error absent;
+
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++) {
+		struct event_list trial = { 0 };
+
+		if (!events_parse(&trial, shared->catalogue, defaults[i], &absent) &&
+		    trial.items[0].meaning)
+			options_add_modelled(shared, defaults[i], &absent);
+		events_free(&trial);
+	}
+}
 
 static int complete_request(struct stat_request *request, struct error *error)
 {
@@ -81,16 +113,19 @@ static int complete_request(struct stat_request *request, struct error *error)
 					"each run has threads of its own");
 	if (shared->output && !strcmp(shared->output, "-"))
 		shared->output = NULL; /* as in perf */
-	if (shared->events.count)
-		return 0;
-	return options_add_modelled(shared, RUN_STAT_DEFAULT_EVENTS, error);
+	if (!shared->events.count)
+		add_default_events(shared);
+	return 0;
 }
 
 static void add_run(struct counts *counts, const struct stat_result *run)
 {
 	series_add(&counts->wall_ns, run->engine.wall_ns);
-	for (size_t i = 0; i < counts->options->events->count; i++)
-		series_add(&counts->events[i], run->totals[i]);
+	for (size_t i = 0; i < counts->options->events->count; i++) {
+		series_add(&counts->events[i], run->totals[i].count);
+		counts->times[i].enabled += run->totals[i].enabled;
+		counts->times[i].running += run->totals[i].running;
+	}
 	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
 		counts->misses[miss] += run->engine.misses[miss];
 	counts->randomised |= run->engine.randomised;
@@ -149,6 +184,7 @@ static int count(const struct stat_request *request, struct text_file *file, str
 		.cpu = request->shared.cpu,
 		.events = &request->shared.events,
 		.per_thread = request->per_thread,
+		.multiplex = request->multiplex,
 	};
 	struct counts counts = { .options = &options, .repeated = request->repeats > 1 };
 	struct stat_result last = { 0 };

@@ -162,3 +162,18 @@ enum driver_status demand_init(struct demand *demand, const struct cpu *cpu, uin
 		return status;
 	return spec->precise ? DRIVER_BAD_PRECISION : DRIVER_NO_COUNTER;
 }
+
+uint64_t demand_min_period(const struct cpu *cpu, const struct event_spec *spec)
+{
+	return spec->precise == PRECISE_DISTRIBUTION && cpu->distribution_min_period
+		       ? cpu->distribution_min_period
+		       : 1;
+}
+
+/* Half the range, so that a counter that has run past its overflow is not mistaken. */
+uint64_t demand_max_period(const struct cpu *cpu, const struct event_spec *spec)
+{
+	if (spec->precise && cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL)
+		return UINT32_MAX; /* the reload value has no more bits */
+	return LOW_BITS(cpu->counter_bits - 1);
+}

@@ -1,209 +1,200 @@
-/* The driver's life: probing the PMU, admitting events, starting, the interrupt, stopping. */
+/* Puts groups on the PMU and takes them off, and handles the interrupt. */
 #include "driver/internal.h"
 
-static void probe_lbr(struct driver *driver)
+static struct driver_group *group_of(struct group *turn)
 {
-	union cpuid leaf;
-	unsigned depths;
+	return turn ? (void *)((char *)turn - offsetof(struct driver_group, turn)) : NULL;
+}
 
-	if (!driver->hooks->cpuid(driver->user, CPUID_FEATURES).features.architectural_lbr)
+static struct driver_group *next_group(const struct driver *driver,
+				       const struct driver_group *group)
+{
+	struct group *next = group ? group->turn.next : driver->rotation.pinned;
+
+	return group_of(next || (group && !group->pinned) ? next : driver->rotation.flexible);
+}
+
+#define FOR_EACH_GROUP(group, driver)                                      \
+	for (struct driver_group *group = next_group(driver, NULL); group; \
+	     (group) = next_group(driver, group))
+
+static void run_counters(struct driver *driver, uint64_t counters)
+{
+	update_msr(driver, &driver->shadows.global_control, MSR_GLOBAL_CONTROL, counters);
+}
+
+/* Stops the counters, and charges the time so far to the groups as they stand. */
+static void pause(struct driver *driver)
+{
+	uint64_t passed;
+
+	if (!driver->switched_in)
 		return;
-	leaf = driver->hooks->cpuid(driver->user, CPUID_LBR);
-	depths = leaf.lbr.depths & LOW_BITS(LBR_MAX_DEPTH / LBR_DEPTH_UNIT);
-	if (!depths || !leaf.lbr.ring_filter || !leaf.lbr.class_filter || !leaf.lbr.type)
-		return;
-	driver->lbr_depth = LBR_DEPTH_UNIT * (32 - __builtin_clz(depths));
-	driver->lbr_has_mispredict = leaf.lbr.mispredict;
-}
-
-/* The row has the constraints, but a hypervisor may offer less than the row, so CPUID decides. */
-enum driver_status driver_init(struct driver *driver, const struct driver_hooks *hooks, void *user,
-			       struct driver_memory *memory)
-{
-	union cpuid id = hooks->cpuid(user, CPUID_SIGNATURE);
-	union cpuid leaf = hooks->cpuid(user, CPUID_PERFMON);
-	const struct cpu *cpu =
-		cpu_identify(id.signature.family, id.signature.model_high << 4 | id.signature.model,
-			     CORE_PERFORMANCE);
-	union perf_capabilities capabilities;
-
-	*driver = (struct driver){ .hooks = hooks, .user = user, .memory = memory, .cpu = cpu };
-	if (!cpu)
-		return DRIVER_UNKNOWN_CPU;
-	if (!leaf.perfmon.nr_general || !id.signature.perf_capabilities)
-		return DRIVER_NO_PMU;
-	capabilities.raw = read_msr(driver, MSR_PERF_CAPABILITIES);
-	if (!capabilities.full_width_write)
-		return DRIVER_NO_PMU;
-
-	driver->counters = counter_set(leaf.perfmon.nr_general, LOW_BITS(leaf.perfmon.nr_fixed)) &
-			   cpu_counters(cpu, false);
-	driver->schedule.counters = driver->counters;
-	driver->counter_bits = leaf.perfmon.general_bits;
-	driver->has_pebs = memory && id.signature.debug_store && capabilities.pebs_baseline &&
-			   capabilities.pebs_format == PEBS_FORMAT_ADAPTIVE;
-	probe_lbr(driver);
-	return DRIVER_OK;
-}
-
-/* Half the range, so that a counter that has run past its overflow is not mistaken. */
-uint64_t driver_max_period(const struct driver *driver)
-{
-	return LOW_BITS(driver->counter_bits - 1);
-}
-
-static enum driver_status check_periods(const struct driver *driver,
-					const struct driver_request *request)
-{
-	uint64_t first = request->first_period ? request->first_period : request->period;
-	uint64_t least = driver->cpu->distribution_min_period;
-
-	if (!request->period && (first || request->precise || request->branch_filter))
-		return DRIVER_NEEDS_PERIOD;
-	if (request->period > driver_max_period(driver) || first > driver_max_period(driver))
-		return DRIVER_PERIOD_TOO_LONG;
-	if (request->precise == PRECISE_DISTRIBUTION && (request->period < least || first < least))
-		return DRIVER_PERIOD_TOO_SHORT;
-	return DRIVER_OK;
-}
-
-static enum driver_status check(const struct driver *driver, const struct driver_request *request)
-{
-	enum driver_status status = check_periods(driver, request);
-
-	if (status != DRIVER_OK)
-		return status;
-	if (request->precise && !driver->has_pebs)
-		return DRIVER_NO_PEBS;
-	return request->branch_filter && !driver->lbr_depth ? DRIVER_NO_LBR : DRIVER_OK;
-}
-
-enum driver_status driver_add(struct driver *driver, const struct driver_request *request)
-{
-	const struct event_spec spec = { .config = request->config,
-					 .precise = request->precise,
-					 .branch_filter = request->branch_filter };
-	struct demand *demand = &driver->demands[driver->nr_events];
-	enum driver_status status = check(driver, request);
-	struct driver_event *event;
-
-	if (driver->nr_events == MAX_COUNTERS)
-		return DRIVER_GROUP_DOES_NOT_FIT;
-	if (status == DRIVER_OK)
-		status = demand_init(demand, driver->cpu, driver->counters, &spec);
-	if (status != DRIVER_OK)
-		return status;
-	if (!schedule_add(&driver->schedule, demand, 1))
-		return DRIVER_GROUP_DOES_NOT_FIT;
-	for (unsigned i = 0; i <= driver->nr_events; i++)
-		driver->events[i].counter = driver->schedule.placed[i].counter;
-
-	event = &driver->events[driver->nr_events++];
-	event->code = request->config;
-	event->samples = request->period;
-	event->precise = request->precise;
-	event->branch_filter = request->branch_filter;
-	/* An event that only counts interrupts too, as its counter would otherwise wrap unseen. */
-	event->period = request->period ? request->period : driver_max_period(driver);
-	event->armed = request->first_period ? request->first_period : event->period;
-	driver->lbr_classes |= branch_filter_classes(request->branch_filter);
-	return DRIVER_OK;
-}
-
-void driver_start(struct driver *driver)
-{
-	for (unsigned i = 0; i < driver->nr_events; i++) {
-		driver->enabled |= BIT(driver->events[i].counter);
-		if (driver->events[i].precise)
-			driver->pebs_enabled |= BIT(driver->events[i].counter);
+	run_counters(driver, 0);
+	passed = read_msr(driver, MSR_TSC) - driver->clock;
+	driver->clock += passed;
+	FOR_EACH_GROUP(group, driver) {
+		group->time_enabled += group->turn.state != GROUP_FAILED ? passed : 0;
+		group->time_running += group->turn.state == GROUP_RUNNING ? passed : 0;
 	}
-
-	write_msr(driver, MSR_GLOBAL_CONTROL, 0);
-	counters_program(driver);
-	if (driver->pebs_enabled)
-		pebs_start(driver);
-	if (driver->lbr_classes)
-		branches_start(driver);
-	write_msr(driver, MSR_GLOBAL_CONTROL, driver->enabled);
 }
 
-void driver_stop(struct driver *driver)
+static const struct placement *place_of(const struct driver *driver,
+					const struct driver_event *event)
 {
-	write_msr(driver, MSR_GLOBAL_CONTROL, 0);
-	if (driver->pebs_enabled) {
-		pebs_drain(driver);
-		write_msr(driver, MSR_PEBS_ENABLE, 0);
+	return driver->switched_in ? schedule_find(&driver->rotation.schedule, event->demand)
+				   : NULL;
+}
+
+/* Returns whether the LBR's entries hold counts that would now be misread. */
+static bool stop_the_moved(struct driver *driver)
+{
+	bool drained = false, stale = false;
+
+	FOR_EACH_COUNTER(counter, driver->running) {
+		struct driver_event *event = event_on(driver, counter);
+		const struct placement *place = place_of(driver, event);
+
+		if (place && place->counter == counter && place->way == event->way)
+			continue;
+		/* Records name counters, not events. */
+		if (!drained)
+			pebs_drain(driver);
+		drained = true;
+		stale |= event_logs(event);
+		counter_stop(driver, event);
 	}
-	if (driver->lbr_classes)
-		branches_stop(driver);
-	driver->enabled = 0;
-	driver->pebs_enabled = 0;
+	return stale;
 }
 
-static void handle_overflow(struct driver *driver, unsigned index, uint64_t ip)
+static bool start_the_new(struct driver *driver)
 {
-	struct driver_event *event = &driver->events[index];
-	uint64_t period = event->armed;
-	uint64_t overflows = counter_rearm(driver, event);
-	struct lbr_entry entries[LBR_MAX_DEPTH];
-	struct driver_sample sample;
+	bool stale = false;
 
-	if (!overflows || !event->samples)
+	FOR_EACH_GROUP(group, driver) {
+		for (unsigned i = 0; i < group->count; i++) {
+			struct driver_event *event = &group->events[i];
+			const struct placement *place = place_of(driver, event);
+
+			if (!place || event->way)
+				continue;
+			stale |= event_logs(event);
+			counter_start(driver, event, place);
+		}
+	}
+	return stale;
+}
+
+/* Makes the paused PMU match the schedule. An event that keeps its counter is not touched. */
+static void install(struct driver *driver)
+{
+	bool stale = stop_the_moved(driver);
+
+	stale |= start_the_new(driver);
+	pebs_configure(driver);
+	counters_select(driver);
+	lbr_configure(driver, stale);
+	run_counters(driver, driver->running);
+}
+
+static void refill(struct driver *driver)
+{
+	if (!driver->switched_in)
 		return;
-	driver->stats.lost += overflows - 1;
+	rotation_fill(&driver->rotation);
+	install(driver);
+}
 
-	sample.event = index;
-	sample.ip = ip;
-	sample.tsc = read_msr(driver, MSR_TSC);
-	sample.period = period;
-	branches_filter(driver, event->branch_filter, entries,
-			event->branch_filter ? branches_read(driver, entries) : 0, &sample);
-	driver->hooks->sample(driver->user, &sample);
+void driver_enable(struct driver *driver, struct driver_group *group)
+{
+	if (group->enabled)
+		return;
+	pause(driver);
+	group->enabled = true;
+	rotation_add(&driver->rotation, &group->turn);
+	refill(driver);
+}
+
+void driver_disable(struct driver *driver, struct driver_group *group)
+{
+	if (!group->enabled)
+		return;
+	pause(driver);
+	group->enabled = false;
+	rotation_remove(&driver->rotation, &group->turn);
+	refill(driver);
+}
+
+void driver_switch_out(struct driver *driver)
+{
+	if (!driver->switched_in)
+		return;
+	pause(driver);
+	driver->switched_in = false;
+	install(driver);
+}
+
+void driver_switch_in(struct driver *driver)
+{
+	if (driver->switched_in)
+		return;
+	driver->shadows = (struct shadows){ 0 };
+	driver->switched_in = true;
+	driver->clock = read_msr(driver, MSR_TSC);
+	run_counters(driver, 0);
+	refill(driver);
+}
+
+bool driver_tick(struct driver *driver)
+{
+	if (!driver->switched_in || !rotation_has_waiters(&driver->rotation))
+		return false;
+	pause(driver);
+	rotation_turn(&driver->rotation);
+	install(driver);
+	return true;
 }
 
 /* With the counters disabled no status bit can appear meanwhile, so one pass is enough. */
-void driver_handle_pmi(struct driver *driver, uint64_t ip)
+void driver_handle_pmi(struct driver *driver, uint64_t ip, const struct pebs_registers *registers)
 {
-	uint64_t status;
+	uint64_t status, overflowed;
 
 	driver->stats.pmis++;
-	write_msr(driver, MSR_GLOBAL_CONTROL, 0);
+	run_counters(driver, 0);
 	status = read_msr(driver, MSR_GLOBAL_STATUS);
+	overflowed = status & driver->running & ~driver->precise;
 
-	if ((status & STATUS_PEBS_THRESHOLD) && driver->pebs_enabled)
+	/* Counts in records are relative to the periods that the loop below is about to finish. */
+	if (status & pebs_buffer(driver)->status_bit || (overflowed && pebs_holds_counts(driver)))
 		pebs_drain(driver);
-	for (unsigned i = 0; i < driver->nr_events; i++)
-		if (status & ~driver->pebs_enabled & BIT(driver->events[i].counter))
-			handle_overflow(driver, i, ip);
+	FOR_EACH_COUNTER(counter, overflowed)
+		sample_from_interrupt(driver, event_on(driver, counter), ip, registers);
 
 	/* This thaws the LBR, so it comes after the LBR has been read. */
 	write_msr(driver, MSR_GLOBAL_STATUS_RESET, status);
-	write_msr(driver, MSR_GLOBAL_CONTROL, driver->enabled);
+	lbr_thaw(driver);
+	run_counters(driver, driver->running);
 }
 
 void driver_flush(struct driver *driver)
 {
-	if (!driver->pebs_enabled || driver->memory->ds.pebs.index == driver->memory->ds.pebs.base)
+	if (!driver->precise)
 		return;
-	write_msr(driver, MSR_GLOBAL_CONTROL, 0);
+	run_counters(driver, 0);
 	pebs_drain(driver);
-	write_msr(driver, MSR_GLOBAL_CONTROL, driver->enabled);
+	run_counters(driver, driver->running);
 }
 
-uint64_t driver_read(struct driver *driver, unsigned event)
+struct driver_count driver_read(struct driver *driver, const struct driver_event *event)
 {
-	driver_flush(driver);
-	return driver->events[event].finished + counter_elapsed(driver, &driver->events[event]);
-}
+	uint64_t count;
 
-unsigned driver_samples_per_pmi(const struct driver *driver, unsigned event)
-{
-	return driver->events[event].precise ? pebs_records_per_pmi(driver) : 1;
-}
-
-void driver_set_period(struct driver *driver, unsigned event, uint64_t period)
-{
-	driver->events[event].period = period;
-	if (driver->events[event].precise)
-		pebs_set_reload(driver, &driver->events[event]);
+	pause(driver);
+	pebs_drain(driver);
+	count = counter_count(driver, event);
+	if (driver->switched_in)
+		run_counters(driver, driver->running);
+	return (struct driver_count){ count, event->group->time_enabled,
+				      event->group->time_running };
 }

@@ -61,15 +61,6 @@ static bool place(struct matching *matching, unsigned newcomer)
 	return false;
 }
 
-static unsigned weight(uint64_t set)
-{
-	unsigned count = 0;
-
-	for (; set; set &= set - 1)
-		count++;
-	return count;
-}
-
 bool matching_assign(const uint64_t *allowed, unsigned count, uint8_t *counters)
 {
 	struct matching matching = { .allowed = allowed };
@@ -77,7 +68,7 @@ bool matching_assign(const uint64_t *allowed, unsigned count, uint8_t *counters)
 
 	matching.counters = counters;
 	for (unsigned event = 0; event < count; event++)
-		weights[event] = weight(allowed[event]);
+		weights[event] = bits_set(allowed[event]);
 	for (unsigned next = 0, placed = 0; placed < count; next++) {
 		for (unsigned event = 0; event < count; event++) {
 			if (weights[event] == next && !place(&matching, event))

@@ -1,108 +1,144 @@
-/* Large PEBS: the hardware reloads the counters and fills a buffer, which is drained in one go. */
+/*
+ * PEBS, whatever its buffer. The hardware reloads every precise counter. It interrupts when the
+ * buffer is nearly full if records hold all that their events need, and else at each record.
+ */
 #include "driver/internal.h"
 
-void pebs_set_reload(struct driver *driver, const struct driver_event *event)
+static bool records_can_hold(const struct driver *driver, union arch_pebs_config groups,
+			     enum pebs_format since)
 {
-	driver->memory->ds.reset[ds_reset_slot(PEBS_FORMAT_ADAPTIVE, event->counter)] =
-		counter_value_before(driver, event->period);
+	if (driver->cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL)
+		return !(groups.raw & ~driver->pebs_groups);
+	return driver->cpu->pebs_format >= since;
 }
 
-/* Leaves room for one more record from each counter while the interrupt is on its way. */
-unsigned pebs_records_per_pmi(const struct driver *driver)
+static uint64_t counters_of(const struct driver_group *group)
 {
-	return sizeof(driver->memory->records) / pebs_record_size(driver->pebs_groups) -
-	       (driver->cpu->nr_general + 4);
+	uint64_t counters = 0;
+
+	for (unsigned i = 0; i < group->count; i++)
+		counters |= BIT(group->events[i].counter);
+	return counters;
 }
 
-static uint64_t bytes_per_pmi(const struct driver *driver)
+union pebs_data_config pebs_groups_of(const struct driver *driver, const struct driver_event *event)
 {
-	return pebs_records_per_pmi(driver) * pebs_record_size(driver->pebs_groups);
-}
+	const union arch_pebs_config lbr = { .lbr = ARCH_PEBS_LBR_IN_FULL };
+	const union arch_pebs_config counts = { .in_snapshots = 1, .general = 1, .fixed = 1 };
+	unsigned fields = event->request.fields;
+	union pebs_data_config groups = { 0 };
 
-static void choose_groups(struct driver *driver)
-{
-	for (unsigned i = 0; i < driver->nr_events; i++) {
-		if (driver->events[i].precise && driver->events[i].branch_filter) {
-			driver->pebs_groups.lbr = 1;
-			driver->pebs_groups.last_lbr_entry = driver->lbr_depth - 1;
-		}
+	if (!event->request.spec.precise)
+		return groups;
+	groups.memory = !!(fields & SAMPLE_MEMORY);
+	groups.registers = !!(fields & SAMPLE_REGISTERS);
+	groups.xmm = !!(fields & SAMPLE_XMM);
+	if (event_has_branches(event) && records_can_hold(driver, lbr, PEBS_FORMAT_ADAPTIVE)) {
+		groups.lbr = 1;
+		groups.last_lbr_entry = driver->lbr_depth - 1;
 	}
-}
-
-void pebs_start(struct driver *driver)
-{
-	struct driver_memory *memory = driver->memory;
-	uint64_t base = (uintptr_t)memory->records;
-
-	choose_groups(driver);
-	memory->ds = (struct ds_area){
-		.pebs.base = base,
-		.pebs.index = base,
-		.pebs.maximum = base + sizeof(memory->records),
-		.pebs.threshold = base + bytes_per_pmi(driver),
-	};
-	for (unsigned i = 0; i < driver->nr_events; i++)
-		if (driver->events[i].precise)
-			pebs_set_reload(driver, &driver->events[i]);
-
-	write_msr(driver, MSR_DS_AREA, (uintptr_t)&memory->ds);
-	write_msr(driver, MSR_PEBS_DATA_CONFIG, driver->pebs_groups.raw);
-	write_msr(driver, MSR_PEBS_ENABLE, driver->pebs_enabled);
-}
-
-/* A record is for every counter that overflowed on its instruction. */
-static void deliver(struct driver *driver, const struct pebs_record *record)
-{
-	union pebs_data_config groups = { .raw = record->basic.groups };
-	struct driver_sample sample;
-
-	sample.ip = record->basic.ip;
-	sample.tsc = record->basic.tsc;
-	for (unsigned i = 0; i < driver->nr_events; i++) {
-		struct driver_event *event = &driver->events[i];
-
-		if (!(record->basic.counters & driver->pebs_enabled & BIT(event->counter)))
-			continue;
-		sample.event = i;
-		sample.period = counter_finish_period(event);
-		branches_filter(driver, event->branch_filter, record->lbr, pebs_lbr_entries(groups),
-				&sample);
-		driver->hooks->sample(driver->user, &sample);
+	if (fields & SAMPLE_COUNTS && records_can_hold(driver, counts, PEBS_FORMAT_SNAPSHOTS)) {
+		groups.counters = 1;
+		groups.general = counters_of(event->group);
+		groups.fixed = counters_of(event->group) >> FIRST_FIXED;
 	}
+	return groups;
 }
 
-/* With a full buffer the hardware writes no record and reloads no counter, and does not say so. */
+bool pebs_holds_counts(const struct driver *driver)
+{
+	FOR_EACH_COUNTER(counter, driver->precise)
+		if (pebs_groups_of(driver, event_on(driver, counter)).counters)
+			return true;
+	return false;
+}
+
+static bool is_large(const struct driver *driver, const struct driver_event *event)
+{
+	union pebs_data_config groups = pebs_groups_of(driver, event);
+	unsigned fields = event->request.fields;
+
+	return !(fields & SAMPLE_AT_ONCE) && (!event->demand->lbr_filter || groups.lbr) &&
+	       (!(fields & SAMPLE_COUNTS) || groups.counters) &&
+	       (!(fields & SAMPLE_TIME) || driver->cpu->pebs_format >= PEBS_FORMAT_TSC);
+}
+
+/* The interrupt comes no later than the end of any event's batch. */
+static size_t threshold(const struct driver *driver)
+{
+	const struct pebs_buffer *buffer = pebs_buffer(driver);
+	size_t bytes = buffer->large_threshold(driver);
+
+	FOR_EACH_COUNTER(counter, driver->precise) {
+		const struct driver_event *event = event_on(driver, counter);
+		size_t batch = (size_t)event->batch_left * buffer->record_size(driver, event);
+
+		if (!is_large(driver, event) || event->batch_left == 1)
+			return buffer->single_threshold(driver);
+		if (batch && batch < bytes)
+			bytes = batch;
+	}
+	return bytes;
+}
+
+/* With a full buffer the hardware writes no record and reloads no counter. */
 static void recover_from_full_buffer(struct driver *driver)
 {
-	for (unsigned i = 0; i < driver->nr_events; i++)
-		if (driver->events[i].precise)
-			driver->stats.lost += counter_rearm(driver, &driver->events[i]);
-	write_msr(driver, MSR_GLOBAL_STATUS_RESET, driver->pebs_enabled);
+	FOR_EACH_COUNTER(counter, driver->precise) {
+		struct driver_event *event = event_on(driver, counter);
+
+		if (counter_rearm(driver, event)) {
+			event->lost++;
+			driver->stats.lost++;
+		}
+	}
+	write_msr(driver, MSR_GLOBAL_STATUS_RESET, driver->precise);
+}
+
+static void read_records(struct driver *driver, size_t used)
+{
+	const uint8_t *bytes = driver->config.memory->records;
+	struct record record;
+
+	if (driver->config.hooks->drained)
+		driver->config.hooks->drained(driver->config.user, bytes, used);
+	driver->stats.pebs_bytes += used;
+	driver->stats.drains++;
+	for (size_t at = 0;
+	     record_read(&record, driver->cpu->pebs_format, bytes + at, used - at) == RECORD_OK;
+	     at += record.size) {
+		sample_from_record(driver, &record);
+		driver->stats.pebs_records++;
+	}
 }
 
 void pebs_drain(struct driver *driver)
 {
-	struct ds_buffer *buffer = &driver->memory->ds.pebs;
-	uint64_t used = buffer->index - buffer->base;
+	const struct pebs_buffer *buffer = pebs_buffer(driver);
+	bool full;
+	size_t used;
 
-	if (!used)
+	if (!driver->precise)
 		return;
-	for (uint64_t at = buffer->base; at < buffer->index;) {
-		const struct pebs_record *record = (const void *)(uintptr_t)at;
-
-		deliver(driver, record);
-		driver->stats.pebs_records++;
-		at += record->basic.size;
-	}
-	driver->stats.pebs_bytes += used;
-	driver->stats.drains++;
-	if (buffer->maximum - buffer->index < pebs_record_size(driver->pebs_groups))
+	used = buffer->used(driver, &full);
+	if (used)
+		read_records(driver, used);
+	if (full)
 		recover_from_full_buffer(driver);
+	FOR_EACH_COUNTER(counter, driver->precise)
+		period_renew(driver, event_on(driver, counter));
+	buffer->select(driver);
+	buffer->rewind(driver, used, threshold(driver));
+}
 
-	/* An early drain keeps the interrupts' rhythm, so that a caller can plan periods by it. */
-	if (buffer->index < buffer->threshold)
-		buffer->threshold -= used;
-	else
-		buffer->threshold = buffer->base + bytes_per_pmi(driver);
-	buffer->index = buffer->base;
+void pebs_configure(struct driver *driver)
+{
+	const struct pebs_buffer *buffer = pebs_buffer(driver);
+
+	if (driver->precise && !driver->shadows.pebs_buffer.known)
+		buffer->rewind(driver, 0, threshold(driver));
+	else if (driver->precise && buffer->must_drain(driver, threshold(driver)))
+		pebs_drain(driver);
+	if (driver->shadows.pebs_buffer.known)
+		buffer->select(driver);
 }

@@ -75,14 +75,19 @@ void rotation_fill(struct rotation *rotation)
 	offer(rotation, rotation->flexible, &company);
 }
 
+bool rotation_has_waiters(const struct rotation *rotation)
+{
+	for (const struct group *group = rotation->flexible; group; group = group->next)
+		if (group->state == GROUP_WAITING)
+			return true;
+	return false;
+}
+
 bool rotation_turn(struct rotation *rotation)
 {
 	struct group *first = rotation->flexible;
-	const struct group *waiting = first;
 
-	while (waiting && waiting->state != GROUP_WAITING)
-		waiting = waiting->next;
-	if (!waiting)
+	if (!rotation_has_waiters(rotation))
 		return false;
 	rotation_remove(rotation, first);
 	rotation_add(rotation, first);

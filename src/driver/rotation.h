@@ -35,6 +35,7 @@ void rotation_remove(struct rotation *rotation, struct group *group);
 
 /* Offers the groups afresh: pinned ones, then flexible ones, each list until one does not fit. */
 void rotation_fill(struct rotation *rotation);
+bool rotation_has_waiters(const struct rotation *rotation);
 /*
  * A tick. If a flexible group is waiting, moves the first to the end, fills again and returns true.
  * As many turns as there are flexible groups bring the list back to its order.

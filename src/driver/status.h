@@ -13,7 +13,7 @@ enum driver_status {
 	DRIVER_NO_COUNTER,
 	DRIVER_GROUP_DOES_NOT_FIT, /* even on an empty PMU */
 
-	DRIVER_PERIOD_TOO_LONG,	 /* see driver_max_period() */
+	DRIVER_PERIOD_TOO_LONG,	 /* see demand_max_period() */
 	DRIVER_PERIOD_TOO_SHORT, /* for PRECISE_DISTRIBUTION */
 	DRIVER_NEEDS_PERIOD,	 /* only samples can be precise or have branch stacks */
 	DRIVER_NO_PEBS,		 /* in the hardware, or the driver was given no memory */
@@ -26,6 +26,12 @@ enum driver_status {
 	DRIVER_NO_BRANCH_COUNTERS,
 	DRIVER_LOGS_WITH_FLAGS, /* only an event and a unit mask can be logged */
 	DRIVER_LOGS_WITH_CALL_STACK,
+	DRIVER_TOO_MANY_LOGGERS,
+	DRIVER_LOGS_WITHOUT_LBR, /* the group's leader must have branch stacks */
+
+	DRIVER_NO_XMM,		 /* they come only in adaptive and architectural PEBS records */
+	DRIVER_NO_MEMORY_FIELDS, /* they come only in PEBS records */
+	DRIVER_NEEDS_AUX,	 /* see cpu.loads_need_aux */
 };
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "arch/pebs.h"
 #include "base/memory.h"
 #include "events/events.h"
 
@@ -23,9 +24,8 @@ static const char *const plain_reasons[] = {
 	[DRIVER_UNKNOWN_CPU] = "the driver does not know this CPU",
 	[DRIVER_NO_PMU] = "it has no counters that the driver can use",
 	[DRIVER_NO_COUNTER] = "no counter that can count it is available",
-	[DRIVER_GROUP_DOES_NOT_FIT] =
-		("it does not fit on the counters beside the events before it; "
-		 "use fewer events, or write ':pp' for ':ppp'"),
+	[DRIVER_GROUP_DOES_NOT_FIT] = ("it does not fit beside the events before it in its group; "
+				       "'skidless plan' says why"),
 	[DRIVER_NEEDS_PERIOD] = "only samples can be precise or have branch stacks",
 	[DRIVER_NO_PEBS] = "precise sampling is not available; leave out the p modifiers",
 	[DRIVER_NO_LBR] = "it has no branch records that the driver can use",
@@ -38,6 +38,14 @@ static const char *const plain_reasons[] = {
 	[DRIVER_LOGS_WITH_FLAGS] = ("branch counters log only an event and a unit mask; "
 				    "leave out edge, inv and cmask"),
 	[DRIVER_LOGS_WITH_CALL_STACK] = "branch counters do not work in the LBR's call-stack mode",
+	[DRIVER_TOO_MANY_LOGGERS] =
+		"only four events of a group can log branch counters; split the group",
+	[DRIVER_LOGS_WITHOUT_LBR] = ("branch counters need a group whose leader has branch stacks; "
+				     "use -j any,counter, or give the leader branch_type=any"),
+	[DRIVER_NO_XMM] = "XMM registers need a precise event (:pp) and adaptive PEBS",
+	[DRIVER_NO_MEMORY_FIELDS] = "data addresses and weights need a precise event (:pp)",
+	[DRIVER_NEEDS_AUX] =
+		"it must follow mem-loads-aux in a group, as in {mem-loads-aux,mem-loads}",
 };
 
 static bool has_call_stack(const struct cpu *cpu, uint64_t unused)
@@ -50,6 +58,12 @@ static bool has_branch_counters(const struct cpu *cpu, uint64_t unused)
 {
 	(void)unused;
 	return cpu->logging_counters;
+}
+
+static bool has_adaptive_pebs(const struct cpu *cpu, uint64_t unused)
+{
+	(void)unused;
+	return cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE;
 }
 
 static bool has_config_bits(const struct cpu *cpu, uint64_t bits)
@@ -159,8 +173,8 @@ int events_explain(const struct event *event, const struct cpu *cpu, enum driver
 	case DRIVER_BAD_PRECISION:
 		return explain_precision(event, cpu, error);
 	case DRIVER_PERIOD_TOO_LONG:
-		return error_set(error, "the period of '%s' can be at most %llu", event->name,
-				 LOW_BITS(cpu->counter_bits - 1));
+		return error_set(error, "the period of '%s' can be at most %" PRIu64 " on %s",
+				 event->name, demand_max_period(cpu, &event->spec), cpu->full_name);
 	case DRIVER_PERIOD_TOO_SHORT:
 		return error_set(error,
 				 "'%s' needs a period of at least %u on %s; ':pp' takes any, "
@@ -168,6 +182,10 @@ int events_explain(const struct event *event, const struct cpu *cpu, enum driver
 				 event->name, cpu->distribution_min_period, cpu->full_name);
 	case DRIVER_NO_CALL_STACK:
 		advice = other_models(has_call_stack, 0);
+		break;
+	case DRIVER_NO_XMM:
+		if (!has_adaptive_pebs(cpu, 0))
+			advice = other_models(has_adaptive_pebs, 0);
 		break;
 	case DRIVER_NO_BRANCH_COUNTERS:
 		advice = other_models(has_branch_counters, 0);

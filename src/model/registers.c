@@ -1,31 +1,15 @@
-/* The model as software sees it: CPUID and the MSRs, and what their values turn on. */
+/* The model as software sees it: its MSRs, and the values that they take. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "model/state.h"
 
+#define ADDRESSED_GENERAL 8 /* counters that have the addresses from before the blocks */
+#define ADDRESSED_FIXED	  4
+
 static uint64_t all_counters(const struct model *model)
 {
-	return cpu_counters(model->config.cpu, true);
-}
-
-static uint64_t counter_range(const struct model *model)
-{
-	return BIT(model->config.cpu->counter_bits);
-}
-
-void counter_load(const struct model *model, struct counter *counter, uint64_t value)
-{
-	int64_t left = counter_range(model) - (value & (counter_range(model) - 1));
-
-	counter->left_at_stretch += left - counter->left;
-	counter->left = left;
-}
-
-void lbr_clear(struct model *model)
-{
-	memset(model->lbr, 0, sizeof(model->lbr));
+	return cpu_counters(model->cpu, true);
 }
 
 struct model *model_new(const struct model_config *config)
@@ -33,13 +17,13 @@ struct model *model_new(const struct model_config *config)
 	struct model *model = memory_new(1, sizeof(*model));
 
 	model->config = *config;
-	model->lbr_depth = config->cpu->lbr_depth;
+	model->cpu = config->cpu;
+	model->next_tick = config->tick ? MODEL_TICK : UINT64_MAX;
 	model->time_per_event = 1;
-	for (uint64_t set = all_counters(model); set; set &= set - 1) {
-		struct counter *counter = &model->counters[counter_slot(__builtin_ctzll(set))];
-
-		counter->bit = __builtin_ctzll(set);
-		counter_load(model, counter, 0);
+	lbr_init(model);
+	FOR_EACH_COUNTER(bit, all_counters(model)) {
+		counter_of(model, bit)->bit = bit;
+		counter_load(model, counter_of(model, bit), 0);
 	}
 	return model;
 }
@@ -50,298 +34,257 @@ void model_free(struct model *model)
 	free(model);
 }
 
-union cpuid model_cpuid(const struct model *model, uint32_t leaf)
-{
-	const struct cpu *cpu = model->config.cpu;
-	union cpuid out = { .eax = 0 };
+/* ---- The registers that each counter has ---- */
 
-	if (leaf == CPUID_SIGNATURE) {
-		out.signature.family = cpu->family;
-		out.signature.model = cpu->model & 0xf;
-		out.signature.model_high = cpu->model >> 4;
-		out.signature.ds_64_bit = 1;
-		out.signature.perf_capabilities = 1;
-		out.signature.debug_store = 1;
-	} else if (leaf == CPUID_FEATURES) {
-		out.features.architectural_lbr = 1;
-	} else if (leaf == CPUID_PERFMON) {
-		out.perfmon.version = cpu->perfmon_version;
-		out.perfmon.nr_general = cpu->nr_general;
-		out.perfmon.general_bits = cpu->counter_bits;
-		out.perfmon.nr_events = cpu->nr_architectural_events;
-		out.perfmon.fixed_counters = cpu->fixed;
-		out.perfmon.nr_fixed = (unsigned)__builtin_ctz(~cpu->fixed);
-		out.perfmon.fixed_bits = cpu->counter_bits;
-		out.perfmon.no_any_thread = 1;
-	} else if (leaf == CPUID_LBR) {
-		out.lbr.depths = 0xb;
-		out.lbr.cleared_in_sleep = 1;
-		out.lbr.ring_filter = 1;
-		out.lbr.class_filter = 1;
-		out.lbr.mispredict = !model->config.no_lbr_mispredict;
-		out.lbr.type = 1;
-	}
-	return out;
-}
+struct counter_register {
+	struct counter *counter; /* NULL if it is none of them */
+	enum block_register which;
+	bool narrow;
+};
 
-static uint64_t capabilities(const struct cpu *cpu)
+static struct counter_register counter_register_at(struct model *model, uint32_t msr)
 {
-	union perf_capabilities value = {
-		.lbr_format = LBR_FORMAT_ARCHITECTURAL,
-		.pebs_trap = 1,
-		.pebs_format = cpu->pebs_format,
-		.full_width_write = 1,
-		.pebs_baseline = 1,
+	static const struct {
+		uint32_t first;
+		uint8_t count, stride, first_bit, which;
+	} ranges[] = {
+		{ MSR_PMC0, ADDRESSED_GENERAL, 1, 0, BLOCK_COUNTER },
+		{ MSR_FULL_WIDTH_PMC0, ADDRESSED_GENERAL, 1, 0, BLOCK_COUNTER },
+		{ MSR_EVENT_SELECT0, ADDRESSED_GENERAL, 1, 0, BLOCK_EVENT_SELECT },
+		{ MSR_FIXED_COUNTER0, ADDRESSED_FIXED, 1, FIRST_FIXED, BLOCK_COUNTER },
+		{ MSR_GENERAL_BLOCK0, MAX_GENERAL, BLOCK_SIZE, 0, 0 },
+		{ MSR_FIXED_BLOCK0, MAX_FIXED, BLOCK_SIZE, FIRST_FIXED, 0 },
 	};
 
-	return value.raw;
-}
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
+		uint32_t offset = msr - ranges[i].first;
+		unsigned stride = ranges[i].stride;
 
-/* Fixed counter @m's controls, put as if it were a general counter. */
-static union event_select fixed_selector(uint64_t fixed_control, unsigned m)
-{
-	union fixed_control control = { .raw = fixed_control >> FIXED_CONTROL_SHIFT(m) };
-	union event_select select = { .raw = cpu_fixed_code(m) };
-
-	select.user = control.user;
-	select.kernel = control.kernel;
-	select.enable = control.user || control.kernel;
-	select.interrupt = control.interrupt;
-	select.adaptive = control.adaptive;
-	return select;
-}
-
-static void decode_counter(const struct model *model, struct counter *counter)
-{
-	const struct cpu *cpu = model->config.cpu;
-	const struct event_meaning *meaning = NULL;
-	union event_select select;
-
-	if (counter->bit < FIRST_FIXED)
-		select.raw = model->event_select[counter->bit];
-	else
-		select = fixed_selector(model->fixed_control, counter->bit - FIRST_FIXED);
-	if (select.enable && select.user)
-		meaning = cpu_event_meaning(cpu, select.raw & EVENT_CODE_MASK);
-
-	counter->meaning = meaning;
-	counter->interrupts = select.interrupt;
-	counter->adaptive = select.adaptive;
-	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++) {
-		bool adds = meaning && !(meaning->source == EVENT_MISPREDICTED) &&
-			    (meaning->kinds & TRACE_BIT(kind));
-
-		counter->kind_mask[kind] = adds ? 0xff : 0;
+		if (offset < ranges[i].count * stride &&
+		    all_counters(model) & BIT(ranges[i].first_bit + offset / stride) &&
+		    (stride == 1 || model->cpu->perfmon_version >= PERFMON_WITH_BLOCKS))
+			return (struct counter_register){
+				counter_of(model, ranges[i].first_bit + offset / stride),
+				ranges[i].which + offset % stride, ranges[i].first == MSR_PMC0
+			};
 	}
+	return (struct counter_register){ 0 };
 }
 
-/* Works out from the registers what retiring an instruction has to do. */
-static void decode(struct model *model)
+/* NULL for the count itself, and for a hole in the block. */
+static uint64_t *control_of(struct model *model, struct counter_register found)
 {
-	union lbr_control lbr = { .raw = model->lbr_control };
-	bool lbr_on = lbr.enable && lbr.user && !(model->global_status & STATUS_LBR_FROZEN);
+	unsigned bit = found.counter->bit;
 
-	model->nr_running = 0;
-	model->counts_mispredicts = false;
-	for (uint64_t set = model->global_control; set; set &= set - 1) {
-		struct counter *counter = &model->counters[counter_slot(__builtin_ctzll(set))];
-
-		decode_counter(model, counter);
-		if (!counter->meaning)
-			continue;
-		model->running[model->nr_running++] = counter;
-		model->counts_mispredicts |= (counter->meaning->source == EVENT_MISPREDICTED);
-	}
-	model->lbr_kinds = lbr_on ? model_lbr_kinds(lbr.classes) : 0;
-
-	if (!model->predictor &&
-	    (model->counts_mispredicts || (lbr_on && !model->config.no_lbr_mispredict)))
-		model->predictor = predictor_new();
-}
-
-static bool is_among(uint32_t msr, uint32_t first, unsigned count)
-{
-	return msr - first < count;
-}
-
-static struct counter *counter_at(struct model *model, uint32_t msr)
-{
-	const struct cpu *cpu = model->config.cpu;
-
-	if (is_among(msr, MSR_PMC0, cpu->nr_general))
-		return &model->counters[msr - MSR_PMC0];
-	if (is_among(msr, MSR_FULL_WIDTH_PMC0, cpu->nr_general))
-		return &model->counters[msr - MSR_FULL_WIDTH_PMC0];
-	if (is_among(msr, MSR_FIXED_COUNTER0, (unsigned)__builtin_ctz(~cpu->fixed)))
-		return &model->counters[counter_slot(FIXED(msr - MSR_FIXED_COUNTER0))];
+	if (found.which == BLOCK_EVENT_SELECT && bit < FIRST_FIXED)
+		return &model->event_select[bit];
+	if (found.which == BLOCK_PEBS_CONFIG && has_arch_pebs(model->cpu))
+		return &model->pebs_configs[counter_slot(bit)];
 	return NULL;
 }
 
-/* A register that reads back what it holds, or NULL. */
-static uint64_t *register_at(struct model *model, uint32_t msr)
+static bool is_valid_selector(const struct cpu *cpu, unsigned bit, union event_select select)
 {
-	if (is_among(msr, MSR_EVENT_SELECT0, model->config.cpu->nr_general))
-		return &model->event_select[msr - MSR_EVENT_SELECT0];
-	if (is_among(msr, MSR_LBR_FROM0, model->lbr_depth))
-		return &lbr_entry(model, msr - MSR_LBR_FROM0)->from;
-	if (is_among(msr, MSR_LBR_TO0, model->lbr_depth))
-		return &lbr_entry(model, msr - MSR_LBR_TO0)->to;
-	if (is_among(msr, MSR_LBR_INFO0, model->lbr_depth))
-		return &lbr_entry(model, msr - MSR_LBR_INFO0)->info.raw;
+	const union event_select controls = {
+		.user = 1,
+		.kernel = 1,
+		.interrupt = 1,
+		.enable = 1,
+		.adaptive = has_adaptive_pebs(cpu),
+		.logs_branches = !!(cpu->logging_counters & BIT(bit)),
+	};
+
+	return only_has(select.raw, controls.raw | cpu->config_bits) &&
+	       (!select.enable || cpu_event_meaning(cpu, select.raw & cpu->config_bits));
+}
+
+static bool write_counter_register(struct model *model, struct counter_register found,
+				   uint64_t value)
+{
+	const union arch_pebs_config basic = { .reload = UINT32_MAX, .enable = 1 };
+	uint64_t *control = control_of(model, found);
+	struct counter *counter = found.counter;
+
+	if (found.which == BLOCK_COUNTER) {
+		if (!found.narrow && value >> model->cpu->counter_bits)
+			return false;
+		counter_load(model, counter, found.narrow ? (uint64_t)(int32_t)value : value);
+		return true;
+	}
+	if (!control ||
+	    !(found.which == BLOCK_EVENT_SELECT
+		      ? is_valid_selector(model->cpu, counter->bit, (union event_select){ value })
+		      : only_has(value, basic.raw | cpuid_pebs_groups(model->cpu))))
+		return false;
+	*control = value;
+	if (found.which == BLOCK_EVENT_SELECT)
+		counter->left_at_entry = counter->left;
+	counters_decode(model);
+	return true;
+}
+
+/* ---- The others ---- */
+
+static bool is_valid_fixed_control(struct model *model, uint64_t value)
+{
+	const union fixed_control one = {
+		.kernel = 1, .user = 1, .any_thread = 1, .interrupt = 1, .adaptive = 1
+	};
+	uint64_t old = model->fixed_control, valid = 0;
+	bool can_count = true;
+
+	model->fixed_control = value;
+	FOR_EACH_COUNTER(bit, all_counters(model) & ~LOW_BITS(FIRST_FIXED)) {
+		can_count &= is_valid_selector(model->cpu, bit, counter_selector(model, bit));
+		valid |= one.raw << FIXED_CONTROL_SHIFT(bit - FIRST_FIXED);
+	}
+	model->fixed_control = old;
+	return can_count && only_has(value, valid);
+}
+
+static uint64_t pebs_enable_bits(const struct model *model)
+{
+	const struct cpu *cpu = model->cpu;
+	uint64_t general = LOW_BITS(cpu->nr_general);
+
+	if (has_adaptive_pebs(cpu))
+		return all_counters(model);
+	if (!cpu->aliases.memory_loads)
+		return 0x1;
+	return general | general * PEBS_ENABLE_LOAD_LATENCY(0) |
+	       (cpu->pebs_format == PEBS_FORMAT_MEMORY ? PEBS_ENABLE_PRECISE_STORE : 0);
+}
+
+static uint64_t data_config_bits(const struct cpu *cpu)
+{
+	union pebs_data_config groups = {
+		.memory = 1, .registers = 1, .xmm = 1, .lbr = 1, .last_lbr_entry = LBR_MAX_DEPTH - 1
+	};
+
+	if (cpu->pebs_format >= PEBS_FORMAT_SNAPSHOTS) {
+		groups.counters = 1;
+		groups.general = LOW_BITS(cpu->nr_general);
+		groups.fixed = cpu->fixed;
+	}
+	return groups.raw;
+}
+
+/* A register that reads back what it holds. */
+struct plain_register {
+	uint64_t *value; /* NULL if the CPU lacks it */
+	uint64_t writable;
+};
+
+static struct plain_register if_present(bool present, uint64_t *value, uint64_t writable)
+{
+	return (struct plain_register){ present ? value : NULL, writable };
+}
+
+static struct plain_register shared_register_at(struct model *model, uint32_t msr)
+{
+	struct plain_register found = { 0 };
+
+	for (const struct extra_register *row = model->cpu->extra_registers; row->shared; row++)
+		if (shared_register_msr(row->shared) == msr)
+			found = (struct plain_register){ &model->shared[row->shared],
+							 found.writable | row->valid };
+	return found;
+}
+
+static struct plain_register plain_register_at(struct model *model, uint32_t msr)
+{
+	const union arch_pebs_base base = { .log2_pages = 0xf, .page = LOW_BITS(52) };
+	const union arch_pebs_index index = {
+		.offset = LOW_BITS(23), .full = 1, .enable = 1, .threshold = LOW_BITS(23)
+	};
+	const struct cpu *cpu = model->cpu;
 
 	switch (msr) {
-	case MSR_TSC:
-		return &model->time;
 	case MSR_DEBUG_CONTROL:
-		return &model->debug_control;
+		return if_present(true, &model->debug_control,
+				  DEBUG_FREEZE_LBR_ON_PMI |
+					  (has_legacy_lbr(cpu) ? DEBUG_LEGACY_LBR : 0));
 	case MSR_FIXED_CONTROL:
-		return &model->fixed_control;
-	case MSR_GLOBAL_STATUS:
-		return &model->global_status;
+		return if_present(true, &model->fixed_control, UINT64_MAX);
 	case MSR_GLOBAL_CONTROL:
-		return &model->global_control;
+		return if_present(true, &model->global_control, all_counters(model));
 	case MSR_PEBS_ENABLE:
-		return &model->pebs_enable;
+		return if_present(!has_arch_pebs(cpu), &model->pebs_enable,
+				  pebs_enable_bits(model));
 	case MSR_PEBS_DATA_CONFIG:
-		return &model->pebs_data_config;
+		return if_present(has_adaptive_pebs(cpu), &model->pebs_data_config,
+				  data_config_bits(cpu));
 	case MSR_DS_AREA:
-		return &model->ds_area;
-	case MSR_LBR_CONTROL:
-		return &model->lbr_control;
-	case MSR_LBR_DEPTH:
-		return &model->lbr_depth;
+		return if_present(true, &model->ds_area, UINT64_MAX);
+	case MSR_PEBS_BASE:
+		return if_present(has_arch_pebs(cpu), &model->pebs_base, base.raw);
+	case MSR_PEBS_INDEX:
+		return if_present(has_arch_pebs(cpu), &model->pebs_index, index.raw);
 	default:
-		return NULL;
+		return shared_register_at(model, msr);
 	}
+}
+
+static bool read_status_register(const struct model *model, uint32_t msr, uint64_t *value)
+{
+	if (msr == MSR_TSC)
+		*value = model->time;
+	else if (msr == MSR_GLOBAL_STATUS)
+		*value = model->global_status;
+	else if (msr == MSR_GLOBAL_STATUS_RESET)
+		*value = 0;
+	else if (msr == MSR_PERF_CAPABILITIES)
+		*value = cpuid_capabilities(model->cpu);
+	else
+		return false;
+	return true;
 }
 
 bool model_read_msr(struct model *model, uint32_t msr, uint64_t *value)
 {
-	const struct counter *counter = counter_at(model, msr);
-	const uint64_t *plain = register_at(model, msr);
+	struct counter_register found;
+	const uint64_t *held;
 
-	if (counter)
-		*value = counter_range(model) - counter->left;
-	else if (plain)
-		*value = *plain;
-	else if (msr == MSR_PERF_CAPABILITIES)
-		*value = capabilities(model->config.cpu);
-	else if (msr == MSR_GLOBAL_STATUS_RESET)
-		*value = 0;
-	else
-		return false;
-	return true;
-}
-
-static bool only_has(uint64_t value, uint64_t valid)
-{
-	return !(value & ~valid);
-}
-
-/* Thresholds, edges and the like are defined in cycles, which the model does not have. */
-static bool is_valid_selector(const struct cpu *cpu, union event_select select)
-{
-	const union event_select valid = { .event = 0xff,
-					   .umask = 0xff,
-					   .user = 1,
-					   .kernel = 1,
-					   .interrupt = 1,
-					   .enable = 1,
-					   .adaptive = 1 };
-
-	return only_has(select.raw, valid.raw) &&
-	       (!select.enable || cpu_event_meaning(cpu, select.raw & EVENT_CODE_MASK));
-}
-
-static bool is_valid_fixed_control(const struct cpu *cpu, uint64_t value)
-{
-	const union fixed_control one = { .kernel = 1, .user = 1, .interrupt = 1, .adaptive = 1 };
-	uint64_t valid = 0;
-
-	for (unsigned m = 0; m < (unsigned)__builtin_ctz(~cpu->fixed); m++) {
-		if (!is_valid_selector(cpu, fixed_selector(value, m)))
-			return false;
-		valid |= one.raw << FIXED_CONTROL_SHIFT(m);
+	if (read_status_register(model, msr, value) || lbr_read_msr(model, msr, value))
+		return true;
+	found = counter_register_at(model, msr);
+	if (found.counter && found.which == BLOCK_COUNTER) {
+		*value = counter_value(model, found.counter);
+		return true;
 	}
-	return only_has(value, valid);
+	held = found.counter ? control_of(model, found) : plain_register_at(model, msr).value;
+	if (held)
+		*value = *held;
+	return held;
 }
 
-static bool is_valid_depth(uint64_t depth)
+static uint64_t status_bits(const struct model *model)
 {
-	return depth && depth <= LBR_MAX_DEPTH && depth % LBR_DEPTH_UNIT == 0 &&
-	       (0xb & BIT(depth / LBR_DEPTH_UNIT - 1));
-}
+	const struct cpu *cpu = model->cpu;
 
-static bool is_canonical(uint64_t address)
-{
-	return address + BIT(47) < BIT(48);
-}
-
-/* For the registers of register_at(). */
-static bool is_valid(const struct model *model, uint32_t msr, uint64_t value)
-{
-	const union pebs_data_config groups = { .lbr = 1, .last_lbr_entry = LBR_MAX_DEPTH - 1 };
-	const union lbr_control lbr = {
-		.enable = 1, .kernel = 1, .user = 1, .classes = LBR_KEEP_ALL
-	};
-	const struct cpu *cpu = model->config.cpu;
-
-	if (is_among(msr, MSR_EVENT_SELECT0, cpu->nr_general))
-		return is_valid_selector(cpu, (union event_select){ .raw = value });
-	if (is_among(msr, MSR_LBR_INFO0, model->lbr_depth))
-		return !((union lbr_info){ .raw = value }).reserved;
-
-	switch (msr) {
-	case MSR_TSC:
-	case MSR_GLOBAL_STATUS:
-		return false;
-	case MSR_DEBUG_CONTROL:
-		return only_has(value, DEBUG_FREEZE_LBR_ON_PMI);
-	case MSR_FIXED_CONTROL:
-		return is_valid_fixed_control(cpu, value);
-	case MSR_GLOBAL_CONTROL:
-	case MSR_PEBS_ENABLE:
-		return only_has(value, all_counters(model));
-	case MSR_PEBS_DATA_CONFIG:
-		return only_has(value, groups.raw);
-	case MSR_LBR_CONTROL:
-		return only_has(value, lbr.raw);
-	case MSR_LBR_DEPTH:
-		return is_valid_depth(value);
-	default:
-		return is_canonical(value);
-	}
-}
-
-static bool write_counter(struct model *model, struct counter *counter, uint32_t msr,
-			  uint64_t value)
-{
-	if (is_among(msr, MSR_PMC0, MAX_GENERAL))
-		value = (int64_t)(int32_t)value;
-	else if (value >= counter_range(model))
-		return false;
-	counter_load(model, counter, value);
-	return true;
+	return all_counters(model) | STATUS_PEBS_THRESHOLD |
+	       (cpu->perfmon_version >= PERFMON_WITH_FROZEN_BIT ? STATUS_LBR_FROZEN : 0) |
+	       (has_arch_pebs(cpu) ? STATUS_ARCHITECTURAL_PEBS : 0);
 }
 
 bool model_write_msr(struct model *model, uint32_t msr, uint64_t value)
 {
-	struct counter *counter = counter_at(model, msr);
-	uint64_t *plain = register_at(model, msr);
+	struct counter_register found = counter_register_at(model, msr);
+	struct plain_register plain = plain_register_at(model, msr);
 
-	if (counter)
-		return write_counter(model, counter, msr, value);
-
-	if (plain && is_valid(model, msr, value))
-		*plain = value;
-	else if (msr == MSR_GLOBAL_STATUS_RESET &&
-		 only_has(value, all_counters(model) | STATUS_LBR_FROZEN | STATUS_PEBS_THRESHOLD))
+	if (found.counter)
+		return write_counter_register(model, found, value);
+	if (msr == MSR_GLOBAL_STATUS_RESET && only_has(value, status_bits(model))) {
 		model->global_status &= ~value;
-	else
+	} else if (!plain.value) {
+		return lbr_write_msr(model, msr, value);
+	} else if (!only_has(value, plain.writable) ||
+		   (msr == MSR_DS_AREA && !is_canonical(value)) ||
+		   (msr == MSR_FIXED_CONTROL && !is_valid_fixed_control(model, value))) {
 		return false;
-
-	if (msr == MSR_LBR_DEPTH)
-		lbr_clear(model);
-	decode(model);
+	} else {
+		*plain.value = value;
+	}
+	counters_decode(model);
 	return true;
 }

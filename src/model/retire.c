@@ -1,111 +1,44 @@
 /* What the PMU does as instructions retire: it counts, logs branches, and overflows. */
 #include <assert.h>
 #include <emmintrin.h>
+#include <string.h>
 
 #include "model/state.h"
-
-static const uint8_t lbr_types[TRACE_NR_KINDS] = {
-	[TRACE_COND_TAKEN] = LBR_CONDITIONAL,	   [TRACE_JUMP] = LBR_JUMP,
-	[TRACE_INDIRECT_JUMP] = LBR_INDIRECT_JUMP, [TRACE_CALL] = LBR_CALL,
-	[TRACE_INDIRECT_CALL] = LBR_INDIRECT_CALL, [TRACE_RETURN] = LBR_RETURN,
-};
-
-unsigned model_lbr_kinds(unsigned classes)
-{
-	unsigned kinds = 0;
-
-	for (unsigned kind = TRACE_COND_TAKEN; kind < TRACE_NR_KINDS; kind++)
-		if (classes & lbr_class_of(lbr_types[kind]))
-			kinds |= TRACE_BIT(kind);
-	return kinds;
-}
 
 /* The entry is always written, and kept by moving on: a test here would be hard to predict. */
 static inline void log_branch(struct model *model, const struct trace_step *step, bool mispredicted)
 {
 	const struct trace_path *path = step->path;
-	struct lbr_entry *entry = lbr_entry(model, -1);
-	union lbr_info info = {
-		.type = lbr_types[path->taken],
-		.mispredicted = mispredicted && !model->config.no_lbr_mispredict,
-	};
+	struct lbr *lbr = &model->lbr;
+	unsigned kept = lbr->kinds >> path->taken & 1;
 
-	entry->from = path->start + path->last;
-	entry->to = step->target;
-	entry->info = info;
-	model->lbr_newest += (model->lbr_kinds >> path->taken) & 1;
+	*lbr_entry(lbr, -1) = (struct lbr_entry){ path->start + path->last, step->target,
+						  lbr->infos[path->taken][mispredicted] };
+	lbr->newest += kept;
+	if (!lbr->is_plain && kept)
+		lbr_follow(model, step);
 }
 
-static union pebs_data_config groups_for(const struct model *model, uint64_t counters)
-{
-	for (; counters; counters &= counters - 1)
-		if (model->counters[counter_slot(__builtin_ctzll(counters))].adaptive)
-			return (union pebs_data_config){ .raw = model->pebs_data_config };
-	return (union pebs_data_config){ .raw = 0 };
-}
-
-/* Writes one record for @counters and reloads them. Returns whether it calls for an interrupt. */
-static bool write_record(struct model *model, uint64_t counters, uint64_t ip)
-{
-	struct ds_area *ds = (struct ds_area *)model->ds_area;
-	union pebs_data_config groups = groups_for(model, counters);
-	unsigned size = pebs_record_size(groups);
-	struct pebs_record *record;
-
-	assert(ds);
-	if (ds->pebs.index + size > ds->pebs.maximum)
-		return false;
-
-	record = (struct pebs_record *)ds->pebs.index;
-	record->basic = (struct pebs_basic){ .groups = groups.raw,
-					     .size = size,
-					     .ip = ip,
-					     .counters = counters,
-					     .tsc = model->time };
-	for (unsigned age = 0; age < pebs_lbr_entries(groups); age++)
-		record->lbr[age] =
-			age < model->lbr_depth ? *lbr_entry(model, age) : (struct lbr_entry){ 0 };
-	ds->pebs.index += size;
-
-	model->global_status &= ~counters;
-	for (; counters; counters &= counters - 1) {
-		unsigned slot = counter_slot(__builtin_ctzll(counters));
-
-		counter_load(model, &model->counters[slot],
-			     ds->reset[ds_reset_slot(model->config.cpu->pebs_format,
-						     __builtin_ctzll(counters))]);
-	}
-	if (ds->pebs.index < ds->pebs.threshold)
-		return false;
-	model->global_status |= STATUS_PEBS_THRESHOLD;
-	return true;
-}
-
-/* The instruction at @ip has taken @counters from all ones to zero. */
-static void overflow(struct model *model, uint64_t counters, uint64_t ip)
+/* The retiring instruction has taken @counters from all ones to zero. */
+static void overflow(struct model *model, uint64_t counters)
 {
 	bool interrupt = false;
 
 	model->global_status |= counters;
-	for (uint64_t set = counters; set; set &= set - 1) {
-		struct counter *counter = &model->counters[counter_slot(__builtin_ctzll(set))];
-
-		counter_load(model, counter, 0);
-		interrupt |= counter->interrupts;
+	FOR_EACH_COUNTER(bit, counters) {
+		counter_load(model, counter_of(model, bit), 0);
+		interrupt |= counter_of(model, bit)->interrupts;
 	}
-	if (counters & model->pebs_enable)
-		interrupt |= write_record(model, counters & model->pebs_enable, ip);
+	if (counters & model->precise)
+		interrupt |= records_write(model, counters & model->precise);
 	if (!interrupt)
 		return;
-
-	if (model->debug_control & DEBUG_FREEZE_LBR_ON_PMI) {
-		model->global_status |= STATUS_LBR_FROZEN;
-		model->lbr_kinds = 0;
-	}
-	model->config.interrupt(model->config.user, ip);
+	lbr_freeze(model);
+	model->config.interrupt(model->config.user, model->retiring.ip, &model->retiring.registers);
 }
 
-static void count_instruction(struct model *model, uint64_t ip, unsigned kinds, bool mispredicted)
+/* Returns the counters that overflow. */
+static uint64_t count_instruction(struct model *model, unsigned kinds, bool mispredicted)
 {
 	uint64_t overflowed = 0;
 
@@ -115,32 +48,60 @@ static void count_instruction(struct model *model, uint64_t ip, unsigned kinds, 
 		const struct event_meaning *meaning = counter->meaning;
 
 		counter->left -= (kinds & meaning->kinds) &&
-				 mispredicted >= (meaning->source == EVENT_MISPREDICTED);
+				 (mispredicted || meaning->source == EVENT_RETIRED);
 		if (!counter->left)
 			overflowed |= BIT(counter->bit);
 	}
-	if (overflowed)
-		overflow(model, overflowed, ip);
+	return overflowed;
+}
+
+static void describe_retiring(struct model *model, const struct trace_step *step, unsigned index,
+			      const struct trace_registers *after_path)
+{
+	const struct trace_path *path = step->path;
+	bool is_last = index + 1 == path->counts[TRACE_INSTRUCTION];
+	struct retiring *retiring = &model->retiring;
+
+	*retiring = (struct retiring){
+		.ip = path->start + path->insns[index].offset,
+		.end = path->start + (is_last ? path->size : path->insns[index + 1].offset),
+		.known = is_last ? after_path : NULL,
+	};
+	retiring->registers.ip = is_last && path->taken ? step->target : retiring->end;
+	if (!retiring->known)
+		return;
+	retiring->registers.flags = after_path->flags;
+	memcpy(retiring->registers.general, after_path->general, sizeof(after_path->general));
+}
+
+uint64_t model_instruction_before(const struct model *model, uint64_t ip)
+{
+	return ip == model->retiring.end ? model->retiring.ip : 0;
 }
 
 /* The slow way, for a path on which it matters which instruction does what. */
 static __attribute__((noinline)) void walk_path(struct model *model, const struct trace_step *step,
-						const struct mispredicts *misses)
+						const struct mispredicts *misses,
+						const struct trace_registers *after)
 {
 	const struct trace_path *path = step->path;
 	unsigned next_miss = 0;
 
 	for (unsigned i = 0; i < path->counts[TRACE_INSTRUCTION]; i++) {
 		unsigned offset = path->insns[i].offset;
+		bool is_last = offset == path->last;
 		bool missed =
 			next_miss < misses->nr_untaken && misses->untaken[next_miss] == offset;
+		uint64_t overflowed = count_instruction(model, trace_path_kinds(path, i),
+							missed || (is_last && misses->taken));
 
 		next_miss += missed;
-		if (offset == path->last) {
-			missed |= misses->taken;
+		if (is_last)
 			log_branch(model, step, misses->taken);
-		}
-		count_instruction(model, path->start + offset, trace_path_kinds(path, i), missed);
+		if (!overflowed)
+			continue;
+		describe_retiring(model, step, i, after);
+		overflow(model, overflowed);
 	}
 }
 
@@ -174,21 +135,40 @@ static inline bool count_path(struct model *model, const struct trace_path *path
 	return true;
 }
 
+static void fire_timer(struct model *model)
+{
+	model->next_tick = model->time - model->time % MODEL_TICK + MODEL_TICK;
+	model->config.tick(model->config.user);
+}
+
+static inline void execute(struct model *model, const struct trace_step *step,
+			   struct mispredicts *misses, const struct trace_registers *after)
+{
+	if (model->predictor)
+		predictor_run(model->predictor, step, misses);
+	if ((model->counts_mispredicts && (misses->taken || misses->nr_untaken)) ||
+	    !count_path(model, step->path))
+		walk_path(model, step, misses, after);
+	else
+		log_branch(model, step, misses->taken);
+	if (__builtin_expect(model->time >= model->next_tick, 0) && step->path->taken)
+		fire_timer(model);
+}
+
 void model_execute(struct model *model, const struct trace_step *steps, size_t count)
 {
 	struct mispredicts misses;
 
 	misses.taken = false;
 	misses.nr_untaken = 0;
-	for (const struct trace_step *step = steps; step < steps + count; step++) {
-		if (model->predictor)
-			predictor_run(model->predictor, step, &misses);
-		if ((model->counts_mispredicts && (misses.taken || misses.nr_untaken)) ||
-		    !count_path(model, step->path))
-			walk_path(model, step, &misses);
-		else
-			log_branch(model, step, misses.taken);
-	}
+	for (const struct trace_step *step = steps; step < steps + count; step++)
+		execute(model, step, &misses, NULL);
+}
+
+void model_execute_to(struct model *model, const struct trace_step *step,
+		      const struct trace_registers *registers)
+{
+	execute(model, step, &(struct mispredicts){ 0 }, registers);
 }
 
 static void count_events(struct model *model, struct counter *counter, uint64_t events)
@@ -196,14 +176,14 @@ static void count_events(struct model *model, struct counter *counter, uint64_t 
 	while (events >= (uint64_t)counter->left) {
 		events -= counter->left;
 		counter->left = 0;
-		overflow(model, BIT(counter->bit), 0);
+		overflow(model, BIT(counter->bit));
 	}
 	counter->left -= events;
 }
 
 void model_count(struct model *model, const struct trace_counts *counts)
 {
-	assert(!model->counts_mispredicts && !model->pebs_enable);
+	assert(!model->counts_mispredicts && !model->precise);
 
 	model->time += counts->of[TRACE_INSTRUCTION];
 	for (unsigned i = 0; i < model->nr_running; i++) {
@@ -230,7 +210,7 @@ static void pass_time(struct model *model, const struct counter *counter, uint64
 
 void model_skip(struct model *model, unsigned kinds, uint64_t events)
 {
-	lbr_clear(model);
+	lbr_clear(&model->lbr);
 	if (model->predictor)
 		predictor_skip(model->predictor);
 	if (!events || !model->nr_running)
@@ -241,7 +221,7 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events)
 		struct counter *counter = model->running[i];
 
 		assert(counter->meaning->kinds == kinds &&
-		       !(counter->meaning->source == EVENT_MISPREDICTED));
+		       counter->meaning->source == EVENT_RETIRED);
 		assert(events < (uint64_t)counter->left);
 		counter->left -= events;
 		counter->left_at_stretch = counter->left;

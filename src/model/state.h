@@ -1,8 +1,8 @@
-/* The model's state, shared by its registers and its retirement logic. */
+/* The model's state, and what its files share. */
 #ifndef SKIDLESS_MODEL_STATE_H
 #define SKIDLESS_MODEL_STATE_H
 
-#include "arch/pebs.h"
+#include "arch/arch_pebs.h"
 #include "model/model.h"
 #include "model/predictor.h"
 
@@ -19,40 +19,119 @@ struct counter {
 	const struct event_meaning *meaning; /* NULL unless it is set to count user mode */
 	bool interrupts, adaptive;
 
-	int64_t left_at_stretch; /* less @left, this is what it has counted since the last gap */
+	/* Less @left, these are what it has counted since the last gap and the last LBR entry. */
+	int64_t left_at_stretch, left_at_entry;
+};
+
+struct lbr {
+	uint64_t control, select, depth; /* registers */
+
+	unsigned kinds; /* those being recorded: none while it is off or frozen */
+	bool keeps_calls;
+	uint64_t logging; /* the set of counters that log into it */
+	bool is_plain;	  /* neither of those two */
+	unsigned newest;
+	union lbr_info infos[TRACE_NR_KINDS][2]; /* by whether the branch was mispredicted */
+	struct lbr_entry ring[LBR_RING_SIZE];
+};
+
+/* The instruction that is retiring. */
+struct retiring {
+	uint64_t ip, end;
+	struct pebs_registers registers;
+	const struct trace_registers *known; /* or NULL */
 };
 
 struct model {
 	struct model_config config;
+	const struct cpu *cpu;
 
 	struct counter counters[MAX_COUNTERS]; /* by counter_slot() */
 	struct counter *running[MAX_COUNTERS];
 	unsigned nr_running;
 	bool counts_mispredicts;
 
-	uint64_t event_select[MAX_GENERAL];
+	uint64_t event_select[MAX_GENERAL], shared[NR_SHARED];
 	uint64_t fixed_control, global_control, global_status, debug_control;
 	uint64_t pebs_enable, pebs_data_config, ds_area;
-	uint64_t lbr_control, lbr_depth;
+	uint64_t pebs_base, pebs_index, pebs_configs[MAX_COUNTERS];
+	uint64_t precise; /* the set of counters that write records */
 
-	unsigned lbr_kinds; /* those being recorded: none while the LBR is off or frozen */
-	unsigned lbr_newest;
-	struct lbr_entry lbr[LBR_RING_SIZE];
-
+	struct lbr lbr;
 	struct predictor *predictor; /* NULL until something needs it */
+	struct retiring retiring;
 
-	uint64_t time;
+	uint64_t time, next_tick;
 	uint64_t time_at_stretch;
 	double time_per_event; /* in the last stretch that had any */
 };
 
-/* The @age-th newest entry. */
-static inline struct lbr_entry *lbr_entry(struct model *model, unsigned age)
+static inline struct counter *counter_of(struct model *model, unsigned bit)
 {
-	return &model->lbr[(model->lbr_newest - age) % LBR_RING_SIZE];
+	return &model->counters[counter_slot(bit)];
 }
 
-void lbr_clear(struct model *model);
+static inline bool has_arch_pebs(const struct cpu *cpu)
+{
+	return cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL;
+}
+
+static inline bool has_adaptive_pebs(const struct cpu *cpu)
+{
+	return cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE && !has_arch_pebs(cpu);
+}
+
+static inline bool has_legacy_lbr(const struct cpu *cpu)
+{
+	return cpu->lbr_format != LBR_FORMAT_ARCHITECTURAL;
+}
+
+static inline bool only_has(uint64_t value, uint64_t valid)
+{
+	return !(value & ~valid);
+}
+
+static inline bool is_canonical(uint64_t address)
+{
+	return address + BIT(47) < BIT(48);
+}
+
+/* ---- cpuid.c ---- */
+
+uint64_t cpuid_capabilities(const struct cpu *cpu);
+/* The bits of union arch_pebs_config that the CPU has. */
+uint64_t cpuid_pebs_groups(const struct cpu *cpu);
+
+/* ---- counter.c ---- */
+
+uint64_t counter_value(const struct model *model, const struct counter *counter);
 void counter_load(const struct model *model, struct counter *counter, uint64_t value);
+/* Counter @bit's controls, put as if it were a general counter. */
+union event_select counter_selector(const struct model *model, unsigned bit);
+/* Works out from the registers what retiring an instruction has to do. */
+void counters_decode(struct model *model);
+
+/* ---- lbr.c ---- */
+
+/* The @age-th newest entry. */
+static inline struct lbr_entry *lbr_entry(struct lbr *lbr, unsigned age)
+{
+	return &lbr->ring[(lbr->newest - age) % LBR_RING_SIZE];
+}
+
+void lbr_init(struct model *model);
+void lbr_clear(struct lbr *lbr);
+void lbr_decode(struct model *model);
+/* As model_read_msr() and model_write_msr(), for its own registers. */
+bool lbr_read_msr(struct model *model, uint32_t msr, uint64_t *value);
+bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value);
+/* The newest entry has just been written, and the LBR is not plain. */
+void lbr_follow(struct model *model, const struct trace_step *step);
+void lbr_freeze(struct model *model);
+
+/* ---- records.c ---- */
+
+/* Writes one record for @counters and reloads them. Returns whether it calls for an interrupt. */
+bool records_write(struct model *model, uint64_t counters);
 
 #endif

@@ -24,11 +24,11 @@ static void write_msr(void *user, uint32_t msr, uint64_t value)
 	assert(accepted);
 }
 
-static union cpuid cpuid(void *user, uint32_t leaf)
+static union cpuid cpuid(void *user, uint32_t leaf, uint32_t subleaf)
 {
 	const struct core *core = user;
 
-	return model_cpuid(core->model, leaf);
+	return model_cpuid(core->model, leaf, subleaf);
 }
 
 static void take_sample(void *user, const struct driver_sample *sample)
@@ -38,40 +38,120 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	core->config.sample(core->config.user, sample);
 }
 
-static void interrupt(void *user, uint64_t ip)
+static uint64_t next_period(void *user, const struct driver_event *event)
+{
+	const struct core *core = user;
+
+	return core->config.next_period(core->config.user, event);
+}
+
+static uint64_t instruction_before(void *user, uint64_t ip)
+{
+	const struct core *core = user;
+
+	return model_instruction_before(core->model, ip);
+}
+
+static void interrupt(void *user, uint64_t ip, const struct pebs_registers *registers)
 {
 	struct core *core = user;
 
-	driver_handle_pmi(&core->driver, ip);
-	if (core->config.interrupted)
-		core->config.interrupted(core->config.user);
+	driver_handle_pmi(&core->driver, ip, registers);
+}
+
+static void tick(void *user)
+{
+	struct core *core = user;
+
+	driver_tick(&core->driver);
+}
+
+static void init_driver(struct core *core)
+{
+	static const struct driver_hooks hooks = {
+		.read_msr = read_msr,
+		.write_msr = write_msr,
+		.cpuid = cpuid,
+		.sample = take_sample,
+		.next_period = next_period,
+		.instruction_before = instruction_before,
+	};
+	struct driver_config config = { &hooks, core, .tsc_per_second = MODEL_TSC_PER_SECOND };
+	enum driver_status status;
+
+	/* Not zeroed, so that a thread with few samples touches few of its pages. */
+	if (core->config.sample)
+		config.memory =
+			memory_aligned(_Alignof(struct driver_memory), sizeof(*config.memory));
+	config.physical_address = (uintptr_t)config.memory;
+	status = driver_init(&core->driver, &config);
+	assert(status == DRIVER_OK);
 }
 
 struct core *core_new(const struct core_config *config)
 {
-	static const struct driver_hooks hooks = { read_msr, write_msr, cpuid, take_sample };
 	struct core *core = memory_new(1, sizeof(*core));
-	enum driver_status status;
-	size_t capacity = 0;
 
 	core->config = *config;
+	core->events = memory_new(config->max_events, sizeof(*core->events));
+	core->demands = memory_new(config->max_events, sizeof(*core->demands));
+	core->groups = memory_new(config->max_events, sizeof(*core->groups));
 	core->model = model_new(&(struct model_config){
 		.cpu = config->cpu,
 		.no_lbr_mispredict = config->no_lbr_mispredict,
 		.interrupt = interrupt,
+		.tick = config->rotates ? tick : NULL,
 		.user = core,
 	});
-	/* Not zeroed, so that a thread with few samples touches few of its pages. */
-	if (config->sample)
-		core->memory = memory_reserve(NULL, &capacity, sizeof(*core->memory), 1);
-	status = driver_init(&core->driver, &hooks, core, core->memory);
-	assert(status == DRIVER_OK);
+	init_driver(core);
 	return core;
 }
 
 void core_free(struct core *core)
 {
 	model_free(core->model);
-	free(core->memory);
+	free(core->driver.config.memory);
+	free(core->events);
+	free(core->demands);
+	free(core->groups);
 	free(core);
+}
+
+int core_add_group(struct core *core, const struct event *leader,
+		   const struct driver_request *requests, size_t count, struct error *error)
+{
+	struct driver_group *group = &core->groups[core->nr_groups];
+	enum driver_status status;
+	unsigned refused;
+
+	assert(count <= core->config.max_events - core->nr_events);
+	*group = (struct driver_group){
+		.events = core->events + core->nr_events,
+		.demands = core->demands + core->nr_events,
+		.count = count,
+		.pinned = core->config.rotates && leader->pinned,
+		.exclusive = core->config.rotates && leader->exclusive,
+	};
+	for (size_t i = 0; i < count; i++)
+		group->events[i].request = requests[i];
+	status = driver_open(&core->driver, group, &refused);
+	if (status != DRIVER_OK) {
+		struct event asked = leader[refused];
+
+		asked.spec = requests[refused].spec;
+		return events_explain(&asked, core->config.cpu, status, error);
+	}
+	core->nr_groups++;
+	core->nr_events += count;
+	driver_enable(&core->driver, group);
+	return 0;
+}
+
+size_t core_group_size(const struct event_list *list, size_t leader)
+{
+	size_t end = leader;
+
+	while (end < list->count && list->items[end].leader == leader)
+		end++;
+	return end - leader;
 }

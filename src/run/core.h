@@ -1,28 +1,45 @@
-/* A model PMU wired to its driver. */
+/* A model PMU wired to its driver, with the events that it has been given. */
 #ifndef SKIDLESS_RUN_CORE_H
 #define SKIDLESS_RUN_CORE_H
 
 #include "driver/driver.h"
+#include "events/events.h"
 #include "model/model.h"
 
 struct core_config {
 	const struct cpu *cpu;
+	size_t max_events;
+	bool rotates; /* groups that do not fit together take turns */
 	bool no_lbr_mispredict;
 
-	/* Both are NULL for a core that only counts. */
+	/* As in struct driver_hooks. Both are NULL for a core that only counts. */
 	void (*sample)(void *user, const struct driver_sample *sample);
-	void (*interrupted)(void *user); /* after the driver has handled a PMI */
+	uint64_t (*next_period)(void *user, const struct driver_event *event);
 	void *user;
 };
 
 struct core {
 	struct core_config config;
 	struct model *model;
-	struct driver driver; /* ready for driver_add() */
-	struct driver_memory *memory;
+	struct driver driver; /* switched out at first */
+
+	struct driver_event *events; /* in the order in which they were added */
+	struct demand *demands;
+	struct driver_group *groups;
+	size_t nr_events, nr_groups;
 };
 
 struct core *core_new(const struct core_config *config);
 void core_free(struct core *core);
+
+/*
+ * Opens and enables a group: the @count events from @leader on, as @requests ask. Returns 0, or -1
+ * and why the driver refuses one.
+ */
+int core_add_group(struct core *core, const struct event *leader,
+		   const struct driver_request *requests, size_t count, struct error *error);
+
+/* The members of the group that event @leader leads, itself included. */
+size_t core_group_size(const struct event_list *list, size_t leader);
 
 #endif

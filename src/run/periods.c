@@ -105,7 +105,7 @@ uint64_t cadence_period(const struct cadence *cadence, uint64_t sample)
 
 	if (!sample || cadence->pace->fixed)
 		return cadence->first;
-	ahead = (sample - 1) / cadence->batch_size - cadence->batch;
+	ahead = (sample - 1) / CADENCE_BATCH - cadence->batch;
 	return ahead < CADENCE_AHEAD ? cadence->periods[ahead] : 0;
 }
 
@@ -113,12 +113,10 @@ uint64_t cadence_period(const struct cadence *cadence, uint64_t sample)
  * Once samples 0 to n - 1 are in, the counter is working towards sample n, so a new period first
  * leads to sample n + 1: the one that opens the next batch.
  */
-bool cadence_advance(struct cadence *cadence, uint64_t samples)
+uint64_t cadence_advance(struct cadence *cadence)
 {
-	if (samples / cadence->batch_size == cadence->batch)
-		return false;
-	cadence->batch = samples / cadence->batch_size;
+	cadence->batch++;
 	memmove(cadence->periods, cadence->periods + 1, (CADENCE_AHEAD - 1) * sizeof(uint64_t));
 	cadence->periods[CADENCE_AHEAD - 1] = draw_period(cadence);
-	return true;
+	return cadence->periods[0];
 }

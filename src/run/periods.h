@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define CADENCE_BATCH 64 /* samples that have one period */
 /* Batches whose periods are settled, so that a thread can run that far ahead of the model. */
 #define CADENCE_AHEAD 3
 
@@ -37,16 +38,15 @@ struct cadence {
 	const struct pace *pace;
 	unsigned short random[3];
 	uint64_t first;
-	uint64_t batch_size;		 /* in samples */
 	uint64_t batch;			 /* the one whose period the driver has */
 	uint64_t periods[CADENCE_AHEAD]; /* of that batch and the next ones */
 };
 
-/* The first period is at least @least. The caller sets the batch size, before any other call. */
+/* The first period is at least @least. */
 void cadence_init(struct cadence *cadence, struct pace *pace, uint64_t least);
 /* The period that leads to sample number @sample, or 0 if that is not settled yet. */
 uint64_t cadence_period(const struct cadence *cadence, uint64_t sample);
-/* Moves on if @samples complete the batch, and then returns true: periods[0] has changed. */
-bool cadence_advance(struct cadence *cadence, uint64_t samples);
+/* A batch is complete. Returns the period of the next. */
+uint64_t cadence_advance(struct cadence *cadence);
 
 #endif

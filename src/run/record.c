@@ -122,7 +122,7 @@ static void ended(void *user)
 	struct thread *thread = user;
 	const struct perfdata_stamp now = stamp(thread);
 
-	sampler_finish(thread->sampler, &thread->recording->result->driver);
+	sampler_finish(thread->sampler, thread->recording->result);
 	perfdata_write_exit(writer_of(thread), &now, thread->parent_pid, thread->parent_tid);
 	if (!--thread->process->nr_threads)
 		free(thread->process);
@@ -240,6 +240,6 @@ int run_record(const struct record_options *options, struct record_result *resul
 	result->samples = size.samples;
 	result->bytes = size.bytes;
 	for (size_t i = 0; i < options->events->count; i++)
-		result->periods[i] = sampling->paces[i].mean;
+		result->events[i].period = sampling->paces[i].mean;
 	return 0;
 }

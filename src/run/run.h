@@ -14,26 +14,29 @@
 
 #define RUN_MAX_EVENTS 64 /* in one measurement */
 
-/* What to count, as events_parse() takes it, when the user names nothing: the exact events. */
-#define RUN_STAT_DEFAULT_EVENTS                                                                      \
-	"instructions,branches,taken-branches,conditional-branches,indirect-branches,calls,returns," \
-	"loads,stores"
-
 struct stat_options {
 	char *const *argv;
 	const struct cpu *cpu;
 	const struct event_list *events; /* at least one */
 	bool per_thread;
+	bool multiplex; /* groups take turns on one PMU, where each would have had room on several
+			 */
+};
+
+/* Times are modelled ones, in which a thread ran. */
+struct stat_count {
+	uint64_t count; /* scaled up to the whole of @enabled */
+	uint64_t enabled, running;
 };
 
 struct stat_thread {
-	struct engine_task task; /* with the last name that it had */
-	uint64_t *counts;	 /* by index in the event list */
+	struct engine_task task;   /* with the last name that it had */
+	struct stat_count *counts; /* by index in the event list */
 };
 
 struct stat_result {
 	struct engine_result engine;
-	uint64_t totals[RUN_MAX_EVENTS];    /* by index in the event list; never scaled */
+	struct stat_count totals[RUN_MAX_EVENTS]; /* by index in the event list */
 	VECTOR(struct stat_thread) threads; /* in order of creation; empty unless per_thread */
 };
 
@@ -41,8 +44,12 @@ struct stat_result {
 int run_stat(const struct stat_options *options, struct stat_result *result, struct error *error);
 void stat_result_free(struct stat_result *result);
 
+struct event_text {
+	char text[EVENT_NAME_SIZE];
+};
+
 /* What to sample, as events_parse() takes it, when the user names nothing. */
-const char *run_record_default_event(uint64_t branch_filter);
+struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter);
 
 struct record_progress {
 	uint64_t samples; /* in the file; falls when they are thinned */
@@ -64,13 +71,17 @@ struct record_options {
 	void *user;
 };
 
+struct recorded_event {
+	uint64_t period;	   /* the mean in the file; 0 if it only counts */
+	uint64_t enabled, running; /* as in struct stat_count */
+};
+
 struct record_result {
 	struct engine_result engine;
 	bool ran; /* the program was started, so that @engine is valid even after a failure */
-	uint64_t samples, bytes;	  /* of the finished file */
-	uint64_t periods[RUN_MAX_EVENTS]; /* by index in the event list: the mean period in the file
-					   */
-	struct driver_stats driver;	  /* summed over threads */
+	uint64_t samples, bytes;		      /* of the finished file */
+	struct recorded_event events[RUN_MAX_EVENTS]; /* by index in the event list */
+	struct driver_stats driver;		      /* summed over threads */
 };
 
 /*

@@ -3,12 +3,12 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #define MAX_FILE_BYTES	 100000000
 #define SAMPLE_BYTES	 64 /* in the file, roughly, without branches */
-#define MIN_BATCH	 64 /* samples */
 #define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
 
 #define MIN_WARM_UP   1000
@@ -35,6 +35,12 @@ static uint64_t stretch_length(const struct sampling *sampling, uint64_t period,
 	return LBR_MAX_DEPTH + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
 }
 
+/* The one that the user has fixed, or 0. */
+static uint64_t period_of(const struct record_options *options, size_t event)
+{
+	return options->events->items[event].period ?: options->period;
+}
+
 /* Stretches will do if each is sure to fill the LBR, as it does when every event is logged. */
 static unsigned choose_paced(const struct sampling *sampling)
 {
@@ -46,7 +52,8 @@ static unsigned choose_paced(const struct sampling *sampling)
 	if (options->events->count > 1 || event->meaning->source != EVENT_RETIRED ||
 	    (logged && (kinds & ~logged)))
 		return 0;
-	if (options->period && options->period < MIN_PACED_PERIOD + stretch_length(sampling, 0, 1))
+	if (period_of(options, 0) &&
+	    period_of(options, 0) < MIN_PACED_PERIOD + stretch_length(sampling, 0, 1))
 		return 0;
 	return kinds;
 }
@@ -58,43 +65,54 @@ static uint64_t complete_filter(uint64_t filter)
 	return filter | BRANCH_USER | (branch_filter_classes(filter) ? 0 : BRANCH_ANY);
 }
 
-/* The smallest event that counts every logged branch gives each the same chance to be seen. */
-const char *run_record_default_event(uint64_t branch_filter)
+static bool takes_precision(const struct cpu *cpu, uint64_t config, uint64_t filter)
 {
-	static const struct {
-		unsigned classes;
-		const char *event;
-	} choices[] = {
-		{ 0, "instructions:upp" },
-		{ LBR_KEEP_CONDITIONAL, "br_inst_retired.cond_taken:upp" },
-		{ LBR_KEEP_RETURN, "br_inst_retired.near_return:upp" },
-		{ LBR_KEEP_INDIRECT_JUMP | LBR_KEEP_INDIRECT_CALL, "br_inst_retired.indirect:upp" },
-		{ LBR_KEEP_CALL | LBR_KEEP_INDIRECT_CALL, "br_inst_retired.near_call:upp" },
-	};
-	unsigned classes = branch_filter_classes(complete_filter(branch_filter)) & ~LBR_KEEP_OTHER;
+	const struct event_spec spec = { .config = config, .precise = 2, .branch_filter = filter };
+	struct demand demand;
 
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		if (!(classes & ~choices[i].classes))
-			return choices[i].event;
-	return "br_inst_retired.near_taken:upp";
+	return demand_init(&demand, cpu, cpu_counters(cpu, true), &spec) != DRIVER_BAD_PRECISION;
+}
+
+/* The smallest event that counts every logged branch gives each the same chance to be seen. */
+struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter)
+{
+	uint64_t filter = complete_filter(branch_filter);
+	unsigned logged = model_lbr_kinds(branch_filter_classes(filter));
+	const struct event_meaning *best = NULL;
+	struct event_text event;
+
+	for (const struct event_meaning *row = cpu->meanings; logged && row->name; row++)
+		if (row->source == EVENT_RETIRED && !(logged & ~row->kinds) &&
+		    (!best || bits_set(row->kinds) < bits_set(best->kinds)))
+			best = row;
+	snprintf(event.text, sizeof(event.text), "%s:u%s", best ? best->name : "instructions",
+		 takes_precision(cpu, best ? best->config : CODE_INSTRUCTIONS, filter) ? "pp" : "");
+	return event;
 }
 
 static struct driver_request request_for(const struct sampling *sampling, size_t index)
 {
-	const struct event *event = &sampling->options->events->items[index];
-
-	return (struct driver_request){
-		.config = event->spec.config,
-		.period = sampling->paces[index].mean,
-		.precise = event->spec.precise,
-		.branch_filter = sampling->branch_filter,
+	const struct pace *pace = &sampling->paces[index];
+	struct driver_request request = {
+		.spec = sampling->options->events->items[index].spec,
+		.period = pace->mean,
+		.batch = pace->fixed ? 0 : CADENCE_BATCH,
+		.fields = SAMPLE_TIME,
 	};
+
+	request.spec.branch_filter = sampling->branch_filter;
+	return request;
+}
+
+static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
+{
+	return event - sampler->core->events;
 }
 
 static void write_sample(const struct sampler *sampler, const struct driver_sample *sample,
 			 uint64_t period)
 {
-	static const uint8_t perf_types[1 << 4] = {
+	static const uint8_t perf_types[BRANCH_TYPE_UNKNOWN + 1] = {
 		[LBR_CONDITIONAL] = PERF_BR_COND, [LBR_INDIRECT_JUMP] = PERF_BR_IND,
 		[LBR_JUMP] = PERF_BR_UNCOND,	  [LBR_INDIRECT_CALL] = PERF_BR_IND_CALL,
 		[LBR_CALL] = PERF_BR_CALL,	  [LBR_RETURN] = PERF_BR_RET,
@@ -102,7 +120,7 @@ static void write_sample(const struct sampler *sampler, const struct driver_samp
 	struct perf_branch_entry branches[LBR_MAX_DEPTH];
 	const struct perfdata_sample out = {
 		.stamp = { sampler->pid, sampler->tid, sample->tsc },
-		.event = sample->event,
+		.event = index_of(sampler, sample->event),
 		.ip = sample->ip,
 		.period = period,
 		.branches = branches,
@@ -127,62 +145,68 @@ static void write_sample(const struct sampler *sampler, const struct driver_samp
 static void take_sample(void *user, const struct driver_sample *sample)
 {
 	struct sampler *sampler = user;
-	struct sampled_event *event = &sampler->events[sample->event];
-	struct pace *pace = &sampler->sampling->paces[sample->event];
+	size_t index = index_of(sampler, sample->event);
+	struct pace *pace = &sampler->sampling->paces[index];
 	struct perfdata_writer *writer = sampler->sampling->writer;
 	/* The first period was cut short at random, but its sample stands for a whole one. */
-	uint64_t period = event->samples++ ? sample->period : event->cadence.periods[0];
+	uint64_t period =
+		sample->event->samples > 1 ? sample->period : sample->event->request.period;
 
 	period = pace_admit(pace, period);
 	if (!period || perfdata_failed(writer))
 		return;
 	write_sample(sampler, sample, period);
-	if (pace_is_outgrown(pace, perfdata_samples(writer, sample->event))) {
-		perfdata_thin(writer, sample->event);
+	if (pace_is_outgrown(pace, perfdata_samples(writer, index))) {
+		perfdata_thin(writer, index);
 		pace->mean *= 2;
 	}
 }
 
-static void change_periods(void *user)
+static uint64_t next_period(void *user, const struct driver_event *event)
 {
 	struct sampler *sampler = user;
 
-	for (size_t i = 0; i < sampler->sampling->options->events->count; i++) {
-		struct sampled_event *event = &sampler->events[i];
-
-		if (cadence_advance(&event->cadence, event->samples))
-			driver_set_period(&sampler->core->driver, i, event->cadence.periods[0]);
-	}
+	return cadence_advance(&sampler->cadences[index_of(sampler, event)]);
 }
 
-static struct core *new_core(const struct sampling *sampling, struct sampler *sampler)
+/* Returns NULL if the driver refuses any of the @requests. */
+static struct core *new_core(const struct sampling *sampling, struct sampler *sampler,
+			     const struct driver_request *requests, struct error *error)
 {
-	return core_new(&(struct core_config){
+	const struct event_list *events = sampling->options->events;
+	struct core *core = core_new(&(struct core_config){
 		.cpu = sampling->options->cpu,
+		.max_events = events->count,
+		.rotates = events->count > 1,
 		.no_lbr_mispredict = !predicts(sampling),
 		.sample = take_sample,
-		.interrupted = change_periods,
+		.next_period = next_period,
 		.user = sampler,
 	});
+
+	for (size_t i = 0, size; i < events->count; i += size) {
+		size = core_group_size(events, i);
+		if (core_add_group(core, &events->items[i], &requests[i], size, error)) {
+			core_free(core);
+			return NULL;
+		}
+	}
+	return core;
 }
 
 /* Offers the events to a PMU that will never run. */
 static int check_events(const struct sampling *sampling, struct error *error)
 {
-	const struct event_list *events = sampling->options->events;
-	struct core *core = new_core(sampling, NULL);
-	int result = 0;
+	struct driver_request requests[RUN_MAX_EVENTS];
+	struct core *core;
 
-	for (size_t i = 0; i < events->count && !result; i++) {
-		struct driver_request request = request_for(sampling, i);
-		enum driver_status status = driver_add(&core->driver, &request);
-
-		if (status != DRIVER_OK)
-			result = events_explain(&events->items[i], sampling->options->cpu, status,
-						error);
-	}
+	for (size_t i = 0; i < sampling->options->events->count; i++)
+		requests[i] = request_for(sampling, i);
+	core = new_core(sampling, NULL, requests, error);
+	if (!core)
+		return -1;
 	core_free(core);
-	return result;
+	return 0;
 }
 
 int sampling_init(struct sampling *sampling, const struct record_options *options,
@@ -197,50 +221,54 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
 	sampling->branch_filter = complete_filter(options->branch_filter);
 	sampling->paced = choose_paced(sampling);
 	for (size_t i = 0; i < count; i++)
-		pace_init(&sampling->paces[i], options->period, MAX_FILE_BYTES / bytes / count, i);
+		pace_init(&sampling->paces[i], period_of(options, i),
+			  MAX_FILE_BYTES / bytes / count, i);
 	return check_events(sampling, error);
 }
 
-static void add_event(struct sampler *sampler, size_t index)
+static struct driver_request draw_request(struct sampler *sampler, size_t index)
 {
 	struct sampling *sampling = sampler->sampling;
-	struct cadence *cadence = &sampler->events[index].cadence;
+	struct cadence *cadence = &sampler->cadences[index];
 	struct driver_request request = request_for(sampling, index);
-	bool distributed = request.precise == PRECISE_DISTRIBUTION;
-	enum driver_status status;
 
 	cadence_init(cadence, &sampling->paces[index],
-		     distributed ? sampling->options->cpu->distribution_min_period : 1);
+		     demand_min_period(sampling->options->cpu, &request.spec));
 	request.first_period = cadence->first;
 	request.period = cadence->periods[0];
-	status = driver_add(&sampler->core->driver, &request);
-	assert(status == DRIVER_OK);
+	return request;
 }
 
 struct sampler *sampler_new(struct sampling *sampling)
 {
 	size_t count = sampling->options->events->count;
 	struct sampler *sampler =
-		memory_new(1, sizeof(*sampler) + count * sizeof(*sampler->events));
+		memory_new(1, sizeof(*sampler) + count * sizeof(*sampler->cadences));
+	struct driver_request requests[RUN_MAX_EVENTS];
+	struct error error;
 
 	sampler->sampling = sampling;
-	sampler->core = new_core(sampling, sampler);
 	for (size_t i = 0; i < count; i++)
-		add_event(sampler, i);
-	driver_start(&sampler->core->driver);
-
-	/* A period can change only at an interrupt, so a batch is a whole number of them. */
-	for (size_t i = 0; i < count; i++)
-		sampler->events[i].cadence.batch_size =
-			roundup(MIN_BATCH, driver_samples_per_pmi(&sampler->core->driver, i));
+		requests[i] = draw_request(sampler, i);
+	sampler->core = new_core(sampling, sampler, requests, &error);
+	assert(sampler->core);
+	driver_switch_in(&sampler->core->driver);
 	return sampler;
 }
 
-void sampler_finish(struct sampler *sampler, struct driver_stats *stats)
+void sampler_finish(struct sampler *sampler, struct record_result *result)
 {
-	const struct driver_stats *own = &sampler->core->driver.stats;
+	struct core *core = sampler->core;
+	const struct driver_stats *own = &core->driver.stats;
+	struct driver_stats *stats = &result->driver;
 
-	driver_stop(&sampler->core->driver);
+	driver_switch_out(&core->driver);
+	for (size_t i = 0; i < core->nr_events; i++) {
+		struct driver_count read = driver_read(&core->driver, &core->events[i]);
+
+		result->events[i].enabled += model_time(core->model);
+		result->events[i].running += read.time_running;
+	}
 	stats->pmis += own->pmis;
 	stats->pebs_records += own->pebs_records;
 	stats->pebs_bytes += own->pebs_bytes;
@@ -248,7 +276,7 @@ void sampler_finish(struct sampler *sampler, struct driver_stats *stats)
 	stats->msr_reads += own->msr_reads;
 	stats->msr_writes += own->msr_writes;
 	stats->lost += own->lost;
-	core_free(sampler->core);
+	core_free(core);
 	free(sampler);
 }
 
@@ -258,7 +286,7 @@ size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, s
 	size_t count;
 
 	for (count = 0; count < room; count++, sampler->planned++) {
-		uint64_t period = cadence_period(&sampler->events[0].cadence, sampler->planned);
+		uint64_t period = cadence_period(&sampler->cadences[0], sampler->planned);
 		uint64_t length;
 
 		if (!period)

@@ -16,11 +16,6 @@ struct sampling {
 	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
 };
 
-struct sampled_event {
-	struct cadence cadence;
-	uint64_t samples;
-};
-
 struct sampler {
 	struct sampling *sampling;
 	struct core *core;
@@ -28,7 +23,7 @@ struct sampler {
 
 	uint64_t planned; /* samples whose stretches have been handed out */
 	struct engine_stretch last_stretch;
-	struct sampled_event events[];
+	struct cadence cadences[];
 };
 
 /* Returns -1 if the PMU cannot sample as @options ask. */
@@ -37,8 +32,8 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
 
 /* Its driver is started. */
 struct sampler *sampler_new(struct sampling *sampling);
-/* Writes its last samples, and adds its driver's statistics to @stats. */
-void sampler_finish(struct sampler *sampler, struct driver_stats *stats);
+/* Writes its last samples, and adds its times and its driver's statistics to @result. */
+void sampler_finish(struct sampler *sampler, struct record_result *result);
 /* As engine_observer.plan(). */
 size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, size_t room);
 

@@ -1,4 +1,7 @@
-/* Counting: each thread has as many model PMUs as it takes to hold all the events at once. */
+/*
+ * Counting. Unless events are to take turns, each thread has as many model PMUs as it takes to
+ * hold them all at once.
+ */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -8,46 +11,93 @@
 struct counting {
 	const struct stat_options *options;
 	struct stat_result *result;
+	size_t core_sizes[RUN_MAX_EVENTS]; /* each has the events that follow those of the one
+					      before */
+	size_t nr_cores;
 };
 
 struct thread {
 	struct counting *counting;
-	size_t row;		     /* in the result's threads, if it has them */
-	VECTOR(struct core *) cores; /* each has the events that follow those of the one before */
+	size_t row; /* in the result's threads, if it has them */
+	struct core *cores[];
 };
 
-static void add_event(struct thread *thread, const struct event *event)
+static struct driver_request request_for(const struct event *event)
 {
-	const struct core_config config = { .cpu = thread->counting->options->cpu };
-	const struct driver_request request = { .config = event->spec.config };
-	size_t count = thread->cores.count;
-	enum driver_status status;
+	struct driver_request request = { .spec = event->spec };
 
-	if (count && driver_add(&thread->cores.items[count - 1]->driver, &request) == DRIVER_OK)
-		return;
-	VECTOR_PUSH(&thread->cores, core_new(&config));
-	status = driver_add(&thread->cores.items[count]->driver, &request);
-	assert(status == DRIVER_OK);
+	request.spec.precise = 0;
+	request.spec.branch_filter = 0;
+	return request;
+}
+
+/* Returns NULL if the driver refuses any of the @count events from number @first on. */
+static struct core *new_core(const struct stat_options *options, size_t first, size_t count,
+			     struct error *error)
+{
+	const struct event *events = options->events->items;
+	struct core *core = core_new(&(struct core_config){
+		.cpu = options->cpu, .max_events = count, .rotates = options->multiplex });
+	struct driver_request requests[RUN_MAX_EVENTS];
+
+	for (size_t i = first; i < first + count; i++)
+		requests[i] = request_for(&events[i]);
+	for (size_t i = first, size; i < first + count; i += size) {
+		size = options->multiplex ? core_group_size(options->events, i) : count;
+		if (core_add_group(core, &events[i], &requests[i], size, error)) {
+			core_free(core);
+			return NULL;
+		}
+	}
+	driver_switch_in(&core->driver);
+	return core;
+}
+
+static bool fits(const struct stat_options *options, size_t first, size_t count,
+		 struct error *error)
+{
+	struct core *core = new_core(options, first, count, error);
+
+	if (core)
+		core_free(core);
+	return core;
+}
+
+static int share_out(struct counting *counting, struct error *error)
+{
+	const struct stat_options *options = counting->options;
+	size_t count = options->events->count;
+
+	for (size_t first = 0, size; first < count; first += size) {
+		size = options->multiplex ? count : 1;
+		if (!fits(options, first, size, error))
+			return -1;
+		while (first + size < count && fits(options, first, size + 1, error))
+			size++;
+		counting->core_sizes[counting->nr_cores++] = size;
+	}
+	return 0;
 }
 
 static void *started(void *user, const struct engine_task *task, void *parent)
 {
 	struct counting *counting = user;
-	const struct event_list *events = counting->options->events;
-	struct thread *thread = memory_new(1, sizeof(*thread));
+	const struct stat_options *options = counting->options;
+	struct thread *thread =
+		memory_new(1, sizeof(*thread) + counting->nr_cores * sizeof(struct core *));
+	struct error error;
 
 	(void)parent;
 	thread->counting = counting;
 	thread->row = counting->result->threads.count;
-	if (counting->options->per_thread)
-		VECTOR_PUSH(
-			&counting->result->threads,
-			(struct stat_thread){ *task, memory_new(events->count, sizeof(uint64_t)) });
-
-	for (size_t i = 0; i < events->count; i++)
-		add_event(thread, &events->items[i]);
-	for (size_t i = 0; i < thread->cores.count; i++)
-		driver_start(&thread->cores.items[i]->driver);
+	if (options->per_thread)
+		VECTOR_PUSH(&counting->result->threads,
+			    (struct stat_thread){ *task, memory_new(options->events->count,
+								    sizeof(struct stat_count)) });
+	for (size_t i = 0, first = 0; i < counting->nr_cores; first += counting->core_sizes[i++]) {
+		thread->cores[i] = new_core(options, first, counting->core_sizes[i], &error);
+		assert(thread->cores[i]);
+	}
 	return thread;
 }
 
@@ -67,26 +117,38 @@ static void named(void *user, const struct engine_task *task, bool exec)
 		row->task = *task;
 }
 
+static struct stat_count scaled(struct stat_count raw)
+{
+	if (raw.running && raw.running != raw.enabled)
+		raw.count = (unsigned __int128)raw.count * raw.enabled / raw.running;
+	return raw;
+}
+
 static void ended(void *user)
 {
 	struct thread *thread = user;
 	struct stat_thread *row = row_of(thread);
 	size_t event = 0;
 
-	for (size_t i = 0; i < thread->cores.count; i++) {
-		struct driver *driver = &thread->cores.items[i]->driver;
+	for (size_t i = 0; i < thread->counting->nr_cores; i++) {
+		struct core *core = thread->cores[i];
 
-		driver_stop(driver);
-		for (unsigned j = 0; j < driver->nr_events; j++, event++) {
-			uint64_t count = driver_read(driver, j);
+		driver_switch_out(&core->driver);
+		for (size_t j = 0; j < core->nr_events; j++, event++) {
+			struct driver_count read = driver_read(&core->driver, &core->events[j]);
+			struct stat_count *total = &thread->counting->result->totals[event];
+			/* The clocks of a pinned group that found no room stand still. */
+			struct stat_count raw = { read.count, model_time(core->model),
+						  read.time_running };
 
-			thread->counting->result->totals[event] += count;
+			*total = (struct stat_count){ total->count + raw.count,
+						      total->enabled + raw.enabled,
+						      total->running + raw.running };
 			if (row)
-				row->counts[event] = count;
+				row->counts[event] = scaled(raw);
 		}
-		core_free(thread->cores.items[i]);
+		core_free(core);
 	}
-	free(thread->cores.items);
 	free(thread);
 }
 
@@ -94,24 +156,24 @@ static void counted(void *user, const struct trace_counts *counts)
 {
 	const struct thread *thread = user;
 
-	for (size_t i = 0; i < thread->cores.count; i++)
-		model_count(thread->cores.items[i]->model, counts);
+	for (size_t i = 0; i < thread->counting->nr_cores; i++)
+		model_count(thread->cores[i]->model, counts);
 }
 
 static void executed(void *user, const struct trace_step *steps, size_t count)
 {
 	const struct thread *thread = user;
 
-	for (size_t i = 0; i < thread->cores.count; i++)
-		model_execute(thread->cores.items[i]->model, steps, count);
+	for (size_t i = 0; i < thread->counting->nr_cores; i++)
+		model_execute(thread->cores[i]->model, steps, count);
 }
 
 static void skipped(void *user, uint64_t events)
 {
 	const struct thread *thread = user;
 
-	for (size_t i = 0; i < thread->cores.count; i++)
-		model_skip(thread->cores.items[i]->model, 0, events);
+	for (size_t i = 0; i < thread->counting->nr_cores; i++)
+		model_skip(thread->cores[i]->model, 0, events);
 }
 
 int run_stat(const struct stat_options *options, struct stat_result *result, struct error *error)
@@ -124,10 +186,10 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.executed = executed,
 		.skipped = skipped,
 	};
-	struct counting counting = { options, result };
+	struct counting counting = { .options = options, .result = result };
 	struct engine_config config = {
 		.argv = options->argv,
-		.mode = ENGINE_COUNT,
+		.mode = options->multiplex ? ENGINE_TRACE : ENGINE_COUNT,
 		.observer = &observer,
 		.user = &counting,
 	};
@@ -136,7 +198,11 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		if (options->events->items[i].meaning->source != EVENT_RETIRED)
 			config.mode = ENGINE_TRACE;
 	*result = (struct stat_result){ 0 };
-	return engine_run(&config, &result->engine, error);
+	if (share_out(&counting, error) || engine_run(&config, &result->engine, error))
+		return -1;
+	for (size_t i = 0; i < options->events->count; i++)
+		result->totals[i] = scaled(result->totals[i]);
+	return 0;
 }
 
 void stat_result_free(struct stat_result *result)

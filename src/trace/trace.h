@@ -57,6 +57,21 @@ struct trace_step {
 	uint64_t target; /* where the taken branch went, if the path has one */
 };
 
+/* A thread's registers between two instructions. */
+struct trace_registers {
+	uint64_t flags;
+	uint64_t general[16]; /* in the order of their encodings */
+	uint64_t xmm[16][2];
+};
+
+/* A call that has not returned. */
+struct trace_call {
+	uint64_t from, to;
+	uint8_t kind; /* TRACE_CALL or TRACE_INDIRECT_CALL */
+};
+
+#define TRACE_MAX_CALLS 32
+
 /* The kinds of the @index-th instruction as it ran on @path. */
 static inline unsigned trace_path_kinds(const struct trace_path *path, unsigned index)
 {

@@ -28,6 +28,7 @@ NOBODY = 65534
 
 # The engine's three ways to run a program: counting, tracing stretches and tracing everything.
 MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"])
+CPUS = ("snb", "knl", "skx", "icx", "spr", "gnr", "srf", "lnl", "lnl-e", "ptl", "ptl-e", "cwf")
 
 
 def program(name):

@@ -84,7 +84,7 @@ class Stat(TestCase):
         self.assertEqual(result, {
             "pmu": "model", "model": "spr", "ring": "user", "command": [str(program("cli/calls"))],
             "exit_status": 0, "runs": 1, "ran_natively": [], "random_addresses": False,
-            "events": [{"name": "calls", "count": 100_000, "kind": "exact", "min": 100_000,
+            "events": [{"name": "calls", "count": 100_000, "kind": "exact", "percent_running": 100, "min": 100_000,
                         "max": 100_000, "spread_percent": 0}],
         })
 

@@ -74,14 +74,14 @@ static void a_pebs_record_has_the_manuals_bytes(void **state)
 {
 	const union pebs_data_config groups = { .lbr = 1, .last_lbr_entry = 31 };
 	const struct pebs_basic basic = {
-		groups.raw, 9, pebs_record_size(groups), 0x401000, 2, 77
+		groups.raw, 9, pebs_adaptive_size(groups), 0x401000, 2, 77
 	};
 	const uint64_t words[] = { 0x032000091f000008, 0x401000, 2, 77 };
 
 	(void)state;
 	assert_int_equal(sizeof(basic), sizeof(words));
 	assert_memory_equal(&basic, words, sizeof(words));
-	assert_int_equal(pebs_record_size((union pebs_data_config){ .raw = 0 }), 32);
+	assert_int_equal(pebs_adaptive_size((union pebs_data_config){ .raw = 0 }), 32);
 }
 
 static void cpuid_values_of_a_real_sapphire_rapids_decode(void **state)

@@ -10,11 +10,20 @@
 #include "base/memory.h"
 #include "driver/driver.h"
 
-#define RANGE	      0x1000000000000
-#define USER_ANY      (BRANCH_USER | BRANCH_ANY)
-#define ADD(...)      driver_add(&driver, &(struct driver_request){ __VA_ARGS__ })
-#define MUST_ADD(...) assert_int_equal(ADD(__VA_ARGS__), DRIVER_OK)
+#define RANGE		  0x1000000000000
+#define USER_ANY	  (BRANCH_USER | BRANCH_ANY)
+#define ADD(config_, ...) add(config_, (struct asked){ __VA_ARGS__ })
+#define MUST_ADD(...)	  assert_int_equal(ADD(__VA_ARGS__), DRIVER_OK)
 
+struct asked {
+	uint64_t period, first_period, branch_filter;
+	unsigned precise, batch;
+};
+
+static struct driver_event events[16];
+static struct demand demands[16];
+static struct driver_group groups[16];
+static unsigned nr_events;
 static struct driver driver;
 static struct driver_memory memory;
 static uint64_t msrs[0x2000];
@@ -36,10 +45,10 @@ static void write_msr(void *user, uint32_t msr, uint64_t value)
 		msrs[0x38e] &= ~value;
 }
 
-static union cpuid cpuid(void *user, uint32_t leaf)
+static union cpuid cpuid(void *user, uint32_t leaf, uint32_t subleaf)
 {
 	(void)user;
-	return leaves[leaf];
+	return leaves[subleaf ? 0 : leaf];
 }
 
 static void take_sample(void *user, const struct driver_sample *sample)
@@ -48,11 +57,43 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	samples[nr_samples++ % ARRAY_SIZE(samples)] = *sample;
 }
 
+static uint64_t next_period(void *user, const struct driver_event *event)
+{
+	(void)user;
+	(void)event;
+	return 50;
+}
+
 static enum driver_status probe(void)
 {
-	static const struct driver_hooks hooks = { read_msr, write_msr, cpuid, take_sample };
+	static const struct driver_hooks hooks = {
+		read_msr, write_msr, cpuid, .sample = take_sample, .next_period = next_period,
+	};
 
-	return driver_init(&driver, &hooks, NULL, &memory);
+	nr_events = 0;
+	return driver_init(&driver, &(struct driver_config){ &hooks, .memory = &memory });
+}
+
+/* As a group of its own. */
+static enum driver_status add(uint64_t config, struct asked asked)
+{
+	struct driver_group *group = &groups[nr_events];
+	enum driver_status status;
+	unsigned refused;
+
+	*group = (struct driver_group){ &events[nr_events], &demands[nr_events], .count = 1 };
+	group->events->request = (struct driver_request){
+		{ .config = config,
+		  .precise = asked.precise,
+		  .branch_filter = asked.branch_filter },
+		.period = asked.period,
+		.first_period = asked.first_period,
+		.batch = asked.batch,
+	};
+	status = driver_open(&driver, group, &refused);
+	if (status == DRIVER_OK)
+		driver_enable(&driver, &groups[nr_events++]);
+	return status;
 }
 
 static void power_on(void)
@@ -88,7 +129,7 @@ static void put_basic(uint64_t ip, uint64_t counters)
 static void interrupt(uint64_t status)
 {
 	msrs[0x38e] = status;
-	driver_handle_pmi(&driver, 0x401234);
+	driver_handle_pmi(&driver, 0x401234, NULL);
 	assert_int_equal(msrs[0x38e], 0);
 }
 
@@ -96,9 +137,9 @@ static void counting_programs_a_fixed_and_a_general_counter(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc0);
-	MUST_ADD(.config = 0x20c4);
-	driver_start(&driver);
+	MUST_ADD(0xc0, 0);
+	MUST_ADD(0x20c4, 0);
+	driver_switch_in(&driver);
 	assert_int_equal(msrs[0x38d], 0xa);
 	assert_int_equal(msrs[0x186], 0x5120c4);
 	assert_int_equal(msrs[0x309], 0x800000000001);
@@ -111,15 +152,15 @@ static void a_count_outgrows_its_counter(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4);
-	driver_start(&driver);
+	MUST_ADD(0xc4, 0);
+	driver_switch_in(&driver);
 	for (int i = 0; i < 5; i++) {
 		msrs[0x4c1] = 0;
 		interrupt(0x1);
 	}
 	msrs[0x4c1] += 42;
-	driver_stop(&driver);
-	assert_int_equal(driver_read(&driver, 0), 5 * 0x7fffffffffff + 42);
+	driver_switch_out(&driver);
+	assert_int_equal(driver_read(&driver, &events[0]).count, 5 * 0x7fffffffffff + 42);
 	assert_int_equal(nr_samples, 0);
 }
 
@@ -127,9 +168,9 @@ static void large_pebs_with_branch_stacks_is_programmed_as_the_manual_says(void 
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0x20c4, .period = 1000, .first_period = 7, .precise = 2,
+	MUST_ADD(0x20c4, .period = 1000, .first_period = 7, .precise = 2,
 		 .branch_filter = USER_ANY);
-	driver_start(&driver);
+	driver_switch_in(&driver);
 	assert_int_equal(msrs[0x186], 0x4004120c4);
 	assert_int_equal(msrs[0x4c1], RANGE - 7);
 	assert_int_equal(*ds(0x40), RANGE - 1000);
@@ -139,10 +180,9 @@ static void large_pebs_with_branch_stacks_is_programmed_as_the_manual_says(void 
 	assert_int_equal(msrs[0x14cf], 32);
 	assert_int_equal(msrs[0x1d9], 0x800);
 	assert_int_equal(*ds(0x30) - *ds(0x20), 65536);
-	assert_int_equal(*ds(0x38) - *ds(0x20), 69 * 800);
-	assert_int_equal(driver_samples_per_pmi(&driver, 0), 69);
+	assert_int_equal(*ds(0x38) - *ds(0x20), 65536 - 12 * 800);
 
-	driver_stop(&driver);
+	driver_switch_out(&driver);
 	assert_int_equal(msrs[0x38f] | msrs[0x3f1] | msrs[0x14ce] | msrs[0x1d9], 0);
 }
 
@@ -150,8 +190,8 @@ static void precise_distribution_of_instructions_uses_fixed_counter_0(void **sta
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc0, .period = 128, .precise = 3);
-	driver_start(&driver);
+	MUST_ADD(0xc0, .period = 128, .precise = 3);
+	driver_switch_in(&driver);
 	assert_int_equal(msrs[0x38d], 0x2);
 	assert_int_equal(msrs[0x3f1], 0x100000000);
 	assert_int_equal(*ds(0x80), RANGE - 128);
@@ -170,8 +210,8 @@ static void each_filter_sets_its_hardware_classes(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		power_on();
-		MUST_ADD(.config = 0xc0, .period = 9, .branch_filter = cases[i][0]);
-		driver_start(&driver);
+		MUST_ADD(0xc0, .period = 9, .branch_filter = cases[i][0]);
+		driver_switch_in(&driver);
 		assert_int_equal(msrs[0x14ce], cases[i][1]);
 	}
 }
@@ -198,8 +238,8 @@ static const struct driver_sample *sample_of_branches(uint64_t filter)
 	};
 
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 9, .precise = 2, .branch_filter = filter);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 9, .precise = 2, .branch_filter = filter);
+	driver_switch_in(&driver);
 	put_record(record);
 	driver_flush(&driver);
 	assert_int_equal(nr_samples, 1);
@@ -237,16 +277,18 @@ static void a_shared_record_gives_each_event_a_sample(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 10, .precise = 2);
-	MUST_ADD(.config = 0xc0, .period = 20, .precise = 2);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 10, .precise = 2);
+	MUST_ADD(0xc0, .period = 20, .precise = 2);
+	driver_switch_in(&driver);
 	put_basic(0x10, 0x2);
 	put_basic(0x20, 0x3);
 	interrupt(1ULL << 62);
 	assert_int_equal(nr_samples, 3);
-	assert_true(samples[0].event == 1 && samples[0].ip == 0x10 && samples[0].period == 20);
-	assert_true(samples[1].event == 0 && samples[1].ip == 0x20 && samples[1].period == 10);
-	assert_true(samples[2].event == 1 && samples[2].ip == 0x20);
+	assert_true(samples[0].event == &events[1] && samples[0].ip == 0x10 &&
+		    samples[0].period == 20);
+	assert_true(samples[1].event == &events[0] && samples[1].ip == 0x20 &&
+		    samples[1].period == 10);
+	assert_true(samples[2].event == &events[1] && samples[2].ip == 0x20);
 	assert_true(driver.stats.pmis == 1 && driver.stats.drains == 1);
 }
 
@@ -254,42 +296,41 @@ static void a_sample_carries_the_period_that_produced_it(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 1000, .first_period = 3, .precise = 2);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 1000, .first_period = 3, .precise = 2, .batch = 1);
+	driver_switch_in(&driver);
 	put_basic(1, 0x1);
 	driver_flush(&driver);
 
 	/* The counter has been reloaded already, so the old period has one more sample to come. */
-	driver_set_period(&driver, 0, 50);
 	assert_int_equal(*ds(0x40), RANGE - 50);
 	put_basic(2, 0x1);
 	put_basic(3, 0x1);
 	msrs[0x4c1] = RANGE - 20;
-	assert_int_equal(driver_read(&driver, 0), 3 + 1000 + 50 + 30);
+	assert_int_equal(driver_read(&driver, &events[0]).count, 3 + 1000 + 50 + 30);
 	assert_true(samples[0].period == 3 && samples[1].period == 1000 && samples[2].period == 50);
 }
 
-static void a_flush_does_not_put_off_the_interrupt(void **state)
+static void a_flush_does_not_put_off_the_end_of_a_batch(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 9, .precise = 2);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 9, .precise = 2, .batch = 10);
+	driver_switch_in(&driver);
 	put_basic(1, 0x1);
 	driver_flush(&driver);
-	assert_int_equal(*ds(0x38) - *ds(0x28), 2035 * 32);
+	assert_int_equal(*ds(0x38) - *ds(0x28), 9 * 32);
 	while (*ds(0x28) < *ds(0x38))
 		put_basic(1, 0x1);
 	interrupt(1ULL << 62);
-	assert_int_equal(*ds(0x38) - *ds(0x28), 2036 * 32);
+	assert_int_equal(*ds(0x38) - *ds(0x28), 10 * 32);
 }
 
 static void overflows_into_a_full_buffer_are_counted_as_lost(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 10, .precise = 2);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 10, .precise = 2);
+	driver_switch_in(&driver);
 	while (*ds(0x28) < *ds(0x30))
 		put_basic(1, 0x1);
 	msrs[0x4c1] = 24;
@@ -297,15 +338,15 @@ static void overflows_into_a_full_buffer_are_counted_as_lost(void **state)
 	assert_int_equal(nr_samples, 2048);
 	assert_int_equal(driver.stats.lost, 3);
 	assert_int_equal(msrs[0x4c1], RANGE - 6);
-	assert_int_equal(driver_read(&driver, 0), 2049 * 10 + 24);
+	assert_int_equal(driver_read(&driver, &events[0]).count, 2049 * 10 + 24);
 }
 
 static void an_interrupt_sample_reads_the_lbr_and_makes_up_for_skid(void **state)
 {
 	(void)state;
 	power_on();
-	MUST_ADD(.config = 0xc4, .period = 100, .branch_filter = USER_ANY);
-	driver_start(&driver);
+	MUST_ADD(0xc4, .period = 100, .branch_filter = USER_ANY);
+	driver_switch_in(&driver);
 	msrs[0x4c1] = 3;
 	msrs[0x10] = 77;
 	msrs[0x1500] = 0xa0;
@@ -323,35 +364,51 @@ static void each_bad_request_has_its_own_status(void **state)
 {
 	(void)state;
 	power_on();
-	assert_int_equal(ADD(.config = 0x4000c0), DRIVER_BAD_CONFIG);
-	assert_int_equal(ADD(.config = 0xc0, .period = RANGE / 2), DRIVER_PERIOD_TOO_LONG);
-	assert_int_equal(ADD(.config = 0xc0, .period = 127, .precise = 3), DRIVER_PERIOD_TOO_SHORT);
-	assert_int_equal(ADD(.config = 0xc0, .precise = 2), DRIVER_NEEDS_PERIOD);
-	assert_int_equal(ADD(.config = 0x1cd, .period = 999, .precise = 3), DRIVER_BAD_PRECISION);
-	assert_int_equal(ADD(.config = 0xc0, .period = 9, .branch_filter = BRANCH_USER),
+	assert_int_equal(ADD(0x4000c0, 0), DRIVER_BAD_CONFIG);
+	assert_int_equal(ADD(0xc0, .period = RANGE / 2), DRIVER_PERIOD_TOO_LONG);
+	assert_int_equal(ADD(0xc0, .period = 127, .precise = 3), DRIVER_PERIOD_TOO_SHORT);
+	assert_int_equal(ADD(0xc0, .precise = 2), DRIVER_NEEDS_PERIOD);
+	assert_int_equal(ADD(0x1cd, .period = 999, .precise = 3), DRIVER_BAD_PRECISION);
+	assert_int_equal(ADD(0xc0, .period = 9, .branch_filter = BRANCH_USER),
 			 DRIVER_FILTER_WITHOUT_CLASS);
-	assert_int_equal(ADD(.config = 0xc0, .period = 9, .branch_filter = USER_ANY | 1 << 9),
+	assert_int_equal(ADD(0xc0, .period = 9, .branch_filter = USER_ANY | 1 << 9),
 			 DRIVER_UNSUPPORTED_FILTER);
-	assert_int_equal(driver.nr_events, 0);
-
-	MUST_ADD(.config = 0xc0, .period = 1, .precise = 2, .branch_filter = USER_ANY);
-	assert_int_equal(ADD(.config = 0xc4, .period = 9, .branch_filter = BRANCH_CALL),
-			 DRIVER_GROUP_DOES_NOT_FIT);
+	assert_int_equal(nr_events, 0);
 }
 
-static void earlier_events_move_aside_and_a_refusal_moves_none(void **state)
+static void earlier_events_move_aside(void **state)
 {
 	(void)state;
 	power_on();
 	for (int i = 0; i < 4; i++)
-		MUST_ADD(.config = 0xc4);
+		MUST_ADD(0xc4, 0);
 	for (int i = 0; i < 4; i++)
-		MUST_ADD(.config = 0x81d0);
-	assert_int_equal(ADD(.config = 0x82d0), DRIVER_GROUP_DOES_NOT_FIT);
-	MUST_ADD(.config = 0xc0);
-	driver_start(&driver);
+		MUST_ADD(0x81d0, 0);
+	MUST_ADD(0xc0, 0);
+	driver_switch_in(&driver);
 	for (int i = 0; i < 8; i++)
 		assert_int_equal(msrs[0x186 + i] & 0xffff, i < 4 ? 0x81d0 : 0xc4);
+}
+
+static void events_that_take_turns_keep_their_counts_and_times(void **state)
+{
+	struct driver_count first, second;
+
+	(void)state;
+	power_on();
+	MUST_ADD(0x02cd, 0);
+	MUST_ADD(0x04a4, 0);
+	driver_switch_in(&driver);
+	for (unsigned turn = 0; turn < 3; turn++) {
+		assert_int_equal(msrs[0x186] & 0xffff, turn % 2 ? 0x04a4 : 0x02cd);
+		msrs[0x4c1] += 7;
+		msrs[0x10] += 100;
+		assert_true(driver_tick(&driver));
+	}
+	first = driver_read(&driver, &events[0]);
+	second = driver_read(&driver, &events[1]);
+	assert_true(first.count == 14 && first.time_running == 200 && first.time_enabled == 300);
+	assert_true(second.count == 7 && second.time_running == 100 && second.time_enabled == 300);
 }
 
 static void what_a_hypervisor_hides_is_not_used(void **state)
@@ -362,11 +419,12 @@ static void what_a_hypervisor_hides_is_not_used(void **state)
 	leaves[0xa].eax = 0x08300105;
 	msrs[0x345] = 0x2000;
 	assert_int_equal(probe(), DRIVER_OK);
-	assert_int_equal(ADD(.config = 0xc4, .period = 9, .precise = 1), DRIVER_NO_PEBS);
-	assert_int_equal(ADD(.config = 0xc4, .period = 9, .branch_filter = USER_ANY),
-			 DRIVER_NO_LBR);
-	MUST_ADD(.config = 0xc4);
-	assert_int_equal(ADD(.config = 0xc4), DRIVER_GROUP_DOES_NOT_FIT);
+	assert_int_equal(ADD(0xc4, .period = 9, .precise = 1), DRIVER_NO_PEBS);
+	assert_int_equal(ADD(0xc4, .period = 9, .branch_filter = USER_ANY), DRIVER_NO_LBR);
+	MUST_ADD(0xc4, 0);
+	MUST_ADD(0xc4, 0);
+	driver_switch_in(&driver);
+	assert_int_equal(msrs[0x38f], 0x1);
 
 	leaves[0xa].eax = 0;
 	assert_int_equal(probe(), DRIVER_NO_PMU);
@@ -386,11 +444,12 @@ int main(void)
 		cmocka_unit_test(flags_and_cycles_can_be_left_out),
 		cmocka_unit_test(a_shared_record_gives_each_event_a_sample),
 		cmocka_unit_test(a_sample_carries_the_period_that_produced_it),
-		cmocka_unit_test(a_flush_does_not_put_off_the_interrupt),
+		cmocka_unit_test(a_flush_does_not_put_off_the_end_of_a_batch),
 		cmocka_unit_test(overflows_into_a_full_buffer_are_counted_as_lost),
 		cmocka_unit_test(an_interrupt_sample_reads_the_lbr_and_makes_up_for_skid),
 		cmocka_unit_test(each_bad_request_has_its_own_status),
-		cmocka_unit_test(earlier_events_move_aside_and_a_refusal_moves_none),
+		cmocka_unit_test(earlier_events_move_aside),
+		cmocka_unit_test(events_that_take_turns_keep_their_counts_and_times),
 		cmocka_unit_test(what_a_hypervisor_hides_is_not_used),
 	};
 

@@ -17,9 +17,10 @@ static uint64_t ds[20], buffer[256];
 static uint64_t interrupt_ip;
 static unsigned nr_interrupts;
 
-static void interrupt(void *user, uint64_t ip)
+static void interrupt(void *user, uint64_t ip, const struct pebs_registers *registers)
 {
 	(void)user;
+	(void)registers;
 	interrupt_ip = ip;
 	nr_interrupts++;
 }
@@ -72,7 +73,7 @@ static void set_up_pebs(uint64_t counters, size_t threshold, size_t maximum)
 
 static void assert_cpuid(uint32_t leaf, union cpuid expected)
 {
-	union cpuid actual = model_cpuid(model, leaf);
+	union cpuid actual = model_cpuid(model, leaf, 0);
 
 	assert_memory_equal(&actual, &expected, sizeof(actual));
 }
@@ -83,9 +84,9 @@ static void it_enumerates_as_sapphire_rapids_less_what_it_lacks(void **state)
 	power_on();
 	assert_cpuid(0x1, (union cpuid){ { 0x806f0, 0, 0x8004, 0x200000 } });
 	assert_cpuid(0xa, (union cpuid){ { 0x08300805, 0, 0xf, 0x8604 } });
-	/* No call-stack mode, and no cycle counts. */
-	assert_cpuid(0x1c, (union cpuid){ { 0x4000000b, 3, 5, 0 } });
-	assert_int_equal(get(0x345), 0x647f);
+	/* No cycle counts. */
+	assert_cpuid(0x1c, (union cpuid){ { 0x4000000b, 7, 5, 0 } });
+	assert_int_equal(get(0x345), 0x64ff);
 }
 
 static void reserved_bits_and_missing_registers_fault(void **state)

@@ -9,7 +9,7 @@
 #include "run/periods.h"
 
 #define MAX_SAMPLES 100000
-#define BATCH	    64
+#define BATCH	    CADENCE_BATCH
 
 static struct pace pace_at(uint64_t mean)
 {
@@ -25,7 +25,6 @@ static struct cadence cadence_of(struct pace *pace, uint64_t least)
 	struct cadence cadence;
 
 	cadence_init(&cadence, pace, least);
-	cadence.batch_size = BATCH;
 	return cadence;
 }
 
@@ -42,8 +41,7 @@ static void the_users_period_is_never_changed(void **state)
 		assert_int_equal(cadence_period(&cadence, sample + 1000000), 1000);
 		assert_int_equal(cadence_period(&cadence, sample), 1000);
 		assert_int_equal(pace_admit(&pace, 1000), 1000);
-		cadence_advance(&cadence, sample);
-		assert_int_equal(cadence.periods[0], 1000);
+		assert_int_equal(cadence_advance(&cadence), 1000);
 	}
 }
 
@@ -134,8 +132,7 @@ static void periods_are_primes_around_the_mean(void **state)
 			assert_in_range(period, mean - mean / 32, mean + mean / 32);
 			for (uint64_t divisor = 2; divisor * divisor <= period; divisor++)
 				assert_true(period % divisor);
-			assert_true(cadence_advance(&cadence, batch * BATCH));
-			changes += cadence.periods[0] != period;
+			changes += cadence_advance(&cadence) != period;
 		}
 		assert_true(changes > 20);
 	}
@@ -174,7 +171,8 @@ static void a_planned_period_is_the_one_that_the_driver_gets(void **state)
 
 	(void)state;
 	for (uint64_t taken = 0; taken < 10UL * BATCH; taken++) {
-		assert_int_equal(cadence_advance(&cadence, taken), taken && taken % BATCH == 0);
+		if (taken && taken % BATCH == 0)
+			cadence_advance(&cadence);
 		while ((plan[planned] = cadence_period(&cadence, planned)))
 			planned++;
 		assert_int_equal(planned, 1 + (taken / BATCH + CADENCE_AHEAD) * BATCH);
