@@ -67,6 +67,17 @@ struct engine_observer {
 	 */
 	void (*skipped)(void *thread, uint64_t events);
 	/*
+	 * With config.keeps_calls, after each skipped() that has events: the calls that are open,
+	 * innermost first, as an LBR of TRACE_MAX_CALLS entries in call-stack mode would have them.
+	 */
+	void (*resumed)(void *thread, const struct trace_call *calls, size_t count);
+	/*
+	 * With config.stops, in place of executed() for the instruction that takes the position to
+	 * a stretch's @to: it ends the path of @step, and has left these @registers.
+	 */
+	void (*stopped)(void *thread, const struct trace_step *step,
+			const struct trace_registers *registers);
+	/*
 	 * ENGINE_SAMPLE: writes up to @room further stretches, with rising @to and non-falling
 	 * @from, and returns how many. They may overlap. It is called whenever there is room, after
 	 * what is known has been delivered. A thread that has run out of stretches waits, so once
@@ -84,8 +95,9 @@ struct engine_observer {
 struct engine_config {
 	char *const *argv; /* argv[0] is looked up in PATH */
 	enum engine_mode mode;
-	uint16_t paced;	   /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
-	unsigned delay_ms; /* wall time before the first instruction that is reported */
+	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
+	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */
+	unsigned delay_ms;	 /* wall time before the first instruction that is reported */
 	const struct engine_observer *observer;
 	void *user;
 };

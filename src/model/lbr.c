@@ -239,6 +239,6 @@ bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value)
 	} else {
 		return write_entry(model, parts_at(model, msr), value);
 	}
-	lbr_decode(model);
+	counters_decode(model);
 	return true;
 }

@@ -111,7 +111,7 @@ static void reserved_bits_and_missing_registers_fault(void **state)
 	assert_int_equal(get(0x186) | get(0x38d) | get(0x38f) | get(0x3f2), 0);
 	put(0x14cf, 8);
 	assert_false(model_read_msr(model, 0x1508, &value));
-	assert_false(model_read_msr(model, 0x1a6, &value));
+	assert_false(model_read_msr(model, 0x1328, &value));
 }
 
 static void a_narrow_write_extends_the_sign(void **state)
