@@ -5,6 +5,8 @@ build folder; the default is build/ in the checkout.
 """
 
 import contextlib
+import enum
+import itertools
 import os
 import re
 import shutil
@@ -86,34 +88,51 @@ def read_counts(text, separator=","):
     return {row[2]: int(row[0]) for row in rows if len(row) >= 5 and row[0].isdigit()}
 
 
-Branch = namedtuple("Branch", "source target mispredicted predicted")
-# event is an index into the file's events; branches come newest first.
-Sample = namedtuple("Sample", "event ip pid tid time period exact branches")
+# kind is a PERF_BR_* number; counters is the entry's word of branch counters.
+Branch = namedtuple("Branch", "source target mispredicted predicted cycles kind counters")
+# event is an index into the file's events, and branches come newest first. counts is {event: value}
+# and registers {name: value}. weight is one number or a struct's three. What is absent is None.
+Sample = namedtuple("Sample", "event ip pid tid time period exact branches counts callchain "
+                              "registers addr weight data_src cpu")
+# The members of perf_event_attr that shape a sample. period is a frequency if freq is set.
+Attr = namedtuple("Attr", "type config period sample_type read_format freq precise_ip "
+                          "branch_sample_type regs_intr")
+
+# The bits of sample_type and of read_format, from bit 0 up.
+Field = enum.IntFlag("Field", "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW "
+                     "BRANCH_STACK REGS_USER STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION "
+                     "REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT")
+ReadFormat = enum.IntFlag("ReadFormat", "ENABLED RUNNING ID GROUP LOST")
+BRANCH_HW_INDEX = 1 << 17
+BRANCH_COUNTERS = 1 << 19
+CONTEXT_USER = (1 << 64) - 512
+# By bit of sample_regs_intr. A vector register takes two.
+REGISTERS = dict(enumerate("ax bx cx dx si di bp sp ip flags cs ss ds es fs gs "
+                           "r8 r9 r10 r11 r12 r13 r14 r15".split()))
+REGISTERS |= {32 + half: f"xmm{half // 2}" for half in range(32)}
 
 
 class PerfData:
-    """The samples of a perf.data file, in file order. Shares no code with the product."""
+    """The attrs and samples of a perf.data file, in file order. Shares no code with the product."""
 
     RECORD_SAMPLE = 9
     MISC_EXACT_IP = 1 << 14
-    SAMPLE_BRANCH_STACK = 1 << 11
-    # The one-word fields of a sample in file order, each with its bit in sample_type.
-    WORDS = {"identifier": 16, "ip": 0, "task": 1, "time": 2, "addr": 3, "id": 6, "stream": 9,
-             "cpu": 7, "period": 8}
+    FEATURE_GROUP_DESC = 17
+    # The one-word fields that a sample starts with, in file order.
+    WORDS = ("IDENTIFIER", "IP", "TID", "TIME", "ADDR", "ID", "STREAM_ID", "CPU", "PERIOD")
 
     def __init__(self, path):
         data = Path(path).read_bytes()
         magic, _, entry_size, attrs, attrs_size, start, size = struct.unpack_from("<8s6Q", data)
         assert magic == b"PERFILE2", f"{path} is not a perf.data file"
 
+        self.attrs = []
         self._events = {}
-        for index, entry in enumerate(range(attrs, attrs + attrs_size, entry_size)):
-            (sample_type,) = struct.unpack_from("<Q", data, entry + 24)
-            ids, ids_size = struct.unpack_from("<2Q", data, entry + entry_size - 16)
-            for identifier in struct.unpack_from(f"<{ids_size // 8}Q", data, ids):
-                self._events[identifier] = index
-        self._fields = [name for name, bit in self.WORDS.items() if sample_type >> bit & 1]
-        self._has_branches = sample_type & self.SAMPLE_BRANCH_STACK
+        for entry in range(attrs, attrs + attrs_size, entry_size):
+            self._add_event(data, entry, entry_size)
+        self.groups = self._groups(data, start + size)
+        self._fields = [{field.name for field in Field if attr.sample_type & field}
+                        for attr in self.attrs]
 
         self.samples = []
         offset = start
@@ -126,20 +145,87 @@ class PerfData:
             offset += length
         assert offset == start + size, f"the last record of {path} overruns the data"
 
+    def _add_event(self, data, entry, entry_size):
+        ids, ids_size = struct.unpack_from("<2Q", data, entry + entry_size - 16)
+        for identifier in struct.unpack_from(f"<{ids_size // 8}Q", data, ids):
+            self._events[identifier] = len(self.attrs)
+        *first, bits, branches, registers = struct.unpack_from("<I4x5Q24xQ16xQ", data, entry)
+        self.attrs.append(Attr(*first, bool(bits >> 10 & 1), bits >> 15 & 3, branches, registers))
+
+    def _groups(self, data, table):
+        """The range of events in each group."""
+        features = int.from_bytes(data[72:104], "little")
+        if not features >> self.FEATURE_GROUP_DESC & 1:
+            return []
+        earlier = bin(features % (1 << self.FEATURE_GROUP_DESC)).count("1")
+        (offset,) = struct.unpack_from("<Q", data, table + 16 * earlier)
+        (count,) = struct.unpack_from("<I", data, offset)
+        offset += 4
+        groups = []
+        for _ in range(count):
+            (name_size,) = struct.unpack_from("<I", data, offset)
+            leader, size = struct.unpack_from("<2I", data, offset + 4 + name_size)
+            groups.append(range(leader, leader + size))
+            offset += 12 + name_size
+        return groups
+
     def _sample(self, misc, words):
-        fields = dict(zip(self._fields, words))
-        rest = words[len(fields):]
-        branches = ()
-        if self._has_branches:
-            count, rest = rest[0], rest[1:]
-            branches = tuple(Branch(source, target, bool(flags & 1), bool(flags & 2))
-                             for source, target, flags in zip(rest[::3], rest[1::3], rest[2::3]))
-            rest = rest[3 * count:]
-            assert len(branches) == count, "a branch stack overruns its sample"
-        assert not rest, "a sample has fields that this reader does not know"
-        tid, pid = divmod(fields["task"], 1 << 32)
-        return Sample(self._events[fields["identifier"]], fields["ip"], pid, tid, fields["time"],
-                      fields["period"], bool(misc & self.MISC_EXACT_IP), branches)
+        event = self._events[words[0]]
+        has = self._fields[event]
+        rest = iter(words)
+        first = {name: take(rest, 1)[0] for name in self.WORDS if name in has}
+        counts = self._counts(event, rest) if "READ" in has else None
+        callchain = take(rest, *take(rest, 1)) if "CALLCHAIN" in has else None
+        branches = self._branches(event, rest) if "BRANCH_STACK" in has else ()
+        weight = take(rest, 1)[0] if has & {"WEIGHT", "WEIGHT_STRUCT"} else None
+        if "WEIGHT_STRUCT" in has:
+            weight = struct.unpack("<IHH", struct.pack("<Q", weight))
+        data_src = take(rest, 1)[0] if "DATA_SRC" in has else None
+        registers = self._registers(event, rest) if "REGS_INTR" in has else None
+        assert next(rest, None) is None, "a sample has fields that this reader does not know"
+        tid, pid = divmod(first["TID"], 1 << 32)
+        return Sample(event, first["IP"], pid, tid, first["TIME"], first["PERIOD"],
+                      bool(misc & self.MISC_EXACT_IP), branches, counts, callchain, registers,
+                      first.get("ADDR"), weight, data_src, first.get("CPU"))
+
+    def _counts(self, event, rest):
+        form = ReadFormat(self.attrs[event].read_format)
+        assert ReadFormat.ID in form, "a count does not say which event it is of"
+        times = (ReadFormat.ENABLED in form) + (ReadFormat.RUNNING in form)
+        lost = ReadFormat.LOST in form
+        if ReadFormat.GROUP not in form:
+            value, *_, identifier = take(rest, 2 + times)
+            take(rest, lost)
+            return {self._events[identifier]: value}
+        count, *_ = take(rest, 1 + times)
+        rows = [take(rest, 2 + lost) for _ in range(count)]
+        return {self._events[row[1]]: row[0] for row in rows}
+
+    def _branches(self, event, rest):
+        count, *_ = take(rest, 1 + bool(self.attrs[event].branch_sample_type & BRANCH_HW_INDEX))
+        entries = take(rest, 3 * count)
+        group = next((group for group in self.groups if event in group), [event])
+        logs = any(self.attrs[member].branch_sample_type & BRANCH_COUNTERS for member in group)
+        counters = take(rest, count) if logs else [None] * count
+        return tuple(Branch(source, target, bool(bits & 1), bool(bits & 2), bits >> 4 & 0xffff,
+                            bits >> 20 & 0xf, word) for source, target, bits, word
+                     in zip(entries[::3], entries[1::3], entries[2::3], counters))
+
+    def _registers(self, event, rest):
+        (abi,) = take(rest, 1)
+        registers = {}
+        for bit, name in REGISTERS.items():
+            if abi and self.attrs[event].regs_intr >> bit & 1:
+                (value,) = take(rest, 1)
+                registers[name] = registers[name] | value << 64 if name in registers else value
+        return registers
+
+
+def take(words, count):
+    """The next words of a sample."""
+    taken = tuple(itertools.islice(words, count))
+    assert len(taken) == count, "a field overruns its sample"
+    return taken
 
 
 class TestCase(unittest.TestCase):
