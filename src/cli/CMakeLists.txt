@@ -2,8 +2,8 @@ include(GNUInstallDirs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
-	SOURCES counts.c list.c options.c plan.c plan_output.c process.c record.c series.c stat.c
-		text.c text_file.c
+	SOURCES counts.c list.c options.c plan.c plan_output.c process.c record.c registers.c series.c
+		stat.c taps.c text.c text_file.c
 	USES base arch events engine perfdata plan run
 	LIBRARIES PkgConfig::JANSSON m)
 

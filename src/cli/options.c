@@ -20,6 +20,7 @@ enum {
 	OPTION_MODEL = 256,
 	OPTION_EVENT_LISTS,
 	OPTION_PMU,
+	OPTION_FIRST_TAP,
 };
 
 static const struct shared_option {
@@ -42,6 +43,18 @@ static const struct shared_option {
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
 	  "      --pmu auto|model       where numbers come from; both choose the model\n" },
+	{ TAKES_PROGRAM,
+	  { "driver-stats", required_argument, NULL, OPTION_FIRST_TAP + TAP_STATS },
+	  "",
+	  "      --driver-stats FILE    write the driver's interrupts and costs as JSON\n" },
+	{ TAKES_PROGRAM,
+	  { "trace-msr", required_argument, NULL, OPTION_FIRST_TAP + TAP_REGISTERS },
+	  "",
+	  "      --trace-msr FILE       write a line for each of its register accesses\n" },
+	{ TAKES_PROGRAM,
+	  { "raw-pebs", required_argument, NULL, OPTION_FIRST_TAP + TAP_RECORDS },
+	  "",
+	  "      --raw-pebs FILE        write the bytes of its PEBS buffers, for 'decode'\n" },
 	{ 0,
 	  { "help", no_argument, NULL, 'h' },
 	  "h",
@@ -54,7 +67,7 @@ struct reader {
 	const struct command_syntax *syntax;
 	void *request;
 	struct shared_options *shared;
-	bool help;
+	bool help, names_model;
 	const char *lists;
 	size_t nr_words;
 	VECTOR(const char *) event_texts; /* read last, as they depend on the model */
@@ -147,15 +160,19 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		reader->shared->output = optarg;
 		return *optarg ? 0 : error_set(error, "-o needs the name of a file");
 	case OPTION_MODEL:
+		reader->names_model = true;
 		return take_model(reader->shared, optarg, error);
 	case OPTION_EVENT_LISTS:
 		reader->lists = optarg;
 		return *optarg ? 0 : error_set(error, "--event-lists needs the name of a folder");
 	case OPTION_PMU:
 		return take_pmu(optarg, error);
-	default:
+	case 'h':
 		reader->help = true;
 		return 0;
+	default:
+		reader->shared->taps[option - OPTION_FIRST_TAP] = optarg;
+		return *optarg ? 0 : error_set(error, "an output option needs the name of a file");
 	}
 }
 
@@ -291,6 +308,26 @@ static int read_events(const struct reader *reader, struct error *error)
 	return 0;
 }
 
+/* Without --model, a run that wants branch counters gets the first CPU that has them. */
+static int read_events_for_a_cpu(const struct reader *reader, struct error *error)
+{
+	struct shared_options *shared = reader->shared;
+	int result = read_events(reader, error);
+
+	for (size_t i = 0; i < shared->events.count; i++)
+		shared->wants_branch_counters |=
+			!!(shared->events.items[i].spec.branch_filter & BRANCH_COUNTERS);
+	if (reader->names_model || !shared->wants_branch_counters ||
+	    !takes(reader->syntax, TAKES_PROGRAM))
+		return result;
+	events_free(&shared->events);
+	shared->events = (struct event_list){ 0 };
+	catalogue_close(shared->catalogue);
+	for (shared->cpu = cpus; !shared->cpu->logging_counters;)
+		shared->cpu++;
+	return read_events(reader, error);
+}
+
 static int fail(const struct reader *reader, const struct error *error, int status)
 {
 	text_say("%s", error->message);
@@ -307,7 +344,7 @@ static int read_all(struct reader *reader)
 		print_help(reader->syntax);
 		return process_flush_output();
 	}
-	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events(reader, &error))
+	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(reader, &error))
 		return fail(reader, &error, EXIT_FAILURE);
 	return OPTIONS_GO_ON;
 }

@@ -37,11 +37,21 @@ struct command_syntax {
 	const char *examples; /* the end of the help */
 };
 
+enum tap {
+	TAP_STATS,
+	TAP_REGISTERS,
+	TAP_RECORDS,
+	NR_TAPS,
+};
+
 struct shared_options {
 	char **program; /* with TAKES_PROGRAM */
 	char **words;	/* with TAKES_WORDS; ends with NULL */
 	const struct cpu *cpu;
-	bool smt; /* true, unless the command's take() clears it */
+	bool smt;		    /* true, unless the command's take() clears it */
+	bool wants_branch_counters; /* for the command's take() to set: it changes the default CPU
+				     */
+	const char *taps[NR_TAPS];  /* paths, or NULL */
 	struct catalogue *catalogue;
 	struct event_list events; /* empty if the user named none */
 	const char *output;	  /* or NULL */

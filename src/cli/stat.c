@@ -6,8 +6,8 @@
 #include "cli/counts.h"
 #include "cli/options.h"
 #include "cli/process.h"
+#include "cli/taps.h"
 #include "cli/text.h"
-#include "cli/text_file.h"
 #include "run/run.h"
 
 #define MAX_REPEATS 1000000
@@ -177,12 +177,14 @@ static int report(const struct stat_request *request, const struct counts *count
 }
 
 /* Returns the status to end like, or -1. */
-static int count(const struct stat_request *request, struct text_file *file, struct error *error)
+static int count(const struct stat_request *request, struct text_file *file, struct taps *taps,
+		 struct error *error)
 {
 	const struct stat_options options = {
 		.argv = request->shared.program,
 		.cpu = request->shared.cpu,
 		.events = &request->shared.events,
+		.taps = &taps->run,
 		.per_thread = request->per_thread,
 		.multiplex = request->multiplex,
 	};
@@ -191,7 +193,8 @@ static int count(const struct stat_request *request, struct text_file *file, str
 	int failed = repeat(&counts, request->repeats, &last, error);
 
 	/* The runs before one that could not start still count. */
-	if (counts.wall_ns.count && report(request, &counts, file, error))
+	if (counts.wall_ns.count &&
+	    (report(request, &counts, file, error) || taps_commit(taps, error)))
 		failed = -1;
 	stat_result_free(&last);
 	return failed ? -1 : counts.status;
@@ -200,7 +203,8 @@ static int count(const struct stat_request *request, struct text_file *file, str
 int command_stat(int argc, char **argv)
 {
 	struct stat_request request = { .repeats = 1 };
-	struct text_file file;
+	struct text_file file = { 0 };
+	struct taps taps = { 0 };
 	struct error error;
 	int status;
 
@@ -208,13 +212,14 @@ int command_stat(int argc, char **argv)
 	status = options_read(argc, argv, &syntax, &request, &request.shared);
 	if (status != OPTIONS_GO_ON)
 		return status;
-	if (!complete_request(&request, &error) &&
-	    !text_file_open(&file, request.shared.output, &error)) {
-		status = count(&request, &file, &error);
-		text_file_close(&file);
-	} else {
+	if (complete_request(&request, &error) ||
+	    text_file_open(&file, request.shared.output, &error) ||
+	    taps_open(&taps, &request.shared, &error))
 		status = -1;
-	}
+	else
+		status = count(&request, &file, &taps, &error);
+	taps_close(&taps);
+	text_file_close(&file);
 	options_free(&request.shared);
 	return status < 0 ? process_fail(&error) : process_end_like(status);
 }

@@ -6,6 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static ssize_t append(void *cookie, const char *bytes, size_t size)
+{
+	struct text_file *file = cookie;
+
+	if (file->output)
+		output_write(file->output, file->size, bytes, size);
+	file->size += size;
+	return size;
+}
+
 int text_file_open(struct text_file *file, const char *path, struct error *error)
 {
 	*file = (struct text_file){ 0 };
@@ -13,8 +23,10 @@ int text_file_open(struct text_file *file, const char *path, struct error *error
 		file->output = output_create(path, OUTPUT_TEXT, error);
 		if (!file->output)
 			return -1;
+		file->stream = fopencookie(file, "w", (cookie_io_functions_t){ .write = append });
+	} else {
+		file->stream = open_memstream(&file->text, &file->size);
 	}
-	file->stream = open_memstream(&file->text, &file->size);
 	assert(file->stream && "out of memory");
 	return 0;
 }
@@ -26,7 +38,6 @@ int text_file_commit(struct text_file *file, struct error *error)
 	fflush(file->stream);
 	if (output) {
 		file->output = NULL;
-		output_write(output, 0, file->text, file->size);
 		return output_commit(output, file->size, error);
 	}
 	/* Whoever closed standard error does not want the results. */
@@ -37,7 +48,8 @@ int text_file_commit(struct text_file *file, struct error *error)
 
 void text_file_close(struct text_file *file)
 {
+	if (file->stream)
+		fclose(file->stream);
 	output_discard(file->output);
-	fclose(file->stream);
 	free(file->text);
 }

@@ -1,4 +1,4 @@
-/* Printed results: gathered in memory, then put in a file or on standard error in one piece. */
+/* Printed results: they appear in a file, or on standard error, in one piece. */
 #ifndef SKIDLESS_CLI_TEXT_FILE_H
 #define SKIDLESS_CLI_TEXT_FILE_H
 
@@ -14,11 +14,12 @@ struct text_file {
 	size_t size;
 };
 
-/* Checks that @path can be written; NULL is standard error. Returns 0 or -1. */
+/* Checks that @path can be written; NULL is standard error. @file must not move. Returns 0 or -1.
+ */
 int text_file_open(struct text_file *file, const char *path, struct error *error);
 /* At most once. Returns 0 or -1. */
 int text_file_commit(struct text_file *file, struct error *error);
-/* Follows every successful text_file_open(). Without a commit, @path stays as it was. */
+/* Also takes one that is zeroed or failed to open. Without a commit, @path stays as it was. */
 void text_file_close(struct text_file *file);
 
 #endif

@@ -46,11 +46,6 @@ static int check(const struct event *event, const struct cpu *cpu, struct error 
 		return error_set(error,
 				 "'%s' leaves nothing to count: the model sees user mode only",
 				 event->name);
-	if (event->reads_group)
-		return error_set(error,
-				 "cannot use the modifier 'S' on '%s': the model's samples "
-				 "carry no counts",
-				 event->name);
 	return 0;
 }
 

@@ -61,6 +61,9 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events);
 /* After a gap: what an LBR in call-stack mode would hold by now, innermost first. */
 void model_resume_calls(struct model *model, const struct trace_call *calls, size_t count);
 
+/* No counter overflows, and no tick comes, before the last of so many instructions; at least 1. */
+uint64_t model_headroom(const struct model *model);
+
 /* Modelled time, which is also the TSC: a nanosecond for each instruction. */
 uint64_t model_time(const struct model *model);
 /* The thread idles until @time, unless that has passed. */

@@ -228,6 +228,16 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events)
 	}
 }
 
+uint64_t model_headroom(const struct model *model)
+{
+	uint64_t least = model->next_tick > model->time ? model->next_tick - model->time : 1;
+
+	for (unsigned i = 0; i < model->nr_running; i++)
+		if ((uint64_t)model->running[i]->left < least)
+			least = model->running[i]->left;
+	return least;
+}
+
 uint64_t model_time(const struct model *model)
 {
 	return model->time;

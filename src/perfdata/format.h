@@ -36,6 +36,7 @@ enum perfdata_feature {
 	PERFDATA_EVENT_DESC = 12,
 	PERFDATA_BRANCH_STACK = 15,
 	PERFDATA_GROUP_DESC = 17,
+	PERFDATA_CPU_PMU_CAPS = 28,
 };
 
 #endif

@@ -9,8 +9,9 @@
 #include "perfdata/bytes.h"
 #include "perfdata/format.h"
 
-#define ATTR_SIZE	PERF_ATTR_SIZE_VER7 /* perf 6.1 refuses a longer one */
-#define ATTR_ENTRY_SIZE (ATTR_SIZE + sizeof(struct perfdata_section))
+#define ATTR_SIZE	     PERF_ATTR_SIZE_VER7 /* perf 6.1 refuses a longer one */
+#define BRANCH_COUNTER_WIDTH 2
+#define ATTR_ENTRY_SIZE	     (ATTR_SIZE + sizeof(struct perfdata_section))
 
 /* The features so far, which are added in the order of their bits. */
 struct features {
@@ -27,8 +28,11 @@ static void add_attr(struct bytes *bytes, const struct perfdata_info *info, size
 		.type = PERF_TYPE_RAW,
 		.size = ATTR_SIZE,
 		.config = event->config,
-		.sample_period = event->period,
-		.sample_type = HEADER_SAMPLE_TYPE,
+		.config1 = event->config1,
+		.sample_period = event->frequency ? event->frequency : event->period,
+		.freq = event->frequency != 0,
+		.sample_type = header_sample_type(info, index),
+		.sample_regs_intr = info->registers,
 		.inherit = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -38,10 +42,12 @@ static void add_attr(struct bytes *bytes, const struct perfdata_info *info, size
 
 	if (index == 0) /* it owns the records that are not samples */
 		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	if (info->branch_filter) {
-		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		attr.branch_sample_type = info->branch_filter | PERF_SAMPLE_BRANCH_USER;
-	}
+	if (event->branch_filter)
+		attr.branch_sample_type = event->branch_filter | PERF_SAMPLE_BRANCH_USER;
+	/* perf wants one read format throughout a file. */
+	for (size_t i = 0; i < info->nr_events; i++)
+		if (info->events[i].reads_group)
+			attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
 	bytes_add(bytes, &attr, ATTR_SIZE);
 }
 
@@ -108,7 +114,7 @@ static void add_event_names(struct bytes *bytes, const struct perfdata_info *inf
 	}
 }
 
-static size_t group_size(const struct perfdata_info *info, size_t leader)
+size_t header_group_size(const struct perfdata_info *info, size_t leader)
 {
 	size_t size = 0;
 
@@ -123,18 +129,39 @@ static void describe_groups(struct features *features, const struct perfdata_inf
 	size_t groups = 0;
 
 	for (size_t i = 0; i < info->nr_events; i++)
-		groups += group_size(info, i) > 1;
+		groups += header_group_size(info, i) > 1;
 	if (!groups)
 		return;
 	bytes = begin(features, PERFDATA_GROUP_DESC);
 	bytes_add_u32(bytes, groups);
 	for (size_t i = 0; i < info->nr_events; i++) {
-		if (group_size(info, i) < 2)
+		if (header_group_size(info, i) < 2)
 			continue;
 		add_string(bytes, "{anon_group}");
 		bytes_add_u32(bytes, i);
-		bytes_add_u32(bytes, group_size(info, i));
+		bytes_add_u32(bytes, header_group_size(info, i));
 	}
+}
+
+static void add_capability(struct bytes *bytes, const char *name, unsigned value)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", value);
+	add_string(bytes, name);
+	add_string(bytes, text);
+}
+
+static void describe_pmu(struct features *features, const struct perfdata_info *info)
+{
+	struct bytes *bytes = begin(features, PERFDATA_CPU_PMU_CAPS);
+
+	bytes_add_u32(bytes, info->nr_branch_counters ? 3 : 1);
+	add_capability(bytes, "branches", info->lbr_depth);
+	if (!info->nr_branch_counters)
+		return;
+	add_capability(bytes, "branch_counter_nr", info->nr_branch_counters);
+	add_capability(bytes, "branch_counter_width", BRANCH_COUNTER_WIDTH);
 }
 
 static void describe(struct features *features, const struct perfdata_info *info,
@@ -144,9 +171,12 @@ static void describe(struct features *features, const struct perfdata_info *info
 	describe_machine(features, info);
 	add_command_line(begin(features, PERFDATA_CMDLINE), info->command_line);
 	add_event_names(begin(features, PERFDATA_EVENT_DESC), info);
-	if (info->branch_filter)
+	/* That feature turns perf to its view of branches, which would hide call stacks. */
+	if ((info->fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_CALLCHAIN)) ==
+	    PERF_SAMPLE_BRANCH_STACK)
 		begin(features, PERFDATA_BRANCH_STACK);
 	describe_groups(features, info);
+	describe_pmu(features, info);
 }
 
 /* Returns where they end. */

@@ -9,10 +9,17 @@
 #include "perfdata/output.h"
 #include "perfdata/writer.h"
 
-/* The fields of every sample. There is no CPU, as the model does not know where a thread ran. */
-#define HEADER_SAMPLE_TYPE                                                              \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
-	 PERF_SAMPLE_PERIOD)
+/* The fields of the samples of @event. There is no CPU: the model does not know where threads ran.
+ */
+static inline uint64_t header_sample_type(const struct perfdata_info *info, size_t event)
+{
+	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+	       PERF_SAMPLE_PERIOD | info->fields |
+	       (info->events[event].reads_group ? PERF_SAMPLE_READ : 0);
+}
+
+/* The events that @leader leads, itself included; 0 if it leads none. */
+size_t header_group_size(const struct perfdata_info *info, size_t leader);
 
 /* What records call an event. Readers take 0 to mean none. */
 static inline uint64_t header_event_id(size_t event)

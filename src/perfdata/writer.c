@@ -16,16 +16,9 @@
 #include "perfdata/bytes.h"
 #include "perfdata/header.h"
 #include "perfdata/output.h"
+#include "perfdata/sample_fields.h"
 
 #define CHUNK_BYTES (256 << 10) /* the unit of reading and writing; more than any record */
-
-/* The fields of HEADER_SAMPLE_TYPE, in the order of the file. */
-struct sample_record {
-	struct perf_event_header header;
-	uint64_t id, ip;
-	struct perfdata_stamp stamp;
-	uint64_t period;
-};
 
 struct perfdata_writer {
 	struct perfdata_info info; /* its events are the ones below */
@@ -96,24 +89,13 @@ static void end_record(struct perfdata_writer *writer)
 
 void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata_sample *sample)
 {
-	struct sample_record record = {
-		.header = { .type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER },
-		.id = header_event_id(sample->event),
-		.ip = sample->ip,
-		.stamp = sample->stamp,
-		.period = sample->period,
+	const struct perf_event_header header = {
+		.type = PERF_RECORD_SAMPLE,
+		.misc = PERF_RECORD_MISC_USER | (sample->exact ? PERF_RECORD_MISC_EXACT_IP : 0),
 	};
-	struct bytes *bytes;
 
 	assert(sample->event < writer->info.nr_events);
-	assert(sample->nr_branches <= PERFDATA_MAX_BRANCHES);
-	if (writer->events[sample->event].precise)
-		record.header.misc |= PERF_RECORD_MISC_EXACT_IP;
-	bytes = begin_record(writer, &record, sizeof(record));
-	if (writer->info.branch_filter) {
-		bytes_add_u64(bytes, sample->nr_branches);
-		bytes_add(bytes, sample->branches, sample->nr_branches * sizeof(*sample->branches));
-	}
+	sample_fields_add(begin_record(writer, &header, sizeof(header)), &writer->info, sample);
 	end_record(writer);
 	writer->samples[sample->event]++;
 }
@@ -199,9 +181,9 @@ void perfdata_write_exit(struct perfdata_writer *writer, const struct perfdata_s
 static bool survives(struct perfdata_writer *writer, struct thinning *thinning,
 		     struct perf_event_header *header)
 {
-	struct sample_record *sample = (struct sample_record *)header;
+	uint64_t *words = (uint64_t *)(header + 1);
 
-	if (header->type != PERF_RECORD_SAMPLE || sample->id != header_event_id(thinning->event))
+	if (header->type != PERF_RECORD_SAMPLE || words[0] != header_event_id(thinning->event))
 		return true;
 	if (thinning->seen % 2 == 0)
 		thinning->chosen = jrand48(writer->random) < 0;
@@ -209,7 +191,7 @@ static bool survives(struct perfdata_writer *writer, struct thinning *thinning,
 		writer->samples[thinning->event]--;
 		return false;
 	}
-	sample->period *= 2;
+	words[sample_fields_period_word(&writer->info)] *= 2;
 	return true;
 }
 

@@ -11,21 +11,32 @@
 
 #define PERFDATA_MAX_BRANCHES 64
 
+#define PERFDATA_BRANCH_COUNTERS (1 << 19) /* in a branch filter, since Linux 6.8 */
+
 struct perfdata_event {
 	const char *name;
-	uint64_t config;  /* as in a raw perf event */
-	uint64_t period;  /* the mean at the start; thinning doubles it */
-	unsigned precise; /* perf's precise_ip, 0 to 3; above 0 its samples are marked exact */
-	unsigned leader;  /* index of the first event of its group; its own if alone */
+	uint64_t config, config1; /* as in a raw perf event */
+	uint64_t period;	  /* the mean at the start; thinning doubles it */
+	uint64_t frequency;	  /* in place of the period; with neither, it only counts */
+	unsigned precise;	  /* perf's precise_ip, 0 to 3 */
+	unsigned leader;	  /* index of the first event of its group; its own if alone */
+	uint64_t branch_filter;	  /* perf's branch_sample_type */
+	bool reads_group;	  /* its samples have the counts of its group */
 };
 
 /* What the file says about itself. All that it points at must outlive the writer. */
 struct perfdata_info {
 	const struct perfdata_event *events;
-	size_t nr_events;	   /* at least one */
-	uint64_t branch_filter;	   /* perf's branch_sample_type; 0 for no branch stacks */
-	const char *cpu_name;	   /* of the modelled CPU, for people: "Sapphire Rapids" */
-	unsigned family, model;	   /* its CPUID signature */
+	size_t nr_events; /* at least one */
+	/*
+	 * What every sample has besides its event, IP, thread, time and period: some of
+	 * PERF_SAMPLE_ADDR, _CALLCHAIN, _BRANCH_STACK, _WEIGHT_STRUCT, _DATA_SRC and _REGS_INTR.
+	 */
+	uint64_t fields;
+	uint64_t registers;	/* perf's sample_regs_intr */
+	const char *cpu_name;	/* of the modelled CPU, for people: "Sapphire Rapids" */
+	unsigned family, model; /* its CPUID signature */
+	unsigned lbr_depth, nr_branch_counters;
 	char *const *command_line; /* ends with NULL */
 };
 
@@ -38,14 +49,19 @@ struct perfdata_stamp {
 	uint64_t time; /* in nanoseconds */
 };
 
+/* Fields that the file does not have are ignored. */
 struct perfdata_sample {
 	struct perfdata_stamp stamp;
 	unsigned event; /* index in perfdata_info.events */
 	uint64_t ip;
 	uint64_t period;
-	const struct perf_branch_entry
-		*branches;  /* newest first; ignored without a branch filter */
-	size_t nr_branches; /* at most PERFDATA_MAX_BRANCHES */
+	const struct perf_branch_entry *branches; /* newest first */
+	size_t nr_branches;			  /* at most PERFDATA_MAX_BRANCHES */
+	bool exact;			 /* the IP is that of the instruction that caused it */
+	const uint64_t *branch_counters; /* a word for each branch */
+	const uint64_t *counts;		 /* of the members of its group */
+	const uint64_t *registers;	 /* by their bits in sample_regs_intr; NULL if not known */
+	uint64_t address, weight, data_source;
 };
 
 struct perfdata_mapping {

@@ -1,2 +1,2 @@
-skidless_part(run SOURCES core.c periods.c record.c sampler.c stat.c
+skidless_part(run SOURCES convert.c core.c periods.c record.c sampler.c sampling.c stat.c
 	USES arch base driver engine events model perfdata LIBRARIES m)

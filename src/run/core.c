@@ -6,6 +6,14 @@
 
 #include "base/memory.h"
 
+static void tap(const struct core *core, bool is_write, uint32_t msr, uint64_t value)
+{
+	const struct run_taps *taps = core->config.taps;
+
+	if (taps && taps->accessed)
+		taps->accessed(taps->user, is_write, msr, value);
+}
+
 static uint64_t read_msr(void *user, uint32_t msr)
 {
 	struct core *core = user;
@@ -13,6 +21,7 @@ static uint64_t read_msr(void *user, uint32_t msr)
 	bool exists = model_read_msr(core->model, msr, &value);
 
 	assert(exists);
+	tap(core, false, msr, value);
 	return value;
 }
 
@@ -21,6 +30,7 @@ static void write_msr(void *user, uint32_t msr, uint64_t value)
 	struct core *core = user;
 	bool accepted = model_write_msr(core->model, msr, value);
 
+	tap(core, true, msr, value);
 	assert(accepted);
 }
 
@@ -43,6 +53,14 @@ static uint64_t next_period(void *user, const struct driver_event *event)
 	const struct core *core = user;
 
 	return core->config.next_period(core->config.user, event);
+}
+
+static void drained(void *user, const void *bytes, size_t size)
+{
+	const struct run_taps *taps = ((struct core *)user)->config.taps;
+
+	if (taps->drained)
+		taps->drained(taps->user, bytes, size);
 }
 
 static uint64_t instruction_before(void *user, uint64_t ip)
@@ -74,13 +92,14 @@ static void init_driver(struct core *core)
 		.cpuid = cpuid,
 		.sample = take_sample,
 		.next_period = next_period,
+		.drained = drained,
 		.instruction_before = instruction_before,
 	};
 	struct driver_config config = { &hooks, core, .tsc_per_second = MODEL_TSC_PER_SECOND };
 	enum driver_status status;
 
 	/* Not zeroed, so that a thread with few samples touches few of its pages. */
-	if (core->config.sample)
+	if (core->config.samples)
 		config.memory =
 			memory_aligned(_Alignof(struct driver_memory), sizeof(*config.memory));
 	config.physical_address = (uintptr_t)config.memory;
@@ -107,8 +126,21 @@ struct core *core_new(const struct core_config *config)
 	return core;
 }
 
+static void add_stats(struct driver_stats *sum, const struct driver_stats *own)
+{
+	sum->pmis += own->pmis;
+	sum->pebs_records += own->pebs_records;
+	sum->pebs_bytes += own->pebs_bytes;
+	sum->drains += own->drains;
+	sum->msr_reads += own->msr_reads;
+	sum->msr_writes += own->msr_writes;
+	sum->lost += own->lost;
+}
+
 void core_free(struct core *core)
 {
+	if (core->config.taps)
+		add_stats(&core->config.taps->stats, &core->driver.stats);
 	model_free(core->model);
 	free(core->driver.config.memory);
 	free(core->events);

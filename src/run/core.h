@@ -3,16 +3,18 @@
 #define SKIDLESS_RUN_CORE_H
 
 #include "driver/driver.h"
-#include "events/events.h"
 #include "model/model.h"
+#include "run/run.h"
 
 struct core_config {
 	const struct cpu *cpu;
+	struct run_taps *taps; /* NULL for a core that will never run */
 	size_t max_events;
+	bool samples;
 	bool rotates; /* groups that do not fit together take turns */
 	bool no_lbr_mispredict;
 
-	/* As in struct driver_hooks. Both are NULL for a core that only counts. */
+	/* As in struct driver_hooks. */
 	void (*sample)(void *user, const struct driver_sample *sample);
 	uint64_t (*next_period)(void *user, const struct driver_event *event);
 	void *user;

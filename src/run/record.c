@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "run/convert.h"
 #include "run/sampler.h"
 
 struct recording {
@@ -94,6 +95,8 @@ static void named(void *user, const struct engine_task *task, bool exec)
 	/* PEBS records do not say whose they are, and an exec can change the tid. */
 	driver_flush(&thread->sampler->core->driver);
 	thread->sampler->tid = task->tid;
+	if (exec) /* the LBR's addresses are those of the old program */
+		model_skip(thread->sampler->core->model, 0, 0);
 	now = stamp_change(thread);
 	perfdata_write_comm(writer_of(thread), &now, task->name, exec);
 }
@@ -129,10 +132,30 @@ static void ended(void *user)
 	free(thread);
 }
 
+static void note_retired(const struct thread *thread, const struct trace_step *steps, size_t count)
+{
+	note_time(thread);
+	if (thread->recording->sampling.coverage == COVER_ALL_WITH_STOPS)
+		for (size_t i = 0; i < count; i++)
+			thread->sampler->retired += steps[i].path->counts[TRACE_INSTRUCTION];
+}
+
 static void executed(void *user, const struct trace_step *steps, size_t count)
 {
 	model_execute(resume(user), steps, count);
-	note_time(user);
+	note_retired(user, steps, count);
+}
+
+static void stopped(void *user, const struct trace_step *step,
+		    const struct trace_registers *registers)
+{
+	model_execute_to(resume(user), step, registers);
+	note_retired(user, step, 1);
+}
+
+static void resumed(void *user, const struct trace_call *calls, size_t count)
+{
+	model_resume_calls(resume(user), calls, count);
 }
 
 static void skipped(void *user, uint64_t events)
@@ -162,32 +185,6 @@ static bool tick(void *user)
 	return !perfdata_failed(recording->sampling.writer);
 }
 
-static struct perfdata_info describe(const struct sampling *sampling, struct perfdata_event *events)
-{
-	const struct record_options *options = sampling->options;
-
-	for (size_t i = 0; i < options->events->count; i++) {
-		const struct event *event = &options->events->items[i];
-
-		events[i] = (struct perfdata_event){
-			.name = event->name,
-			.config = event->spec.config,
-			.period = sampling->paces[i].mean,
-			.precise = event->spec.precise,
-			.leader = event->leader,
-		};
-	}
-	return (struct perfdata_info){
-		.events = events,
-		.nr_events = options->events->count,
-		.branch_filter = sampling->branch_filter,
-		.cpu_name = options->cpu->full_name,
-		.family = options->cpu->family,
-		.model = options->cpu->model,
-		.command_line = options->command_line,
-	};
-}
-
 static int run_program(struct recording *recording, struct error *error)
 {
 	static const struct engine_observer observer = {
@@ -197,6 +194,8 @@ static int run_program(struct recording *recording, struct error *error)
 		.ended = ended,
 		.executed = executed,
 		.skipped = skipped,
+		.resumed = resumed,
+		.stopped = stopped,
 		.plan = plan,
 		.tick = tick,
 	};
@@ -205,6 +204,9 @@ static int run_program(struct recording *recording, struct error *error)
 		.argv = sampling->options->argv,
 		.mode = sampling->paced ? ENGINE_SAMPLE : ENGINE_TRACE,
 		.paced = sampling->paced,
+		.keeps_calls = sampling->coverage == COVER_STRETCHES &&
+			       sampling->branch_filters & BRANCH_CALL_STACK,
+		.stops = sampling->options->registers,
 		.delay_ms = sampling->options->delay_ms,
 		.observer = &observer,
 		.user = recording,
@@ -225,7 +227,7 @@ int run_record(const struct record_options *options, struct record_result *resul
 	*result = (struct record_result){ 0 };
 	if (sampling_init(sampling, options, error))
 		return -1;
-	info = describe(sampling, events);
+	info = convert_info(sampling, events);
 	sampling->writer = perfdata_create(options->output, &info, error);
 	if (!sampling->writer)
 		return -1;
@@ -239,7 +241,10 @@ int run_record(const struct record_options *options, struct record_result *resul
 		return -1;
 	result->samples = size.samples;
 	result->bytes = size.bytes;
-	for (size_t i = 0; i < options->events->count; i++)
-		result->events[i].period = sampling->paces[i].mean;
+	for (size_t i = 0; i < options->events->count; i++) {
+		result->events[i].samples = request_samples(&sampling->requests[i]);
+		result->events[i].period =
+			sampling->requests[i].period ? sampling->paces[i].mean : 0;
+	}
 	return 0;
 }

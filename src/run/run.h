@@ -14,10 +14,19 @@
 
 #define RUN_MAX_EVENTS 64 /* in one measurement */
 
+/* A view of the drivers of a run. Both callbacks are optional. */
+struct run_taps {
+	struct driver_stats stats; /* summed over the threads that have ended */
+	void (*accessed)(void *user, bool is_write, uint32_t msr, uint64_t value);
+	void (*drained)(void *user, const void *bytes, size_t size);
+	void *user;
+};
+
 struct stat_options {
 	char *const *argv;
 	const struct cpu *cpu;
 	const struct event_list *events; /* at least one */
+	struct run_taps *taps;
 	bool per_thread;
 	bool multiplex; /* groups take turns on one PMU, where each would have had room on several
 			 */
@@ -51,6 +60,11 @@ struct event_text {
 /* What to sample, as events_parse() takes it, when the user names nothing. */
 struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter);
 
+/* All of perf's but ds, es, fs and gs. */
+#define RUN_GENERAL_REGISTERS 0xff0fffULL
+#define RUN_XMM_REGISTERS     (~0ULL << 32)
+#define RUN_REGISTERS	      (RUN_GENERAL_REGISTERS | RUN_XMM_REGISTERS)
+
 struct record_progress {
 	uint64_t samples; /* in the file; falls when they are thinned */
 	uint64_t bytes;
@@ -60,8 +74,11 @@ struct record_options {
 	char *const *argv;
 	const struct cpu *cpu;
 	const struct event_list *events; /* at least one */
-	uint64_t period;		 /* events per sample; 0 to let the run choose */
-	uint64_t branch_filter;		 /* from events_parse_filter(); 0 for no branch stacks */
+	uint64_t period;		 /* events per sample, or */
+	uint64_t frequency;	/* samples per modelled second; with neither, the run chooses */
+	uint64_t branch_filter; /* from events_parse_filter(); 0 for no branch stacks */
+	uint64_t registers;	/* perf's sample_regs_intr, within RUN_REGISTERS */
+	struct run_taps *taps;
 	unsigned delay_ms;
 	const char *output;
 	char *const *command_line; /* our own argv, for the file's header */
@@ -72,7 +89,8 @@ struct record_options {
 };
 
 struct recorded_event {
-	uint64_t period;	   /* the mean in the file; 0 if it only counts */
+	uint64_t period; /* the mean in the file; 0 if it has a frequency or only counts */
+	bool samples;
 	uint64_t enabled, running; /* as in struct stat_count */
 };
 
@@ -81,7 +99,6 @@ struct record_result {
 	bool ran; /* the program was started, so that @engine is valid even after a failure */
 	uint64_t samples, bytes;		      /* of the finished file */
 	struct recorded_event events[RUN_MAX_EVENTS]; /* by index in the event list */
-	struct driver_stats driver;		      /* summed over threads */
 };
 
 /*

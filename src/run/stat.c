@@ -32,12 +32,14 @@ static struct driver_request request_for(const struct event *event)
 }
 
 /* Returns NULL if the driver refuses any of the @count events from number @first on. */
-static struct core *new_core(const struct stat_options *options, size_t first, size_t count,
-			     struct error *error)
+static struct core *new_core(const struct stat_options *options, struct run_taps *taps,
+			     size_t first, size_t count, struct error *error)
 {
 	const struct event *events = options->events->items;
-	struct core *core = core_new(&(struct core_config){
-		.cpu = options->cpu, .max_events = count, .rotates = options->multiplex });
+	struct core *core = core_new(&(struct core_config){ .cpu = options->cpu,
+							    .taps = taps,
+							    .max_events = count,
+							    .rotates = options->multiplex });
 	struct driver_request requests[RUN_MAX_EVENTS];
 
 	for (size_t i = first; i < first + count; i++)
@@ -56,7 +58,7 @@ static struct core *new_core(const struct stat_options *options, size_t first, s
 static bool fits(const struct stat_options *options, size_t first, size_t count,
 		 struct error *error)
 {
-	struct core *core = new_core(options, first, count, error);
+	struct core *core = new_core(options, NULL, first, count, error);
 
 	if (core)
 		core_free(core);
@@ -95,7 +97,8 @@ static void *started(void *user, const struct engine_task *task, void *parent)
 			    (struct stat_thread){ *task, memory_new(options->events->count,
 								    sizeof(struct stat_count)) });
 	for (size_t i = 0, first = 0; i < counting->nr_cores; first += counting->core_sizes[i++]) {
-		thread->cores[i] = new_core(options, first, counting->core_sizes[i], &error);
+		thread->cores[i] =
+			new_core(options, options->taps, first, counting->core_sizes[i], &error);
 		assert(thread->cores[i]);
 	}
 	return thread;

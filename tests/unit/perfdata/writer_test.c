@@ -11,7 +11,7 @@
 #define PAIR(low, high)		 ((uint64_t)(high) << 32 | (low))
 #define HEADER(type, misc, size) PAIR(type, (uint64_t)(size) << 16 | (misc))
 
-static const struct perfdata_event events[] = {
+static struct perfdata_event events[] = {
 	{ .name = "taken", .config = 0x20c4, .period = 1000, .precise = 2 },
 	{ .name = "instructions", .config = 0xc0, .period = 7, .leader = 0 },
 };
@@ -31,12 +31,14 @@ static struct perfdata_writer *create(uint64_t branch_filter)
 	const struct perfdata_info info = {
 		.events = events,
 		.nr_events = ARRAY_SIZE(events),
-		.branch_filter = branch_filter,
+		.fields = branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0,
 		.cpu_name = "Test Lake",
 		.command_line = no_words,
 	};
-	struct perfdata_writer *writer = perfdata_create("perf.data", &info, &error);
+	struct perfdata_writer *writer;
 
+	events[0].branch_filter = events[1].branch_filter = branch_filter;
+	writer = perfdata_create("perf.data", &info, &error);
 	assert_non_null(writer);
 	return writer;
 }
@@ -96,7 +98,9 @@ static void the_header_describes_each_event(void **state)
 static void a_sample_has_its_fields_in_file_order(void **state)
 {
 	const struct perf_branch_entry branch = { .from = 0x401008, .to = 0x402000, .mispred = 1 };
-	const struct perfdata_sample sample = { stamp, 0, 0x401000, 999, &branch, 1 };
+	const struct perfdata_sample sample = {
+		stamp, 0, 0x401000, 999, &branch, 1, .exact = true
+	};
 	const uint64_t expected[] = {
 		HEADER(9, 0x4002, 80),
 		1,
@@ -169,7 +173,7 @@ static void write_numbered(struct perfdata_writer *writer, unsigned event, uint6
 {
 	static const struct perf_branch_entry branches[PERFDATA_MAX_BRANCHES];
 	const struct perfdata_sample sample = {
-		stamp, event, number, events[event].period, branches, nr_branches,
+		stamp, event, number, events[event].period, branches, .nr_branches = nr_branches,
 	};
 
 	perfdata_write_sample(writer, &sample);

@@ -1,0 +1,109 @@
+/* From the driver's terms to those of perf.data. */
+#include "run/convert.h"
+
+#include <asm/perf_regs.h>
+#include <string.h>
+
+#define USER_CS 0x33
+#define USER_SS 0x2b
+
+/* perf wants a call chain beside a call stack. The driver is not asked: that would end large PEBS.
+ */
+static uint64_t fields_of(const struct sampling *sampling)
+{
+	return (sampling->branch_filters ? PERF_SAMPLE_BRANCH_STACK : 0) |
+	       (sampling->branch_filters & BRANCH_CALL_STACK ? PERF_SAMPLE_CALLCHAIN : 0) |
+	       (sampling->options->registers ? PERF_SAMPLE_REGS_INTR : 0);
+}
+
+struct perfdata_info convert_info(const struct sampling *sampling, struct perfdata_event *events)
+{
+	const struct record_options *options = sampling->options;
+
+	for (size_t i = 0; i < sampling->count; i++) {
+		const struct event *event = &options->events->items[i];
+		const struct driver_request *request = &sampling->requests[i];
+
+		events[i] = (struct perfdata_event){
+			.name = event->label ? event->label : event->name,
+			.config = request->spec.config,
+			.config1 = request->spec.config1,
+			.period = request->period,
+			.frequency = request->frequency,
+			.precise = request->spec.precise,
+			.leader = event->leader,
+			.branch_filter = request->spec.branch_filter,
+			.reads_group = request->fields & SAMPLE_COUNTS,
+		};
+	}
+	return (struct perfdata_info){
+		.events = events,
+		.nr_events = sampling->count,
+		.fields = fields_of(sampling),
+		.registers = options->registers,
+		.cpu_name = options->cpu->full_name,
+		.family = options->cpu->family,
+		.model = options->cpu->model,
+		.lbr_depth = options->cpu->lbr_depth,
+		.nr_branch_counters = bits_set(options->cpu->logging_counters),
+		.command_line = options->command_line,
+	};
+}
+
+static struct perf_branch_entry convert_branch(const struct driver_branch *branch)
+{
+	static const uint8_t perf_types[BRANCH_TYPE_UNKNOWN + 1] = {
+		[LBR_CONDITIONAL] = PERF_BR_COND, [LBR_INDIRECT_JUMP] = PERF_BR_IND,
+		[LBR_JUMP] = PERF_BR_UNCOND,	  [LBR_INDIRECT_CALL] = PERF_BR_IND_CALL,
+		[LBR_CALL] = PERF_BR_CALL,	  [LBR_RETURN] = PERF_BR_RET,
+	};
+
+	return (struct perf_branch_entry){
+		.from = branch->from,
+		.to = branch->to,
+		.mispred = branch->mispredicted,
+		.predicted = branch->predicted,
+		.cycles = branch->cycles,
+		.type = perf_types[branch->type],
+	};
+}
+
+/* As on Linux, the IP is the sample's. Returns NULL if the model did not know them. */
+static const uint64_t *convert_registers(const struct driver_sample *sample, uint64_t *registers)
+{
+	const struct pebs_registers *from = sample->registers;
+
+	if (!(sample->event->request.fields & SAMPLE_REGISTERS) || !from || !from->flags)
+		return NULL;
+	/* perf has the first eight in the order of fixed records. */
+	for (unsigned i = 0; i < 16; i++)
+		registers[i < 8 ? pebs_fixed_slot(i) : PERF_REG_X86_R8 + i - 8] = from->general[i];
+	registers[PERF_REG_X86_IP] = sample->ip;
+	registers[PERF_REG_X86_FLAGS] = from->flags;
+	registers[PERF_REG_X86_CS] = USER_CS;
+	registers[PERF_REG_X86_SS] = USER_SS;
+	if (sample->event->request.fields & SAMPLE_XMM)
+		memcpy(registers + PERF_REG_X86_XMM0, sample->xmm, sizeof(*sample->xmm));
+	return registers;
+}
+
+void convert_sample(const struct sampling *sampling, const struct driver_sample *sample,
+		    struct perfdata_sample out)
+{
+	struct perf_branch_entry branches[LBR_MAX_DEPTH];
+	uint64_t counters[LBR_MAX_DEPTH], registers[PERF_REG_X86_XMM_MAX];
+
+	for (unsigned i = 0; i < sample->nr_branches; i++) {
+		branches[i] = convert_branch(&sample->branches[i]);
+		counters[i] = sample->branches[i].occurrences;
+	}
+	out.stamp.time = sample->tsc;
+	out.ip = sample->ip;
+	out.exact = sample->exact;
+	out.branches = branches;
+	out.branch_counters = counters;
+	out.nr_branches = sample->nr_branches;
+	out.counts = sample->counts;
+	out.registers = convert_registers(sample, registers);
+	perfdata_write_sample(sampling->writer, &out);
+}

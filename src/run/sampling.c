@@ -1,0 +1,224 @@
+/* From the user's options to the driver's requests, and to the engine's mode. */
+#include "run/sampling.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#define MAX_FILE_BYTES	 100000000
+#define SAMPLE_BYTES	 64 /* in the file, roughly, without branches and registers */
+#define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
+
+#define MIN_WARM_UP   1000
+#define WARM_UP_YOUTH 250000.0
+
+static uint64_t complete_filter(uint64_t filter)
+{
+	if (!filter)
+		return 0;
+	if (filter & BRANCH_CALL_STACK)
+		filter |= BRANCH_NO_FLAGS | BRANCH_NO_CYCLES;
+	return filter | BRANCH_USER | (branch_filter_classes(filter) ? 0 : BRANCH_ANY);
+}
+
+/* The kinds of branch that must be traced to fill the LBR. The engine keeps a call stack itself. */
+static unsigned logged_kinds(uint64_t filter)
+{
+	return filter & BRANCH_CALL_STACK ? 0 : model_lbr_kinds(branch_filter_classes(filter));
+}
+
+static bool takes_precision(const struct cpu *cpu, uint64_t config, uint64_t filter)
+{
+	const struct event_spec spec = { .config = config, .precise = 2, .branch_filter = filter };
+	struct demand demand;
+
+	return demand_init(&demand, cpu, cpu_counters(cpu, true), &spec) != DRIVER_BAD_PRECISION;
+}
+
+/* The smallest event that counts every logged branch gives each the same chance to be seen. */
+struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter)
+{
+	uint64_t filter = complete_filter(branch_filter);
+	unsigned logged = logged_kinds(filter);
+	const struct event_meaning *best = NULL;
+	struct event_text event;
+
+	for (const struct event_meaning *row = cpu->meanings; logged && row->name; row++)
+		if (row->source == EVENT_RETIRED && !(logged & ~row->kinds) &&
+		    (!best || bits_set(row->kinds) < bits_set(best->kinds)))
+			best = row;
+	snprintf(event.text, sizeof(event.text), "%s:u%s", best ? best->name : "instructions",
+		 takes_precision(cpu, best ? best->config : CODE_INSTRUCTIONS, filter) ? "pp" : "");
+	return event;
+}
+
+/* A member only counts if its leader's samples read it, or if all it asks for is to be logged. */
+static bool only_counts(const struct event_list *events, size_t index)
+{
+	const struct event *event = &events->items[index];
+	uint64_t filter = event->spec.branch_filter;
+
+	return event->leader != index && !event->period &&
+	       (events->items[event->leader].reads_group ||
+		(filter & BRANCH_COUNTERS && !branch_filter_classes(filter)));
+}
+
+static uint64_t filter_of(const struct record_options *options, const struct event *event)
+{
+	uint64_t own = event->spec.branch_filter;
+
+	if (branch_filter_classes(own))
+		return complete_filter(own);
+	return own | complete_filter(options->branch_filter);
+}
+
+static unsigned fields_of(const struct record_options *options, const struct event *event)
+{
+	return SAMPLE_TIME | (event->reads_group ? SAMPLE_COUNTS : 0) |
+	       (options->registers ? SAMPLE_REGISTERS : 0) |
+	       (options->registers & RUN_XMM_REGISTERS ? SAMPLE_XMM : 0);
+}
+
+static void add_request(struct sampling *sampling, size_t index, uint64_t max_samples)
+{
+	const struct record_options *options = sampling->options;
+	const struct event *event = &options->events->items[index];
+	struct driver_request *request = &sampling->requests[index];
+	struct pace *pace = &sampling->paces[index];
+	uint64_t period = event->period ? event->period : options->period;
+
+	*request = (struct driver_request){ .spec = event->spec };
+	request->spec.branch_filter = filter_of(options, event);
+	if (only_counts(options->events, index)) {
+		request->spec.precise = 0;
+		request->spec.branch_filter &= BRANCH_COUNTERS;
+	} else if (options->frequency && !period) {
+		request->frequency = options->frequency;
+		request->fields = fields_of(options, event);
+		pace_init(pace, 1, max_samples, index); /* so that every sample is kept as it is */
+	} else {
+		pace_init(pace, period, max_samples, index);
+		request->period = pace->mean;
+		request->batch = pace->fixed ? 0 : CADENCE_BATCH;
+		request->fields = fields_of(options, event);
+	}
+	sampling->predicts |= branch_filter_classes(request->spec.branch_filter) &&
+			      !(request->spec.branch_filter & BRANCH_NO_FLAGS);
+}
+
+uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t period, uint64_t age)
+{
+	/* The oldest entry's branch counters begin at the one before it. */
+	const uint64_t entries = LBR_MAX_DEPTH + 1;
+	double share;
+
+	if (sampling->coverage != COVER_STRETCHES)
+		return age;
+	if (!logged_kinds(sampling->branch_filters))
+		return 1;
+	if (!sampling->predicts)
+		return entries;
+	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
+	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
+}
+
+/* Stretches will do if each is sure to fill the LBR, as it does when every event is logged. */
+static bool can_skip(const struct sampling *sampling)
+{
+	const struct event_meaning *meaning = sampling->options->events->items[0].meaning;
+	unsigned logged = logged_kinds(sampling->branch_filters);
+
+	if (sampling->count > 1 || meaning->source != EVENT_RETIRED ||
+	    (logged && meaning->kinds & ~logged))
+		return false;
+	return !sampling->requests[0].period || !sampling->paces[0].fixed ||
+	       sampling->paces[0].mean >=
+		       MIN_PACED_PERIOD + sampling_stretch_length(sampling, 0, 1);
+}
+
+static void choose_coverage(struct sampling *sampling)
+{
+	const struct record_options *options = sampling->options;
+
+	sampling->coverage = COVER_STRETCHES;
+	if (!can_skip(sampling))
+		sampling->coverage = COVER_ALL;
+	if (sampling->coverage == COVER_STRETCHES || (options->registers && sampling->count == 1)) {
+		sampling->paced = options->events->items[0].meaning->kinds;
+	} else if (options->registers) {
+		sampling->coverage = COVER_ALL_WITH_STOPS;
+		sampling->paced = TRACE_BIT(TRACE_INSTRUCTION);
+	}
+}
+
+struct core *sampling_new_core(const struct sampling *sampling, struct core_config config,
+			       const struct driver_request *requests, struct error *error)
+{
+	const struct event_list *events = sampling->options->events;
+	struct core *core;
+
+	config.cpu = sampling->options->cpu;
+	config.max_events = events->count;
+	config.rotates = events->count > 1;
+	config.no_lbr_mispredict = !sampling->predicts;
+	config.samples = true;
+	core = core_new(&config);
+	for (size_t i = 0, size; i < events->count; i += size) {
+		size = core_group_size(events, i);
+		if (core_add_group(core, &events->items[i], &requests[i], size, error)) {
+			core_free(core);
+			return NULL;
+		}
+	}
+	return core;
+}
+
+static int check_event(const struct sampling *sampling, size_t index, struct error *error)
+{
+	const struct event *event = &sampling->options->events->items[index];
+	uint64_t filter = sampling->requests[index].spec.branch_filter;
+
+	if (sampling->options->registers && request_samples(&sampling->requests[index]) &&
+	    event->meaning->source != EVENT_RETIRED)
+		return error_set(
+			error,
+			"cannot sample registers with '%s': the model runs behind the program, "
+			"which has moved on when a modelled event is known; use an exact event",
+			event->name);
+	if (sampling->branch_filters & BRANCH_CALL_STACK && filter && !(filter & BRANCH_CALL_STACK))
+		return error_set(error,
+				 "'%s' cannot have branch stacks in a file that has call stacks",
+				 event->name);
+	return 0;
+}
+
+/* Offers the events to a PMU that will never run. */
+static int check_events(const struct sampling *sampling, struct error *error)
+{
+	struct core *core =
+		sampling_new_core(sampling, (struct core_config){ 0 }, sampling->requests, error);
+
+	if (!core)
+		return -1;
+	core_free(core);
+	for (size_t i = 0; i < sampling->count; i++)
+		if (check_event(sampling, i, error))
+			return -1;
+	return 0;
+}
+
+int sampling_init(struct sampling *sampling, const struct record_options *options,
+		  struct error *error)
+{
+	size_t bytes = SAMPLE_BYTES + bits_set(options->registers) * sizeof(uint64_t);
+
+	*sampling = (struct sampling){ .options = options, .count = options->events->count };
+	for (size_t i = 0; i < sampling->count; i++)
+		sampling->branch_filters |= filter_of(options, &options->events->items[i]);
+	if (sampling->branch_filters)
+		bytes += LBR_MAX_DEPTH * sizeof(struct perf_branch_entry);
+	for (size_t i = 0; i < sampling->count; i++)
+		add_request(sampling, i, MAX_FILE_BYTES / bytes / sampling->count);
+	choose_coverage(sampling);
+	return check_events(sampling, error);
+}

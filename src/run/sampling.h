@@ -1,0 +1,50 @@
+/* What a recording asks of each thread's PMU, and how much of the program that must see. */
+#ifndef SKIDLESS_RUN_SAMPLING_H
+#define SKIDLESS_RUN_SAMPLING_H
+
+#include "perfdata/writer.h"
+#include "run/core.h"
+#include "run/periods.h"
+
+enum coverage {
+	COVER_STRETCHES, /* one before each sample of the only event */
+	COVER_ALL,
+	COVER_ALL_WITH_STOPS, /* at each instruction that could overflow a counter */
+};
+
+struct sampling {
+	const struct record_options *options;
+	size_t count;					/* of events */
+	struct driver_request requests[RUN_MAX_EVENTS]; /* with the mean periods at the start */
+	struct pace paces[RUN_MAX_EVENTS];
+
+	uint64_t branch_filters; /* those of all events together */
+	bool predicts;
+	enum coverage coverage;
+	unsigned paced;			/* the kinds that the engine is to count down, if it does */
+	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
+};
+
+/* Returns -1 if the PMU cannot sample as @options ask. */
+int sampling_init(struct sampling *sampling, const struct record_options *options,
+		  struct error *error);
+
+/*
+ * A core with the events, as @requests ask, and the callbacks of @config. Returns NULL only for
+ * requests that sampling_init() would refuse.
+ */
+struct core *sampling_new_core(const struct sampling *sampling, struct core_config config,
+			       const struct driver_request *requests, struct error *error);
+
+/*
+ * How many events to trace, up to and including a sample's, when the thread has then retired @age
+ * and @period of them since the sample before.
+ */
+uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t period, uint64_t age);
+
+static inline bool request_samples(const struct driver_request *request)
+{
+	return request->period || request->frequency;
+}
+
+#endif
