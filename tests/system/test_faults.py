@@ -98,7 +98,7 @@ class BadInput(FaultCase):
                 ("record -j sideways", "unknown branch filter 'sideways'"),
                 ("record -b -j cond", "either -b or -j"),
                 ("record -o -", "name a file"),
-                ("record --driver-stats ./perf.data", "cannot both go to perf.data"),
+                ("record --driver-stats ./perf.data", "cannot both go to ./perf.data"),
                 ("record --driver-stats missing/stats", "cannot write missing/stats")):
             with self.subTest(words):
                 self.assert_never_starts(125, message, SKIDLESS, *words.split(), *LEAVES_A_MARK)

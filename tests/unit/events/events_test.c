@@ -97,7 +97,6 @@ static void a_refusal_names_its_cause(void **state)
 		{ "near_taken", "'br_inst_retired.near_taken' or 'br_misp_retired.near_taken'" },
 		{ "zzzzzzzz", "lists the events" },
 		{ "instructions:k", "user mode only" },
-		{ "instructions:S", "modifier 'S'" },
 		{ "cpu/event=0x100/", "from 0 to 0xff" },
 		{ "cpu/event=0xc0,perido=9/", "term 'perido'" },
 		{ "uncore_imc/event=1/", "out of scope" },

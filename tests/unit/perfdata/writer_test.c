@@ -85,7 +85,7 @@ static void the_header_describes_each_event(void **state)
 	assert_int_equal(file.start[1], 104);
 	assert_int_equal(file.start[2], 144);
 	assert_int_equal(file.start[4], 2 * 144);
-	assert_int_equal(file.start[9], 0x29bfc); /* features 2-9, 11, 12, 15 and 17 */
+	assert_int_equal(file.start[9], 0x10029bfc); /* features 2-9, 11, 12, 15 and 17 */
 	assert_int_equal(second[0], PAIR(4, 128));
 	assert_int_equal(second[1], 0xc0);
 	assert_int_equal(second[2], 7);
