@@ -11,8 +11,8 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 set(process launch.c maps.c procfs.c relay.c tracee.c)
 set(supervise blocking.c calls.c family.c mailbox.c regions.c signals.c space.c stops.c stream.c
 	thread.c transit.c)
-set(translate branch.c cache.c charge.c decode.c emit.c meter.c operand.c recover.c runtime_image.S
-	translate.c unit.c)
+set(translate branch.c cache.c charge.c decode.c emit.c meter.c open_calls.c operand.c recover.c
+	runtime_image.S translate.c unit.c)
 foreach(folder process supervise translate)
 	list(TRANSFORM ${folder} PREPEND ${folder}/)
 endforeach()

@@ -67,13 +67,15 @@ struct engine_observer {
 	 */
 	void (*skipped)(void *thread, uint64_t events);
 	/*
-	 * With config.keeps_calls, after each skipped() that has events: the calls that are open,
+	 * With config.keeps_calls, as the trace goes on after skipped() events: the open calls,
 	 * innermost first, as an LBR of TRACE_MAX_CALLS entries in call-stack mode would have them.
+	 * A thread has none when it starts, after an exec, and after it has run outside the cache.
 	 */
 	void (*resumed)(void *thread, const struct trace_call *calls, size_t count);
 	/*
 	 * With config.stops, in place of executed() for the instruction that takes the position to
-	 * a stretch's @to: it ends the path of @step, and has left these @registers.
+	 * a stretch's @to: it ends the path of @step, and has left these @registers. A system call
+	 * that does not return, or that a signal cuts short, goes to executed().
 	 */
 	void (*stopped)(void *thread, const struct trace_step *step,
 			const struct trace_registers *registers);

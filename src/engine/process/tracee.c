@@ -1,6 +1,7 @@
 /* One thread under ptrace. */
 #include "engine/process/tracee.h"
 
+#include <asm/processor-flags.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -22,6 +23,22 @@ bool tracee_load(struct tracee *tracee)
 	if (ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->loaded) < 0)
 		return false;
 	tracee->regs = tracee->loaded;
+	return true;
+}
+
+bool tracee_registers(const struct tracee *tracee, struct trace_registers *registers)
+{
+	const struct user_regs_struct *r = &tracee->regs;
+	struct user_fpregs_struct vectors;
+
+	if (ptrace(PTRACE_GETFPREGS, tracee->tid, NULL, &vectors) < 0)
+		return false;
+	*registers = (struct trace_registers){
+		.flags = r->eflags & ~X86_EFLAGS_RF, /* which only the stop has set */
+		.general = { r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi, r->r8,
+			     r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15 },
+	};
+	memcpy(registers->xmm, vectors.xmm_space, sizeof(registers->xmm));
 	return true;
 }
 

@@ -11,6 +11,8 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include "trace/trace.h"
+
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 /* Results of system calls that the kernel shows only to tracers. */
@@ -42,6 +44,8 @@ struct call call_from_registers(const struct user_regs_struct *regs);
 
 /* Call at each stop. Returns false if the thread has been killed. */
 bool tracee_load(struct tracee *tracee);
+/* @regs and the vector registers. Returns false if the thread has been killed. */
+bool tracee_registers(const struct tracee *tracee, struct trace_registers *registers);
 void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal);
 /* It will stop before its next instruction of user code, and other stops may come first. */
 void tracee_interrupt(struct tracee *tracee);

@@ -33,6 +33,43 @@ static void put_wide(struct context *context, struct pace *pace, uint64_t value)
 	put(context, pace, value >> 32);
 }
 
+static void put_calls(struct context *context, struct pace *pace)
+{
+	const struct call_ring *calls = &context->calls;
+
+	put(context, pace, RECORD_CALLS);
+	for (unsigned age = 0; age < TRACE_MAX_CALLS; age++) {
+		unsigned slot = (calls->next - 1 - age) % CALL_SLOTS;
+
+		if (!calls->sites[slot])
+			break;
+		put(context, pace, calls->sites[slot]);
+		put_wide(context, pace, calls->targets[slot]);
+	}
+	put(context, pace, 0);
+}
+
+/* The runtime leaves the vector registers alone, so they still hold the program's values. */
+static void put_stop(struct context *context, struct pace *pace, uint64_t pc)
+{
+	uint64_t xmm[16][2];
+
+	__asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+			 "movups %%xmm\\n, 16 * \\n(%1)\n"
+			 ".endr"
+			 : "=m"(xmm)
+			 : "r"(xmm));
+	put(context, pace, RECORD_STOP);
+	put_wide(context, pace, pc);
+	put_wide(context, pace, context->flags);
+	for (int i = 0; i < NR_REGS; i++)
+		put_wide(context, pace, context->registers[i]);
+	for (int i = 0; i < 16; i++) {
+		put_wide(context, pace, xmm[i][0]);
+		put_wide(context, pace, xmm[i][1]);
+	}
+}
+
 static void copy_pace(struct pace *to, const struct pace *from)
 {
 	for (int i = 0; i < NR_LANES; i++)
@@ -108,6 +145,8 @@ static void trace_for(struct context *context, uint64_t position, int64_t events
 	if (!pace->tracing) {
 		put(context, pace, RECORD_BEGIN);
 		put_wide(context, pace, position);
+		if (HEADER->keeps_calls)
+			put_calls(context, pace);
 		pace->tracing = true;
 	}
 	/* Traced code comes back here whenever it finds the cursor on a chunk's boundary. */
@@ -126,13 +165,16 @@ void pace_update(struct context *context, uint64_t pc)
 	const struct stretch *stretch;
 
 	copy_pace(&context->next_pace, &context->pace);
+	if (HEADER->stops && pace_ends_stretch(&context->pace, context->plan, position))
+		put_stop(context, &context->next_pace, pc);
 	stretch = next_stretch(context, position, pc);
 	if (stretch->from > position + overrun * 4 * NR_LANES + SHORTEST_SKIP) {
 		stop_tracing(context, position, pc);
 		share_lanes(&context->next_pace, position,
 			    countdown(stretch->from - position - overrun * NR_LANES));
 	} else {
-		trace_for(context, position, countdown(stretch->to - position + overrun));
+		trace_for(context, position,
+			  countdown(stretch->to - position + (HEADER->stops ? 0 : overrun)));
 	}
 	commit(context);
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "engine/runtime/layout.h"
+#include "trace/trace.h"
 
 #define LOAD(field)	    __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
@@ -96,8 +97,9 @@ struct index_slot {
 struct cache_header {
 	uint64_t index; /* offset in the cache << 8 | log2 of the number of slots */
 	uint64_t size;
-	uint32_t max_charge; /* the most paced events that one fragment can hold */
-	bool paces;	     /* false if the code only counts */
+	uint32_t max_charge;	 /* the most paced events that one fragment can hold */
+	bool paces;		 /* false if the code only counts */
+	bool keeps_calls, stops; /* as in struct engine_config */
 };
 
 #define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
@@ -190,15 +192,38 @@ struct stretch {
 #define TRACE_SLOTS 0x10000
 #define TRACE_CHUNK 0x1000
 
+static inline bool pace_ends_stretch(const struct pace *pace, const struct stretch *plan,
+				     uint64_t position)
+{
+	return pace->tracing && position >= plan[pace->stretch % PLAN_SLOTS].to;
+}
+
 /* A record is the number of a path, whose target is where the next record starts, or a mark. */
 enum record {
 	RECORD_PADDING,
 	RECORD_BEGIN, /* then the position, in two records */
 	RECORD_END,   /* then the position and the next address */
+	RECORD_CALLS, /* then the site and the target of each open call, and a 0 */
+	RECORD_STOP,  /* then the next address and a struct trace_registers */
 	RECORD_FIRST_PATH,
 };
 
 #define NR_TALLIES (TRACE_SLOTS / 2)
+
+/* ---- Open calls ---- */
+
+#define CALL_SLOTS 0x100
+
+/*
+ * The TRACE_MAX_CALLS slots before @next are in view. A call fills the slot that it brings into
+ * view, and a return empties the one that it brings back at the far end. Neither harms a slot that
+ * was in view, so moving @next back undoes either.
+ */
+struct call_ring {
+	uint32_t next;		      /* only the low 8 bits count */
+	uint32_t sites[CALL_SLOTS];   /* by their numbers in the cache, or 0 */
+	uint64_t targets[CALL_SLOTS]; /* of indirect calls */
+};
 
 /* ---- A thread's own memory ---- */
 
@@ -226,6 +251,8 @@ struct context {
 	_Alignas(64) struct mailbox mailbox;
 	_Alignas(64) uint32_t consumed; /* as pace.cursor */
 	uint32_t planned;
+
+	_Alignas(64) struct call_ring calls;
 
 	_Alignas(0x1000) struct stretch plan[PLAN_SLOTS];
 	uint8_t stack[0x1000];

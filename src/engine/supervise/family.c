@@ -139,7 +139,7 @@ static struct cache *cache_for(struct supervisor *supervisor, pid_t pid)
 	cache = size == CACHE_MAX_SIZE ? &supervisor->cache : &supervisor->small_cache;
 	if (!*cache || (*cache)->segment.size != size || cache_is_half_full(*cache)) {
 		cache_put(*cache);
-		*cache = cache_new(size, supervisor->config->mode, supervisor->config->paced);
+		*cache = cache_new(size, supervisor->config);
 	}
 	return *cache;
 }

@@ -2,6 +2,7 @@
 #include "engine/supervise/stream.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "engine/translate/charge.h"
 
@@ -25,19 +26,31 @@ static const struct trace_path *path_of(const struct stream *stream, uint32_t re
 	return &stream->cache->paths.items[record - RECORD_FIRST_PATH];
 }
 
-static void release_held(struct stream *stream, struct batch *batch, uint64_t target)
+/* It is a stop if it has @registers. */
+static void deliver_step(const struct stream *stream, struct trace_step step,
+			 const struct trace_registers *registers)
+{
+	if (registers)
+		stream->config->observer->stopped(stream->observed, &step, registers);
+	else
+		stream->config->observer->executed(stream->observed, &step, 1);
+}
+
+static void release_held(struct stream *stream, uint64_t target,
+			 const struct trace_registers *registers)
 {
 	if (stream->held)
-		batch->steps[batch->count++] =
-			(struct trace_step){ path_of(stream, stream->held), target };
+		deliver_step(stream, (struct trace_step){ path_of(stream, stream->held), target },
+			     registers);
 	stream->held = 0;
-	deliver(stream, batch);
 }
 
 static void skip_to(struct stream *stream, uint64_t position)
 {
-	if (position > stream->position && stream->open)
+	if (position > stream->position && stream->open) {
 		stream->config->observer->skipped(stream->observed, position - stream->position);
+		stream->after_gap = true;
+	}
 	stream->position = position;
 }
 
@@ -77,7 +90,40 @@ static void take_paths(struct stream *stream, struct batch *batch, uint32_t end)
 	batch->count = step - batch->steps;
 }
 
-static void take_mark(struct stream *stream, struct batch *batch)
+static void take_calls(struct stream *stream)
+{
+	struct trace_call calls[TRACE_MAX_CALLS];
+	size_t count = 0;
+
+	for (uint32_t site; (site = take(stream)) && site < stream->cache->call_sites.count &&
+			    count < TRACE_MAX_CALLS;
+	     count++) {
+		uint64_t target = take_wide(stream);
+
+		calls[count] = stream->cache->call_sites.items[site];
+		if (calls[count].kind == TRACE_INDIRECT_CALL)
+			calls[count].to = target;
+	}
+	if (stream->after_gap)
+		stream->config->observer->resumed(stream->observed, calls, count);
+	stream->after_gap = false;
+}
+
+static void take_stop(struct stream *stream)
+{
+	uint64_t pc = take_wide(stream);
+	struct trace_registers registers = { .flags = take_wide(stream) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers.general); i++)
+		registers.general[i] = take_wide(stream);
+	for (size_t i = 0; i < ARRAY_SIZE(registers.xmm); i++) {
+		registers.xmm[i][0] = take_wide(stream);
+		registers.xmm[i][1] = take_wide(stream);
+	}
+	release_held(stream, pc, &registers);
+}
+
+static void take_mark(struct stream *stream)
 {
 	uint32_t record = take(stream);
 
@@ -85,7 +131,11 @@ static void take_mark(struct stream *stream, struct batch *batch)
 		skip_to(stream, take_wide(stream));
 	} else if (record == RECORD_END) {
 		stream->position = take_wide(stream);
-		release_held(stream, batch, take_wide(stream));
+		release_held(stream, take_wide(stream), NULL);
+	} else if (record == RECORD_CALLS && stream->cache->keeps_calls) {
+		take_calls(stream);
+	} else if (record == RECORD_STOP && stream->cache->stops) {
+		take_stop(stream);
 	}
 }
 
@@ -97,13 +147,14 @@ static void read_trace(struct stream *stream)
 
 	batch.count = 0;
 	while ((int32_t)(end - stream->consumed) > 0) {
+		bool at_mark;
+
 		take_paths(stream, &batch, end);
-		if (batch.count == BATCH - 1)
-			deliver(stream, &batch);
-		else if (stream->consumed != end)
-			take_mark(stream, &batch);
+		at_mark = batch.count < BATCH - 1 && stream->consumed != end;
+		deliver(stream, &batch);
+		if (at_mark)
+			take_mark(stream);
 	}
-	deliver(stream, &batch);
 	STORE(context->consumed, stream->consumed);
 }
 
@@ -112,6 +163,14 @@ static void add_stretch(struct stream *stream, uint64_t from, uint64_t to)
 	unsigned slot = stream->planned++ % PLAN_SLOTS;
 
 	stream->plan[slot] = stream->context->plan[slot] = (struct stretch){ from, to };
+}
+
+/* Before a stop, tracing starts early enough for the program to replace any flags that we set. */
+static uint64_t start_of(const struct stream *stream, const struct engine_stretch *stretch)
+{
+	if (!stream->cache->stops)
+		return stretch->from;
+	return stretch->from - MIN(stretch->from, FLAGS_LOOKAHEAD);
 }
 
 static void extend_plan(struct stream *stream)
@@ -125,7 +184,7 @@ static void extend_plan(struct stream *stream)
 			config->observer->plan(stream->observed, stretches, PLAN_SLOTS - ahead);
 
 		for (size_t i = 0; i < count; i++)
-			add_stretch(stream, stretches[i].from, stretches[i].to);
+			add_stretch(stream, start_of(stream, &stretches[i]), stretches[i].to);
 	} else if (!ahead) {
 		add_stretch(stream, stream->open ? 0 : NEVER, NEVER);
 	}
@@ -142,7 +201,8 @@ void stream_drain(struct stream *stream)
 
 /* The first @count of @insns ran, and none of them was a taken branch. */
 static void deliver_part(const struct stream *stream, uint64_t start,
-			 const struct trace_insn *insns, unsigned count)
+			 const struct trace_insn *insns, unsigned count,
+			 const struct trace_registers *registers)
 {
 	uint16_t untaken[MAX_FRAGMENT];
 	unsigned nr_untaken = 0;
@@ -154,28 +214,30 @@ static void deliver_part(const struct stream *stream, uint64_t start,
 		if (insns[i].kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 			untaken[nr_untaken++] = insns[i].offset;
 	path = charge_path(start, insns, untaken, count, false);
-	stream->config->observer->executed(stream->observed, &(struct trace_step){ &path, 0 }, 1);
+	deliver_step(stream, (struct trace_step){ &path, 0 }, registers);
 }
 
-static void end_trace(struct stream *stream, const struct recovery *recovery, uint64_t pc)
+static void end_trace(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		      const struct trace_registers *registers)
 {
 	const struct fragment *fragment = recovery->fragment;
-	struct batch batch;
 
 	if (recovery->overlogged && stream->held) {
 		const struct trace_path *path = path_of(stream, stream->held);
 
 		stream->held = 0;
-		deliver_part(stream, path->start, path->insns, path->counts[TRACE_INSTRUCTION] - 1);
-		return;
+		deliver_part(stream, path->start, path->insns, path->counts[TRACE_INSTRUCTION] - 1,
+			     NULL);
+	} else if (recovery->unlogged) {
+		release_held(stream, fragment->pc, NULL);
+		deliver_part(stream, fragment->pc, fragment->insns, recovery->unlogged, registers);
+	} else {
+		release_held(stream, pc, registers);
 	}
-	batch.count = 0;
-	release_held(stream, &batch, recovery->unlogged ? fragment->pc : pc);
-	if (recovery->unlogged)
-		deliver_part(stream, fragment->pc, fragment->insns, recovery->unlogged);
 }
 
-void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc)
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		   const struct trace_registers *registers)
 {
 	struct context *context = stream->context;
 	struct pace *pace = &context->pace;
@@ -189,11 +251,13 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	if (context->committing)
 		*pace = context->next_pace;
 	context->committing = false;
+	context->calls.next += recovery->calls_owed;
 
 	read_trace(stream);
 	position = pace_position(pace) + charge_sum(&recovery->owed, stream->cache->paced);
 	if (pace->tracing) {
-		end_trace(stream, recovery, pc);
+		end_trace(stream, recovery, pc,
+			  pace_ends_stretch(pace, stream->plan, position) ? registers : NULL);
 		stream->position = position;
 	} else {
 		skip_to(stream, position);
@@ -223,6 +287,12 @@ static void fold_tallies(struct stream *stream)
 		stream->config->observer->counted(stream->observed, &counts);
 }
 
+static void forget_calls(struct stream *stream)
+{
+	if (stream->context && stream->cache->keeps_calls)
+		memset(stream->context->calls.sites, 0, sizeof(stream->context->calls.sites));
+}
+
 void stream_bind(struct stream *stream, const struct cache *cache, struct context *context)
 {
 	stream->cache = cache;
@@ -231,6 +301,7 @@ void stream_bind(struct stream *stream, const struct cache *cache, struct contex
 	context->pace = (struct pace){ .horizon = stream->position, .stretch = stream->passed };
 	if (stream->config->mode == ENGINE_COUNT)
 		return;
+	forget_calls(stream);
 	memcpy(context->plan, stream->plan, sizeof(stream->plan));
 	extend_plan(stream);
 }
@@ -258,6 +329,7 @@ void stream_open(struct stream *stream)
 
 void stream_break(struct stream *stream)
 {
+	forget_calls(stream);
 	if (stream->open && stream->config->mode != ENGINE_COUNT)
 		stream->config->observer->skipped(stream->observed, 0);
 }

@@ -15,6 +15,7 @@ struct stream {
 	uint32_t held;	   /* the last path: only the record after it says where it went */
 	uint64_t position; /* up to which the observer knows of every paced event, at the last mark
 			    */
+	bool after_gap;	   /* so the observer does not know the open calls */
 	struct trace_counts owed; /* corrections to the tallies */
 
 	/* The plan outlives a context, which ends at exec. */
@@ -31,7 +32,11 @@ void stream_break(struct stream *stream);
 
 /* Delivers what a thread has written so far, and extends its plan. */
 void stream_drain(struct stream *stream);
-/* The thread has left the cache for @pc: delivers everything up to there. */
-void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc);
+/*
+ * The thread has left the cache for @pc: delivers everything up to there. @registers are for a
+ * stop that is due there, and may be NULL.
+ */
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		   const struct trace_registers *registers);
 
 #endif

@@ -1,5 +1,6 @@
 /* Takes stopped threads into the cache and out of it. */
 #include <asm/processor-flags.h>
+#include <errno.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
@@ -26,12 +27,31 @@ static void restore_signal_frame(const struct thread *thread)
 		space_write(thread->space, address, &context->pointer, sizeof(rip));
 }
 
-static void settle(struct thread *thread, const struct recovery *recovery, uint64_t pc)
+/* Its result is still to come, or never will. The kernel enters a call with -ENOSYS in rax. */
+static bool call_is_unfinished(const struct thread *thread)
+{
+	long result = (long)thread->tracee.regs.rax;
+
+	return result == -ENOSYS || result == -EINTR || tracee_will_restart(&thread->tracee) ||
+	       blocking_fell_short(thread);
+}
+
+/* Returns false unless the observer wants what the last instruction left, and that is known. */
+static bool read_registers(const struct thread *thread, const struct recovery *recovery,
+			   struct trace_registers *registers)
+{
+	return thread->space->cache->stops &&
+	       !(recovery->after_call && call_is_unfinished(thread)) &&
+	       tracee_registers(&thread->tracee, registers);
+}
+
+static void settle(struct thread *thread, const struct recovery *recovery, uint64_t pc,
+		   const struct trace_registers *registers)
 {
 	struct context *context = thread->stream.context;
 
 	thread->in_cache = false;
-	stream_settle(&thread->stream, recovery, pc);
+	stream_settle(&thread->stream, recovery, pc, registers);
 	context->mailbox.request = REQUEST_NONE;
 	context->in_call = context->call_watched = false;
 }
@@ -40,6 +60,7 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
 	const struct context *context = thread->stream.context;
+	struct trace_registers registers;
 	bool watched;
 
 	*recovery = (struct recovery){ 0 };
@@ -57,7 +78,8 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 		thread->blocking.began = context->call_time;
 
 	watched = recovery->after_call && context->call_watched;
-	settle(thread, recovery, regs->rip);
+	settle(thread, recovery, regs->rip,
+	       read_registers(thread, recovery, &registers) ? &registers : NULL);
 	if (watched) {
 		struct call call = call_from_registers(regs);
 
@@ -70,7 +92,8 @@ void transit_abandon(struct thread *thread)
 {
 	/* Outside a system call, where the last branch went is unknown, so the trace ends before
 	 * it. */
-	settle(thread, &(struct recovery){ .overlogged = !thread->stream.context->in_call }, 0);
+	settle(thread, &(struct recovery){ .overlogged = !thread->stream.context->in_call }, 0,
+	       NULL);
 }
 
 static enum engine_miss obstacle(struct thread *thread)

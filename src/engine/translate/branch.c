@@ -207,6 +207,8 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 	emit_lookup_start(draft, insn);
 	meter_in_lookup(draft);
 	log_taken(draft, e);
+	if (insn->flow == FLOW_RETURN)
+		open_calls_pop(draft, RCX);
 	if (insn->flow == FLOW_RETURN && !insn->displacement) {
 		emit_slot(e, ENTRY_RETURN | draft->version);
 		EMIT(e, 0x48, 0x8b, 0x0c, 0xcd, BYTES_32(0)); /* mov rcx, [rcx * 8] */
@@ -226,6 +228,7 @@ static void emit_direct_call(struct draft *draft, uint64_t return_address)
 	uint32_t code = destination(draft, direct_target(draft), ENTRY_CALL, &stub);
 
 	emit_save(&draft->e, R10);
+	open_calls_push(draft, R10);
 	emit_constant(&draft->e, R10, return_address);
 	emit_link(&draft->e, CONDITION_CALL, code, stub);
 }
@@ -237,6 +240,7 @@ static void emit_indirect_call(struct draft *draft, const struct insn *insn,
 	struct emitter side;
 
 	emit_lookup_start(draft, insn);
+	open_calls_push(draft, RCX);
 	emit_constant(e, RCX, return_address);
 	emitter_open_side(&side, e);
 	emit_branch(e, CONDITION_CALL, emitter_at(&side));

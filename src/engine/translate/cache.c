@@ -75,7 +75,7 @@ static void divide(struct cache *cache, size_t size)
 	}
 }
 
-struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced)
+struct cache *cache_new(size_t size, const struct engine_config *config)
 {
 	size_t runtime_size = (uintptr_t)runtime_image_end - (uintptr_t)runtime_image;
 	struct segment segment;
@@ -87,8 +87,12 @@ struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced)
 	cache->segment = segment;
 	cache->memory = segment.memory;
 	cache->users = 1;
-	cache->mode = mode;
-	cache->paced = mode == ENGINE_SAMPLE ? paced : 0;
+	cache->mode = config->mode;
+	if (config->mode == ENGINE_SAMPLE) {
+		cache->paced = config->paced;
+		cache->keeps_calls = config->keeps_calls;
+		cache->stops = config->stops;
+	}
 	divide(cache, size);
 
 	assert(runtime_size <= CACHE_HEADER_OFFSET);
@@ -98,11 +102,14 @@ struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced)
 		.index = index_allocate(cache, FIRST_INDEX_BITS),
 		.size = size,
 		.max_charge = max_charge(cache->paced),
-		.paces = mode != ENGINE_COUNT,
+		.paces = cache->mode != ENGINE_COUNT,
+		.keeps_calls = cache->keeps_calls,
+		.stops = cache->stops,
 	};
 	/* Number 0 of each means none. */
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });
 	VECTOR_PUSH(&cache->links, (struct link){ 0 });
+	VECTOR_PUSH(&cache->call_sites, (struct trace_call){ 0 });
 	return cache;
 }
 
@@ -128,6 +135,7 @@ void cache_put(struct cache *cache)
 	free(cache->fragments.items);
 	free(cache->links.items);
 	free(cache->paths.items);
+	free(cache->call_sites.items);
 	free(cache->tallies.items);
 	free(cache->slabs.items);
 	segment_destroy(&cache->segment);

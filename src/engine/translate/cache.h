@@ -15,6 +15,9 @@
 /* Fits struct state. */
 #define MAX_FRAGMENT 120
 
+/* Code may change flags that the program replaces, unread, within this many instructions. */
+#define FLAGS_LOOKAHEAD 24
+
 /*
  * Straight-line code from @pc, through conditional branches, up to an unconditional one. A link
  * to code that is not translated yet leads to a stub, which is a fragment of no instructions.
@@ -60,7 +63,8 @@ struct state {
 	uint16_t saved; /* the registers whose real values are in the context */
 	uint8_t insn;
 	struct charged charged;
-	uint8_t progress;
+	uint8_t progress:7;
+	uint8_t moved_calls:1; /* the ring of open calls already shows instruction @insn */
 	uint8_t repair;
 };
 
@@ -120,6 +124,7 @@ struct cache {
 	unsigned users;
 	enum engine_mode mode;
 	uint16_t paced;
+	bool keeps_calls, stops;
 
 	struct area areas[NR_AREAS];
 	size_t keys;	   /* in the index */
@@ -128,6 +133,7 @@ struct cache {
 	VECTOR(struct fragment) fragments;
 	VECTOR(struct link) links;
 	VECTOR(struct trace_path) paths;	/* by record, from RECORD_FIRST_PATH */
+	VECTOR(struct trace_call) call_sites;	/* an indirect one has no target here */
 	VECTOR(struct charge) tallies;		/* what one count of each is worth */
 	uint16_t tally_numbers[2 * NR_TALLIES]; /* hash table; number + 1 */
 	VECTOR(uint8_t *) slabs;
@@ -135,7 +141,7 @@ struct cache {
 };
 
 /* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
-struct cache *cache_new(size_t size, enum engine_mode mode, uint16_t paced);
+struct cache *cache_new(size_t size, const struct engine_config *config);
 struct cache *cache_get(struct cache *cache);
 void cache_put(struct cache *cache);
 

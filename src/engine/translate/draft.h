@@ -26,6 +26,12 @@ static inline uint64_t draft_pc(const struct draft *draft, unsigned insn)
 	return draft->pc + draft->trace[insn].offset;
 }
 
+/* Whether it is a single instruction, before which the runtime can read the program's registers. */
+static inline bool draft_is_step(const struct draft *draft)
+{
+	return draft->version && draft->e.cache->stops;
+}
+
 /* ---- operand.c: instructions that cannot be copied as they are ---- */
 
 /* The next instruction, which is no branch. */
@@ -40,6 +46,12 @@ void emit_entry(struct draft *draft);
 bool emit_flow(struct draft *draft);
 /* Carries on in another fragment at the next instruction. */
 void emit_fall_through(struct draft *draft);
+
+/* ---- open_calls.c: for the next instruction, if the cache keeps calls ---- */
+
+/* An indirect call has its target in r11. */
+void open_calls_push(struct draft *draft, enum reg scratch);
+void open_calls_pop(struct draft *draft, enum reg scratch);
 
 /* ---- meter.c: the code that counts and traces ---- */
 

@@ -11,15 +11,16 @@
 #include "engine/translate/charge.h"
 #include "engine/translate/draft.h"
 
-#define FLAGS_LOOKAHEAD 24
-#define IN_LOOKUP	(MAX_FRAGMENT + 1)
-#define NOWHERE		(MAX_FRAGMENT + 2)
+#define IN_LOOKUP (MAX_FRAGMENT + 1)
+#define NOWHERE	  (MAX_FRAGMENT + 2)
 
 /* Whether the flags are certainly replaced before they are read, from instruction @index on. */
 static bool flags_are_dead(const struct draft *draft, unsigned index)
 {
 	uint64_t pc = draft_pc(draft, index);
 
+	if (draft_is_step(draft))
+		return false; /* a stop shows them */
 	for (unsigned i = 0; i < FLAGS_LOOKAHEAD; i++, index++) {
 		struct insn insn;
 
@@ -119,12 +120,15 @@ static bool needs_check(const struct draft *draft)
 	return draft->count && (draft->version || kinds & draft->e.cache->paced);
 }
 
-/* Charges the first block, and leaves for the runtime if the countdown or the chunk is used up. */
+/*
+ * Charges the first block, and leaves for the runtime if the countdown or the chunk is used up.
+ * A step looks at the countdown before it charges, so it leaves right after the last event.
+ */
 static void emit_pace_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	bool keeps_flags = !flags_are_dead(draft, 0);
-	bool counts_down = e->cache->paced;
+	bool checks_after = e->cache->paced && !draft_is_step(draft);
 	uint32_t field;
 	int amount = block_amount(draft, &field);
 	struct emitter side;
@@ -133,7 +137,7 @@ static void emit_pace_check(struct draft *draft)
 	if (keeps_flags)
 		emit_save_flags(e);
 	emitter_open_side(&side, e);
-	if (counts_down) {
+	if (checks_after) {
 		side.state.charged = draft->block;
 		emit_add(&side, field, -amount);
 		side.state.charged = e->state.charged;
@@ -148,10 +152,14 @@ static void emit_pace_check(struct draft *draft)
 		     BYTES_32(TRACE_CHUNK - 1)); /* test */
 		emit_branch(e, CONDITION_ZERO, uncharged);
 	}
-	if (counts_down)
+	if (draft_is_step(draft)) {
+		emit_add(e, field, 0);
+		emit_branch(e, CONDITION_NOT_SIGN, uncharged);
+	}
+	if (e->cache->paced)
 		emit_add(e, field, amount);
 	charged(draft);
-	if (counts_down)
+	if (checks_after)
 		emit_branch(e, CONDITION_NOT_SIGN, side.span);
 	if (keeps_flags)
 		emit_restore_flags(e);

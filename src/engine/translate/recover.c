@@ -67,6 +67,9 @@ static void apply(struct state state, const struct fragment *fragment,
 	recovery->owed = charge_between(fragment->insns, state.charged,
 					(struct charged){ state.insn, false });
 	recovery->overlogged = state.progress == PROGRESS_LOGGED;
+	if (state.moved_calls)
+		recovery->calls_owed =
+			fragment->insns[state.insn].kinds & TRACE_BIT(TRACE_RETURN) ? 1 : -1;
 	recovery->fragment = fragment;
 	recovery->unlogged = recovery->overlogged ? 0 : state.insn;
 }

@@ -12,6 +12,7 @@ struct recovery {
 	const struct fragment *fragment;
 	unsigned unlogged;
 	bool overlogged; /* the last instruction in the trace has not run */
+	int calls_owed;	 /* what the index of its ring of open calls lacks */
 
 	bool in_runtime;
 	bool before_call; /* the next instruction is a system call that the runtime has begun on */

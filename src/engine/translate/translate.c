@@ -13,10 +13,11 @@ static void gather(struct draft *draft)
 	struct trace_insn trace[MAX_FRAGMENT + 1];
 	uint16_t untaken[MAX_BLOCKS];
 	struct cache *cache = draft->e.cache;
+	unsigned most = draft_is_step(draft) ? 1 : MAX_FRAGMENT;
 	unsigned conditionals = 0;
 	unsigned size = 0;
 
-	for (draft->count = 0; draft->count < MAX_FRAGMENT;) {
+	for (draft->count = 0; draft->count < most;) {
 		struct insn *insn = &draft->insns[draft->count];
 
 		unit_decode(draft->unit, draft->memory, draft->pc + size, insn);
@@ -98,6 +99,31 @@ static bool emit_fragment(struct draft *draft)
 	return calls;
 }
 
+/* A request for every step would be slow, so one does for a straight line of them. */
+static bool leads_to_new_step(const struct draft *draft)
+{
+	uint64_t next = draft_pc(draft, draft->count);
+
+	return draft_is_step(draft) && draft->insns[0].flow == FLOW_NEXT &&
+	       !index_find(draft->e.cache->memory,
+			   index_key(draft->unit->bias, next, ENTRY_PLAIN | draft->version));
+}
+
+/* Writes the fragment that has been gathered, and those that should follow it at once. */
+static void emit_fragments(struct draft *draft)
+{
+	while (draft->count) {
+		/* What a call returns to has to lie right behind it. */
+		bool calls = emit_fragment(draft);
+
+		if (!(calls || leads_to_new_step(draft)) || !cache_has_room(draft->e.cache))
+			return;
+		draft->pc = draft_pc(draft, draft->count);
+		draft->entry = calls ? ENTRY_RETURN : ENTRY_PLAIN;
+		gather(draft);
+	}
+}
+
 bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
 	       enum engine_miss *miss)
 {
@@ -121,13 +147,6 @@ bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, 
 							    : ENGINE_MISS_INSTRUCTION;
 		return false;
 	}
-	/* What a call returns to has to lie right behind it. */
-	while (emit_fragment(&draft) && cache_has_room(cache)) {
-		draft.pc = draft_pc(&draft, draft.count);
-		draft.entry = ENTRY_RETURN;
-		gather(&draft);
-		if (!draft.count)
-			break;
-	}
+	emit_fragments(&draft);
 	return true;
 }
