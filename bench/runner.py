@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TOOLS = ("stat", "record", "cachegrind")
-TITLES = {"stat": "stat", "record": "record -b", "cachegrind": "cachegrind"}
+TOOLS = ("stat", "record", "stacks", "cachegrind")
+TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "cachegrind": "cachegrind"}
 WATCH_SECONDS = 0.01
 
 Watcher = Callable[[int], None]
@@ -34,6 +34,7 @@ class Runner:
             "native": [],
             "stat": [skidless, "stat"],
             "record": [skidless, "record", "-b"],
+            "stacks": [skidless, "record", "--call-graph", "lbr"],
             "cachegrind": ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes"],
         }
         return words[name]

@@ -7,7 +7,7 @@ import programs
 import table
 from runner import TITLES, Runner
 
-TARGETS = {"stat": 2.0, "record": 2.5}  # multiples of the native time
+TARGETS = {"stat": 2.0, "record": 2.5, "stacks": 3.5}  # multiples of the native time
 STARTUP_TARGET = 1 / 3  # of cachegrind's time
 
 
