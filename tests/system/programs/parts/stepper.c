@@ -8,6 +8,9 @@
  * conditional), t (taken conditional), j (jump), c (call), x (return), J or C (indirect). A
  * conditional branch to the very next instruction looks untaken, and a program's own SIGTRAP is
  * lost. It shares no code with the product.
+ *
+ * With --registers before LOG, a line goes on with what the instruction left in ax, bx, cx, dx, si,
+ * di, bp, sp, r8 to r15, the flags and xmm0 to xmm15, unless it was the thread's last.
  */
 #include <Zydis/Zydis.h>
 #include <sched.h>
@@ -30,6 +33,7 @@ struct task {
 static struct task tasks[64];
 static ZydisDecoder decoder;
 static FILE *output;
+static bool logs_registers;
 
 static struct task *find_task(pid_t tid)
 {
@@ -86,15 +90,36 @@ static const char *branch_kind(const struct task *task, uint64_t next)
 	}
 }
 
+static void log_registers(const struct task *task)
+{
+	struct user_fpregs_struct vectors;
+	struct user_regs_struct r;
+
+	CHECK(ptrace(PTRACE_GETREGS, task->tid, NULL, &r) == 0);
+	CHECK(ptrace(PTRACE_GETFPREGS, task->tid, NULL, &vectors) == 0);
+	fprintf(output, " %llx %llx %llx %llx %llx %llx %llx %llx", r.rax, r.rbx, r.rcx, r.rdx,
+		r.rsi, r.rdi, r.rbp, r.rsp);
+	fprintf(output, " %llx %llx %llx %llx %llx %llx %llx %llx %llx", r.r8, r.r9, r.r10, r.r11,
+		r.r12, r.r13, r.r14, r.r15, r.eflags);
+	for (int i = 0; i < COUNT(vectors.xmm_space); i += 4) {
+		const unsigned *xmm = &vectors.xmm_space[i];
+
+		fprintf(output, " %x%08x%08x%08x", xmm[3], xmm[2], xmm[1], xmm[0]);
+	}
+}
+
 static void retire(const struct task *task, uint64_t next)
 {
 	/* A repeated string instruction traps after each round, and stays put until the last. */
 	if (next == task->address && task->instruction.meta.category == ZYDIS_CATEGORY_STRINGOP)
 		return;
-	fprintf(output, "%d %lx %lx i%s%s%s\n", task->tid, task->address, next,
+	fprintf(output, "%d %lx %lx i%s%s%s", task->tid, task->address, next,
 		accesses(task, ZYDIS_OPERAND_ACTION_MASK_READ) ? "r" : "",
 		accesses(task, ZYDIS_OPERAND_ACTION_MASK_WRITE) ? "w" : "",
 		branch_kind(task, next));
+	if (logs_registers && next)
+		log_registers(task);
+	fputc('\n', output);
 }
 
 /* Deals with a stop that is no ptrace event, and returns the signal to pass on. */
@@ -136,7 +161,9 @@ int main(int argc, char **argv)
 	cpu_set_t one_cpu;
 	pid_t first, tid;
 
-	CHECK(argc > 2);
+	logs_registers = argc > 1 && !strcmp(argv[1], "--registers");
+	argv += logs_registers;
+	CHECK(argc - logs_registers > 2);
 	output = fopen(argv[1], "we");
 	CHECK(output);
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
