@@ -35,6 +35,7 @@ struct cpu {
 	enum core_type core_type;
 
 	uint8_t perfmon_version;
+	bool has_extended_leaf; /* CPUID_EXTENDED_PERFMON */
 	uint8_t nr_architectural_events;
 	uint8_t nr_general;	  /* for each thread, with SMT on if the core has it */
 	uint8_t nr_general_alone; /* with SMT off; 0 if that makes no difference */
@@ -68,6 +69,7 @@ struct cpu {
 	uint8_t lbr_format;
 	uint8_t lbr_depth;
 	bool lbr_has_call_stack;
+	bool lbr_is_linear;	  /* its addresses include the base of CS */
 	uint8_t logging_counters; /* those that can log into LBR entries */
 };
 

@@ -32,12 +32,13 @@
 		.aliases = { 0x013c, 0x01cd, 0x02cd }, .constraints = lion_cove_constraints,      \
 		.extra_registers = lion_cove_registers, .precise_constraints = lion_cove_precise, \
 		.has_retire_latency = true, .fixed_lacks_retire_latency = true,                   \
-		.logging_counters = 0xf
+		.has_extended_leaf = true, .logging_counters = 0xf
 
-#define E_CORE                                                                                \
-	RECENT, .nr_general = 8, .aliases = { 0x013c, 0x05d0, 0x06d0 },                       \
-		.extra_registers = crestmont_registers, .distributed_instructions = F0 | 0x3, \
-		.distribution_counters = 0x3, .logging_counters = 0xf
+#define E_CORE                                                                                  \
+	RECENT, .nr_general = 8, .aliases = { 0x013c, 0x05d0, 0x06d0 },                         \
+		.extra_registers = crestmont_registers, .distributed_instructions = F0 | 0x3,   \
+		.distribution_counters = 0x3, .has_extended_leaf = true, .lbr_is_linear = true, \
+		.logging_counters = 0xf
 
 #define SKYMONT                                                                     \
 	E_CORE, .perfmon_version = 6, .nr_architectural_events = 13, .fixed = 0x77, \
@@ -161,6 +162,7 @@ const struct cpu cpus[] = {
 		.full_name = "Granite Rapids",
 		.model = 0xad,
 		GOLDEN_COVE,
+		.has_extended_leaf = true,
 		.extra_registers = redwood_cove_registers,
 		.pebs_format = 5,
 		.has_retire_latency = true,

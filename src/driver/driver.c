@@ -21,6 +21,7 @@ static struct driver_group *next_group(const struct driver *driver,
 static void run_counters(struct driver *driver, uint64_t counters)
 {
 	update_msr(driver, &driver->shadows.global_control, MSR_GLOBAL_CONTROL, counters);
+	driver->may_have_records |= !!(counters & driver->precise);
 }
 
 /* Stops the counters, and charges the time so far to the groups as they stand. */
@@ -155,6 +156,18 @@ bool driver_tick(struct driver *driver)
 	return true;
 }
 
+/*
+ * Counts in records are relative to periods that the interrupt is about to finish. And the count
+ * of a precise event is not known while it has records in the buffer.
+ */
+static bool counts_need_drain(const struct driver *driver, uint64_t overflowed)
+{
+	FOR_EACH_COUNTER(counter, overflowed)
+		if (event_on(driver, counter)->request.fields & SAMPLE_COUNTS)
+			return true;
+	return overflowed && pebs_holds_counts(driver);
+}
+
 /* With the counters disabled no status bit can appear meanwhile, so one pass is enough. */
 void driver_handle_pmi(struct driver *driver, uint64_t ip, const struct pebs_registers *registers)
 {
@@ -165,8 +178,7 @@ void driver_handle_pmi(struct driver *driver, uint64_t ip, const struct pebs_reg
 	status = read_msr(driver, MSR_GLOBAL_STATUS);
 	overflowed = status & driver->running & ~driver->precise;
 
-	/* Counts in records are relative to the periods that the loop below is about to finish. */
-	if (status & pebs_buffer(driver)->status_bit || (overflowed && pebs_holds_counts(driver)))
+	if (status & pebs_buffer(driver)->status_bit || counts_need_drain(driver, overflowed))
 		pebs_drain(driver);
 	FOR_EACH_COUNTER(counter, overflowed)
 		sample_from_interrupt(driver, event_on(driver, counter), ip, registers);

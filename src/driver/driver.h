@@ -60,7 +60,7 @@ struct driver_event {
 	uint64_t elapsed;  /* of that period, while it is off the PMU */
 	uint64_t finished; /* events before that period */
 	unsigned batch_left;
-	uint64_t sampled_at; /* the running time of its latest sample */
+	uint64_t sampled_at; /* the running time at the end of its latest period */
 	struct frequency frequency;
 };
 
@@ -157,9 +157,10 @@ struct driver {
 	struct driver_config config;
 
 	unsigned version, counter_bits;
-	uint64_t pebs_counters; /* the set that can be precise */
-	uint64_t pebs_groups;	/* the bits of union arch_pebs_config that exist */
-	unsigned lbr_depth;	/* 0 if there is no LBR */
+	uint64_t pebs_counters;	       /* the set that can be precise */
+	uint64_t distributed_counters; /* those of them that CPUID allows PRECISE_DISTRIBUTION */
+	uint64_t pebs_groups;	       /* the bits of union arch_pebs_config that exist */
+	unsigned lbr_depth;	       /* 0 if there is no LBR */
 	bool lbr_has_mispredict;
 	unsigned logging_counters;
 
@@ -168,6 +169,7 @@ struct driver {
 	uint64_t clock; /* the TSC when the groups' times were last brought up to date */
 	struct driver_event *on[MAX_COUNTERS]; /* by counter_slot() */
 	uint64_t running, precise;	       /* sets of counters */
+	bool may_have_records;		       /* a precise counter has run since the last drain */
 	struct shadows shadows;
 
 	uint64_t lbr_filter; /* as it is programmed; 0 while the LBR is off */

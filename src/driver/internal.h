@@ -50,6 +50,13 @@ static inline bool event_logs(const struct driver_event *event)
 	return event->request.spec.branch_filter & BRANCH_COUNTERS;
 }
 
+/* For a @tsc in the event's present turn on the PMU. */
+static inline uint64_t running_time_at(const struct driver *driver,
+				       const struct driver_event *event, uint64_t tsc)
+{
+	return event->group->time_running + (tsc - driver->clock);
+}
+
 /* ---- counter.c ---- */
 
 /* What a counter must hold to overflow after @events more. */

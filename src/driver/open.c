@@ -86,7 +86,8 @@ static enum driver_status admit(const struct driver *driver, struct driver_event
 	enum driver_status status;
 
 	if (spec->precise && driver->pebs_counters)
-		counters &= driver->pebs_counters;
+		counters &= spec->precise == PRECISE_DISTRIBUTION ? driver->distributed_counters
+								  : driver->pebs_counters;
 	event->demand = demand;
 	status = demand_init(demand, driver->cpu, counters, spec);
 	if (status == DRIVER_OK)

@@ -121,6 +121,7 @@ void pebs_drain(struct driver *driver)
 	if (!driver->precise)
 		return;
 	used = buffer->used(driver, &full);
+	driver->may_have_records = false;
 	if (used)
 		read_records(driver, used);
 	if (full)
@@ -135,7 +136,7 @@ void pebs_configure(struct driver *driver)
 {
 	const struct pebs_buffer *buffer = pebs_buffer(driver);
 
-	if (driver->precise && !driver->shadows.pebs_buffer.known)
+	if (driver->precise && !driver->may_have_records)
 		buffer->rewind(driver, 0, threshold(driver));
 	else if (driver->precise && buffer->must_drain(driver, threshold(driver)))
 		pebs_drain(driver);

@@ -12,6 +12,7 @@
 #define JUMP		      2	  /* a factor in the rate */
 #define FIRST_TICKS_PER_EVENT 256 /* a guess that is too high costs only a sample or two */
 #define MAX_LAG		      (16 * MAX_BATCH) /* intervals that are made up for */
+#define HORIZON		      (8L * MAX_BATCH) /* intervals over which that is spread */
 
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 {
@@ -69,24 +70,26 @@ uint64_t period_finish(struct driver_event *event)
 void period_lose(struct driver *driver, struct driver_event *event)
 {
 	period_finish(event);
+	if (event->request.frequency)
+		event->sampled_at = running_time_at(driver, event, read_msr(driver, MSR_TSC));
 	event->lost += event_samples(event);
 	driver->stats.lost += event_samples(event);
 }
 
-/* The time to allow each sample of the next batch, so that the samples get back on schedule. */
+/*
+ * The time to allow each sample of the next batch, so that the samples get back on schedule. A fall
+ * in the rate costs far more samples than a rise gains, so a large lag must be made up quickly.
+ */
 static uint64_t next_interval(struct frequency *frequency, uint64_t took)
 {
 	int64_t interval = (int64_t)frequency->interval;
 	int64_t most = MAX_LAG * interval;
 	int64_t lag = frequency->lag + (int64_t)took - frequency->batch * interval;
-	int64_t change;
+	int64_t horizon = HORIZON * interval;
 
 	lag = lag < most ? lag : most;
-	frequency->lag = lag > -most ? lag : -most;
-	/* Gently, so that the samples of a run stay evenly spread. */
-	change = frequency->lag / (4L * MAX_BATCH);
-	change = change < interval / 4 ? change : interval / 4;
-	return interval - (change > -interval / 2 ? change : -interval / 2);
+	frequency->lag = lag = lag > -most ? lag : -most;
+	return scale(interval, horizon, horizon + (lag > -horizon / 3 ? lag : -horizon / 3));
 }
 
 static uint64_t follow_rate(struct driver_event *event)

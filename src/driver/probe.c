@@ -36,11 +36,15 @@ static void probe_pebs(struct driver *driver, union perf_capabilities capabiliti
 	if (capabilities.pebs_format == PEBS_FORMAT_ARCHITECTURAL) {
 		driver->pebs_counters = leaf.pebs_counters.general |
 					(uint64_t)leaf.pebs_counters.fixed << FIRST_FIXED;
+		driver->distributed_counters = leaf.pebs_counters.distributed_general |
+					       (uint64_t)leaf.pebs_counters.distributed_fixed
+						       << FIRST_FIXED;
 		driver->pebs_groups = (uint64_t)extended(driver, PERFMON_PEBS_GROUPS).pebs.groups
 				      << 32;
 	} else if (cpuid(driver, CPUID_SIGNATURE, 0).signature.debug_store) {
 		driver->pebs_counters =
 			capabilities.pebs_baseline ? UINT64_MAX : LOW_BITS(FIRST_FIXED);
+		driver->distributed_counters = driver->pebs_counters;
 	}
 }
 

@@ -162,6 +162,9 @@ static enum record_status read_fragment(struct record *record,
 					const struct arch_pebs_header *header, uint32_t *seen)
 {
 	struct cursor cursor = { (const uint8_t *)header, header->size, false };
+	const struct arch_pebs_header known = {
+		.counters = 0x1f, .lbr = 3, .xmm = 1, .registers = 1, .memory = 1, .basic = 1
+	};
 	uint32_t groups = header->raw >> 32;
 
 	take(&cursor, true, sizeof(*header));
@@ -169,7 +172,7 @@ static enum record_status read_fragment(struct record *record,
 		return RECORD_BAD_SIZE;
 	if (is_filler(header))
 		return RECORD_OK;
-	if (header->ymm || header->wider_vectors || groups & *seen || (!*seen && !header->basic))
+	if (groups & ~(known.raw >> 32) || groups & *seen || (!*seen && !header->basic))
 		return RECORD_BAD_GROUPS;
 	*seen |= groups;
 	take_arch_groups(record, &cursor, header);

@@ -9,7 +9,8 @@
 
 enum record_status {
 	RECORD_OK,
-	RECORD_END, /* no bytes, or the size of 0 that ends architectural records */
+	RECORD_END, /* no bytes, or the size of 0 that ends architectural records; @size is any
+		       filler before */
 	RECORD_TRUNCATED,
 	RECORD_BAD_SIZE,   /* it is not that of the groups that the record names */
 	RECORD_BAD_GROUPS, /* reserved, unsupported or repeated ones, or no basic one */

@@ -4,7 +4,7 @@
 static void deliver(struct driver *driver, struct driver_event *event, struct driver_sample *sample)
 {
 	event->samples++;
-	event->sampled_at = event->group->time_running + (sample->tsc - driver->clock);
+	event->sampled_at = running_time_at(driver, event, sample->tsc);
 	driver->config.hooks->sample(driver->config.user, sample);
 }
 

@@ -4,6 +4,7 @@
 #define FIXED_COUNTERS_VERSION 5 /* from which leaf 0xa has their bitmap */
 #define SHARED_GENERAL	       8 /* by both cores of a hybrid part, as is the next */
 #define SHARED_FIXED	       0x7
+#define UNSHARED_EVENTS	       0x280 /* top-down slots and bad speculation */
 
 uint64_t cpuid_capabilities(const struct cpu *cpu)
 {
@@ -55,6 +56,7 @@ static union cpuid perfmon(const struct cpu *cpu)
 					      cpu->core_type ? SHARED_GENERAL : cpu->nr_general,
 				      .general_bits = cpu->counter_bits,
 				      .nr_events = cpu->nr_architectural_events,
+				      .absent_events = cpu->core_type ? UNSHARED_EVENTS : 0,
 				      .fixed_counters = recent ? fixed : 0,
 				      .nr_fixed = __builtin_ctz(~fixed),
 				      .fixed_bits = cpu->counter_bits,
@@ -66,6 +68,7 @@ static union cpuid lbr(const struct model *model)
 {
 	return (union cpuid){ .lbr = { .depths = 0xb,
 				       .cleared_in_sleep = 1,
+				       .linear = model->cpu->lbr_is_linear,
 				       .ring_filter = 1,
 				       .class_filter = 1,
 				       .call_stack = 1,
@@ -85,7 +88,8 @@ static union cpuid extended_perfmon(const struct cpu *cpu, uint32_t subleaf)
 		return (union cpuid){ .eax = 0 };
 	switch (subleaf) {
 	case PERFMON_SUBLEAVES:
-		return (union cpuid){ .subleaves = { valid, 1, 1 } };
+		return (union cpuid){ .subleaves = { valid, !!(cpu->config_bits & CONFIG_UMASK2),
+						     !!(cpu->config_bits & CONFIG_EQUAL) } };
 	case PERFMON_COUNTERS:
 		return (union cpuid){ .counters = { general, cpu->fixed } };
 	case PERFMON_PEBS_GROUPS:
@@ -98,7 +102,7 @@ static union cpuid extended_perfmon(const struct cpu *cpu, uint32_t subleaf)
 union cpuid model_cpuid(const struct model *model, uint32_t leaf, uint32_t subleaf)
 {
 	const struct cpu *cpu = model->cpu;
-	bool is_extended = cpu->perfmon_version >= PERFMON_WITH_BLOCKS;
+	bool is_extended = cpu->has_extended_leaf;
 	union cpuid out = { .eax = 0 };
 
 	if (leaf == CPUID_SIGNATURE)

@@ -218,6 +218,7 @@ static void set_top(struct lbr *lbr, unsigned top)
 		*lbr_entry(lbr, age) = by_register[(top - age) % lbr->depth];
 }
 
+/* Clearing also forgets occurrences that wait for an entry, or the next owner would get them. */
 bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value)
 {
 	const union lbr_control control = {
@@ -236,6 +237,8 @@ bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value)
 	} else if (!legacy && msr == MSR_LBR_DEPTH && (value == 8 || value == 16 || value == 32)) {
 		lbr->depth = value;
 		lbr_clear(lbr);
+		FOR_EACH_COUNTER(bit, model->cpu->logging_counters)
+			counter_of(model, bit)->left_at_entry = counter_of(model, bit)->left;
 	} else {
 		return write_entry(model, parts_at(model, msr), value);
 	}
