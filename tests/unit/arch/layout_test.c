@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
+#include "arch/arch_pebs.h"
 #include "arch/cpuid.h"
-#include "arch/pebs.h"
 
 #define RAW(type, ...) (((union type){ __VA_ARGS__ }).raw)
 
@@ -106,6 +106,44 @@ static void cpuid_values_of_a_real_sapphire_rapids_decode(void **state)
 	assert_true(features.features.architectural_lbr);
 }
 
+static void legacy_filter_and_logging_bits_are_the_manuals(void **state)
+{
+	(void)state;
+	assert_int_equal(RAW(lbr_select, .kernel = 1, .conditional = 1, .indirect_jump = 1,
+			     .jump = 1, .other = 1, .call_stack = 1),
+			 0x3c5);
+	assert_int_equal(RAW(lbr_select, .user = 1, .call = 1), 0xa);
+	assert_int_equal(RAW(lbr_select, .indirect_call = 1, .jump = 1), 0x90);
+	assert_int_equal(RAW(lbr_select, .returns = 1), 0x20);
+	assert_int_equal(RAW(lbr_info, .occurrences = 0x17), 0x1700000000);
+	assert_int_equal(RAW(event_select, .logs_branches = 1, .umask2 = 1), 0x10800000000);
+}
+
+static void snapshot_bits_and_reset_slots_are_the_manuals(void **state)
+{
+	(void)state;
+	assert_int_equal(RAW(pebs_data_config, .memory = 1, .xmm = 1, .metrics = 1), 0x25);
+	assert_int_equal(RAW(pebs_data_config, .counters = 1, .general = 0x201, .fixed = 0x41),
+			 0x41020100000010);
+	assert_int_equal(offsetof(struct ds_area, reset) + 8 * ds_reset_slot(5, FIXED(1)), 0x148);
+}
+
+static void architectural_pebs_bits_are_the_manuals(void **state)
+{
+	(void)state;
+	assert_int_equal(RAW(arch_pebs_base, .log2_pages = 4, .page = 0x12345), 0x12345004);
+	assert_int_equal(RAW(arch_pebs_index, .enable = 1, .threshold = 0xf00), 0xf00100000000);
+	assert_int_equal(RAW(arch_pebs_index, .offset = 0x7fffff, .full = 1), 0x87fffff0);
+	assert_int_equal(RAW(arch_pebs_config, .reload = 7, .in_snapshots = 1, .fixed = 1),
+			 0x2800000007);
+	assert_int_equal(RAW(arch_pebs_config, .general = 1, .lbr = 3, .memory = 1),
+			 0x4000031000000000);
+	assert_int_equal(RAW(arch_pebs_config, .metrics = 1, .xmm = 1, .registers = 1, .enable = 1),
+			 0xa002004000000000);
+	assert_true(block_msr(2, BLOCK_PEBS_CONFIG) == 0x190b &&
+		    block_msr(FIXED(1), BLOCK_PEBS_CONFIG) == 0x1987);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +155,9 @@ int main(void)
 		cmocka_unit_test(the_debug_store_has_the_manuals_offsets),
 		cmocka_unit_test(a_pebs_record_has_the_manuals_bytes),
 		cmocka_unit_test(cpuid_values_of_a_real_sapphire_rapids_decode),
+		cmocka_unit_test(legacy_filter_and_logging_bits_are_the_manuals),
+		cmocka_unit_test(snapshot_bits_and_reset_slots_are_the_manuals),
+		cmocka_unit_test(architectural_pebs_bits_are_the_manuals),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
