@@ -2,9 +2,10 @@ include(GNUInstallDirs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
-	SOURCES counts.c list.c options.c plan.c plan_output.c process.c record.c registers.c series.c
+	SOURCES counts.c decode.c decode_output.c
+		list.c options.c plan.c plan_output.c process.c record.c registers.c series.c
 		stat.c taps.c text.c text_file.c
-	USES base arch events engine perfdata plan run
+	USES base arch driver events engine perfdata plan run
 	LIBRARIES PkgConfig::JANSSON m)
 
 add_executable(skidless main.c)

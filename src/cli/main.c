@@ -17,6 +17,7 @@ static const struct command {
 	{ "record", command_record, "sample a program, with branch stacks, into a perf.data file" },
 	{ "list", command_list, "show and search the events of a CPU" },
 	{ "plan", command_plan, "show how events fit a CPU's counters, or pack them into groups" },
+	{ "decode", command_decode, "print the records of a raw PEBS buffer" },
 };
 
 static void print_help(FILE *to)
