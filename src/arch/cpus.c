@@ -29,13 +29,13 @@
 #define LION_COVE                                                                                 \
 	P_CORE, .core_type = CORE_PERFORMANCE, .perfmon_version = 6,                              \
 		.nr_architectural_events = 13, .nr_general = 10, .config_bits = CONFIG_VERSION_6, \
-		.aliases = { 0x013c, 0x01cd, 0x02cd }, .constraints = lion_cove_constraints,      \
+		.aliases = { 0x013c, 0x01cd, 0x02cd, 0 }, .constraints = lion_cove_constraints,   \
 		.extra_registers = lion_cove_registers, .precise_constraints = lion_cove_precise, \
 		.has_retire_latency = true, .fixed_lacks_retire_latency = true,                   \
 		.has_extended_leaf = true, .logging_counters = 0xf
 
 #define E_CORE                                                                                  \
-	RECENT, .nr_general = 8, .aliases = { 0x013c, 0x05d0, 0x06d0 },                         \
+	RECENT, .nr_general = 8, .aliases = { 0x013c, 0x05d0, 0x06d0, 0 },                      \
 		.extra_registers = crestmont_registers, .distributed_instructions = F0 | 0x3,   \
 		.distribution_counters = 0x3, .has_extended_leaf = true, .lbr_is_linear = true, \
 		.logging_counters = 0xf
@@ -61,7 +61,7 @@ const struct cpu cpus[] = {
 		.fixed = 0x7,
 		.counter_bits = 48,
 		.config_bits = CONFIG_BASIC | CONFIG_ANY_THREAD,
-		.aliases = { 0x0300, 0x01cd, 0x02cd },
+		.aliases = { 0x0300, 0x01cd, 0x02cd, 0 },
 		.meanings = sandy_bridge_meanings,
 		.fixed_constraints = three_fixed,
 		.constraints = sandy_bridge_constraints,
@@ -85,7 +85,7 @@ const struct cpu cpus[] = {
 		.fixed = 0x7,
 		.counter_bits = 40,
 		.config_bits = CONFIG_BASIC | CONFIG_ANY_THREAD,
-		.aliases = { 0x0300 },
+		.aliases = { .reference_cycles = 0x0300 },
 		.meanings = knights_landing_meanings,
 		.fixed_constraints = three_fixed,
 		.value_constraints = knights_landing_values,
@@ -109,7 +109,7 @@ const struct cpu cpus[] = {
 		.fixed = 0x7,
 		.counter_bits = 48,
 		.config_bits = CONFIG_BASIC | CONFIG_ANY_THREAD | CONFIG_TSX,
-		.aliases = { 0x0300, 0x01cd, 0x82d0 },
+		.aliases = { 0x0300, 0x01cd, 0x82d0, 0 },
 		.meanings = skylake_meanings,
 		.fixed_constraints = three_fixed,
 		.constraints = skylake_constraints,
@@ -135,7 +135,7 @@ const struct cpu cpus[] = {
 		.fixed = 0xf,
 		.counter_bits = 48,
 		.config_bits = CONFIG_BASIC | CONFIG_TSX,
-		.aliases = { 0x0300, 0x01cd, 0x82d0 },
+		.aliases = { 0x0300, 0x01cd, 0x82d0, 0 },
 		.meanings = ice_lake_meanings,
 		.fixed_constraints = ice_lake_fixed,
 		.constraints = ice_lake_constraints,

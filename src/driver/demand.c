@@ -129,18 +129,27 @@ static bool steps_back(const struct cpu *cpu, const struct event_spec *spec)
 	return spec->precise > 1 && cpu->pebs_format < PEBS_FORMAT_EVENTING_IP;
 }
 
+/* A feature that the CPU lacks comes first, as no other precision would help. */
+static enum driver_status check_filter(const struct cpu *cpu, const struct event_spec *spec)
+{
+	enum driver_status status = branch_filter_check(cpu, spec->branch_filter);
+
+	if (status == DRIVER_OK && steps_back(cpu, spec) && !(spec->branch_filter & BRANCH_ANY))
+		return DRIVER_BAD_PRECISION;
+	return status;
+}
+
 static enum driver_status check(const struct cpu *cpu, const struct event_spec *spec)
 {
 	if (spec->config & ~cpu->config_bits ||
 	    (spec->config & CONFIG_TSX && (spec->precise || spec->config & CONFIG_ANY_THREAD)))
 		return DRIVER_BAD_CONFIG;
-	if (spec->precise > cpu->max_precise ||
-	    (steps_back(cpu, spec) && spec->branch_filter && !(spec->branch_filter & BRANCH_ANY)))
+	if (spec->precise > cpu->max_precise)
 		return DRIVER_BAD_PRECISION;
 	if (spec->branch_filter & BRANCH_COUNTERS && spec->config > EVENT_CODE_MASK &&
 	    cpu->logging_counters)
 		return DRIVER_LOGS_WITH_FLAGS;
-	return spec->branch_filter ? branch_filter_check(cpu, spec->branch_filter) : DRIVER_OK;
+	return spec->branch_filter ? check_filter(cpu, spec) : DRIVER_OK;
 }
 
 enum driver_status demand_init(struct demand *demand, const struct cpu *cpu, uint64_t counters,

@@ -14,8 +14,8 @@ static struct driver_group *next_group(const struct driver *driver,
 	return group_of(next || (group && !group->pinned) ? next : driver->rotation.flexible);
 }
 
-#define FOR_EACH_GROUP(group, driver)                                      \
-	for (struct driver_group *group = next_group(driver, NULL); group; \
+#define FOR_EACH_GROUP(group, driver)                                         \
+	for (struct driver_group * (group) = next_group(driver, NULL); group; \
 	     (group) = next_group(driver, group))
 
 static void run_counters(struct driver *driver, uint64_t counters)

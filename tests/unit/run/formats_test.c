@@ -60,8 +60,8 @@ static const struct example {
 	{ "cwf", 15, architectural, 1408 },
 };
 
-#define FOR_EACH_EXAMPLE(example)                      \
-	for (const struct example *example = examples; \
+#define FOR_EACH_EXAMPLE(example)                        \
+	for (const struct example *(example) = examples; \
 	     (example) < examples + ARRAY_SIZE(examples); (example)++)
 
 static struct record must_read(enum pebs_format format, const void *bytes, size_t size)

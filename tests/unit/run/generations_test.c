@@ -205,6 +205,39 @@ static void a_period_must_fit_the_architectural_reload_value(void **state)
 	assert_true(rig_msr(0x1903) == 0x8000000000000001 && rig_msr(0x1900) == 0xffff00000001);
 }
 
+static void overflows_into_a_full_buffer_are_lost_and_sampling_goes_on(void **state)
+{
+	static const struct {
+		const char *cpu;
+		unsigned room;
+	} cases[] = { { "skx", 65536 / 200 }, { "lnl", 65536 / 32 }, { "ptl", 65536 / 64 } };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct driver_event *event;
+
+		rig_start(cases[i].cpu);
+		event = RIG_ADD(PRECISE(BRANCHES, .period = 2))->events;
+		rig.masked = true;
+		for (int round = 0; round < 5001; round++)
+			rig_run(0x1000, "j", 0x1000);
+		driver_handle_pmi(&rig.task->driver, 0x1000, NULL);
+		assert_true(event->samples == cases[i].room && event->lost == 2500 - cases[i].room);
+		rig_run(0x1000, "j", 0x1000);
+		assert_int_equal(driver_read(&rig.task->driver, event).count, 5002);
+		assert_int_equal(event->samples, cases[i].room + 1);
+	}
+}
+
+static void a_missing_feature_is_named_before_a_precision(void **state)
+{
+	(void)state;
+	rig_start("snb");
+	assert_int_equal(RIG_OPEN(WITH_LBR(LOADS, BRANCH_CALL_STACK)), DRIVER_NO_CALL_STACK);
+	assert_int_equal(RIG_OPEN(WITH_LBR(LOADS, BRANCH_COUNTERS)), DRIVER_NO_BRANCH_COUNTERS);
+	assert_int_equal(RIG_OPEN(WITH_LBR(LOADS, BRANCH_ANY_CALL)), DRIVER_BAD_PRECISION);
+}
+
 static void hide_groups(uint32_t leaf, uint32_t subleaf, union cpuid *value)
 {
 	if (leaf == 0x23 && subleaf == 4)
@@ -291,6 +324,8 @@ int main(void)
 		cmocka_unit_test(snapshots_give_counts_without_an_interrupt),
 		cmocka_unit_test(counts_at_an_interrupt_include_records_in_the_buffer),
 		cmocka_unit_test(a_period_must_fit_the_architectural_reload_value),
+		cmocka_unit_test(overflows_into_a_full_buffer_are_lost_and_sampling_goes_on),
+		cmocka_unit_test(a_missing_feature_is_named_before_a_precision),
 		cmocka_unit_test(what_cpuid_hides_from_records_is_read_at_an_interrupt_or_refused),
 		cmocka_unit_test(a_drain_comes_before_the_change_from_large_to_single),
 		cmocka_unit_test(registers_are_touched_only_where_they_must_be),

@@ -80,7 +80,8 @@ static uint64_t instruction_before(void *user, uint64_t ip)
 static void interrupt(void *user, uint64_t ip, const struct pebs_registers *registers)
 {
 	(void)user;
-	driver_handle_pmi(&rig.task->driver, ip, registers);
+	if (!rig.masked)
+		driver_handle_pmi(&rig.task->driver, ip, registers);
 }
 
 void rig_probe(void)
@@ -107,6 +108,7 @@ void rig_start(const char *cpu)
 		model_free(rig.model);
 	rig.cpu = *cpu_find(cpu);
 	rig.model = model_new(&(struct model_config){ &rig.cpu, .interrupt = interrupt });
+	rig.masked = false;
 	rig.check_sample = NULL;
 	rig.edit_cpuid = NULL;
 	rig_probe();

@@ -43,6 +43,7 @@ struct rig {
 	struct model *model;
 
 	/* Optional. */
+	bool masked; /* interrupts are not delivered */
 	void (*check_sample)(const struct driver_sample *sample);
 	void (*edit_cpuid)(uint32_t leaf, uint32_t subleaf, union cpuid *value);
 

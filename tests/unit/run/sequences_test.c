@@ -267,7 +267,8 @@ static void draw_sampling(struct driver_request *request, uint64_t filter)
 {
 	request->spec.precise = rig_draw(4);
 	request->spec.branch_filter |= filter;
-	request->fields = rig_draw(64) & rig_draw(64) & (rig_draw(2) ? 0x3f : SAMPLE_COUNTS);
+	request->fields = rig_draw(64);
+	request->fields &= rig_draw(2) ? rig_draw(64) : SAMPLE_COUNTS;
 	if (!rig_draw(5)) {
 		request->frequency = MODEL_TSC_PER_SECOND / (20 + rig_draw(200));
 		return;
