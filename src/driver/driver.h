@@ -45,7 +45,7 @@ struct frequency {
 	uint64_t batches;	 /* so far */
 };
 
-/* The caller sets @request, and may read @samples and @lost. */
+/* The caller sets @request, and may read @samples, @lost and @finished. */
 struct driver_event {
 	struct driver_request request;
 	uint64_t samples, lost; /* together, the periods that it has finished */

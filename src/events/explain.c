@@ -35,8 +35,8 @@ static const char *const plain_reasons[] = {
 	[DRIVER_CALL_STACK_WITH_CLASS] =
 		"the LBR's call-stack mode takes no other class of branches",
 	[DRIVER_NO_BRANCH_COUNTERS] = "it has no branch counters",
-	[DRIVER_LOGS_WITH_FLAGS] = ("branch counters log only an event and a unit mask; "
-				    "leave out edge, inv and cmask"),
+	[DRIVER_LOGS_WITH_FLAGS] = ("branch counters log only an event and an 8-bit unit mask, "
+				    "with no edge, inv, cmask or second unit mask"),
 	[DRIVER_LOGS_WITH_CALL_STACK] = "branch counters do not work in the LBR's call-stack mode",
 	[DRIVER_TOO_MANY_LOGGERS] =
 		"only four events of a group can log branch counters; split the group",

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -198,9 +199,24 @@ static uint64_t write_features(struct output *output, const struct features *fea
 	return bodies + features->bodies.size;
 }
 
-/* The header, an ID for each event, and the table of events. */
+/* Returns where they are. After the header there is room for one series; more go at @end. */
+static struct perfdata_section write_ids(struct output *output, const struct perfdata_info *info,
+					 uint64_t nr_series, uint64_t end)
+{
+	uint64_t offset = nr_series > 1 ? end : sizeof(struct perfdata_header);
+	struct bytes bytes = { 0 };
+
+	for (size_t i = 0; i < info->nr_events; i++)
+		for (uint64_t series = 0; series < nr_series; series++)
+			bytes_add_u64(&bytes, header_count_id(info, i, series));
+	output_write(output, offset, bytes.data, bytes.size);
+	free(bytes.data);
+	return (struct perfdata_section){ offset, bytes.size };
+}
+
+/* The header and the table of events. */
 static void write_start(struct output *output, const struct perfdata_info *info, uint64_t features,
-			uint64_t data_end)
+			struct perfdata_section ids, uint64_t data_end)
 {
 	const struct perfdata_header header = {
 		.magic = PERFDATA_MAGIC,
@@ -211,16 +227,15 @@ static void write_start(struct output *output, const struct perfdata_info *info,
 		.data = { header_size(info), data_end - header_size(info) },
 		.features = { features },
 	};
+	uint64_t each = ids.size / info->nr_events;
 	struct bytes bytes = { 0 };
 
-	bytes_add(&bytes, &header, sizeof(header));
-	for (size_t i = 0; i < info->nr_events; i++)
-		bytes_add_u64(&bytes, header_event_id(i));
 	for (size_t i = 0; i < info->nr_events; i++) {
 		add_attr(&bytes, info, i);
-		add_section(&bytes, sizeof(header) + i * sizeof(uint64_t), sizeof(uint64_t));
+		add_section(&bytes, ids.offset + i * each, each);
 	}
-	output_write(output, 0, bytes.data, bytes.size);
+	output_write(output, 0, &header, sizeof(header));
+	output_write(output, header.attrs.offset, bytes.data, bytes.size);
 	free(bytes.data);
 }
 
@@ -231,14 +246,16 @@ uint64_t header_size(const struct perfdata_info *info)
 }
 
 uint64_t header_write(struct output *output, const struct perfdata_info *info,
-		      const struct build_ids *build_ids, uint64_t data_end)
+		      const struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end)
 {
 	struct features features = { 0 };
+	struct perfdata_section ids;
 	uint64_t size;
 
 	describe(&features, info, build_ids);
 	size = write_features(output, &features, data_end);
-	write_start(output, info, features.bits, data_end);
+	ids = write_ids(output, info, nr_series, size);
+	write_start(output, info, features.bits, ids, data_end);
 	free(features.bodies.data);
-	return size;
+	return MAX(size, ids.offset + ids.size);
 }

@@ -27,11 +27,18 @@ static inline uint64_t header_event_id(size_t event)
 	return event + 1;
 }
 
+/* What the counts of a series call it: perf subtracts from each count the last with the same ID. */
+static inline uint64_t header_count_id(const struct perfdata_info *info, size_t event,
+				       uint64_t series)
+{
+	return series * info->nr_events + header_event_id(event);
+}
+
 /* Where the records start. */
 uint64_t header_size(const struct perfdata_info *info);
 
 /* Writes all but the records, which end at @data_end. Returns the size of the file. */
 uint64_t header_write(struct output *output, const struct perfdata_info *info,
-		      const struct build_ids *build_ids, uint64_t data_end);
+		      const struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end);
 
 #endif

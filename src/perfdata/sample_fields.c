@@ -19,7 +19,7 @@ static void add_counts(struct bytes *bytes, const struct perfdata_info *info,
 	bytes_add_u64(bytes, size);
 	for (size_t i = 0; i < size; i++) {
 		bytes_add_u64(bytes, sample->counts[i]);
-		bytes_add_u64(bytes, header_event_id(leader + i));
+		bytes_add_u64(bytes, header_count_id(info, leader + i, sample->series));
 	}
 }
 

@@ -24,6 +24,7 @@ struct perfdata_writer {
 	struct perfdata_info info; /* its events are the ones below */
 	struct perfdata_event *events;
 	uint64_t *samples; /* by event */
+	uint64_t nr_series;
 	struct output *output;
 	uint64_t written;     /* bytes of the file before @pending */
 	struct bytes pending; /* whole records, but for the one being added */
@@ -52,6 +53,7 @@ struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_
 		.info = *info,
 		.events = memory_new(info->nr_events, sizeof(*info->events)),
 		.samples = memory_new(info->nr_events, sizeof(uint64_t)),
+		.nr_series = 1,
 		.output = output,
 		.written = header_size(info),
 		.random = { 0x736b, 0x6964, 0x6c73 },
@@ -98,6 +100,8 @@ void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata
 	sample_fields_add(begin_record(writer, &header, sizeof(header)), &writer->info, sample);
 	end_record(writer);
 	writer->samples[sample->event]++;
+	if (writer->events[sample->event].reads_group)
+		writer->nr_series = MAX(writer->nr_series, sample->series + 1);
 }
 
 static struct bytes *begin_sideband(struct perfdata_writer *writer, uint32_t type, uint16_t misc)
@@ -271,7 +275,8 @@ int perfdata_commit(struct perfdata_writer *writer, struct perfdata_size *size, 
 
 	flush(writer);
 	*size = perfdata_size(writer);
-	size->bytes = header_write(output, &writer->info, &writer->build_ids, writer->written);
+	size->bytes = header_write(output, &writer->info, &writer->build_ids, writer->nr_series,
+				   writer->written);
 	release(writer);
 	return output_commit(output, size->bytes, error);
 }

@@ -60,6 +60,7 @@ struct perfdata_sample {
 	bool exact;			 /* the IP is that of the instruction that caused it */
 	const uint64_t *branch_counters; /* a word for each branch */
 	const uint64_t *counts;		 /* of the members of its group */
+	uint64_t series;		 /* of those counts: threads, numbered from 0 */
 	const uint64_t *registers;	 /* by their bits in sample_regs_intr; NULL if not known */
 	uint64_t address, weight, data_source;
 };

@@ -49,10 +49,8 @@ static struct perfdata_stamp stamp_change(const struct thread *thread)
 
 static struct model *resume(const struct thread *thread)
 {
-	struct model *model = thread->sampler->core->model;
-
-	model_wait_until(model, thread->process->changed);
-	return model;
+	sampler_wait_until(thread->sampler, thread->process->changed);
+	return thread->sampler->core->model;
 }
 
 static void note_time(const struct thread *thread)

@@ -6,6 +6,8 @@
 
 #include "run/convert.h"
 
+#define LONGEST_SPIN 1000 /* nanoseconds */
+
 static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
 {
 	return event - sampler->core->events;
@@ -26,8 +28,10 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	if (!period || perfdata_failed(writer))
 		return;
 	convert_sample(sampler->sampling, sample,
-		       (struct perfdata_sample){
-			       { sampler->pid, sampler->tid, 0 }, index, .period = period });
+		       (struct perfdata_sample){ .stamp = { sampler->pid, sampler->tid, 0 },
+						 .event = index,
+						 .period = period,
+						 .series = sampler->number });
 	if (pace_is_outgrown(pace, perfdata_samples(writer, index))) {
 		perfdata_thin(writer, index);
 		pace->mean *= 2;
@@ -65,6 +69,7 @@ struct sampler *sampler_new(struct sampling *sampling)
 	struct error error;
 
 	sampler->sampling = sampling;
+	sampler->number = sampling->nr_samplers++;
 	for (size_t i = 0; i < count; i++)
 		requests[i] = draw_request(sampler, i);
 	sampler->core = sampling_new_core(sampling,
@@ -78,6 +83,23 @@ struct sampler *sampler_new(struct sampling *sampling)
 	return sampler;
 }
 
+/*
+ * A frequency is per second of running time, so a thread that waits for others leaves the PMU. The
+ * few nanoseconds that its own records take are not worth an empty LBR.
+ */
+void sampler_wait_until(struct sampler *sampler, uint64_t time)
+{
+	struct core *core = sampler->core;
+	bool leaves = sampler->sampling->options->frequency &&
+		      time > model_time(core->model) + LONGEST_SPIN;
+
+	if (leaves)
+		driver_switch_out(&core->driver);
+	model_wait_until(core->model, time);
+	if (leaves)
+		driver_switch_in(&core->driver);
+}
+
 void sampler_finish(struct sampler *sampler, struct record_result *result)
 {
 	struct core *core = sampler->core;
@@ -86,7 +108,7 @@ void sampler_finish(struct sampler *sampler, struct record_result *result)
 	for (size_t i = 0; i < core->nr_events; i++) {
 		struct driver_count read = driver_read(&core->driver, &core->events[i]);
 
-		result->events[i].enabled += model_time(core->model);
+		result->events[i].enabled += read.time_enabled;
 		result->events[i].running += read.time_running;
 	}
 	core_free(core);
@@ -112,6 +134,17 @@ static uint64_t period_of(const struct sampler *sampler, uint64_t sample)
 					: cadence_period(sampler->cadences, sample);
 }
 
+/* The engine traces a little past a stretch, and so past the plan's end if periods are short. */
+static void catch_up(struct sampler *sampler)
+{
+	const struct driver_event *event = sampler->core->events;
+
+	if (sampler->planned >= event->samples + event->lost)
+		return;
+	sampler->planned = event->samples + event->lost;
+	sampler->last_stretch.to = event->finished;
+}
+
 size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, size_t room)
 {
 	struct engine_stretch *last = &sampler->last_stretch;
@@ -119,6 +152,7 @@ size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, s
 
 	if (sampler->sampling->coverage == COVER_ALL_WITH_STOPS)
 		return plan_next_stop(sampler, stretches);
+	catch_up(sampler);
 	for (count = 0; count < room; count++, sampler->planned++) {
 		uint64_t period = period_of(sampler, sampler->planned);
 		uint64_t length;

@@ -7,6 +7,7 @@
 struct sampler {
 	struct sampling *sampling;
 	struct core *core;
+	uint64_t number;   /* among those of the recording */
 	uint32_t pid, tid; /* the caller's to set; flush the driver before changing them */
 
 	uint64_t planned; /* samples whose stretches have been handed out */
@@ -17,6 +18,8 @@ struct sampler {
 
 /* Its driver is started. */
 struct sampler *sampler_new(struct sampling *sampling);
+/* Moves its clock forward to @time, unless it is past that. */
+void sampler_wait_until(struct sampler *sampler, uint64_t time);
 /* Writes its last samples, and adds its times to @result. */
 void sampler_finish(struct sampler *sampler, struct record_result *result);
 /* As engine_observer.plan(). */

@@ -19,6 +19,7 @@ struct sampling {
 	struct pace paces[RUN_MAX_EVENTS];
 
 	uint64_t branch_filters; /* those of all events together */
+	uint64_t nr_samplers;	 /* so far */
 	bool predicts;
 	enum coverage coverage;
 	unsigned paced;			/* the kinds that the engine is to count down, if it does */
