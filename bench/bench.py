@@ -10,12 +10,13 @@ from pathlib import Path
 
 import programs
 from accuracy import report_accuracy
+from interrupts import report_interrupts
 from memory import report_memory
 from planning import report_planning
 from runner import TOOLS, RunFailed, Runner
 from speed import report_speed, report_startup
 
-PARTS = ("speed", "startup", "memory", "accuracy", "planning")
+PARTS = ("speed", "startup", "memory", "accuracy", "interrupts", "planning")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -63,6 +64,8 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_memory(runner, options.workloads, options.tools)
     if "accuracy" in options.parts:
         report_accuracy(runner, options.workloads)
+    if "interrupts" in options.parts:
+        report_interrupts(runner)
     if "planning" in options.parts:
         report_planning(runner, options.repeats)
 
