@@ -4,6 +4,7 @@ A modelled second is 10^9 instructions, so the programs' lengths are known from 
 """
 
 from collections import Counter
+from itertools import accumulate
 
 from pmu import PmuCase
 from support import a_test_for_each, main, program, symbols
@@ -54,6 +55,11 @@ class ChangingRate(FrequencyCase):
 
 
 class ShortRuns(PmuCase):
+    def assert_on_their_events(self, samples, turn):
+        """The periods so far say which of the events in a loop's turn a sample must be on."""
+        for sample, events in zip(samples, accumulate(sample.period for sample in samples)):
+            self.assertEqual(sample.ip, turn[(events - 1) % len(turn)])
+
     def test_runs_repeat(self):
         def history():
             samples = self.record("-F", 100 * HERTZ, "-b", program("pmu/logged"))
@@ -76,14 +82,14 @@ class ShortRuns(PmuCase):
     def test_periods_shorter_than_a_block(self):
         """The engine then runs past samples that have not been planned yet."""
         path = program("pmu/rare_bursts")
+        burst = symbols(path)["burst"]
         for options in ([], ["-g"], ["--intr-regs"]):
             with self.subTest(options):
                 samples = self.record("-F", 100 * HERTZ, "-e", "loads:upp", *options, path)
                 self.assertEqual(min(sample.period for sample in samples), 1)
-                self.assertAlmostEqual(sum(sample.period for sample in samples), 8000, delta=40)
+                self.assert_on_their_events(samples, range(burst, burst + 4 * 40, 4))
 
     def test_each_sample_has_the_period_that_led_to_it(self):
-        """The periods so far say which of a turn's seven branches a sample must be on."""
         path = program("pmu/logged")
         at = symbols(path)
         turn = [at["the_jump"], at["the_call"] - 2, at["the_call"], at["the_return"],
@@ -92,10 +98,7 @@ class ShortRuns(PmuCase):
             with self.subTest(cpu=cpu, event=event):
                 samples = self.record_on(cpu, "-F", 10 * HERTZ, "-e", event, path)
                 self.assertGreater(len({sample.period for sample in samples}), 3)
-                branches = 0
-                for sample in samples:
-                    branches += sample.period
-                    self.assertEqual(sample.ip, turn[(branches - 1) % len(turn)])
+                self.assert_on_their_events(samples, turn)
 
 
 if __name__ == "__main__":

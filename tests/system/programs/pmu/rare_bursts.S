@@ -5,7 +5,7 @@ _start:	mov	$200, %ebx
 1:	mov	$50000, %ecx
 2:	dec	%ecx
 	jnz	2b
-	.rept	40
+burst:	.rept	40
 	mov	(%rsp), %rax
 	.endr
 	dec	%ebx
