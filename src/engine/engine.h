@@ -8,12 +8,13 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "trace/trace.h"
+#include "trace/access.h"
 
 enum engine_mode {
 	ENGINE_COUNT,  /* totals only, through counted() */
 	ENGINE_SAMPLE, /* executed() inside the stretches that plan() asks for, skipped() between */
 	ENGINE_TRACE,  /* every instruction, through executed() */
+	ENGINE_MEMORY, /* every instruction and its accesses, through accessed() */
 };
 
 struct engine_task {
@@ -22,7 +23,7 @@ struct engine_task {
 	char name[16];		      /* as the program set it: any bytes but NUL */
 };
 
-/* Executable memory, as /proc/PID/maps describes it. */
+/* Memory, as /proc/PID/maps describes it. */
 struct engine_mapping {
 	uint64_t start, end, offset;
 	uint32_t major, minor;
@@ -62,7 +63,14 @@ struct engine_observer {
 	/* ENGINE_SAMPLE and ENGINE_TRACE: these paths ran, in this order. */
 	void (*executed)(void *thread, const struct trace_step *steps, size_t count);
 	/*
-	 * ENGINE_SAMPLE and ENGINE_TRACE: the trace has a gap. It holds @events paced events, or
+	 * ENGINE_MEMORY. The threads of a process that could have run at once come in turns of a
+	 * few instructions, and one that waited for another comes after it. Turns grow longer until
+	 * one returns true, to say that it met lines of another thread. A thread ends after its
+	 * last turn; mapped() and named() do not wait for theirs.
+	 */
+	bool (*accessed)(void *thread, const struct trace_batch *batch);
+	/*
+	 * All but ENGINE_COUNT: the trace has a gap. It holds @events paced events, or
 	 * an unknown number (given as 0) where the thread ran outside the cache.
 	 */
 	void (*skipped)(void *thread, uint64_t events);
@@ -99,7 +107,14 @@ struct engine_config {
 	enum engine_mode mode;
 	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */
-	unsigned delay_ms;	 /* wall time before the first instruction that is reported */
+	/* ENGINE_MEMORY: names of functions whose calls are reported, ending with NULL; or NULL. */
+	const char *const *hooks;
+	/*
+	 * ENGINE_MEMORY: mapped() hears of memory that is not executable too. A file's mapping then
+	 * goes on over its .bss, and a new thread's stack is called "[stack:TID]".
+	 */
+	bool maps_data;
+	unsigned delay_ms; /* wall time before the first instruction that is reported */
 	const struct engine_observer *observer;
 	void *user;
 };

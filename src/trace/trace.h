@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_TRACE_TRACE_H
 #define SKIDLESS_TRACE_TRACE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -37,8 +38,9 @@ struct trace_counts {
 
 struct trace_insn {
 	uint16_t offset; /* from the start of its path */
-	uint16_t kinds;	 /* a conditional branch is always COND_NOT_TAKEN here; see
-			    trace_path_kinds() */
+	/* A conditional branch is always COND_NOT_TAKEN here; see trace_path_kinds(). */
+	uint16_t kinds : TRACE_NR_KINDS;
+	uint16_t nr_words:5; /* see trace/access.h; 0 in a trace without accesses */
 };
 
 /* Instructions that lie end to end and ran in order. Only the last can be a taken branch. */
@@ -50,6 +52,8 @@ struct trace_path {
 	uint8_t taken; /* kind of the final taken branch, or TRACE_INSTRUCTION if there is none */
 	uint16_t last; /* offset of the last instruction */
 	uint16_t size; /* in bytes, so that a final call returns to start + size */
+	uint16_t nr_words; /* of all its instructions */
+	bool is_raw; /* the engine's: some of those words are not accesses until it has read them */
 };
 
 struct trace_step {

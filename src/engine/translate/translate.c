@@ -25,12 +25,12 @@ static void gather(struct draft *draft)
 			break;
 		if (insn_is_conditional(insn))
 			untaken[conditionals++] = size;
-		trace[draft->count++] = (struct trace_insn){ size, insn->kinds };
+		trace[draft->count++] = (struct trace_insn){ size, insn->kinds, 0 };
 		size += insn->length;
 		if (insn->flow >= FLOW_TRAP || conditionals == MAX_BLOCKS)
 			break;
 	}
-	trace[draft->count] = (struct trace_insn){ size, 0 };
+	trace[draft->count] = (struct trace_insn){ .offset = size };
 
 	size = (draft->count + 1) * sizeof(*trace);
 	draft->trace = memcpy(cache_allocate(cache, size), trace, size);

@@ -32,8 +32,9 @@ static inline const struct trace_path *make_path(struct test_path *out, uint64_t
 
 		path->last = path->size;
 		path->size += INSN_BYTES;
-		out->insns[i] = (struct trace_insn){ path->last, TRACE_BIT(TRACE_INSTRUCTION) |
-									 TRACE_BIT(listed) };
+		out->insns[i] =
+			(struct trace_insn){ path->last,
+					     TRACE_BIT(TRACE_INSTRUCTION) | TRACE_BIT(listed), 0 };
 		if (kind == TRACE_COND_NOT_TAKEN)
 			out->untaken[path->counts[kind]] = path->last;
 		if (kind >= TRACE_COND_TAKEN)

@@ -1,0 +1,66 @@
+/* A CPU's caches, TLBs and timing as data, and the facts about an access that events count. */
+#ifndef SKIDLESS_ARCH_MEMORY_H
+#define SKIDLESS_ARCH_MEMORY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CACHE_LINE_SHIFT 6
+#define TLB_PAGE_SHIFT	 12
+
+enum memory_part {
+	PART_L1,
+	PART_L2,
+	PART_L3, /* shared by a process's threads; it may have no entries */
+	PART_DTLB,
+	PART_STLB,
+	NR_MEMORY_PARTS,
+};
+
+struct part_geometry {
+	uint32_t entries; /* lines or pages; a multiple of @ways */
+	uint16_t ways;
+	uint16_t latency; /* cycles: of a load that hits this cache; added by a hit in this TLB */
+};
+
+struct memory_geometry {
+	struct part_geometry parts[NR_MEMORY_PARTS];
+	uint16_t memory_latency; /* of a load that misses every cache */
+	uint16_t snoop_latency;	 /* of a load whose line another core has modified */
+	uint16_t walk_latency;	 /* added by a miss in both TLBs */
+	bool prefetches;
+};
+
+struct timing {
+	uint8_t width; /* instructions in a cycle without stalls */
+	uint8_t mispredict_penalty;
+	uint16_t megahertz;
+};
+
+/*
+ * What became of one load, store or software prefetch; an instruction that reads and then writes
+ * makes a load and a store. It has one bit of each of the first two groups.
+ */
+enum access_fact {
+	ACCESS_LOAD = 1 << 0,
+	ACCESS_STORE = 1 << 1,
+	ACCESS_PREFETCH = 1 << 2,
+
+	ACCESS_L1 = 1 << 3,
+	ACCESS_L2 = 1 << 4,
+	ACCESS_L3 = 1 << 5, /* or another core's cache */
+	ACCESS_MEMORY = 1 << 6,
+
+	ACCESS_FOR_OWNERSHIP =
+		1 << 7,		    /* it missed L1, and asked for the line in order to write it */
+	ACCESS_SNOOP_HIT = 1 << 8,  /* with ACCESS_L3: another core had the line, unmodified */
+	ACCESS_SNOOP_HITM = 1 << 9, /* or modified */
+	ACCESS_DTLB_MISS = 1 << 10,
+	ACCESS_STLB_MISS = 1 << 11, /* with ACCESS_DTLB_MISS */
+	ACCESS_LOCKED = 1 << 12,
+	ACCESS_SPLIT = 1 << 13, /* across two lines; the other facts are those of the slower */
+};
+
+#define NR_ACCESS_FACTS 14
+
+#endif
