@@ -72,6 +72,16 @@ class Callers(StackCase):
                 self.assertCountEqual(outermost.values(),
                                       [program_itself, [[at["work"]], *program_itself]])
 
+    def test_code_that_ran_natively_leaves_no_calls(self):
+        path = program("stacks/native_gap")
+        at = symbols(path)
+        for period in (TRACED_PERIOD, PACED_PERIOD):
+            with self.subTest(period):
+                seen = {(sample.ip >= at["after"],
+                         at["before"] in [call.target for call in sample.branches])
+                        for sample in self.stacks(path, period) if sample.ip >= at["before"]}
+                self.assertEqual(seen, {(False, True), (True, False)})
+
 
 @a_test_for_each(["stacks/deep", "stacks/family", "code/exceptions", "code/coroutines",
                   "exact/threads"])

@@ -43,7 +43,7 @@ class OnPaper(TestCase):
                          (2**64 - errno.EBADF, at["fails"] + SYSCALL_LENGTH, fails["flags"]))
         self.assertEqual((raises["ax"], raises["cx"], raises["sp"], raises["xmm3"]),
                          (0, at["raises"] + SYSCALL_LENGTH, fails["sp"], 10))
-        self.assertEqual(after[at["ends"]], {})
+        self.assertEqual((after[at["waits"]], after[at["ends"]]), ({}, {}))
 
 
 def comparable(address, registers):
