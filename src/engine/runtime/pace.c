@@ -168,6 +168,7 @@ void pace_update(struct context *context, uint64_t pc)
 	if (HEADER->stops && pace_ends_stretch(&context->pace, context->plan, position))
 		put_stop(context, &context->next_pace, pc);
 	stretch = next_stretch(context, position, pc);
+	/* Every lane's share must hold a whole fragment, or the thread would come straight back. */
 	if (stretch->from > position + overrun * 4 * NR_LANES + SHORTEST_SKIP) {
 		stop_tracing(context, position, pc);
 		share_lanes(&context->next_pace, position,
