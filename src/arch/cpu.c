@@ -72,12 +72,17 @@ const struct extra_register *cpu_register_row(const struct cpu *cpu, enum shared
 	return NULL;
 }
 
-const struct event_meaning *cpu_event_meaning(const struct cpu *cpu, uint64_t config)
+static const struct event_meaning *meaning_in(const struct event_meaning *table, uint64_t config)
 {
-	for (const struct event_meaning *row = cpu->meanings; row->name; row++)
+	for (const struct event_meaning *row = table; row->name; row++)
 		if (row->config == config)
 			return row;
 	return NULL;
+}
+
+const struct event_meaning *cpu_event_meaning(const struct cpu *cpu, uint64_t config)
+{
+	return meaning_in(cpu->meanings, config) ?: meaning_in(cpu->memory_meanings, config);
 }
 
 const struct event_meaning *cpu_find_meaning(const struct cpu *cpu, enum event_source source,

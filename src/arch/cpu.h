@@ -7,7 +7,10 @@
 
 #include "arch/constraint.h"
 #include "arch/meaning.h"
+#include "arch/memory.h"
 #include "arch/msr.h"
+#include "arch/offcore.h"
+#include "arch/source.h"
 
 #define CPU_DEFAULT "spr"
 
@@ -43,7 +46,12 @@ struct cpu {
 	uint8_t counter_bits;
 	uint64_t config_bits; /* those of an event select that a raw config may set */
 	struct cpu_aliases aliases;
-	const struct event_meaning *meanings;
+	const struct event_meaning *meanings, *memory_meanings;
+
+	const struct memory_geometry *memory;
+	struct timing timing;
+	const struct offcore_format *offcore;
+	const struct source_format *sources; /* NULL if it samples no loads or stores */
 
 	const struct constraint *fixed_constraints; /* tried before @constraints */
 	const struct constraint *constraints;

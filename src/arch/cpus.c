@@ -24,7 +24,9 @@
 	P_CORE, .perfmon_version = 5, .nr_architectural_events = 8, .nr_general = 8,          \
 		.config_bits = CONFIG_BASIC | CONFIG_TSX,                                     \
 		.aliases = { 0x013c, 0x01cd, 0x02cd, 0x8203 }, .meanings = ice_lake_meanings, \
-		.constraints = golden_cove_constraints, .precise_constraints = golden_cove_precise
+		.memory_meanings = golden_cove_memory_meanings, .offcore = &skylake_offcore,  \
+		.sources = &golden_cove_sources, .constraints = golden_cove_constraints,      \
+		.precise_constraints = golden_cove_precise
 
 #define LION_COVE                                                                                 \
 	P_CORE, .core_type = CORE_PERFORMANCE, .perfmon_version = 6,                              \
@@ -32,13 +34,16 @@
 		.aliases = { 0x013c, 0x01cd, 0x02cd, 0 }, .constraints = lion_cove_constraints,   \
 		.extra_registers = lion_cove_registers, .precise_constraints = lion_cove_precise, \
 		.has_retire_latency = true, .fixed_lacks_retire_latency = true,                   \
-		.has_extended_leaf = true, .logging_counters = 0xf
+		.has_extended_leaf = true, .logging_counters = 0xf,                               \
+		.memory_meanings = lion_cove_memory_meanings, .offcore = &lion_cove_offcore,      \
+		.sources = &lion_cove_sources
 
 #define E_CORE                                                                                  \
 	RECENT, .nr_general = 8, .aliases = { 0x013c, 0x05d0, 0x06d0, 0 },                      \
 		.extra_registers = crestmont_registers, .distributed_instructions = F0 | 0x3,   \
 		.distribution_counters = 0x3, .has_extended_leaf = true, .lbr_is_linear = true, \
-		.logging_counters = 0xf
+		.logging_counters = 0xf, .offcore = &skylake_offcore,                           \
+		.sources = &crestmont_sources
 
 #define SKYMONT                                                                     \
 	E_CORE, .perfmon_version = 6, .nr_architectural_events = 13, .fixed = 0x77, \
@@ -46,7 +51,8 @@
 
 #define DARKMONT                                                                         \
 	SKYMONT, .meanings = darkmont_meanings, .precise_constraints = darkmont_precise, \
-		 .pebs_format = PEBS_FORMAT_ARCHITECTURAL
+		 .pebs_format = PEBS_FORMAT_ARCHITECTURAL,                               \
+		 .memory_meanings = darkmont_memory_meanings
 
 const struct cpu cpus[] = {
 	{
@@ -73,6 +79,11 @@ const struct cpu cpus[] = {
 		.precise_cycles = 0x108001c2,
 		.lbr_format = LBR_FORMAT_FLAG_IN_FROM,
 		.lbr_depth = 16,
+		.memory = &core_i7_2600,
+		.timing = { .width = 4, .mispredict_penalty = 15, .megahertz = 3400 },
+		.memory_meanings = sandy_bridge_memory_meanings,
+		.offcore = &sandy_bridge_offcore,
+		.sources = &sandy_bridge_sources,
 	},
 	{
 		.name = "knl",
@@ -96,6 +107,10 @@ const struct cpu cpus[] = {
 		.precise_needs_row = true,
 		.lbr_format = LBR_FORMAT_FLAG_IN_FROM,
 		.lbr_depth = 8,
+		.memory = &xeon_phi_7250,
+		.timing = { .width = 2, .mispredict_penalty = 13, .megahertz = 1400 },
+		.memory_meanings = knights_landing_memory_meanings,
+		.offcore = &knights_landing_offcore,
 	},
 	{
 		.name = "skx",
@@ -123,6 +138,11 @@ const struct cpu cpus[] = {
 		.lbr_format = LBR_FORMAT_INFO,
 		.lbr_depth = 32,
 		.lbr_has_call_stack = true,
+		.memory = &xeon_gold_6130,
+		.timing = { .width = 4, .mispredict_penalty = 16, .megahertz = 2100 },
+		.memory_meanings = skylake_memory_meanings,
+		.offcore = &skylake_offcore,
+		.sources = &skylake_sources,
 	},
 	{
 		.name = "icx",
@@ -147,6 +167,11 @@ const struct cpu cpus[] = {
 		.lbr_format = LBR_FORMAT_INFO,
 		.lbr_depth = 32,
 		.lbr_has_call_stack = true,
+		.memory = &xeon_gold_6326,
+		.timing = { .width = 5, .mispredict_penalty = 16, .megahertz = 2900 },
+		.memory_meanings = ice_lake_memory_meanings,
+		.offcore = &skylake_offcore,
+		.sources = &skylake_sources,
 	},
 	{
 		.name = "spr",
@@ -156,6 +181,8 @@ const struct cpu cpus[] = {
 		.extra_registers = golden_cove_registers,
 		.pebs_format = 4,
 		.loads_need_aux = true,
+		.memory = &xeon_gold_6426y,
+		.timing = { .width = 6, .mispredict_penalty = 17, .megahertz = 2500 },
 	},
 	{
 		.name = "gnr",
@@ -166,6 +193,8 @@ const struct cpu cpus[] = {
 		.extra_registers = redwood_cove_registers,
 		.pebs_format = 5,
 		.has_retire_latency = true,
+		.memory = &xeon_6515p,
+		.timing = { .width = 6, .mispredict_penalty = 17, .megahertz = 2300 },
 	},
 	{
 		.name = "srf",
@@ -180,6 +209,9 @@ const struct cpu cpus[] = {
 		.fixed_constraints = crestmont_fixed,
 		.pebs_format = 5,
 		.precise_constraints = crestmont_precise,
+		.memory = &xeon_6710e,
+		.timing = { .width = 6, .mispredict_penalty = 14, .megahertz = 2400 },
+		.memory_meanings = crestmont_memory_meanings,
 	},
 	{
 		.name = "lnl",
@@ -188,6 +220,8 @@ const struct cpu cpus[] = {
 		LION_COVE,
 		.meanings = lion_cove_meanings,
 		.pebs_format = 6,
+		.memory = &core_ultra_258v_p,
+		.timing = { .width = 8, .mispredict_penalty = 17, .megahertz = 2200 },
 	},
 	{
 		.name = "lnl-e",
@@ -198,6 +232,9 @@ const struct cpu cpus[] = {
 		.meanings = skymont_meanings,
 		.pebs_format = 6,
 		.precise_constraints = crestmont_precise,
+		.memory = &core_ultra_258v_e,
+		.timing = { .width = 8, .mispredict_penalty = 14, .megahertz = 2200 },
+		.memory_meanings = skymont_memory_meanings,
 	},
 	{
 		.name = "ptl",
@@ -206,6 +243,8 @@ const struct cpu cpus[] = {
 		LION_COVE,
 		.meanings = cougar_cove_meanings,
 		.pebs_format = PEBS_FORMAT_ARCHITECTURAL,
+		.memory = &core_ultra_358h_p,
+		.timing = { .width = 8, .mispredict_penalty = 17, .megahertz = 1900 },
 	},
 	{
 		.name = "ptl-e",
@@ -213,12 +252,16 @@ const struct cpu cpus[] = {
 		.model = 0xcc,
 		.core_type = CORE_EFFICIENT,
 		DARKMONT,
+		.memory = &core_ultra_358h_e,
+		.timing = { .width = 8, .mispredict_penalty = 14, .megahertz = 1500 },
 	},
 	{
 		.name = "cwf",
 		.full_name = "Clearwater Forest",
 		.model = 0xdd,
 		DARKMONT,
+		.memory = &clearwater_forest_tile,
+		.timing = { .width = 8, .mispredict_penalty = 14, .megahertz = 2200 },
 	},
 	{ 0 },
 };

@@ -2,20 +2,37 @@
 #ifndef SKIDLESS_ARCH_MEANING_H
 #define SKIDLESS_ARCH_MEANING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Only EVENT_RETIRED is exact. The others are modelled. */
 enum event_source {
 	EVENT_RETIRED,
 	EVENT_MISPREDICTED,
+	EVENT_ACCESS,
+	EVENT_SLOW_LOAD, /* loads that are slower than the threshold register */
+	EVENT_OFFCORE,	 /* accesses that match the event's response register */
+	EVENT_CYCLES,
+	EVENT_COMPANION, /* mem-loads-aux, which counts nothing */
 };
 
 /* A table ends with a row whose name is NULL. The first of equal rows is the usual one. */
 struct event_meaning {
-	const char *name; /* in lower case */
+	const char *name; /* in lower case; empty for a code that Intel's list does not name */
 	uint64_t config;
 	enum event_source source;
 	uint16_t kinds; /* it counts instructions of any of these kinds (enum trace_kind) */
+
+	/*
+	 * Sets of enum access_fact. An EVENT_ACCESS counts accesses that have any of @operations,
+	 * any of @facts unless that is 0, and none of @lacks.
+	 */
+	uint16_t operations, facts, lacks;
 };
+
+static inline bool meaning_needs_memory(const struct event_meaning *meaning)
+{
+	return meaning->source != EVENT_RETIRED && meaning->source != EVENT_MISPREDICTED;
+}
 
 #endif

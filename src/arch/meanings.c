@@ -13,10 +13,11 @@
 #define STORES	    (KIND(STORE) | KIND(LOAD_STORE))
 
 /* clang-format off */
-#define RETIRED(name, config, kinds)	{ name, config, EVENT_RETIRED, kinds }
+#define RETIRED(name, config, kinds)	{ name, config, EVENT_RETIRED, kinds, 0, 0, 0 }
 #define INSTRUCTIONS(name, config)	RETIRED("inst_retired." name, config, KIND(INSTRUCTION))
 #define BRANCH(name, config, kinds)	RETIRED("br_inst_retired." name, config, kinds)
-#define MISPREDICT(name, config, kinds)	{ "br_misp_retired." name, config, EVENT_MISPREDICTED, kinds }
+#define MISPREDICT(name, config, kinds) \
+	{ "br_misp_retired." name, config, EVENT_MISPREDICTED, kinds, 0, 0, 0 }
 /* clang-format on */
 
 const struct event_meaning sandy_bridge_meanings[] = {

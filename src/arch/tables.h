@@ -9,6 +9,25 @@ extern const struct event_meaning sandy_bridge_meanings[], knights_landing_meani
 	skylake_meanings[], ice_lake_meanings[], lion_cove_meanings[], cougar_cove_meanings[],
 	crestmont_meanings[], skymont_meanings[], darkmont_meanings[];
 
+/* memory_meanings.c */
+extern const struct event_meaning sandy_bridge_memory_meanings[], knights_landing_memory_meanings[],
+	skylake_memory_meanings[], ice_lake_memory_meanings[], golden_cove_memory_meanings[],
+	lion_cove_memory_meanings[], crestmont_memory_meanings[], skymont_memory_meanings[],
+	darkmont_memory_meanings[];
+
+/* geometries.c */
+extern const struct memory_geometry core_i7_2600, xeon_phi_7250, xeon_gold_6130, xeon_gold_6326,
+	xeon_gold_6426y, xeon_6515p, xeon_6710e, core_ultra_258v_p, core_ultra_258v_e,
+	core_ultra_358h_p, core_ultra_358h_e, clearwater_forest_tile;
+
+/* offcore.c */
+extern const struct offcore_format sandy_bridge_offcore, knights_landing_offcore, skylake_offcore,
+	lion_cove_offcore;
+
+/* source.c */
+extern const struct source_format sandy_bridge_sources, skylake_sources, golden_cove_sources,
+	crestmont_sources, lion_cove_sources;
+
 /* constraints.c */
 extern const struct constraint three_fixed[], ice_lake_fixed[], golden_cove_fixed[],
 	crestmont_fixed[], skymont_fixed[];

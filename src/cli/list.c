@@ -99,8 +99,8 @@ static json_t *event_to_json(const struct named_event *event, const char *mark)
 static void visit(void *user, const struct named_event *event)
 {
 	struct search *search = user;
-	const struct event_meaning *meaning =
-		cpu_event_meaning(search->shared->cpu, event->encoding.config);
+	const struct event_meaning *meaning = events_meaning(
+		search->shared->cpu, event->encoding.config, event->encoding.config1);
 	const char *mark = meaning ? events_kind(meaning) : "";
 
 	if (event->refusal)

@@ -49,6 +49,10 @@ void events_free(struct event_list *list);
 int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
 			  struct error *error);
 
+/* What the model takes an encoding to count, or NULL if it cannot produce it. */
+const struct event_meaning *events_meaning(const struct cpu *cpu, uint64_t config,
+					   uint64_t config1);
+
 /* "exact" or "modelled": what the model's counts of such an event are. */
 const char *events_kind(const struct event_meaning *meaning);
 

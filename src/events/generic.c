@@ -1,14 +1,16 @@
 /* perf's generic events, our own short names, and Intel's names for what the model produces. */
 #include "events/generic.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/memory.h"
 #include "events/vocabulary.h"
 #include "trace/trace.h"
 
-#define KIND(name)    TRACE_BIT(TRACE_##name)
-#define SLOTS_COUNTER 3
+#define KIND(name)	    TRACE_BIT(TRACE_##name)
+#define SLOTS_COUNTER	    3
+#define E_CORE_LOAD_LATENCY 0x05d0
 
 static const struct {
 	const char *name;
@@ -84,7 +86,7 @@ static const struct {
 };
 
 struct description {
-	char text[320]; /* holds every phrase of kind_phrases */
+	char text[320]; /* holds every phrase of either table */
 };
 
 static struct description describe(enum event_source source, unsigned kinds)
@@ -106,6 +108,44 @@ static struct description describe(enum event_source source, unsigned kinds)
 			separator = ", ";
 		}
 	}
+	return result;
+}
+
+static char *add_phrases(char *end, unsigned facts, const char *first, const char *separator)
+{
+	static const char *const phrases[NR_ACCESS_FACTS] = {
+		"loads",
+		"stores",
+		"software prefetches",
+		"an L1 hit",
+		"an L2 hit",
+		"an L3 hit",
+		"a trip to memory",
+		"a request for ownership",
+		"a clean line in another core",
+		"a modified line in another core",
+		"a DTLB miss",
+		"an STLB miss",
+		"a lock",
+		"a split across lines",
+	};
+
+	for (; facts; facts &= facts - 1, first = separator)
+		end += sprintf(end, "%s%s", first, phrases[__builtin_ctz(facts)]);
+	return end;
+}
+
+static struct description describe_accesses(const struct event_meaning *meaning)
+{
+	struct description result = { "Cycles, from a simple model of time" };
+	char *end;
+
+	if (meaning->source == EVENT_CYCLES)
+		return result;
+	end = add_phrases(result.text, meaning->operations, "", " and ");
+	end = add_phrases(end, meaning->facts, " with ", " or ");
+	add_phrases(end, meaning->lacks, meaning->facts ? " but without " : " without ", " or ");
+	result.text[0] = toupper(result.text[0]);
 	return result;
 }
 
@@ -153,8 +193,28 @@ void generic_add_names(struct name_table *table, const struct cpu *cpu)
 		    encodings[i].config1);
 }
 
+/* Under Intel's names, which have the threshold in them. */
+static void add_slow_loads(struct name_table *table, const struct cpu *cpu)
+{
+	bool is_e_core = cpu->aliases.memory_loads == E_CORE_LOAD_LATENCY;
+	const char *prefix = is_e_core ? "mem_uops_retired" : "mem_trans_retired";
+
+	for (unsigned cycles = 4; cpu->aliases.memory_loads && cycles <= 512; cycles *= 2) {
+		char name[64], description[64];
+
+		snprintf(name, sizeof(name), "%s.load_latency_gt_%u", prefix, cycles);
+		snprintf(description, sizeof(description), "Loads that take more than %u cycles",
+			 cycles);
+		add(table, name, description, cpu->aliases.memory_loads, cycles);
+	}
+}
+
 void generic_add_meanings(struct name_table *table, const struct cpu *cpu)
 {
 	for (const struct event_meaning *row = cpu->meanings; row->name; row++)
 		add(table, row->name, describe(row->source, row->kinds).text, row->config, 0);
+	for (const struct event_meaning *row = cpu->memory_meanings; row->name; row++)
+		if (*row->name)
+			add(table, row->name, describe_accesses(row).text, row->config, 0);
+	add_slow_loads(table, cpu);
 }

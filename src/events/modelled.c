@@ -6,16 +6,18 @@
 
 /* These only word a refusal. The CPU's table of meanings decides. */
 static const struct name_family gaps[] = {
-	{ "cycles cpu-cycles ref-cycles bus-cycles stalled-cycles-* slots topdown* "
-	  "cpu_clk_unhalted.* cycle_activity.* uops_*",
-	  "it has no pipeline or cycles; 'instructions' is the nearest measure of work" },
-	{ "cache-references cache-misses L1-* L2_* LLC-* dTLB-* iTLB-* mem-loads* mem-stores "
-	  "mem_load_* mem_trans_retired.* mem_inst_retired.stlb_* longest_lat_cache.*",
-	  "it has no caches or TLBs; 'loads' and 'stores' count accesses" },
+	{ "stalled-cycles-* slots topdown* cycle_activity.* uops_*",
+	  "it has no pipeline; 'cycles' is its estimate of time" },
+	{ "bus-cycles", "it has no bus clock; 'cycles' is its estimate of time" },
+	{ "L1-icache-* iTLB-* icache* itlb_* frontend_retired.*",
+	  "its caches and TLBs hold data only, and a fetch costs nothing" },
+	{ "mem_load_retired.fb_hit l1d_pend_miss.* offcore_requests_outstanding.*",
+	  "its misses do not overlap, so none is ever outstanding" },
+	{ "mem_load_l3_miss_retired.*",
+	  "it has one socket and one kind of memory; use mem_load_retired.l3_miss" },
 	{ "br_inst_retired.far_branch",
 	  "it sees user mode only, where a system call is an instruction and not a branch" },
-	{ "inst_retired.nop inst_retired.rep_iteration inst_retired.macro_fused "
-	  "mem_inst_retired.lock_loads mem_inst_retired.split_*",
+	{ "inst_retired.nop inst_retired.rep_iteration inst_retired.macro_fused",
 	  "it does not tell such instructions from others" },
 	{ 0 },
 };
@@ -42,6 +44,12 @@ static int check(const struct event *event, const struct cpu *cpu, struct error 
 		return events_explain(event, cpu, DRIVER_BAD_CONFIG, error);
 	if (!event->meaning)
 		return refuse_unmodelled(event, error);
+	if (!events_meaning(cpu, event->spec.config, event->spec.config1))
+		return error_set(error,
+				 "the model cannot produce '%s' (offcore_rsp %#" PRIx64 "): it has "
+				 "only demand reads, reads for ownership and software prefetches, "
+				 "answered by the caches or the memory of one socket",
+				 event->name, event->spec.config1);
 	if (!event->user)
 		return error_set(error,
 				 "'%s' leaves nothing to count: the model sees user mode only",
@@ -55,6 +63,15 @@ int events_check_modelled(const struct event_list *list, const struct cpu *cpu, 
 		if (check(&list->items[i], cpu, error))
 			return -1;
 	return 0;
+}
+
+const struct event_meaning *events_meaning(const struct cpu *cpu, uint64_t config, uint64_t config1)
+{
+	const struct event_meaning *meaning = cpu_event_meaning(cpu, config);
+
+	if (meaning && meaning->source == EVENT_OFFCORE && !offcore_is_modelled(cpu, config1))
+		return NULL;
+	return meaning;
 }
 
 const char *events_kind(const struct event_meaning *meaning)

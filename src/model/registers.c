@@ -85,6 +85,7 @@ static uint64_t *control_of(struct model *model, struct counter_register found)
 
 static bool is_valid_selector(const struct cpu *cpu, unsigned bit, union event_select select)
 {
+	const struct event_meaning *meaning = cpu_event_meaning(cpu, select.raw & cpu->config_bits);
 	const union event_select controls = {
 		.user = 1,
 		.kernel = 1,
@@ -95,7 +96,7 @@ static bool is_valid_selector(const struct cpu *cpu, unsigned bit, union event_s
 	};
 
 	return only_has(select.raw, controls.raw | cpu->config_bits) &&
-	       (!select.enable || cpu_event_meaning(cpu, select.raw & cpu->config_bits));
+	       (!select.enable || (meaning && !meaning_needs_memory(meaning)));
 }
 
 static bool write_counter_register(struct model *model, struct counter_register found,

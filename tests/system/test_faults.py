@@ -71,7 +71,7 @@ class BadInput(FaultCase):
                 (["-Z"], "unknown option '-Z'"),
                 (["--help=me"], "'--help' takes no value"),
                 (["-e", "instrucions"], "unknown event 'instrucions'.*'instructions'"),
-                (["-e", "cycles"], "cannot produce 'cycles'"),
+                (["-e", "slots"], "cannot produce 'slots'"),
                 (["-e", ""], "event"),
                 (["--model", "z80\033[2J"], r"unknown model 'z80\\x1b\[2J'.*spr"),
                 (["--pmu", "hardware"], "cannot use hardware counters"),

@@ -61,7 +61,7 @@ static void events_add_up_as_their_names_say(void **state)
 static void other_codes_and_bits_have_no_meaning(void **state)
 {
 	(void)state;
-	assert_int_equal(kinds_of(0x003c), 0);
+	assert_int_equal(kinds_of(0x023c), 0);
 	assert_int_equal(kinds_of(0x40c4), 0);
 	assert_int_equal(kinds_of(0x010000c0), 0);
 	assert_int_equal(kinds_of(0), 0);

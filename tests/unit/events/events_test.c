@@ -87,12 +87,15 @@ static void groups_have_leaders_and_share_modifiers(void **state)
 static void a_refusal_names_its_cause(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "Cycles:u", "cannot produce 'Cycles': it has no pipeline" },
-		{ "LLC-load-misses", "no caches" },
+		{ "Slots:u", "cannot produce 'Slots': it has no pipeline" },
+		{ "iTLB-load-misses", "fetch" },
 		{ "task-clock", "software event" },
 		{ "br_inst_retired.far_branch", "system call" },
-		{ "r003c", "'r003c' (config 0x3c)" },
+		{ "r023c", "'r023c' (config 0x23c)" },
 		{ "cpu/event=0xc0,inv,cmask=16/", "0x108000c0" },
+		{ "cpu/event=0x2a,umask=1,offcore_rsp=0x730000001/", "one socket" },
+		{ "cpu/event=0x2a,umask=1,offcore_rsp=0x10004/", "one socket" },
+		{ "mem_load_retired.fb_hit", "overlap" },
 		{ "instrucions", "did you mean 'instructions'?" },
 		{ "near_taken", "'br_inst_retired.near_taken' or 'br_misp_retired.near_taken'" },
 		{ "zzzzzzzz", "lists the events" },
@@ -234,7 +237,7 @@ static void an_event_without_an_encoding_does_not_stop_the_list(void **state)
 		{ "spr", "mem-loads/ldlat=0x70000/", "bits 16-18" },
 		{ "spr", "uops_issued:any:k=0", "unknown event" },
 		{ "skx", "mem_load_retired.l3_mis", "did you mean 'mem_load_retired.l3_miss'" },
-		{ "gnr", "mem_load_retired.l3_miss", "--event-lists" },
+		{ "gnr", "mem_load_retired.fb_hit", "--event-lists" },
 	};
 
 	(void)state;

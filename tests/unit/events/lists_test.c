@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "events/events.h"
+#include "events/generic.h"
 #include "events/lists.h"
 #include "events/pfm.h"
 
@@ -196,6 +197,24 @@ static void the_matrix_gives_every_pair_and_agrees_with_the_list(void **state)
 	catalogue_close(catalogue);
 }
 
+static unsigned compare_meanings(const struct cpu *cpu, const struct name_table *intel)
+{
+	struct name_table ours = { .origin = intel->origin };
+	unsigned count;
+
+	generic_add_meanings(&ours, cpu);
+	for (count = 0; intel->count && count < ours.count; count++) {
+		const struct named_event *event = &ours.items[count];
+		const struct named_event *listed = names_find(intel, word_of(event->name));
+
+		if (!listed || listed->encoding.config != event->encoding.config ||
+		    listed->encoding.config1 != event->encoding.config1)
+			fail_msg("%s: %s is not so in the list", cpu->name, event->name);
+	}
+	names_free(&ours);
+	return count;
+}
+
 static void the_models_names_have_the_lists_encodings(void **state)
 {
 	unsigned compared = 0;
@@ -204,17 +223,10 @@ static void the_models_names_have_the_lists_encodings(void **state)
 	for (const struct cpu *cpu = cpus; cpu->name; cpu++) {
 		struct name_table table = load(cpu, false);
 
-		for (const struct event_meaning *row = cpu->meanings; table.count && row->name;
-		     row++) {
-			const struct named_event *listed = names_find(&table, word_of(row->name));
-
-			if (!listed || listed->encoding.config != row->config)
-				fail_msg("%s: %s is not so in the list", cpu->name, row->name);
-			compared++;
-		}
+		compared += compare_meanings(cpu, &table);
 		names_free(&table);
 	}
-	assert_true(compared > 200);
+	assert_true(compared > 600);
 }
 
 static bool same(const struct encoding *a, const struct encoding *b)

@@ -92,7 +92,7 @@ static void it_enumerates_as_sapphire_rapids_less_what_it_lacks(void **state)
 static void reserved_bits_and_missing_registers_fault(void **state)
 {
 	static const uint64_t writes[][2] = {
-		{ 0x186, 1ULL << 40 }, { 0x186, 0x6100c0 }, { 0x186, 0x41003c },
+		{ 0x186, 1ULL << 40 }, { 0x186, 0x6100c0 }, { 0x186, 0x41023c },
 		{ 0x186, 0x14100c0 },  { 0x18e, 0 },	    { 0x4c9, 0 },
 		{ 0x30d, 0 },	       { 0x4c1, RANGE },    { 0x38d, 0x20 },
 		{ 0x38d, 0x20000 },    { 0x38f, 0x100 },    { 0x38f, 1ULL << 36 },

@@ -1,0 +1,96 @@
+/* The masks follow the Intel SDM vol. 3B, and the values in Intel's lists where it is silent. */
+#include "arch/tables.h"
+
+#define DEMAND_READ   BIT(0)
+#define FOR_OWNERSHIP BIT(1)
+#define ANY_RESPONSE  BIT(16)
+
+#define BITS(low, high) (LOW_BITS((high) + 1) & ~LOW_BITS(low))
+
+/* Short of ANY_RESPONSE, a value needs a bit of each. With no @supplier it never leaves the core.
+ */
+struct response {
+	uint64_t supplier, snoop;
+};
+
+struct offcore_format {
+	uint64_t software_prefetch; /* a request bit */
+	struct response l2, l3, snoop_hit, snoop_hitm, memory;
+};
+
+/* clang-format off */
+#define L3_RESPONSES \
+	.l3 = { BITS(18, 21), BIT(32) }, \
+	.snoop_hit = { BITS(18, 21), BIT(34) }, \
+	.snoop_hitm = { BITS(18, 21), BIT(36) }
+/* clang-format on */
+
+const struct offcore_format sandy_bridge_offcore = {
+	.software_prefetch = DEMAND_READ,
+	L3_RESPONSES,
+	.memory = { BIT(22), BITS(31, 33) },
+};
+
+/* Its requests leave the core for the tile's L2. Other cores are on far tiles. */
+const struct offcore_format knights_landing_offcore = {
+	.software_prefetch = BIT(12),
+	.l2 = { BITS(25, 28), UINT64_MAX },
+	.l3 = { BIT(22), BIT(35) },
+	.snoop_hit = { BIT(22), BIT(35) },
+	.snoop_hitm = { BIT(22), BIT(36) },
+	.memory = { BIT(23), BIT(31) },
+};
+
+/* Up to Redwood Cove, and the E-cores. */
+const struct offcore_format skylake_offcore = {
+	.software_prefetch = BIT(10),
+	L3_RESPONSES,
+	.memory = { BIT(26), BITS(31, 33) },
+};
+
+/* The list implies snoop bits that lie six places higher. */
+const struct offcore_format lion_cove_offcore = {
+	.software_prefetch = BIT(10),
+	.l3 = { BIT(21), BITS(37, 38) },
+	.snoop_hit = { BIT(21), BIT(40) },
+	.snoop_hitm = { BIT(21), BIT(42) },
+	.memory = { BITS(31, 34), BITS(37, 39) },
+};
+
+static struct response response_to(const struct offcore_format *format, unsigned facts)
+{
+	if (facts & ACCESS_L1)
+		return (struct response){ 0 };
+	if (facts & ACCESS_L2)
+		return format->l2;
+	if (facts & ACCESS_MEMORY)
+		return format->memory;
+	if (facts & ACCESS_SNOOP_HITM)
+		return format->snoop_hitm;
+	return facts & ACCESS_SNOOP_HIT ? format->snoop_hit : format->l3;
+}
+
+bool offcore_matches(const struct cpu *cpu, uint64_t value, unsigned facts)
+{
+	struct response response = response_to(cpu->offcore, facts);
+	uint64_t request = facts & ACCESS_PREFETCH ? cpu->offcore->software_prefetch : DEMAND_READ;
+
+	if (facts & (ACCESS_FOR_OWNERSHIP | ACCESS_STORE))
+		request = FOR_OWNERSHIP;
+	if (!response.supplier || !(value & request))
+		return false;
+	return value & ANY_RESPONSE || (value & response.supplier && value & response.snoop);
+}
+
+bool offcore_is_modelled(const struct cpu *cpu, uint64_t value)
+{
+	static const uint16_t outcomes[] = { ACCESS_L2, ACCESS_L3, ACCESS_L3 | ACCESS_SNOOP_HIT,
+					     ACCESS_L3 | ACCESS_SNOOP_HITM, ACCESS_MEMORY };
+
+	for (unsigned i = 0; i < sizeof(outcomes) / sizeof(*outcomes); i++)
+		for (unsigned operation = ACCESS_LOAD; operation <= ACCESS_PREFETCH;
+		     operation <<= 1)
+			if (offcore_matches(cpu, value, operation | outcomes[i]))
+				return true;
+	return false;
+}
