@@ -9,7 +9,7 @@
 #include "cli/text.h"
 
 static const struct command {
-	const char *name;
+	const char *name; /* one word, or two as in "mem record" */
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
@@ -29,7 +29,7 @@ static void print_help(FILE *to)
 	      "Commands:\n",
 	      to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].summary);
+		fprintf(to, "  %-10s  %s\n", commands[i].name, commands[i].summary);
 	fputs("\n"
 	      "Examples:\n"
 	      "  skidless stat -- ls -l          exact counts\n"
@@ -39,17 +39,73 @@ static void print_help(FILE *to)
 	      to);
 }
 
-static const struct command *find_command(const char *name)
+/* What follows @word in the name of @command: "" or a second word. NULL if it starts otherwise. */
+static const char *rest_of_name(const struct command *command, const char *word)
+{
+	size_t length = strcspn(command->name, " ");
+
+	if (strlen(word) != length || strncasecmp(word, command->name, length))
+		return NULL;
+	return command->name + length + (command->name[length] == ' ');
+}
+
+/* The command that the first one or two of @words name. */
+static const struct command *find_command(char **words)
+{
+	for (size_t i = 0; words[0] && i < ARRAY_SIZE(commands); i++) {
+		const char *rest = rest_of_name(&commands[i], words[0]);
+
+		if (rest && (!*rest || (words[1] && !strcasecmp(words[1], rest))))
+			return &commands[i];
+	}
+	return NULL;
+}
+
+/* A name of two words reaches its command as one argument. */
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	if (!strchr(command->name, ' '))
+		return command->run(argc, argv);
+	argv[1] = argv[0];
+	argv[2] = (char *)command->name;
+	return command->run(argc - 1, argv + 1);
+}
+
+static bool is_family(const char *word)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcasecmp(name, commands[i].name))
-			return &commands[i];
-	return NULL;
+		if (rest_of_name(&commands[i], word))
+			return true;
+	return false;
+}
+
+static void print_family(FILE *to, const char *word)
+{
+	fputs("Usage:\n", to);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (rest_of_name(&commands[i], word))
+			fprintf(to, "  skidless %-10s  %s\n", commands[i].name,
+				commands[i].summary);
+	fputs("Each takes --help.\n", to);
 }
 
 static bool is_help(const char *word)
 {
 	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+}
+
+static int help(char *self, char **words)
+{
+	const struct command *command = find_command(words);
+
+	if (command)
+		return command->run(
+			3, (char *[]){ self, (char *)command->name, (char[]){ "-h" }, NULL });
+	if (words[0] && is_family(words[0]))
+		print_family(stdout, words[0]);
+	else
+		print_help(stdout);
+	return process_flush_output();
 }
 
 int main(int argc, char **argv)
@@ -62,16 +118,16 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
-	command = find_command(argv[1]);
+	command = find_command(argv + 1);
 	if (command)
-		return command->run(argc, argv);
-	if (is_help(argv[1])) {
-		command = argc > 2 ? find_command(argv[2]) : NULL;
-		if (command)
-			return command->run(3,
-					    (char *[]){ argv[0], argv[2], (char[]){ "-h" }, NULL });
-		print_help(stdout);
-		return process_flush_output();
+		return run_command(command, argc, argv);
+	if (is_help(argv[1]))
+		return help(argv[0], argv + 2);
+	if (is_family(argv[1]) && argc > 2 && is_help(argv[2]))
+		return help(argv[0], argv + 1);
+	if (is_family(argv[1])) {
+		print_family(stderr, argv[1]);
+		return EXIT_USAGE;
 	}
 	if (!strcmp(argv[1], "--version")) {
 		puts("skidless " SKIDLESS_VERSION);
