@@ -121,6 +121,7 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 {
 	struct supervisor *supervisor = loop->supervisor;
 	uint64_t delay_end = supervisor->started + supervisor->config->delay_ms * MILLISECOND;
+	uint64_t next_advance = crews_advance(supervisor, now);
 	uint64_t next;
 
 	if (now >= loop->next_relay)
@@ -134,6 +135,7 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 		tick(loop);
 	}
 	next = MIN(MIN(loop->next_tick, loop->next_relay), supervisor->next_alarm);
+	next = MIN(next, next_advance);
 	return supervisor->measuring ? next : MIN(next, delay_end);
 }
 
@@ -171,7 +173,8 @@ static void supervise(struct supervisor *supervisor)
 			release_all(supervisor, ENGINE_MISS_OUTLIVED);
 		now = clock_now();
 		next = keep_time(&loop, now);
-		if (supervisor->program_ended && LIST_EMPTY(&supervisor->threads))
+		if (supervisor->program_ended && LIST_EMPTY(&supervisor->threads) &&
+		    LIST_EMPTY(&supervisor->crews))
 			return;
 		if (awaited)
 			loop.spin_until = now + SPIN_TIME;

@@ -17,9 +17,8 @@ static void parse_line(struct maps *maps, char *line)
 	mapping.start = strtoull(line, &line, 16);
 	mapping.end = strtoull(line + 1, &line, 16);
 	permissions = line + 1;
-	if (permissions[2] != 'x')
-		return;
-	mapping.prot = PROT_EXEC | (permissions[0] == 'r' ? PROT_READ : 0) |
+	mapping.prot = (permissions[2] == 'x' ? PROT_EXEC : 0) |
+		       (permissions[0] == 'r' ? PROT_READ : 0) |
 		       (permissions[1] == 'w' ? PROT_WRITE : 0);
 	mapping.flags = permissions[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
 	mapping.offset = strtoull(permissions + 4, &line, 16);
@@ -27,7 +26,10 @@ static void parse_line(struct maps *maps, char *line)
 	mapping.minor = strtoul(line + 1, &line, 16);
 	mapping.inode = strtoull(line, &line, 10);
 	mapping.path = line + strspn(line, " ");
-	VECTOR_PUSH(&maps->executable, mapping);
+	if (mapping.prot & PROT_EXEC)
+		VECTOR_PUSH(&maps->executable, mapping);
+	else
+		VECTOR_PUSH(&maps->data, mapping);
 }
 
 void maps_parse(struct maps *maps, char *text)
@@ -62,5 +64,6 @@ bool maps_read(struct maps *maps, pid_t tid)
 void maps_free(struct maps *maps)
 {
 	free(maps->executable.items);
+	free(maps->data.items);
 	free(maps->text);
 }

@@ -1,4 +1,4 @@
-/* The executable mappings of a process. */
+/* The mappings of a process. */
 #ifndef SKIDLESS_ENGINE_PROCESS_MAPS_H
 #define SKIDLESS_ENGINE_PROCESS_MAPS_H
 
@@ -6,8 +6,8 @@
 #include "engine/engine.h"
 
 struct maps {
-	VECTOR(struct engine_mapping) executable; /* in order of address */
-	char *text;				  /* holds their paths */
+	VECTOR(struct engine_mapping) executable, data; /* in order of address */
+	char *text;					/* holds their paths */
 };
 
 /* Returns false if we may not see them. Otherwise @maps needs maps_free(). */

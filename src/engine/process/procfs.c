@@ -59,6 +59,20 @@ void procfs_name(pid_t tid, char name[16])
 	close(fd);
 }
 
+/* "TID (NAME) STATE ...", where the name may hold anything. */
+char procfs_state(pid_t tid)
+{
+	int fd = open(procfs_path(tid, "task/%d/stat", tid).text, O_RDONLY | O_CLOEXEC);
+	char text[64] = "";
+	const char *end;
+
+	if (fd < 0)
+		return 0;
+	end = read(fd, text, sizeof(text) - 3) > 0 ? strrchr(text, ')') : NULL;
+	close(fd);
+	return end ? end[2] : 0;
+}
+
 bool procfs_ignores(pid_t tid, int signal)
 {
 	bool by_default =

@@ -19,6 +19,8 @@ struct procfs_path procfs_path(pid_t tid, const char *format, ...)
 uint64_t procfs_status(pid_t tid, const char *field, int skip, int base);
 /* Leaves @name alone if the thread has gone. */
 void procfs_name(pid_t tid, char name[16]);
+/* The letter that ps shows, or 0 if the thread has gone. */
+char procfs_state(pid_t tid);
 
 bool procfs_ignores(pid_t tid, int signal);
 /* False only if it is known to have System V segments of its own. */

@@ -4,6 +4,7 @@
  */
 #include <asm/prctl.h>
 #include <asm/processor-flags.h>
+#include <linux/futex.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
@@ -74,6 +75,58 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 	}
 }
 
+static bool maps_memory(uint32_t number)
+{
+	return number == SYS_mmap || number == SYS_mremap || number == SYS_brk ||
+	       number == SYS_shmat;
+}
+
+/* The marks, of enum sync_kind, that go around a call. */
+struct sync_marks {
+	unsigned before, after;
+	uint64_t key;
+};
+
+static struct sync_marks futex_marks(uint64_t address, unsigned operation)
+{
+	unsigned command = operation & FUTEX_CMD_MASK;
+	/* A thread's end wakes a futex that is not private. */
+	unsigned joins = operation & FUTEX_PRIVATE_FLAG ? 0 : SYNC_JOINS;
+
+	if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+	    command == FUTEX_WAIT_REQUEUE_PI)
+		return (struct sync_marks){ SYNC_WAITS, SYNC_ACQUIRE | joins, address };
+	return (struct sync_marks){ SYNC_RELEASE, SYNC_WOKE, address };
+}
+
+static struct sync_marks sync_marks(const uint64_t *registers, uint32_t number)
+{
+	switch (number) {
+	case SYS_futex:
+		return futex_marks(registers[RDI], registers[RSI]);
+	case SYS_exit:
+		return (struct sync_marks){ SYNC_RELEASE, 0, KEY_EXIT };
+	case SYS_write:
+	case SYS_writev:
+	case SYS_sendto:
+	case SYS_sendmsg:
+		return (struct sync_marks){ SYNC_RELEASE, SYNC_WOKE, KEY_TRANSFER };
+	case SYS_read:
+	case SYS_readv:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_select:
+	case SYS_pselect6:
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return (struct sync_marks){ SYNC_WAITS, SYNC_ACQUIRE, KEY_TRANSFER };
+	default:
+		return (struct sync_marks){ 0 };
+	}
+}
+
 /* These fail with EINTR even for an ignored signal; the supervisor then needs their age. */
 static bool has_timeout(uint32_t number)
 {
@@ -95,10 +148,11 @@ static void redirect_sigreturn(struct context *context)
 	STORE(*rip, CACHE_BASE + GATES->resume);
 }
 
-uint64_t call_begin(struct context *context)
+uint64_t call_begin(struct context *context, uint64_t pc)
 {
 	uint32_t number = context->registers[RAX];
 	unsigned watched = watch(context->registers, number);
+	struct sync_marks marks = sync_marks(context->registers, number);
 
 	if (watched & WATCH_BEFORE)
 		mailbox_ask(context, REQUEST_BEFORE_CALL);
@@ -106,16 +160,28 @@ uint64_t call_begin(struct context *context)
 		redirect_sigreturn(context);
 	if (has_timeout(number))
 		context->call_time = __builtin_ia32_rdtsc();
+	if (HEADER->logs_words)
+		pace_mark_sync(context, pc, marks.before, marks.key);
+	if (HEADER->maps_data && maps_memory(number))
+		watched |= WATCH_AFTER;
 	context->call_number = number;
 	context->call_watched = watched & WATCH_AFTER;
 	STORE(context->in_call, true);
 	return CACHE_BASE + GATES->system_call;
 }
 
-void call_end(struct context *context)
+void call_end(struct context *context, uint64_t pc)
 {
+	const uint64_t *registers = context->registers;
+	struct sync_marks marks = sync_marks(registers, context->call_number);
+
 	/* Pairs with regions_retire(): either it interrupts us, or we see its new regions. */
 	STORE_FENCED(context->in_call, false);
 	if (context->call_watched)
 		mailbox_ask(context, REQUEST_AFTER_CALL);
+	if (context->call_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&
+	    !registers[RAX])
+		context->fs_base = registers[RSI];
+	if (HEADER->logs_words)
+		pace_mark_sync(context, pc, marks.after, marks.key);
 }

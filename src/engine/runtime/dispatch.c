@@ -105,10 +105,10 @@ uint64_t dispatch(struct context *context)
 
 	switch (reason) {
 	case REASON_BEFORE_CALL:
-		return call_begin(context);
+		return call_begin(context, pc);
 	case REASON_AFTER_CALL:
 		context->registers[RCX] = pc;
-		call_end(context);
+		call_end(context, pc);
 		break;
 	case REASON_JUMP:
 	case REASON_RETURN:

@@ -26,14 +26,14 @@ void mailbox_ring(const struct context *context, bool urgent)
 }
 
 /* Spinning only helps while the supervisor runs on another CPU. */
-static void spin(const struct mailbox *mailbox)
+static void spin_while(const uint32_t *word, uint32_t value)
 {
 	int cpu = LOAD(DOORBELL->cpu);
 	uint64_t start = __builtin_ia32_rdtsc();
 
-	if (cpu < 0 || cpu == mailbox->cpu)
+	if (cpu < 0 || cpu == current_cpu())
 		return;
-	while (LOAD(mailbox->request) && __builtin_ia32_rdtsc() - start < SPIN_TICKS)
+	while (LOAD(*word) == value && __builtin_ia32_rdtsc() - start < SPIN_TICKS)
 		__builtin_ia32_pause();
 }
 
@@ -45,9 +45,17 @@ void mailbox_ask(struct context *context, enum request request)
 	mailbox->sleeping = false;
 	STORE(mailbox->request, request);
 	mailbox_ring(context, true);
-	spin(mailbox);
+	spin_while(&mailbox->request, request);
 	while (LOAD(mailbox->request)) {
 		STORE_FENCED(mailbox->sleeping, true);
 		system_call(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request);
 	}
+}
+
+/* An answer comes only when all has been read, which would leave the supervisor idle. */
+void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen)
+{
+	spin_while(consumed, seen);
+	if (LOAD(*consumed) == seen)
+		mailbox_ask(context, REQUEST_DRAIN);
 }

@@ -10,6 +10,7 @@
 
 /* Waking the supervisor is a system call, so it is done only for a batch of work. */
 #define WAKE_STRETCHES 16
+#define WAKE_CHUNKS    3
 #define WAKE_RECORDS   (4 * TRACE_CHUNK)
 
 static uint16_t unread(const struct context *context, const struct pace *pace)
@@ -21,8 +22,9 @@ static void put(struct context *context, struct pace *pace, uint32_t record)
 {
 	if (pace->cursor % TRACE_CHUNK == 0) {
 		mailbox_ring(context, unread(context, pace) >= WAKE_RECORDS);
-		while (unread(context, pace) >= TRACE_SLOTS - TRACE_CHUNK)
-			mailbox_ask(context, REQUEST_DRAIN);
+		for (uint32_t seen; (uint16_t)(pace->cursor - (seen = LOAD(context->consumed))) >=
+				    TRACE_SLOTS - TRACE_CHUNK;)
+			mailbox_await_reader(context, &context->consumed, seen);
 	}
 	context->trace[pace->cursor++ % TRACE_SLOTS] = record;
 }
@@ -77,6 +79,8 @@ static void copy_pace(struct pace *to, const struct pace *from)
 	STORE(to->horizon, from->horizon);
 	STORE(to->tracing, from->tracing);
 	STORE(to->stretch, from->stretch);
+	STORE(to->chunk, from->chunk);
+	STORE(to->words, from->words);
 	STORE(to->cursor, from->cursor);
 }
 
@@ -137,6 +141,35 @@ static void share_lanes(struct pace *pace, uint64_t position, int64_t events)
 	pace->horizon = position + events;
 }
 
+static void next_word_chunk(struct context *context, uint64_t pc)
+{
+	struct pace *pace = &context->next_pace;
+
+	pace->chunk++;
+	mailbox_ring(context, pace->chunk - LOAD(context->chunks_consumed) >= WAKE_CHUNKS);
+	for (uint32_t seen; pace->chunk - (seen = LOAD(context->chunks_consumed)) >= WORD_CHUNKS;)
+		mailbox_await_reader(context, &context->chunks_consumed, seen);
+	put(context, pace, RECORD_CHUNK);
+	put_wide(context, pace, pc);
+	pace->words = context->self + word_chunk_offset(pace->chunk);
+}
+
+void pace_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_t key)
+{
+	struct pace *pace = &context->next_pace;
+
+	if (!kind || !context->pace.tracing)
+		return;
+	copy_pace(pace, &context->pace);
+	put(context, pace, RECORD_SYNC);
+	put_wide(context, pace, pc);
+	put(context, pace, kind);
+	put_wide(context, pace, key);
+	put_wide(context, pace, __builtin_ia32_rdtsc());
+	commit(context);
+	mailbox_ring(context, false);
+}
+
 /* Traced code uses lane 0 alone. */
 static void trace_for(struct context *context, uint64_t position, int64_t events)
 {
@@ -167,6 +200,8 @@ void pace_update(struct context *context, uint64_t pc)
 	copy_pace(&context->next_pace, &context->pace);
 	if (HEADER->stops && pace_ends_stretch(&context->pace, context->plan, position))
 		put_stop(context, &context->next_pace, pc);
+	if (context->pace.words & WORD_CHUNK_FULL)
+		next_word_chunk(context, pc);
 	stretch = next_stretch(context, position, pc);
 	/* Every lane's share must hold a whole fragment, or the thread would come straight back. */
 	if (stretch->from > position + overrun * 4 * NR_LANES + SHORTEST_SKIP) {

@@ -18,15 +18,20 @@ uint64_t dispatch(struct context *context);
 /* The first region that ends after @address, or NULL. Check REGIONS->sequence around it. */
 const struct region_entry *region_after(uint64_t address);
 
-uint64_t call_begin(struct context *context);
-void call_end(struct context *context);
+/* Around the system call that ends at @pc. */
+uint64_t call_begin(struct context *context, uint64_t pc);
+void call_end(struct context *context, uint64_t pc);
 
 /* Chooses between tracing and skipping from @pc on, and sets the countdown to match. */
 void pace_update(struct context *context, uint64_t pc);
+/* Puts a mark, of enum sync_kind, after the system call that ends at @pc. */
+void pace_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_t key);
 
 /* Says that there is something to read. A sleeping supervisor is woken only if it is @urgent. */
 void mailbox_ring(const struct context *context, bool urgent);
 void mailbox_ask(struct context *context, enum request request);
+/* Waits for the supervisor to move @consumed on from @seen. It may return sooner. */
+void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen);
 
 static inline long system_call(long number, uint64_t first, uint64_t second, uint64_t third)
 {

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "engine/runtime/layout.h"
-#include "trace/trace.h"
+#include "engine/runtime/words.h"
 
 #define LOAD(field)	    __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
@@ -100,6 +100,7 @@ struct cache_header {
 	uint32_t max_charge;	 /* the most paced events that one fragment can hold */
 	bool paces;		 /* false if the code only counts */
 	bool keeps_calls, stops; /* as in struct engine_config */
+	bool logs_words, maps_data;
 };
 
 #define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
@@ -171,7 +172,9 @@ struct pace {
 	uint64_t horizon; /* the position is this plus all lanes */
 	uint32_t cursor;  /* next record; only the low 16 bits count */
 	uint32_t stretch; /* the first one that has not been passed */
-	uint64_t tracing;
+	uint32_t tracing;
+	uint32_t chunk; /* of words: how many have been filled */
+	uint64_t words; /* the address of the next */
 };
 
 static inline uint64_t pace_position(const struct pace *pace)
@@ -205,6 +208,8 @@ enum record {
 	RECORD_END,   /* then the position and the next address */
 	RECORD_CALLS, /* then the site and the target of each open call, and a 0 */
 	RECORD_STOP,  /* then the next address and a struct trace_registers */
+	RECORD_CHUNK, /* then the next address; its words are in the next chunk */
+	RECORD_SYNC,  /* then the next address, an enum sync_kind, the key and the TSC */
 	RECORD_FIRST_PATH,
 };
 
@@ -236,6 +241,7 @@ struct context {
 	uint64_t next; /* where the runtime continues */
 	uint64_t self; /* this structure's address in the target */
 
+	uint64_t fs_base;
 	uint64_t unadvised; /* size of a new mapping that starts here */
 	uint64_t call_time; /* TSC at the start of a system call that has a timeout */
 	uint32_t call_number;
@@ -250,6 +256,7 @@ struct context {
 
 	_Alignas(64) struct mailbox mailbox;
 	_Alignas(64) uint32_t consumed; /* as pace.cursor */
+	uint32_t chunks_consumed;	/* as pace.chunk */
 	uint32_t planned;
 
 	_Alignas(64) struct call_ring calls;
@@ -268,6 +275,7 @@ _Static_assert(offsetof(struct context, pointer) == CONTEXT_POINTER, "layout.h")
 _Static_assert(offsetof(struct context, next) == CONTEXT_NEXT, "layout.h");
 _Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
 _Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
+_Static_assert(sizeof(struct context) <= WORDS_OFFSET, "words.h");
 _Static_assert(sizeof(struct region_table) <= REGIONS_SIZE, "layout.h");
 
 #define PLACE_BITS 48

@@ -165,6 +165,7 @@ void calls_finish(struct thread *thread, const struct call *call)
 	bool failed = call_failed(call->result);
 	uint64_t start = failed ? args[0] : (uint64_t)call->result;
 
+	data_maps_call(thread, call);
 	switch (call->number) {
 	case SYS_mmap:
 		if (!failed || args[3] & MAP_FIXED)

@@ -46,6 +46,7 @@ static void inherit_space(struct thread *child, const struct thread *parent, uin
 
 static struct thread *adopt(struct thread *parent, pid_t tid)
 {
+	struct call call = call_from_registers(&parent->tracee.regs);
 	struct engine_task task = parent->task;
 	struct thread *child;
 	uint64_t flags = 0;
@@ -69,6 +70,8 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 		thread_release(child, parent->released_for);
 	else
 		inherit_space(child, parent, flags);
+	if (flags & CLONE_THREAD)
+		data_maps_stack(child, &call);
 	return child;
 }
 
@@ -115,6 +118,7 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 	if (leader && leader != thread)
 		thread_end(leader);
 	thread_leave_space(thread);
+	crews_flush(thread);
 	thread_renumber(thread, pid);
 	thread->in_vfork = false;
 	thread->refused = NO_MISS;
@@ -157,6 +161,7 @@ static enum engine_miss make_space(struct thread *thread)
 		thread->space = space_new(&thread->tracee, cache, &supervisor->doorbell, &miss);
 	if (!thread->space)
 		return miss;
+	data_maps_exec(thread);
 	regions_scan(thread, 0, UINT64_MAX);
 	return NO_MISS;
 }

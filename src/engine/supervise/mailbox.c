@@ -26,9 +26,6 @@ static bool fulfil(struct thread *thread, enum request request)
 		thread->refused = regions_translate(
 			thread, context_pc(context, context_reason(context)), variant);
 		return thread->refused == NO_MISS;
-	case REQUEST_DRAIN:
-		stream_drain(&thread->stream);
-		return true;
 	case REQUEST_BEFORE_CALL:
 		call = call_in(context, context->registers[RAX]);
 		return calls_allow(thread, &call);
@@ -59,13 +56,24 @@ bool mailbox_serve(struct thread *thread)
 	if (!thread->in_cache || thread->tracee.interrupted)
 		return false;
 	request = LOAD(context->mailbox.request);
-	if (!request) {
+	if (!request || request == REQUEST_DRAIN) {
 		stream_drain(&thread->stream);
-		return false;
+		if (request && stream_make_room(&thread->stream))
+			answer(&context->mailbox);
+		return request;
 	}
 	if (fulfil(thread, request))
 		answer(&context->mailbox);
 	else
 		tracee_interrupt(&thread->tracee);
 	return true;
+}
+
+void mailbox_make_room(struct thread *thread)
+{
+	struct context *context = thread->stream.context;
+
+	if (thread->in_cache && stream_make_room(&thread->stream) &&
+	    LOAD(context->mailbox.request) == REQUEST_DRAIN)
+		mailbox_serve(thread);
 }

@@ -1,6 +1,4 @@
 /* Keeps track of what is executable in a space, and gives each region its unit. */
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +9,7 @@
 
 #include "engine/process/maps.h"
 #include "engine/process/procfs.h"
+#include "engine/supervise/object.h"
 #include "engine/supervise/supervisor.h"
 #include "engine/translate/translate.h"
 
@@ -167,19 +166,6 @@ static bool cut_vanished(struct space *space, const struct maps *maps)
 	return drops_code;
 }
 
-static void announce(const struct thread *thread, const struct engine_mapping *mapping)
-{
-	const struct engine_observer *observer = thread->supervisor->config->observer;
-	struct thread *other;
-
-	if (!observer->mapped)
-		return;
-	FOR_EACH_THREAD(other, thread->supervisor)
-		if (other->space == thread->space)
-			stream_drain(&other->stream);
-	observer->mapped(thread->stream.observed, mapping);
-}
-
 static void fill_gaps(const struct thread *thread, const struct engine_mapping *mapping,
 		      uint64_t fresh, uint64_t fresh_size)
 {
@@ -197,7 +183,7 @@ static void fill_gaps(const struct thread *thread, const struct engine_mapping *
 		}
 		end = next ? MIN(next->mapping.start, mapping->end) : mapping->end;
 		pristine = start >= fresh && end - PAGE_SIZE - fresh < fresh_size;
-		announce(thread, &insert(space, mapping, start, end, pristine)->mapping);
+		thread_announce(thread, &insert(space, mapping, start, end, pristine)->mapping);
 	}
 }
 
@@ -216,33 +202,6 @@ void regions_scan(struct thread *thread, uint64_t start, uint64_t size)
 			fill_gaps(thread, &maps.executable.items[i], start, size);
 	maps_free(&maps);
 	publish_change(thread, drops_code);
-}
-
-/* The kernel aborts such a sequence by its address, so a translated one would not be atomic. */
-static bool has_restartable_sequences(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	Elf_Scn *section = NULL;
-	bool found = false;
-	size_t names = 0;
-	Elf *elf;
-
-	if (fd < 0)
-		return false;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	elf_getshdrstrndx(elf, &names);
-	while (!found && (section = elf_nextscn(elf, section))) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-
-		found = name && !strcmp(name, "__rseq_cs") && header.sh_size;
-	}
-	elf_end(elf);
-	close(fd);
-	return found;
 }
 
 /* Returns false if other processes cannot be trusted to have the same code there. */
@@ -278,13 +237,16 @@ static enum engine_miss give_unit(struct thread *thread, struct region *region)
 
 	region->unit = shareable ? cache_find_unit(cache, &identity) : NULL;
 	if (!region->unit) {
-		if (region->mapping.inode && has_restartable_sequences(path.text)) {
+		if (region->mapping.inode && object_has_restartable_sequences(path.text)) {
 			process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_RSEQ);
 			return ENGINE_MISS_RSEQ;
 		}
 		region->unit = cache_new_unit(cache, region->mapping.start, region->mapping.end);
 		if (!region->unit)
 			return ENGINE_MISS_NO_ROOM;
+		if (region->mapping.inode && cache->mode == ENGINE_MEMORY)
+			object_find_hooks(region->unit, path.text, &region->mapping,
+					  thread->supervisor->config->hooks);
 		if (shareable)
 			cache_share_unit(cache, &identity, region->unit);
 	}

@@ -134,6 +134,8 @@ struct space *space_fork(const struct space *parent, pid_t child, enum engine_mi
 	space->unmapped = parent->unmapped;
 	space->sequence = parent->sequence;
 	space->epoch = parent->epoch;
+	space->heap_start = parent->heap_start;
+	space->heap_end = parent->heap_end;
 	space->unsure = parent->users > 1;
 	for (size_t i = 0; i < parent->regions.count; i++) {
 		struct region region = parent->regions.items[i];
@@ -185,10 +187,10 @@ static long add_block(struct space *space, struct tracee *tracee)
 	size_t count = 1UL << (space->blocks.count < MAX_BLOCK_BITS ? space->blocks.count
 								    : MAX_BLOCK_BITS);
 	struct context_block block;
-	struct context *contexts;
+	size_t size = cache_context_size(space->cache);
 	long result;
 
-	if (!segment_create(&block.segment, count * sizeof(*contexts)))
+	if (!segment_create(&block.segment, count * size))
 		return -errno;
 	result = place_block(space, tracee, &block);
 	if (result) {
@@ -196,11 +198,12 @@ static long add_block(struct space *space, struct tracee *tracee)
 		return result;
 	}
 	VECTOR_PUSH(&space->blocks, block);
-	contexts = block.segment.memory;
-	contexts[0].unadvised = block.segment.size;
 	while (count--) {
-		contexts[count].self = block.address + count * sizeof(*contexts);
-		VECTOR_PUSH(&space->spare_contexts, &contexts[count]);
+		struct context *context = (void *)((char *)block.segment.memory + count * size);
+
+		context->self = block.address + count * size;
+		context->unadvised = count ? 0 : block.segment.size;
+		VECTOR_PUSH(&space->spare_contexts, context);
 	}
 	return 0;
 }

@@ -29,6 +29,8 @@ struct space {
 	uint32_t sequence, epoch;      /* as in struct region_table */
 	bool unsure; /* other threads may have changed the mappings while it was forked */
 
+	uint64_t heap_start, heap_end; /* by the results of brk(); 0 until the first */
+
 	VECTOR(struct context_block) blocks;
 	VECTOR(struct context *) spare_contexts;
 	uint64_t next_block;

@@ -6,19 +6,19 @@
 
 #include "engine/translate/charge.h"
 
-#define BATCH 512	   /* steps */
 #define NEVER (1ULL << 62) /* a position */
 
 struct batch {
 	size_t count;
-	struct trace_step steps[BATCH];
+	struct trace_step steps[TRACE_MAX_BATCH];
 };
 
-static void deliver(const struct stream *stream, struct batch *batch)
+static void deliver_steps(struct stream *stream, const struct trace_step *steps, size_t count)
 {
-	if (batch->count)
-		stream->config->observer->executed(stream->observed, batch->steps, batch->count);
-	batch->count = 0;
+	if (stream->lane)
+		stream_deliver_words(stream, steps, count);
+	else if (count)
+		stream->config->observer->executed(stream->observed, steps, count);
 }
 
 static const struct trace_path *path_of(const struct stream *stream, uint32_t record)
@@ -27,13 +27,13 @@ static const struct trace_path *path_of(const struct stream *stream, uint32_t re
 }
 
 /* It is a stop if it has @registers. */
-static void deliver_step(const struct stream *stream, struct trace_step step,
+static void deliver_step(struct stream *stream, struct trace_step step,
 			 const struct trace_registers *registers)
 {
 	if (registers)
 		stream->config->observer->stopped(stream->observed, &step, registers);
 	else
-		stream->config->observer->executed(stream->observed, &step, 1);
+		deliver_steps(stream, &step, 1);
 }
 
 static void release_held(struct stream *stream, uint64_t target,
@@ -76,7 +76,7 @@ static void take_paths(struct stream *stream, struct batch *batch, uint32_t end)
 	struct trace_step *step = batch->steps + batch->count;
 	uint32_t at = stream->consumed;
 
-	for (; at != end && step < batch->steps + BATCH - 1; at++) {
+	for (; at != end && step < batch->steps + TRACE_MAX_BATCH - 1; at++) {
 		uint32_t number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH;
 
 		if (number >= nr_paths)
@@ -123,6 +123,32 @@ static void take_stop(struct stream *stream)
 	release_held(stream, pc, &registers);
 }
 
+static void begin_chunk(struct stream *stream, uint32_t chunk)
+{
+	stream->chunk = chunk;
+	if (stream->lane)
+		stream->words = (uint64_t *)((char *)stream->context + word_chunk_offset(chunk));
+}
+
+/* Where the thread is to write its next word. */
+static uint64_t words_address(const struct stream *stream)
+{
+	return stream->lane
+		       ? stream->context->self + ((char *)stream->words - (char *)stream->context)
+		       : 0;
+}
+
+static void take_sync(struct stream *stream)
+{
+	struct sync sync;
+
+	release_held(stream, take_wide(stream), NULL);
+	sync.kind = take(stream);
+	sync.key = take_wide(stream);
+	sync.tsc = take_wide(stream);
+	lane_add_sync(stream->lane, sync);
+}
+
 static void take_mark(struct stream *stream)
 {
 	uint32_t record = take(stream);
@@ -136,7 +162,21 @@ static void take_mark(struct stream *stream)
 		take_calls(stream);
 	} else if (record == RECORD_STOP && stream->cache->stops) {
 		take_stop(stream);
+	} else if (record == RECORD_CHUNK && stream->lane) {
+		release_held(stream, take_wide(stream), NULL);
+		begin_chunk(stream, stream->chunk + 1);
+	} else if (record == RECORD_SYNC && stream->lane) {
+		take_sync(stream);
 	}
+}
+
+bool stream_make_room(struct stream *stream)
+{
+	if (stream->lane && lane_is_full(stream->lane))
+		return false;
+	STORE(stream->context->consumed, stream->consumed);
+	STORE(stream->context->chunks_consumed, stream->chunk);
+	return true;
 }
 
 static void read_trace(struct stream *stream)
@@ -150,12 +190,13 @@ static void read_trace(struct stream *stream)
 		bool at_mark;
 
 		take_paths(stream, &batch, end);
-		at_mark = batch.count < BATCH - 1 && stream->consumed != end;
-		deliver(stream, &batch);
+		at_mark = batch.count < TRACE_MAX_BATCH - 1 && stream->consumed != end;
+		deliver_steps(stream, batch.steps, batch.count);
+		batch.count = 0;
 		if (at_mark)
 			take_mark(stream);
+		stream_make_room(stream);
 	}
-	STORE(context->consumed, stream->consumed);
 }
 
 static void add_stretch(struct stream *stream, uint64_t from, uint64_t to)
@@ -200,9 +241,8 @@ void stream_drain(struct stream *stream)
 }
 
 /* The first @count of @insns ran, and none of them was a taken branch. */
-static void deliver_part(const struct stream *stream, uint64_t start,
-			 const struct trace_insn *insns, unsigned count,
-			 const struct trace_registers *registers)
+static void deliver_part(struct stream *stream, uint64_t start, const struct trace_insn *insns,
+			 unsigned count, const struct trace_registers *registers)
 {
 	uint16_t untaken[MAX_FRAGMENT];
 	unsigned nr_untaken = 0;
@@ -214,6 +254,7 @@ static void deliver_part(const struct stream *stream, uint64_t start,
 		if (insns[i].kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 			untaken[nr_untaken++] = insns[i].offset;
 	path = charge_path(start, insns, untaken, count, false);
+	path.is_raw = path.nr_words;
 	deliver_step(stream, (struct trace_step){ &path, 0 }, registers);
 }
 
@@ -264,7 +305,9 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	}
 	*pace = (struct pace){ .horizon = position,
 			       .cursor = pace->cursor,
-			       .stretch = pace->stretch };
+			       .stretch = pace->stretch,
+			       .chunk = stream->chunk,
+			       .words = words_address(stream) };
 	extend_plan(stream);
 }
 
@@ -293,12 +336,16 @@ static void forget_calls(struct stream *stream)
 		memset(stream->context->calls.sites, 0, sizeof(stream->context->calls.sites));
 }
 
-void stream_bind(struct stream *stream, const struct cache *cache, struct context *context)
+void stream_bind(struct stream *stream, struct cache *cache, struct context *context)
 {
 	stream->cache = cache;
 	stream->context = context;
-	context->consumed = stream->consumed = 0;
-	context->pace = (struct pace){ .horizon = stream->position, .stretch = stream->passed };
+	context->consumed = context->chunks_consumed = stream->consumed = 0;
+	stream->hook.stack = 0;
+	begin_chunk(stream, 0);
+	context->pace = (struct pace){ .horizon = stream->position,
+				       .stretch = stream->passed,
+				       .words = words_address(stream) };
 	if (stream->config->mode == ENGINE_COUNT)
 		return;
 	forget_calls(stream);
@@ -330,6 +377,8 @@ void stream_open(struct stream *stream)
 void stream_break(struct stream *stream)
 {
 	forget_calls(stream);
-	if (stream->open && stream->config->mode != ENGINE_COUNT)
+	if (stream->open && stream->lane)
+		lane_add_gap(stream->lane);
+	else if (stream->open && stream->config->mode != ENGINE_COUNT)
 		stream->config->observer->skipped(stream->observed, 0);
 }

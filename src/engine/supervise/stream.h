@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_ENGINE_SUPERVISE_STREAM_H
 #define SKIDLESS_ENGINE_SUPERVISE_STREAM_H
 
+#include "engine/supervise/interleave.h"
 #include "engine/translate/recover.h"
 
 struct stream {
@@ -9,7 +10,7 @@ struct stream {
 	void *observed; /* the observer's thread */
 	bool open;	/* until then, what the thread does is dropped */
 
-	const struct cache *cache;
+	struct cache *cache;
 	struct context *context; /* or NULL */
 	uint32_t consumed;
 	uint32_t held;	   /* the last path: only the record after it says where it went */
@@ -18,13 +19,19 @@ struct stream {
 	bool after_gap;	   /* so the observer does not know the open calls */
 	struct trace_counts owed; /* corrections to the tallies */
 
+	/* ENGINE_MEMORY */
+	struct lane *lane;
+	uint32_t chunk;
+	uint64_t *words; /* the next */
+	struct open_hook hook;
+
 	/* The plan outlives a context, which ends at exec. */
 	struct stretch plan[PLAN_SLOTS];
 	uint32_t passed, planned;
 };
 
 /* These four are for a thread that is outside the cache. */
-void stream_bind(struct stream *stream, const struct cache *cache, struct context *context);
+void stream_bind(struct stream *stream, struct cache *cache, struct context *context);
 void stream_unbind(struct stream *stream);
 void stream_open(struct stream *stream);
 /* The thread has run instructions that we know nothing of. */
@@ -32,11 +39,16 @@ void stream_break(struct stream *stream);
 
 /* Delivers what a thread has written so far, and extends its plan. */
 void stream_drain(struct stream *stream);
+/* Lets the thread write over what has been read. Returns false, instead, if its lane is full. */
+bool stream_make_room(struct stream *stream);
 /*
  * The thread has left the cache for @pc: delivers everything up to there. @registers are for a
  * stop that is due there, and may be NULL.
  */
 void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
 		   const struct trace_registers *registers);
+
+/* stream_words.c: gives the lane these @steps, with their words. */
+void stream_deliver_words(struct stream *stream, const struct trace_step *steps, size_t count);
 
 #endif

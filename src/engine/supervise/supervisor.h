@@ -80,6 +80,7 @@ struct supervisor {
 	struct cache *cache, *small_cache; /* for the next exec, without and with an RLIMIT_AS */
 
 	LIST_HEAD(, thread) threads, bells[NR_BELLS];
+	LIST_HEAD(, crew) crews;
 	size_t nr_parked;
 	VECTOR(struct early_stop) early_stops;
 
@@ -102,6 +103,8 @@ void thread_end(struct thread *thread);
 
 /* Tells the observer if its name is new. */
 void thread_check_name(struct thread *thread);
+/* Tells the observer of a mapping, after what the threads of its space have done so far. */
+void thread_announce(const struct thread *thread, const struct engine_mapping *mapping);
 void thread_set_alarm(struct thread *thread, uint64_t time);
 /* It has run, or is about to run, instructions that we will not see. */
 void thread_miss(struct thread *thread, enum engine_miss miss);
@@ -168,9 +171,26 @@ void regions_scan(struct thread *thread, uint64_t start, uint64_t size);
 /* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
 enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant);
 
+/* ---- data_maps.c: each does nothing without config.maps_data ---- */
+
+void data_maps_exec(const struct thread *thread);
+void data_maps_call(const struct thread *thread, const struct call *call);
+/* For a new thread, which @call has made. */
+void data_maps_stack(const struct thread *child, const struct call *call);
+
+/* ---- crews.c: each does nothing but in ENGINE_MEMORY ---- */
+
+void crews_join(struct thread *thread, const struct thread *parent);
+/* Delivers all that the thread's process has done, waiting for no one. */
+void crews_flush(const struct thread *thread);
+/* Delivers what is ready. Returns when to call it again if no bell rings, or UINT64_MAX. */
+uint64_t crews_advance(struct supervisor *supervisor, uint64_t now);
+
 /* ---- mailbox.c ---- */
 
 /* Does what a running thread has rung for. Returns true if it was waiting for that. */
 bool mailbox_serve(struct thread *thread);
+/* Lets a thread go on that has been held back, unless its lane is still full. */
+void mailbox_make_room(struct thread *thread);
 
 #endif

@@ -30,6 +30,7 @@ struct thread *thread_new(struct supervisor *supervisor, const struct engine_tas
 	thread->stream.config = config;
 	thread->stream.observed = config->observer->started(
 		config->user, task, parent ? parent->stream.observed : NULL);
+	crews_join(thread, parent);
 	return thread;
 }
 
@@ -67,7 +68,10 @@ void thread_end(struct thread *thread)
 {
 	thread_miss(thread, thread->missing);
 	thread_leave_space(thread);
-	observer_of(thread)->ended(thread->stream.observed);
+	if (thread->stream.lane)
+		lane_end(thread->stream.lane);
+	else
+		observer_of(thread)->ended(thread->stream.observed);
 	thread->supervisor->nr_parked -= thread->parked;
 	LIST_REMOVE(thread, in_all);
 	LIST_REMOVE(thread, in_bell);
@@ -84,6 +88,19 @@ void thread_check_name(struct thread *thread)
 	thread->task = task;
 	stream_drain(&thread->stream);
 	observer_of(thread)->named(thread->stream.observed, &task, false);
+}
+
+void thread_announce(const struct thread *thread, const struct engine_mapping *mapping)
+{
+	const struct engine_observer *observer = observer_of(thread);
+	struct thread *other;
+
+	if (!observer->mapped)
+		return;
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space)
+			stream_drain(&other->stream);
+	observer->mapped(thread->stream.observed, mapping);
 }
 
 void thread_set_alarm(struct thread *thread, uint64_t time)

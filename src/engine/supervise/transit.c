@@ -121,6 +121,7 @@ static void enter(struct thread *thread)
 	struct context *context = thread->stream.context;
 
 	context->bell = 1U << thread->task.tid % NR_BELLS;
+	context->fs_base = regs->fs_base;
 	context->pointer = regs->rip;
 	regs->rip = resume_gate(thread);
 	regs->gs_base = context->self;

@@ -204,6 +204,8 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 {
 	struct emitter *e = &draft->e;
 
+	log_commit(draft, e);
+	log_release(draft, e);
 	emit_lookup_start(draft, insn);
 	meter_in_lookup(draft);
 	log_taken(draft, e);

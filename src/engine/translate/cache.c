@@ -9,7 +9,8 @@
 #define SLAB_SIZE	 0x10000
 
 /* Bounds on what one fragment adds, even if every instruction is a branch. */
-#define FRAGMENT_BYTES (MAX_FRAGMENT * 128)
+#define FRAGMENT_BYTES (MAX_FRAGMENT * 256)
+#define BYTES_PER_PATH 128 /* of the whole cache, when its traced code has filled its area */
 #define FRAGMENT_KEYS  (MAX_FRAGMENT + 4)
 
 /* Each area's share, in sixteenths. */
@@ -93,6 +94,10 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 		cache->keeps_calls = config->keeps_calls;
 		cache->stops = config->stops;
 	}
+	/* Pages exist only once they are touched. */
+	cache->paths.items = memory_reserve(NULL, &cache->paths.capacity,
+					    cache->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
+					    sizeof(struct trace_path));
 	divide(cache, size);
 
 	assert(runtime_size <= CACHE_HEADER_OFFSET);
@@ -105,6 +110,8 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 		.paces = cache->mode != ENGINE_COUNT,
 		.keeps_calls = cache->keeps_calls,
 		.stops = cache->stops,
+		.logs_words = cache->mode == ENGINE_MEMORY,
+		.maps_data = config->maps_data,
 	};
 	/* Number 0 of each means none. */
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });
@@ -160,7 +167,9 @@ bool cache_has_room(const struct cache *cache)
 	if (!index_holds(cache, cache->keys + FRAGMENT_KEYS) &&
 	    index->end - index->next < sizeof(struct index_slot) << (index_bits(cache) + 1))
 		return false;
-	return cache->tallies.count + MAX_FRAGMENT < NR_TALLIES;
+	return cache->mode == ENGINE_COUNT
+		       ? cache->tallies.count + MAX_FRAGMENT < NR_TALLIES
+		       : cache->paths.count + MAX_FRAGMENT < cache->paths.capacity;
 }
 
 struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end)
@@ -188,6 +197,17 @@ struct unit *cache_find_unit(struct cache *cache, const struct file_identity *id
 void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit)
 {
 	VECTOR_PUSH(&cache->shared_units, (struct shared_unit){ *identity, unit_get(unit) });
+}
+
+void cache_add_path(struct cache *cache, const struct trace_path *path)
+{
+	assert(cache->paths.count < cache->paths.capacity);
+	cache->paths.items[cache->paths.count++] = *path;
+}
+
+size_t cache_context_size(const struct cache *cache)
+{
+	return cache->mode == ENGINE_MEMORY ? WORDS_END : sizeof(struct context);
 }
 
 void *cache_allocate(struct cache *cache, size_t size)

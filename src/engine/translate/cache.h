@@ -132,7 +132,10 @@ struct cache {
 	VECTOR(struct shared_unit) shared_units;
 	VECTOR(struct fragment) fragments;
 	VECTOR(struct link) links;
-	VECTOR(struct trace_path) paths;	/* by record, from RECORD_FIRST_PATH */
+	struct {
+		struct trace_path *items; /* by record, from RECORD_FIRST_PATH; they never move */
+		size_t count, capacity;
+	} paths;
 	VECTOR(struct trace_call) call_sites;	/* an indirect one has no target here */
 	VECTOR(struct charge) tallies;		/* what one count of each is worth */
 	uint16_t tally_numbers[2 * NR_TALLIES]; /* hash table; number + 1 */
@@ -158,6 +161,10 @@ static inline const struct gates *cache_gates(const struct cache *cache)
 struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end);
 struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity);
 void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit);
+
+void cache_add_path(struct cache *cache, const struct trace_path *path);
+/* The bytes that each thread has in the target. */
+size_t cache_context_size(const struct cache *cache);
 
 /* Memory that stays where it is for as long as the cache lives. */
 void *cache_allocate(struct cache *cache, size_t size);

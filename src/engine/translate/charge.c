@@ -50,6 +50,8 @@ struct trace_path charge_path(uint64_t start, const struct trace_insn *insns,
 	};
 
 	memcpy(path.counts, charge.of, sizeof(path.counts));
+	for (unsigned i = 0; i < count; i++)
+		path.nr_words += insns[i].nr_words;
 	if (taken)
 		path.taken = all.as_taken ? TRACE_COND_TAKEN : __builtin_ctz(branch);
 	return path;

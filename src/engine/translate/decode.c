@@ -1,19 +1,13 @@
 /* Classifies instructions with Zydis. */
 #include "engine/translate/decode.h"
 
-#include <Zydis/Zydis.h>
-
 #include "engine/runtime/shared.h"
+#include "engine/translate/decoded.h"
 #include "trace/trace.h"
 
 #define ARITHMETIC_FLAGS                                                             \
 	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
 	 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
-
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
 
 static enum flow branch_flow(const ZydisDecodedInstruction *insn)
 {
@@ -129,7 +123,7 @@ static unsigned branch_kinds(enum flow flow)
 	return kinds[flow];
 }
 
-static bool accesses_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+bool decoded_accesses(const struct decoded *decoded, const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 	       (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
@@ -142,7 +136,7 @@ static unsigned memory_kinds(const struct decoded *decoded)
 	unsigned actions = 0;
 
 	for (unsigned i = 0; i < decoded->insn.operand_count; i++)
-		if (accesses_memory(decoded, &decoded->operands[i]))
+		if (decoded_accesses(decoded, &decoded->operands[i]))
 			actions |= decoded->operands[i].actions;
 	if (actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 		return TRACE_BIT(actions & ZYDIS_OPERAND_ACTION_MASK_READ ? TRACE_LOAD_STORE
@@ -155,7 +149,7 @@ static bool uses_gs(const struct decoded *decoded)
 	for (unsigned i = 0; i < decoded->insn.operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 
-		if (accesses_memory(decoded, operand) && operand->mem.segment == ZYDIS_REGISTER_GS)
+		if (decoded_accesses(decoded, operand) && operand->mem.segment == ZYDIS_REGISTER_GS)
 			return true;
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    operand->reg.value == ZYDIS_REGISTER_GS &&
@@ -165,8 +159,7 @@ static bool uses_gs(const struct decoded *decoded)
 	return false;
 }
 
-/* As a set of enum reg; empty unless it is, or is part of, a general register. */
-static unsigned register_set(ZydisRegister reg)
+unsigned register_set(ZydisRegister reg)
 {
 	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
 	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
@@ -174,7 +167,7 @@ static unsigned register_set(ZydisRegister reg)
 	return 1U << (reg - ZYDIS_REGISTER_RAX);
 }
 
-static unsigned registers_used(const struct decoded *decoded)
+unsigned decoded_registers(const struct decoded *decoded)
 {
 	unsigned used = 0;
 
@@ -225,7 +218,7 @@ static void choose_far_form(const struct decoded *decoded, struct insn *insn)
 		insn->base = __builtin_ctz(output);
 	} else {
 		insn->far_form = FAR_BORROW;
-		insn->base = 31 - __builtin_clz(bases & half & ~registers_used(decoded));
+		insn->base = 31 - __builtin_clz(bases & half & ~decoded_registers(decoded));
 	}
 }
 
@@ -288,21 +281,26 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 		insn->flow = FLOW_UNSUPPORTED;
 }
 
-void decode(const uint8_t *bytes, size_t size, struct insn *insn)
+bool decoded_read(struct decoded *decoded, const uint8_t *bytes, size_t size)
 {
 	ZydisDecoderContext context;
-	struct decoded decoded;
 	ZydisDecoder decoder;
 
-	*insn = INSN_UNSUPPORTED;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* No current CPU has MPX: its opcodes are no-ops. */
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-	if (ZYAN_FAILED(
-		    ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, &decoded.insn)))
-		return;
-	if (ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded.insn,
-						   decoded.operands, decoded.insn.operand_count)))
-		return;
-	describe(&decoded, insn);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size,
+							  &decoded->insn)) &&
+	       ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoded->insn,
+						       decoded->operands,
+						       decoded->insn.operand_count));
+}
+
+void decode(const uint8_t *bytes, size_t size, struct insn *insn)
+{
+	struct decoded decoded;
+
+	*insn = INSN_UNSUPPORTED;
+	if (decoded_read(&decoded, bytes, size))
+		describe(&decoded, insn);
 }

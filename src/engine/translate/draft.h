@@ -3,6 +3,19 @@
 #define SKIDLESS_ENGINE_TRANSLATE_DRAFT_H
 
 #include "engine/translate/emit.h"
+#include "engine/translate/footprint.h"
+
+/* A fragment that logs its accesses borrows two registers that it does not use. */
+struct logging {
+	uint16_t used; /* the set that it cannot borrow */
+	unsigned words;
+	unsigned first_raw; /* the first instruction that has raw words, or more than there are */
+	struct footprint footprints[MAX_FRAGMENT];
+
+	enum reg cursor, scratch;
+	bool holds_registers;
+	unsigned written; /* words, by the code so far */
+};
 
 struct draft {
 	struct emitter e;
@@ -19,6 +32,7 @@ struct draft {
 	struct charged block; /* what will have been charged when this block has been */
 	unsigned charge_at;   /* the instruction before which that happens */
 	bool charge_sets_flags;
+	struct logging logging;
 };
 
 static inline uint64_t draft_pc(const struct draft *draft, unsigned insn)
@@ -52,6 +66,24 @@ void emit_fall_through(struct draft *draft);
 /* An indirect call has its target in r11. */
 void open_calls_push(struct draft *draft, enum reg scratch);
 void open_calls_pop(struct draft *draft, enum reg scratch);
+
+/* ---- log.c: the code that logs accesses. Each does nothing unless the fragment does. ---- */
+
+static inline bool draft_logs_words(const struct draft *draft)
+{
+	return draft->version && draft->e.cache->mode == ENGINE_MEMORY;
+}
+
+void log_begin(struct draft *draft);
+/* Takes instruction @count, at @pc, into the fragment and returns its words; or -1 if it must end.
+ */
+int log_admit(struct draft *draft, uint64_t pc);
+/* Call around each instruction. */
+void log_before(struct draft *draft);
+void log_after(struct draft *draft);
+/* On the way out: moves the cursor past the words so far. Then gives the registers back. */
+void log_commit(const struct draft *draft, struct emitter *e);
+void log_release(struct draft *draft, struct emitter *e);
 
 /* ---- meter.c: the code that counts and traces ---- */
 

@@ -99,6 +99,31 @@ void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg)
 	EMIT(e, REX_W(reg), 0x89, 0x44 | (reg & 7) << 3, 0x24, (uint8_t)offset);
 }
 
+void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
+		 struct memory_operand operand)
+{
+	unsigned base = operand.base < 0 ? RBP : operand.base;
+	unsigned index = operand.index < 0 ? RSP : operand.index;
+	bool is_near = operand.base >= 0 && operand.displacement == (int8_t)operand.displacement;
+	bool has_sib = operand.base < 0 || operand.index >= 0 || (base & 7) == RSP;
+	unsigned mode = is_near ? 0x40 : 0x80;
+	uint8_t bytes[MAX_INSN_LENGTH], *end = bytes;
+
+	if (operand.is_short)
+		*end++ = 0x67;
+	if (size == SIZE_16)
+		*end++ = 0x66;
+	*end++ = 0x40 | (size == SIZE_64) << 3 | (reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
+	*end++ = opcode;
+	*end++ = (operand.base < 0 ? 0 : mode) | (reg & 7) << 3 | (has_sib ? RSP : base & 7);
+	if (has_sib)
+		*end++ = (operand.index < 0 ? 0 : __builtin_ctz(operand.scale)) << 6 |
+			 (index & 7) << 3 | (base & 7);
+	end = mempcpy(end, &operand.displacement, is_near ? 1 : 4);
+	end = mempcpy(end, &operand.immediate, operand.immediate_size);
+	emit_bytes(e, bytes, end - bytes);
+}
+
 void emit_save(struct emitter *e, enum reg reg)
 {
 	emit_store(e, CONTEXT(registers) + reg * sizeof(uint64_t), reg);

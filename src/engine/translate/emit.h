@@ -20,6 +20,7 @@ struct emitter {
 /* A jcc's own 0 to 15, and: */
 enum condition {
 	CONDITION_ZERO = 4,
+	CONDITION_NOT_ZERO = 5,
 	CONDITION_NOT_SIGN = 9,
 	CONDITION_ALWAYS = 16,
 	CONDITION_CALL,
@@ -55,6 +56,25 @@ void emit_add(struct emitter *e, uint32_t field, int32_t value);
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value);
 /* To [rsp + offset]. */
 void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg);
+
+enum operand_size {
+	SIZE_16,
+	SIZE_32,
+	SIZE_64,
+};
+
+struct memory_operand {
+	int base, index; /* enum reg, or negative for none */
+	unsigned scale;
+	int32_t displacement;
+	bool is_short;
+	uint32_t immediate;
+	unsigned immediate_size;
+};
+
+/* @reg may be the extension of @opcode. */
+void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
+		 struct memory_operand operand);
 
 void emit_save(struct emitter *e, enum reg reg);
 void emit_restore(struct emitter *e, enum reg reg);

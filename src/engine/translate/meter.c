@@ -152,6 +152,11 @@ static void emit_pace_check(struct draft *draft)
 		     BYTES_32(TRACE_CHUNK - 1)); /* test */
 		emit_branch(e, CONDITION_ZERO, uncharged);
 	}
+	if (draft->logging.words) {
+		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(pace.words)),
+		     BYTES_32(WORD_CHUNK_FULL)); /* test */
+		emit_branch(e, CONDITION_NOT_ZERO, uncharged);
+	}
 	if (draft_is_step(draft)) {
 		emit_add(e, field, 0);
 		emit_branch(e, CONDITION_NOT_SIGN, uncharged);
@@ -236,22 +241,36 @@ void meter_in_lookup(struct draft *draft)
 		emit_charge_through(draft, RCX);
 }
 
+static void emit_record(struct emitter *e, enum reg scratch, uint32_t record)
+{
+	uint8_t modrm = (scratch & 7) << 3 | 4;
+	uint8_t rex = 0x40 | (scratch >> 3) << 2;
+
+	EMIT(e, 0x65, rex, 0x0f, 0xb7, modrm, 0x25, BYTES_32(CONTEXT(pace.cursor))); /* movzx */
+	EMIT(e, 0x65, 0x40 | (scratch >> 3) << 1, 0xc7, 0x04, 0x85 | (scratch & 7) << 3,
+	     BYTES_32(CONTEXT(trace)), BYTES_32(record)); /* mov [scratch * 4 + trace], record */
+	emit_add_keeping_flags(e, scratch, 1);
+	EMIT(e, 0x65, rex, 0x89, modrm, 0x25, BYTES_32(CONTEXT(pace.cursor)));
+}
+
 void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken)
 {
 	uint32_t record = RECORD_FIRST_PATH + e->cache->paths.count;
-	bool borrows = !(e->state.saved & 1U << RCX);
+	enum reg scratch = draft->logging.holds_registers ? draft->logging.scratch : RCX;
+	bool borrows = !(e->state.saved & 1U << scratch);
+	struct trace_path path;
 
 	if (!draft->version || !insns)
 		return;
-	VECTOR_PUSH(&e->cache->paths,
-		    charge_path(draft->pc, draft->trace, draft->untaken, insns, taken));
+	path = charge_path(draft->pc, draft->trace, draft->untaken, insns, taken);
+	path.is_raw = insns > draft->logging.first_raw;
+	cache_add_path(e->cache, &path);
+	log_commit(draft, e);
 	if (borrows)
-		emit_save(e, RCX);
-	EMIT(e, 0x65, 0x0f, 0xb7, 0x0c, 0x25, BYTES_32(CONTEXT(pace.cursor))); /* movzx ecx, */
-	EMIT(e, 0x65, 0xc7, 0x04, 0x8d, BYTES_32(CONTEXT(trace)), BYTES_32(record)); /* [rcx * 4] */
-	EMIT(e, 0x8d, 0x49, 1); /* lea ecx, [rcx + 1] */
-	EMIT(e, 0x65, 0x89, 0x0c, 0x25, BYTES_32(CONTEXT(pace.cursor)));
+		emit_save(e, scratch);
+	emit_record(e, scratch, record);
 	e->state.progress = insns > e->state.insn ? PROGRESS_LOGGED : PROGRESS_SETTLED;
 	if (borrows)
-		emit_restore(e, RCX);
+		emit_restore(e, scratch);
+	log_release(draft, e);
 }

@@ -53,7 +53,7 @@ static void emit_through_base(struct emitter *e, const struct insn *insn, uint8_
 	e->state.insn++;
 	if (insn->far_form == FAR_BORROW)
 		emit_restore(e, insn->base);
-	e->state.saved = 0;
+	e->state.saved &= ~(1U << insn->base);
 }
 
 void emit_ordinary(struct draft *draft)

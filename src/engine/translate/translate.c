@@ -17,15 +17,18 @@ static void gather(struct draft *draft)
 	unsigned conditionals = 0;
 	unsigned size = 0;
 
+	log_begin(draft);
 	for (draft->count = 0; draft->count < most;) {
 		struct insn *insn = &draft->insns[draft->count];
+		int words;
 
 		unit_decode(draft->unit, draft->memory, draft->pc + size, insn);
-		if (insn_runs_natively(insn))
+		words = insn_runs_natively(insn) ? -1 : log_admit(draft, draft->pc + size);
+		if (words < 0)
 			break;
 		if (insn_is_conditional(insn))
 			untaken[conditionals++] = size;
-		trace[draft->count++] = (struct trace_insn){ size, insn->kinds, 0 };
+		trace[draft->count++] = (struct trace_insn){ size, insn->kinds, words };
 		size += insn->length;
 		if (insn->flow >= FLOW_TRAP || conditionals == MAX_BLOCKS)
 			break;
@@ -48,8 +51,10 @@ static bool emit_body(struct draft *draft)
 		const struct insn *insn = &draft->insns[e->state.insn];
 
 		meter_before(draft);
+		log_before(draft);
 		if (insn->flow == FLOW_NEXT || insn->flow == FLOW_TRAP) {
 			emit_ordinary(draft);
+			log_after(draft);
 		} else if (insn_is_conditional(insn)) {
 			emit_flow(draft);
 			meter_open_block(draft);

@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-
 #define PIECE 0x1000
 
 struct unit *unit_new(uint64_t start, uint64_t end, uint64_t bias)
@@ -34,8 +32,17 @@ void unit_put(struct unit *unit)
 	if (!unit || --unit->users)
 		return;
 	munmap(unit->text, unit->end - unit->start);
+	free(unit->hooks.items);
 	free(unit->loaded);
 	free(unit);
+}
+
+const struct hook *unit_hook(const struct unit *unit, uint64_t pc)
+{
+	for (size_t i = 0; i < unit->hooks.count; i++)
+		if (unit->hooks.items[i].pc == pc)
+			return &unit->hooks.items[i];
+	return NULL;
 }
 
 static bool load(struct unit *unit, int memory, uint64_t pc)

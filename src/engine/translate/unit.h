@@ -9,7 +9,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "engine/translate/decode.h"
+
+/* The entry of a function whose calls are reported, or that orders threads. */
+struct hook {
+	uint64_t pc;
+	uint8_t function; /* its index in engine_config.hooks, unless it has a */
+	uint8_t sync;	  /* set of enum sync_kind */
+};
 
 struct unit {
 	uint64_t start, end;
@@ -17,6 +25,8 @@ struct unit {
 	unsigned users;
 	uint8_t *text;
 	bool *loaded; /* for each piece of the text */
+	VECTOR(struct hook) hooks;
+	bool reports_returns; /* a reported function may return through any of its returns */
 };
 
 /* Returns NULL if there is no address space for its text. The caller is the first user. */
@@ -28,6 +38,9 @@ static inline bool unit_holds(const struct unit *unit, uint64_t pc)
 {
 	return pc >= unit->start && pc < unit->end;
 }
+
+/* Or NULL. */
+const struct hook *unit_hook(const struct unit *unit, uint64_t pc);
 
 /* Decodes at any @pc, first reading what is missing from @memory, a /proc/PID/mem. */
 void unit_decode(struct unit *unit, int memory, uint64_t pc, struct insn *insn);

@@ -1,0 +1,141 @@
+/* Tells the observer of memory that is not executable, so that data addresses can be named. */
+#include <linux/sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "engine/process/maps.h"
+#include "engine/supervise/supervisor.h"
+
+#define MAX_STACK (128 << 20) /* the least room that the kernel leaves the first stack */
+
+static void announce_anonymous(const struct thread *thread, uint64_t start, uint64_t end,
+			       const char *name)
+{
+	thread_announce(thread, &(struct engine_mapping){ .start = start,
+							  .end = end,
+							  .prot = PROT_READ | PROT_WRITE,
+							  .flags = MAP_PRIVATE,
+							  .path = name });
+}
+
+static bool is_bss(const struct engine_mapping *before, const struct engine_mapping *mapping)
+{
+	return before && before->inode && before->end == mapping->start && !*mapping->path &&
+	       before->prot & PROT_WRITE && before->flags == MAP_PRIVATE;
+}
+
+/* The first stack grows without a system call. */
+static uint64_t stack_bottom(const struct thread *thread, uint64_t top)
+{
+	struct rlimit limit = { MAX_STACK, MAX_STACK };
+
+	prlimit(thread->task.pid, RLIMIT_STACK, NULL, &limit);
+	return top - MIN(limit.rlim_cur, MAX_STACK);
+}
+
+/* Announces what lies in a range, which is a program's or a library's if it @may_be_bss. */
+static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool may_be_bss)
+{
+	const struct engine_mapping *before = NULL;
+	struct maps maps;
+
+	if (!maps_read(&maps, thread->task.tid))
+		return;
+	for (size_t i = 0; i < maps.data.count; before = &maps.data.items[i++]) {
+		struct engine_mapping mapping = maps.data.items[i];
+
+		if (mapping.end <= start || mapping.start >= end ||
+		    range_overlaps(mapping.start, 1, ENGINE_MEMORY_START, ENGINE_MEMORY_END))
+			continue;
+		if (may_be_bss && is_bss(before, &mapping))
+			mapping = *before;
+		else if (!strcmp(mapping.path, "[stack]"))
+			mapping.start = MIN(mapping.start, stack_bottom(thread, mapping.end));
+		else if (!mapping.inode)
+			mapping.start = MAX(mapping.start, start);
+		mapping.end = MIN(maps.data.items[i].end, end);
+		thread_announce(thread, &mapping);
+	}
+	maps_free(&maps);
+}
+
+/* Its bounds, or zeros if there is none or it is the heap. */
+static struct engine_mapping mapping_at(const struct thread *thread, uint64_t address)
+{
+	struct engine_mapping found = { 0 };
+	struct maps maps;
+
+	if (!maps_read(&maps, thread->task.tid))
+		return found;
+	for (size_t i = 0; i < maps.data.count; i++) {
+		const struct engine_mapping *mapping = &maps.data.items[i];
+
+		if (address >= mapping->start && address < mapping->end &&
+		    strcmp(mapping->path, "[heap]") != 0)
+			found = (struct engine_mapping){ .start = mapping->start,
+							 .end = mapping->end };
+	}
+	maps_free(&maps);
+	return found;
+}
+
+void data_maps_exec(const struct thread *thread)
+{
+	if (thread->supervisor->config->maps_data)
+		scan(thread, 0, UINT64_MAX, true);
+}
+
+static void follow_heap(const struct thread *thread, uint64_t end)
+{
+	struct space *space = thread->space;
+
+	space->heap_start = space->heap_start ? space->heap_start : end;
+	if (end > space->heap_start && end > space->heap_end)
+		announce_anonymous(thread, space->heap_start & PAGE_MASK, roundup(end, PAGE_SIZE),
+				   "[heap]");
+	space->heap_end = end;
+}
+
+void data_maps_call(const struct thread *thread, const struct call *call)
+{
+	const uint64_t *args = call->args;
+	uint64_t start = call->result;
+
+	if (!thread->supervisor->config->maps_data || call_failed(call->result))
+		return;
+	if (call->number == SYS_brk)
+		follow_heap(thread, start);
+	else if (call->number == SYS_mmap && !(args[2] & PROT_EXEC) &&
+		 (args[3] & (MAP_TYPE | MAP_ANONYMOUS | MAP_FIXED)) ==
+			 (MAP_PRIVATE | MAP_ANONYMOUS))
+		announce_anonymous(thread, start, start + roundup(args[1], PAGE_SIZE), "");
+	else if (call->number == SYS_mmap)
+		scan(thread, start, start + roundup(args[1], PAGE_SIZE), args[3] & MAP_FIXED);
+	else if (call->number == SYS_mremap)
+		scan(thread, start, start + roundup(args[2], PAGE_SIZE), false);
+	else if (call->number == SYS_shmat)
+		scan(thread, start, mapping_at(thread, start).end, false);
+}
+
+/* clone() gives only the top. What is above that, in the same block, is thread-local storage. */
+void data_maps_stack(const struct thread *child, const struct call *call)
+{
+	struct clone_args arguments = { 0 };
+	uint64_t top = call->args[1];
+	char name[32];
+
+	if (!child->supervisor->config->maps_data || !child->space)
+		return;
+	if (call->number == SYS_clone3 &&
+	    space_read(child->space, call->args[0], &arguments, CLONE_ARGS_SIZE_VER0))
+		top = arguments.stack + arguments.stack_size;
+	else if (top)
+		arguments.stack = mapping_at(child, top - 1).start;
+	snprintf(name, sizeof(name), "[stack:%d]", child->task.tid);
+	if (arguments.stack && arguments.stack < top)
+		announce_anonymous(child, arguments.stack, top, name);
+}

@@ -1,0 +1,119 @@
+/* Reads an executable or a library with libelf. */
+#include "engine/supervise/object.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/runtime/words.h"
+
+/* These order threads even where they make no system call. */
+static const struct {
+	const char *name;
+	unsigned sync;
+} sync_functions[] = {
+	{ "pthread_join", SYNC_ACQUIRE | SYNC_JOINS },
+	{ "thrd_join", SYNC_ACQUIRE | SYNC_JOINS },
+	{ "pthread_barrier_wait", SYNC_RELEASE | SYNC_ACQUIRE },
+	{ "sem_post", SYNC_RELEASE },
+	{ "sem_wait", SYNC_ACQUIRE },
+	{ "sem_timedwait", SYNC_ACQUIRE },
+	{ "sem_clockwait", SYNC_ACQUIRE },
+};
+
+struct object {
+	int fd;
+	Elf *elf; /* libelf's functions take NULL too */
+};
+
+static struct object open_object(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	elf_version(EV_CURRENT);
+	return (struct object){ fd, fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL) };
+}
+
+static void close_object(struct object object)
+{
+	elf_end(object.elf);
+	if (object.fd >= 0)
+		close(object.fd);
+}
+
+bool object_has_restartable_sequences(const char *path)
+{
+	struct object object = open_object(path);
+	Elf_Scn *section = NULL;
+	bool found = false;
+	size_t names = 0;
+
+	elf_getshdrstrndx(object.elf, &names);
+	while (!found && (section = elf_nextscn(object.elf, section))) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(object.elf, names, header.sh_name)
+					   : NULL;
+
+		found = name && !strcmp(name, "__rseq_cs") && header.sh_size;
+	}
+	close_object(object);
+	return found;
+}
+
+/* Returns false if the function called @name has no hook. */
+static bool describe_hook(struct hook *hook, const char *name, const char *const *names)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sync_functions); i++)
+		if (!strcmp(name, sync_functions[i].name))
+			hook->sync = sync_functions[i].sync;
+	for (; !hook->sync && names && names[hook->function]; hook->function++)
+		if (!strcmp(name, names[hook->function]))
+			return true;
+	return hook->sync;
+}
+
+static uint64_t address_of(Elf *elf, const GElf_Sym *symbol, const struct engine_mapping *mapping)
+{
+	GElf_Shdr section;
+
+	if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section))
+		return 0;
+	return symbol->st_value - section.sh_addr + section.sh_offset - mapping->offset +
+	       mapping->start;
+}
+
+static void search_table(struct unit *unit, Elf *elf, Elf_Scn *table, size_t strings,
+			 const struct engine_mapping *mapping, const char *const *names)
+{
+	Elf_Data *data = elf_getdata(table, NULL);
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(elf, strings, symbol.st_name);
+		struct hook hook = { 0 };
+
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+		    !name || !describe_hook(&hook, name, names))
+			continue;
+		hook.pc = address_of(elf, &symbol, mapping);
+		if (!unit_holds(unit, hook.pc) || unit_hook(unit, hook.pc))
+			continue;
+		VECTOR_PUSH(&unit->hooks, hook);
+		unit->reports_returns |= !hook.sync;
+	}
+}
+
+void object_find_hooks(struct unit *unit, const char *path, const struct engine_mapping *mapping,
+		       const char *const *names)
+{
+	struct object object = open_object(path);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(object.elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			search_table(unit, object.elf, section, header.sh_link, mapping, names);
+	close_object(object);
+}

@@ -1,0 +1,217 @@
+/* Reads an instruction's memory operands from Zydis, and knows where they are not what they seem.
+ */
+#include "engine/translate/footprint.h"
+
+#include <sys/param.h>
+
+#include "engine/runtime/shared.h"
+#include "engine/translate/decoded.h"
+
+#define LARGEST_ACCESS (TAG_SIZE_MASK + 1)
+#define REPEATS	       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
+
+static int8_t number_of(ZydisRegister reg)
+{
+	return register_set(reg) ? __builtin_ctz(register_set(reg)) : NO_REG;
+}
+
+static bool writes(const ZydisDecodedOperand *memory)
+{
+	return memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+}
+
+static struct address address_of(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+				 uint64_t end)
+{
+	bool is_hidden = memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+	bool is_xlat = decoded->insn.mnemonic == ZYDIS_MNEMONIC_XLAT;
+	struct address address = {
+		.base = number_of(memory->mem.base),
+		.index = is_xlat ? NO_REG : number_of(memory->mem.index),
+		.scale = MAX(memory->mem.scale, 1),
+		.uses_fs = memory->mem.segment == ZYDIS_REGISTER_FS,
+		.is_short = decoded->insn.address_width == 32,
+		.adds_al = is_xlat,
+		.displacement = memory->mem.disp.value,
+	};
+
+	if (memory->mem.base == ZYDIS_REGISTER_RIP)
+		address.displacement += end;
+	if (is_hidden && (address.base == RSP || address.base == RBP)) {
+		address.is_short = false;
+		address.displacement = writes(memory) ? -(memory->size / 8) : 0;
+	} else if (decoded->insn.mnemonic == ZYDIS_MNEMONIC_POP && address.base == RSP) {
+		address.displacement += memory->size / 8; /* it has popped by then */
+	}
+	return address;
+}
+
+/* These name a line, and nothing waits for them. */
+static bool is_hint(const ZydisDecodedInstruction *insn)
+{
+	return insn->meta.category == ZYDIS_CATEGORY_PREFETCH ||
+	       insn->meta.category == ZYDIS_CATEGORY_PREFETCHWT1 ||
+	       insn->meta.category == ZYDIS_CATEGORY_CLDEMOTE ||
+	       insn->mnemonic == ZYDIS_MNEMONIC_CLFLUSH ||
+	       insn->mnemonic == ZYDIS_MNEMONIC_CLFLUSHOPT || insn->mnemonic == ZYDIS_MNEMONIC_CLWB;
+}
+
+static uint16_t tag_of(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+		       unsigned size)
+{
+	const ZydisDecodedInstruction *insn = &decoded->insn;
+	unsigned tag = (memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? TAG_LOAD : 0) |
+		       (writes(memory) ? TAG_STORE : 0);
+
+	if (is_hint(insn))
+		return TAG_CLASS_UNUSUAL | TAG_PREFETCH | TAG_LOAD |
+		       (insn->mnemonic == ZYDIS_MNEMONIC_PREFETCHW ? TAG_STORE : 0);
+	if (size > LARGEST_ACCESS)
+		return tag | TAG_CLASS_UNUSUAL | TAG_RANGE;
+	tag |= MAX(size, 1) - 1;
+	if (insn->attributes & ZYDIS_ATTRIB_HAS_LOCK || insn->mnemonic == ZYDIS_MNEMONIC_XCHG)
+		return tag | TAG_CLASS_UNUSUAL | TAG_LOCKED;
+	return tag | (writes(memory) ? TAG_CLASS_WRITE : TAG_CLASS_READ);
+}
+
+static unsigned bytes_of(ZydisRegister reg)
+{
+	return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8;
+}
+
+/* The vector register whose sign bits choose the lanes, or none. */
+static ZydisRegister vector_mask(const struct decoded *decoded, const ZydisDecodedOperand *memory)
+{
+	switch (decoded->insn.mnemonic) {
+	case ZYDIS_MNEMONIC_VMASKMOVPS:
+	case ZYDIS_MNEMONIC_VMASKMOVPD:
+	case ZYDIS_MNEMONIC_VPMASKMOVD:
+	case ZYDIS_MNEMONIC_VPMASKMOVQ:
+	case ZYDIS_MNEMONIC_MASKMOVDQU:
+	case ZYDIS_MNEMONIC_VMASKMOVDQU:
+		return decoded->operands[1].reg.value;
+	default:
+		return memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB &&
+				       decoded->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX
+			       ? decoded->operands[2].reg.value
+			       : ZYDIS_REGISTER_NONE;
+	}
+}
+
+/* A masked lane is left alone only by instructions that promise not to fault on it. */
+static ZydisRegister lane_mask(const ZydisDecodedInstruction *insn)
+{
+	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX ||
+	    insn->avx.mask.reg <= ZYDIS_REGISTER_K0 ||
+	    insn->avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID)
+		return ZYDIS_REGISTER_NONE;
+	switch (insn->meta.exception_class) {
+	case ZYDIS_EXCEPTION_CLASS_E1:
+	case ZYDIS_EXCEPTION_CLASS_E2:
+	case ZYDIS_EXCEPTION_CLASS_E3:
+	case ZYDIS_EXCEPTION_CLASS_E4:
+	case ZYDIS_EXCEPTION_CLASS_E5:
+	case ZYDIS_EXCEPTION_CLASS_E10:
+	case ZYDIS_EXCEPTION_CLASS_E11:
+	case ZYDIS_EXCEPTION_CLASS_E12:
+		return insn->avx.mask.reg;
+	default:
+		return ZYDIS_REGISTER_NONE;
+	}
+}
+
+/* Only its name says how wide a gather's indices are: vpgatherQd, vscatterDps. */
+static unsigned index_size_of(ZydisMnemonic mnemonic)
+{
+	const char *letter = ZydisMnemonicGetString(mnemonic);
+
+	while (*letter && *letter != 'r')
+		letter++;
+	return *letter && letter[1] == 'q' ? 8 : 4;
+}
+
+static void describe_gather(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+			    struct operand *operand)
+{
+	const ZydisDecodedOperand *data = &decoded->operands[writes(memory) ? 2 : 0];
+	union raw_header *header = &operand->header;
+
+	operand->indices = memory->mem.index;
+	header->index_size = index_size_of(decoded->insn.mnemonic);
+	header->scale = operand->address.scale;
+	header->lanes = MIN(bytes_of(memory->mem.index) / header->index_size,
+			    bytes_of(data->reg.value) / (memory->size / 8));
+	header->size = MAX(header->size + INDEX_WORDS, header->lanes);
+}
+
+static void describe_lanes(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+			   struct operand *operand)
+{
+	const ZydisDecodedInstruction *insn = &decoded->insn;
+	ZydisRegister by_sign = vector_mask(decoded, memory);
+	bool by_byte = insn->mnemonic == ZYDIS_MNEMONIC_MASKMOVDQU ||
+		       insn->mnemonic == ZYDIS_MNEMONIC_VMASKMOVDQU;
+	unsigned lane = by_byte ? 1 : memory->element_size / 8;
+
+	operand->mask = by_sign ? by_sign : lane_mask(insn);
+	if (!operand->mask || !lane || is_hint(insn))
+		return;
+	operand->header = raw_header(RAW_LANES, 2 + (by_sign ? VECTOR_MASK_WORDS : 1));
+	operand->header.mask_is_vector = by_sign != ZYDIS_REGISTER_NONE;
+	operand->header.is_packed = insn->meta.category == ZYDIS_CATEGORY_COMPRESS ||
+				    insn->meta.category == ZYDIS_CATEGORY_EXPAND;
+	operand->header.lanes = memory->size / 8 / lane;
+	operand->tag = tag_of(decoded, memory, lane);
+	if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+		describe_gather(decoded, memory, operand);
+}
+
+static bool has_bit_offset(const struct decoded *decoded)
+{
+	ZydisMnemonic mnemonic = decoded->insn.mnemonic;
+
+	return (mnemonic == ZYDIS_MNEMONIC_BT || mnemonic == ZYDIS_MNEMONIC_BTC ||
+		mnemonic == ZYDIS_MNEMONIC_BTR || mnemonic == ZYDIS_MNEMONIC_BTS) &&
+	       decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+}
+
+static struct operand describe(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+			       uint64_t end)
+{
+	struct operand operand = {
+		.address = address_of(decoded, memory, end),
+		.tag = tag_of(decoded, memory, memory->size / 8),
+		.range = memory->size / 8,
+	};
+
+	if (decoded->insn.attributes & REPEATS &&
+	    decoded->insn.meta.category == ZYDIS_CATEGORY_STRINGOP) {
+		operand.header = raw_header(RAW_STRING, 4);
+	} else if (has_bit_offset(decoded)) {
+		operand.header = raw_header(RAW_BIT, 3);
+		operand.bit_offset = number_of(decoded->operands[1].reg.value);
+	} else {
+		describe_lanes(decoded, memory, &operand);
+	}
+	return operand;
+}
+
+void footprint_find(struct footprint *footprint, const uint8_t *bytes, size_t length, uint64_t pc)
+{
+	struct decoded decoded;
+
+	decoded_read(&decoded, bytes, length);
+	footprint->registers = decoded_registers(&decoded);
+	footprint->sets_fs = decoded.insn.mnemonic == ZYDIS_MNEMONIC_WRFSBASE;
+	footprint->count = 0;
+	for (int written = false; written <= true; written++) {
+		for (unsigned i = 0; i < decoded.insn.operand_count; i++) {
+			const ZydisDecodedOperand *memory = &decoded.operands[i];
+
+			if (decoded_accesses(&decoded, memory) && writes(memory) == written &&
+			    footprint->count < MAX_OPERANDS)
+				footprint->operands[footprint->count++] =
+					describe(&decoded, memory, pc + length);
+		}
+	}
+}

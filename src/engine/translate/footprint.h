@@ -1,0 +1,43 @@
+/* Where an instruction touches memory, in terms of the registers before it. */
+#ifndef SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
+#define SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
+
+#include "engine/runtime/words.h"
+
+#define NO_REG	     (-1)
+#define MAX_OPERANDS 2
+
+struct address {
+	int8_t base, index; /* enum reg, or NO_REG */
+	uint8_t scale;
+	bool uses_fs, is_short;
+	bool adds_al;	      /* xlat */
+	int64_t displacement; /* the whole address, if there is no register */
+};
+
+struct operand {
+	struct address address;
+	uint16_t tag;
+	uint32_t range; /* its bytes, with TAG_RANGE */
+
+	union raw_header header; /* all zeros unless it is written raw */
+	int8_t bit_offset;	 /* RAW_BIT: an enum reg */
+	uint16_t mask, indices;	 /* RAW_LANES: registers, as Zydis numbers them */
+};
+
+struct footprint {
+	uint16_t registers; /* the general ones that it uses in any way, as a set */
+	uint8_t count;
+	bool sets_fs;
+	struct operand operands[MAX_OPERANDS]; /* reads first */
+};
+
+/* For the instruction of @length bytes at @pc, which decodes. */
+void footprint_find(struct footprint *footprint, const uint8_t *bytes, size_t length, uint64_t pc);
+
+static inline unsigned operand_words(const struct operand *operand)
+{
+	return operand->header.word ? operand->header.size : 1 + !!(operand->tag & TAG_RANGE);
+}
+
+#endif

@@ -1,0 +1,322 @@
+/*
+ * The code that logs accesses. A fragment loads the cursor once, writes each word at a fixed
+ * distance from it, and moves it as it leaves. The supervisor knows from the paths how many words
+ * there are, so none of this needs undoing when a signal arrives.
+ */
+#include <Zydis/Zydis.h>
+#include <assert.h>
+
+#include "engine/translate/draft.h"
+
+#define MAX_WORDS    160 /* of a fragment */
+#define ENTRY_WORDS  5
+#define RETURN_WORDS 3
+#define SYNC_WORDS   3
+
+#define LEA	      0x8d
+#define MOV_TO_MEMORY 0x89
+#define MOV_CONSTANT  0xc7
+
+void log_begin(struct draft *draft)
+{
+	struct logging *logging = &draft->logging;
+
+	logging->used = 1U << RSP;
+	logging->words = logging->written = 0;
+	logging->first_raw = MAX_FRAGMENT;
+	logging->holds_registers = false;
+}
+
+static const struct hook *hook_before(const struct draft *draft, unsigned index)
+{
+	return index ? NULL : unit_hook(draft->unit, draft->pc);
+}
+
+static bool reports_return(const struct draft *draft, unsigned index)
+{
+	return draft->unit->reports_returns && draft->insns[index].flow == FLOW_RETURN;
+}
+
+/* The words of instruction @index that say nothing of memory, and the registers that they read. */
+static unsigned hook_words(const struct draft *draft, unsigned index, unsigned *used)
+{
+	const struct hook *hook = hook_before(draft, index);
+
+	*used |= (hook ? 1U << RAX | 1U << RDX | 1U << RSI | 1U << RDI : 0) |
+		 reports_return(draft, index) << RAX;
+	return (hook && hook->sync) * SYNC_WORDS + (hook && !hook->sync) * ENTRY_WORDS +
+	       reports_return(draft, index) * RETURN_WORDS;
+}
+
+int log_admit(struct draft *draft, uint64_t pc)
+{
+	struct logging *logging = &draft->logging;
+	struct footprint *footprint = &logging->footprints[draft->count];
+	const struct insn *insn = &draft->insns[draft->count];
+	unsigned used = logging->used, words;
+	bool is_raw;
+
+	if (!draft_logs_words(draft))
+		return 0;
+	footprint_find(footprint, unit_bytes(draft->unit, pc), insn->length, pc);
+	used |= footprint->registers | (insn->far_form != FAR_NONE) << insn->base;
+	words = hook_words(draft, draft->count, &used);
+	is_raw = words;
+	for (unsigned i = 0; i < footprint->count; i++) {
+		words += operand_words(&footprint->operands[i]);
+		is_raw |= footprint->operands[i].header.word != 0;
+	}
+	if (footprint->sets_fs || __builtin_popcount(used) > NR_REGS - 2 ||
+	    logging->words + words > MAX_WORDS || (draft->count && unit_hook(draft->unit, pc)))
+		return -1;
+	logging->used = used;
+	logging->words += words;
+	if (is_raw && logging->first_raw > draft->count)
+		logging->first_raw = draft->count;
+	return (int)words;
+}
+
+/* Those that compilers use last are the least likely to be waited for. */
+static enum reg take_register(struct logging *logging)
+{
+	static const uint8_t order[] = { R11, R10, R9,	R8,  RCX, RSI, RDI, RDX,
+					 R15, R14, R13, R12, RBP, RBX, RAX };
+	const uint8_t *reg = order;
+
+	while (logging->used & 1U << *reg)
+		reg++;
+	logging->used |= 1U << *reg;
+	return *reg;
+}
+
+static void borrow_registers(struct draft *draft)
+{
+	struct logging *logging = &draft->logging;
+
+	logging->cursor = take_register(logging);
+	logging->scratch = take_register(logging);
+	logging->holds_registers = true;
+	emit_save(&draft->e, logging->cursor);
+	emit_save(&draft->e, logging->scratch);
+	emit_load(&draft->e, logging->cursor, CONTEXT(pace.words));
+}
+
+static struct memory_operand word_at(const struct draft *draft, unsigned word, unsigned byte)
+{
+	return (struct memory_operand){ draft->logging.cursor, NO_REG,
+					.displacement = word * sizeof(uint64_t) + byte };
+}
+
+static void put_register(struct draft *draft, enum reg reg)
+{
+	emit_memory(&draft->e, SIZE_64, MOV_TO_MEMORY, reg,
+		    word_at(draft, draft->logging.written++, 0));
+}
+
+static void put_constant(struct draft *draft, uint64_t value)
+{
+	emit_constant(&draft->e, draft->logging.scratch, value);
+	put_register(draft, draft->logging.scratch);
+}
+
+static void add_to_scratch(struct draft *draft, int base, int index, unsigned scale, int32_t amount)
+{
+	emit_memory(&draft->e, SIZE_64, LEA, draft->logging.scratch,
+		    (struct memory_operand){ base, index, scale, .displacement = amount });
+}
+
+/* Returns the register that then holds the address. */
+static enum reg compute(struct draft *draft, const struct address *address)
+{
+	enum reg scratch = draft->logging.scratch;
+	struct emitter *e = &draft->e;
+	int base = address->base;
+
+	if (address->adds_al) {
+		EMIT(e, 0x40 | (scratch >> 3) << 2, 0x0f, 0xb6,
+		     0xc0 | (scratch & 7) << 3); /* movzx */
+		add_to_scratch(draft, base, scratch, 1, 0);
+	} else if (address->uses_fs) {
+		emit_load(e, scratch, CONTEXT(fs_base));
+		add_to_scratch(draft, base, scratch, 1, (int32_t)address->displacement);
+		if (address->index != NO_REG)
+			add_to_scratch(draft, scratch, address->index, address->scale, 0);
+	} else if (address->index == NO_REG && !address->displacement && !address->is_short) {
+		return base;
+	} else {
+		emit_memory(e, SIZE_64, LEA, scratch,
+			    (struct memory_operand){ base, address->index, address->scale,
+						     (int32_t)address->displacement,
+						     .is_short = address->is_short });
+	}
+	return scratch;
+}
+
+static void put_access(struct draft *draft, const struct operand *operand)
+{
+	const struct address *address = &operand->address;
+	struct memory_operand tag = word_at(draft, draft->logging.written, TRACE_TAG_SHIFT / 8);
+
+	if (address->base == NO_REG && address->index == NO_REG && !address->uses_fs) {
+		put_constant(draft, (address->displacement & TRACE_ADDRESS_MASK) |
+					    (uint64_t)operand->tag << TRACE_TAG_SHIFT);
+		return;
+	}
+	put_register(draft, compute(draft, address));
+	tag.immediate = operand->tag;
+	tag.immediate_size = sizeof(operand->tag);
+	emit_memory(&draft->e, SIZE_16, MOV_CONSTANT, 0, tag);
+}
+
+/* The shortest forms that the program's own instruction shows the CPU to have. */
+static ZydisMnemonic store_for(ZydisRegister reg, const struct operand *operand)
+{
+	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK)
+		return operand->header.lanes <= 16 ? ZYDIS_MNEMONIC_KMOVW : ZYDIS_MNEMONIC_KMOVQ;
+	if (!operand->header.mask_is_vector)
+		return ZYDIS_MNEMONIC_VMOVDQU32;
+	return operand->tag & TAG_SIZE_MASK ? ZYDIS_MNEMONIC_VMOVDQU : ZYDIS_MNEMONIC_MOVDQU;
+}
+
+static void put_vector(struct draft *draft, const struct operand *operand, ZydisRegister reg,
+		       unsigned words)
+{
+	ZydisEncoderRequest request = { .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
+					.mnemonic = store_for(reg, operand) };
+	ZydisEncoderOperand *next = request.operands;
+	uint8_t bytes[MAX_INSN_LENGTH];
+	ZyanUSize size = sizeof(bytes);
+	ZyanStatus status;
+
+	next->type = ZYDIS_OPERAND_TYPE_MEMORY;
+	next->mem.base = ZYDIS_REGISTER_RAX + draft->logging.cursor;
+	next->mem.displacement = (ZyanI64)(draft->logging.written * sizeof(uint64_t));
+	next++->mem.size = request.mnemonic == ZYDIS_MNEMONIC_KMOVW
+				   ? 2
+				   : ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8;
+	if (request.mnemonic == ZYDIS_MNEMONIC_VMOVDQU32)
+		*next++ = (ZydisEncoderOperand){ ZYDIS_OPERAND_TYPE_REGISTER,
+						 .reg.value = ZYDIS_REGISTER_K0 };
+	*next++ = (ZydisEncoderOperand){ ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = reg };
+	request.operand_count = next - request.operands;
+	status = ZydisEncoderEncodeInstruction(&request, bytes, &size);
+	assert(ZYAN_SUCCESS(status));
+	emit_bytes(&draft->e, bytes, size);
+	draft->logging.written += words;
+}
+
+static void put_operand(struct draft *draft, const struct operand *operand)
+{
+	unsigned end = draft->logging.written + operand_words(operand);
+	union raw_header header = operand->header;
+
+	if (header.word)
+		put_constant(draft, header.word);
+	put_access(draft, operand);
+	if (!header.word && operand->tag & TAG_RANGE) {
+		put_constant(draft, operand->range);
+	} else if (header.word && header.form == RAW_STRING) {
+		/* If a signal comes before the second is written again, nothing has moved. */
+		put_register(draft, operand->address.base);
+		put_register(draft, operand->address.base);
+	} else if (header.form == RAW_BIT) {
+		put_register(draft, operand->bit_offset);
+	} else if (header.form == RAW_LANES) {
+		put_vector(draft, operand, operand->mask,
+			   header.mask_is_vector ? VECTOR_MASK_WORDS : 1);
+		if (header.index_size)
+			put_vector(draft, operand, operand->indices, INDEX_WORDS);
+	}
+	draft->logging.written = end;
+}
+
+static void put_time(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	unsigned word = draft->logging.written++;
+
+	emit_save(e, RAX);
+	emit_save(e, RDX);
+	EMIT(e, 0x0f, 0x31); /* rdtsc */
+	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RAX, word_at(draft, word, 0));
+	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RDX, word_at(draft, word, sizeof(uint32_t)));
+	emit_restore(e, RDX);
+	emit_restore(e, RAX);
+}
+
+static void put_entry(struct draft *draft, const struct hook *hook)
+{
+	union raw_header header =
+		hook->sync ? raw_header(RAW_SYNC, SYNC_WORDS) : raw_header(RAW_ENTRY, ENTRY_WORDS);
+
+	header.which = hook->sync ? hook->sync : hook->function;
+	put_constant(draft, header.word);
+	if (hook->sync) {
+		put_register(draft, RDI);
+		put_time(draft);
+		return;
+	}
+	put_register(draft, RSP);
+	put_register(draft, RDI);
+	put_register(draft, RSI);
+	put_register(draft, RDX);
+}
+
+void log_before(struct draft *draft)
+{
+	unsigned index = draft->e.state.insn;
+	const struct footprint *footprint = &draft->logging.footprints[index];
+	const struct hook *hook = hook_before(draft, index);
+
+	if (!draft->trace[index].nr_words)
+		return;
+	if (!draft->logging.holds_registers)
+		borrow_registers(draft);
+	if (hook)
+		put_entry(draft, hook);
+	if (reports_return(draft, index)) {
+		put_constant(draft, raw_header(RAW_RETURN, RETURN_WORDS).word);
+		put_register(draft, RSP);
+		put_register(draft, RAX);
+	}
+	for (unsigned i = 0; i < footprint->count; i++)
+		put_operand(draft, &footprint->operands[i]);
+}
+
+/* How far a string instruction went, and which way, shows in its registers. */
+void log_after(struct draft *draft)
+{
+	const struct footprint *footprint = &draft->logging.footprints[draft->e.state.insn - 1];
+	unsigned end = draft->logging.written;
+
+	for (int i = draft_logs_words(draft) ? footprint->count - 1 : -1; i >= 0; i--) {
+		const struct operand *operand = &footprint->operands[i];
+
+		if (operand->header.word && operand->header.form == RAW_STRING)
+			emit_memory(&draft->e, SIZE_64, MOV_TO_MEMORY, operand->address.base,
+				    word_at(draft, end - 1, 0));
+		end -= operand_words(operand);
+	}
+}
+
+void log_commit(const struct draft *draft, struct emitter *e)
+{
+	const struct logging *logging = &draft->logging;
+
+	if (!logging->holds_registers)
+		return;
+	emit_add_keeping_flags(e, logging->cursor, (int32_t)(logging->written * sizeof(uint64_t)));
+	emit_store(e, CONTEXT(pace.words), logging->cursor);
+}
+
+void log_release(struct draft *draft, struct emitter *e)
+{
+	struct logging *logging = &draft->logging;
+
+	if (!logging->holds_registers)
+		return;
+	emit_restore(e, logging->scratch);
+	emit_restore(e, logging->cursor);
+	/* After a side exit, the fragment goes on with them. */
+	logging->holds_registers = e != &draft->e;
+}

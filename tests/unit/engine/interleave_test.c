@@ -1,0 +1,120 @@
+/* The order in which the traces of threads are delivered. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include <string.h>
+
+#include "engine/supervise/interleave.h"
+
+static const struct trace_path path = { .counts = { [TRACE_INSTRUCTION] = 32 } };
+static struct cache cache = { .users = 1 };
+static struct crew *crew;
+static struct lane *a, *b;
+static char order[64];
+
+/* A letter for each step, and a capital for a thread's end. */
+static bool accessed(void *thread, const struct trace_batch *batch)
+{
+	memset(order + strlen(order), (int)(uintptr_t)thread, batch->count);
+	return true;
+}
+
+static void ended(void *thread)
+{
+	order[strlen(order)] = (char)((uintptr_t)thread - 'a' + 'A');
+}
+
+static void run(struct lane *lane, size_t count)
+{
+	struct trace_step steps[8];
+
+	for (size_t i = 0; i < count; i++)
+		steps[i] = (struct trace_step){ &path, 0 };
+	lane_add_batch(lane, &(struct trace_batch){ steps, .count = count }, &cache);
+}
+
+static void begin(void)
+{
+	static const struct engine_observer observer = { .accessed = accessed, .ended = ended };
+
+	memset(order, 0, sizeof(order));
+	crew = crew_new(&observer);
+	a = lane_new(crew, (void *)'a', &a, NULL);
+	b = lane_new(crew, (void *)'b', &b, a);
+}
+
+static void finish(const char *expected)
+{
+	lane_end(a);
+	lane_end(b);
+	assert_null(crew_advance(crew, UINT64_MAX));
+	assert_string_equal(order, expected);
+	assert_int_equal(cache.users, 1);
+	crew_free(crew);
+}
+
+static void threads_that_ran_in_turn_are_delivered_side_by_side(void **state)
+{
+	(void)state;
+	begin();
+	run(a, 4);
+	assert_ptr_equal(crew_advance(crew, UINT64_MAX), b);
+	assert_string_equal(order, "a");
+	run(b, 4);
+	finish("ababababAB");
+}
+
+static void a_sleeper_is_not_waited_for_and_wakes_in_the_present(void **state)
+{
+	(void)state;
+	begin();
+	run(a, 4);
+	crew_advance(crew, UINT64_MAX)->is_asleep = true;
+	assert_null(crew_advance(crew, UINT64_MAX));
+	assert_string_equal(order, "aaaa");
+	run(a, 2);
+	run(b, 2);
+	finish("aaaababBaA");
+}
+
+static void a_thread_goes_on_after_the_release_that_came_before_it(void **state)
+{
+	(void)state;
+	for (uint64_t key = 7; key <= 8; key++) {
+		begin();
+		run(a, 3);
+		lane_add_sync(a, (struct sync){ SYNC_RELEASE, 7, 100 });
+		lane_add_sync(b, (struct sync){ SYNC_ACQUIRE, key, 101 });
+		run(b, 3);
+		finish(key == 7 ? "aaabAbbB" : "abababBA");
+	}
+}
+
+static void a_later_release_holds_nothing_up(void **state)
+{
+	(void)state;
+	begin();
+	run(a, 3);
+	lane_add_sync(a, (struct sync){ SYNC_RELEASE, KEY_EXIT, 102 });
+	lane_add_sync(b, (struct sync){ SYNC_ACQUIRE | SYNC_JOINS, 7, 101 });
+	run(b, 3);
+	finish("abababBA");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(threads_that_ran_in_turn_are_delivered_side_by_side),
+		cmocka_unit_test(a_sleeper_is_not_waited_for_and_wakes_in_the_present),
+		cmocka_unit_test(a_thread_goes_on_after_the_release_that_came_before_it),
+		cmocka_unit_test(a_later_release_holds_nothing_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
