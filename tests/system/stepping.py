@@ -31,7 +31,7 @@ FILTERS = {
     "ind_call": ("C", "JC"),
     "ind_jmp": ("J", "JC"),
     "cond": ("t", "t"),
-    "any_call,any_ret": ("cCx", "cCx"),
+    "any_call,any_ret": ("cCx", TAKEN),
     "cond,ind_jmp": ("tJ", TAKEN),
 }
 
