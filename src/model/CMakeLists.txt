@@ -1,2 +1,4 @@
-skidless_part(model SOURCES counter.c cpuid.c lbr.c predictor.c records.c registers.c retire.c
+skidless_part(model SOURCES counter.c cpuid.c lbr.c passage.c predictor.c records.c registers.c
+	retire.c spans.c walk.c memory/cache.c memory/hierarchy.c memory/prefetcher.c
+	memory/processor.c memory/sharing.c memory/system.c
 	USES arch base)

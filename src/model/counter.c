@@ -34,6 +34,32 @@ union event_select counter_selector(const struct model *model, unsigned bit)
 	return select;
 }
 
+/* Older cores fill the memory fields of two kinds only if IA32_PEBS_ENABLE has a further bit. */
+static enum pebs_kind kind_of(const struct model *model, unsigned bit, uint64_t config)
+{
+	const struct constraint *row = constraint_find(model->cpu->precise_constraints, config, 0);
+	enum pebs_kind kind = row ? row->kind : PEBS_PLAIN;
+	uint64_t needed = 0;
+
+	if (model->cpu->perfmon_version >= PERFMON_WITHOUT_KIND_BITS)
+		return kind;
+	if (kind == PEBS_LOAD_LATENCY)
+		needed = PEBS_ENABLE_LOAD_LATENCY(bit);
+	else if (kind == PEBS_PRECISE_STORE)
+		needed = PEBS_ENABLE_PRECISE_STORE;
+	return only_has(needed, model->pebs_enable) ? kind : PEBS_PLAIN;
+}
+
+static void decode_memory(struct model *model, struct counter *counter, uint64_t config)
+{
+	const struct extra_register *extra = cpu_extra_register(model->cpu, config);
+
+	counter->kind = kind_of(model, counter->bit, config);
+	counter->extra = extra ? model->shared[extra->shared] : 0;
+	if (counter->meaning->source == EVENT_CYCLES)
+		model->counting_cycles |= BIT(counter->bit);
+}
+
 static void decode_counter(struct model *model, struct counter *counter)
 {
 	union event_select select = counter_selector(model, counter->bit);
@@ -50,6 +76,8 @@ static void decode_counter(struct model *model, struct counter *counter)
 		counter->kind_mask[kind] =
 			meaning->source == EVENT_RETIRED && meaning->kinds & TRACE_BIT(kind) ? 0xff
 											     : 0;
+	if (model->config.has_memory)
+		decode_memory(model, counter, select.raw & model->cpu->config_bits);
 	model->running[model->nr_running++] = counter;
 	model->counts_mispredicts |= meaning->source == EVENT_MISPREDICTED;
 	model->lbr.logging |= select.logs_branches ? BIT(counter->bit) : 0;
@@ -73,6 +101,7 @@ void counters_decode(struct model *model)
 {
 	model->nr_running = 0;
 	model->counts_mispredicts = false;
+	model->counting_cycles = 0;
 	model->lbr.logging = 0;
 	FOR_EACH_COUNTER(bit, model->global_control)
 		decode_counter(model, counter_of(model, bit));

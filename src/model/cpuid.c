@@ -6,8 +6,9 @@
 #define SHARED_FIXED	       0x7
 #define UNSHARED_EVENTS	       0x280 /* top-down slots and bad speculation */
 
-uint64_t cpuid_capabilities(const struct cpu *cpu)
+uint64_t cpuid_capabilities(const struct model *model)
 {
+	const struct cpu *cpu = model->cpu;
 	const union perf_capabilities value = {
 		.lbr_format = cpu->lbr_format,
 		.pebs_trap = 1,
@@ -15,6 +16,7 @@ uint64_t cpuid_capabilities(const struct cpu *cpu)
 		.pebs_format = cpu->pebs_format,
 		.full_width_write = 1,
 		.pebs_baseline = cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE,
+		.retire_latency = has_retire_latency(model),
 	};
 
 	return value.raw;
@@ -73,6 +75,7 @@ static union cpuid lbr(const struct model *model)
 				       .class_filter = 1,
 				       .call_stack = 1,
 				       .mispredict = !model->config.no_lbr_mispredict,
+				       .cycles = !!model->config.timing,
 				       .type = 1,
 				       .logging_counters = model->cpu->logging_counters } };
 }

@@ -67,7 +67,7 @@ void lbr_decode(struct model *model)
 
 	lbr->kinds = on ? model_lbr_kinds(control.classes) : 0;
 	lbr->keeps_calls = control.call_stack;
-	lbr->is_plain = !lbr->keeps_calls && !lbr->logging;
+	lbr->is_plain = !lbr->keeps_calls && !lbr->logging && !model->config.timing;
 }
 
 void lbr_freeze(struct model *model)
@@ -99,6 +99,16 @@ static void log_occurrences(struct model *model)
 	}
 }
 
+static void log_cycles(struct model *model)
+{
+	struct lbr *lbr = &model->lbr;
+	union lbr_info *info = &lbr_entry(lbr, 0)->info;
+
+	info->cycles = MIN(model->now.cycles - lbr->cycles_at_entry, UINT16_MAX);
+	info->cycles_valid = !has_legacy_lbr(model->cpu);
+	lbr->cycles_at_entry = model->now.cycles;
+}
+
 void lbr_follow(struct model *model, const struct trace_step *step)
 {
 	const struct trace_path *path = step->path;
@@ -112,6 +122,8 @@ void lbr_follow(struct model *model, const struct trace_step *step)
 		lbr->newest--; /* a call to the next instruction has no return */
 	} else {
 		log_occurrences(model);
+		if (model->config.timing)
+			log_cycles(model);
 	}
 }
 

@@ -13,6 +13,7 @@
 #include "arch/cpu.h"
 #include "arch/cpuid.h"
 #include "arch/pebs.h"
+#include "model/processor.h"
 #include "trace/trace.h"
 
 #define MODEL_TSC_PER_SECOND 1000000000
@@ -23,6 +24,9 @@ struct model_config {
 	const struct cpu *cpu;
 	/* Leaves the mispredict flag out of the LBR, and out of CPUID; that saves the predictor. */
 	bool no_lbr_mispredict;
+	/* It is fed by model_retire(). Events of the caches need that, and cycles @timing too. */
+	bool has_memory;
+	const struct timing *timing;
 	/*
 	 * The PMI, raised by the instruction at @ip as it retires. Where the thread's @registers
 	 * are not known, here and in records, all but the IP are 0, which real flags never are.
@@ -48,6 +52,8 @@ bool model_write_msr(struct model *model, uint32_t msr, uint64_t value);
 
 /* These paths retire. */
 void model_execute(struct model *model, const struct trace_step *steps, size_t count);
+/* The same, after a processor has run them. Several models may retire one passage. */
+void model_retire(struct model *model, const struct passage *passage);
 /* One path retires, and leaves the thread with these @registers. */
 void model_execute_to(struct model *model, const struct trace_step *step,
 		      const struct trace_registers *registers);
@@ -64,13 +70,16 @@ void model_resume_calls(struct model *model, const struct trace_call *calls, siz
 /* No counter overflows, and no tick comes, before the last of so many instructions; at least 1. */
 uint64_t model_headroom(const struct model *model);
 
-/* Modelled time, which is also the TSC: a nanosecond for each instruction. */
+/* Modelled time, which is also the TSC: cycles in nanoseconds, or else one an instruction. */
 uint64_t model_time(const struct model *model);
 /* The thread idles until @time, unless that has passed. */
 void model_wait_until(struct model *model, uint64_t time);
 
 /* During an interrupt, stands for reading the code: the instruction that ends at @ip, or 0. */
 uint64_t model_instruction_before(const struct model *model, uint64_t ip);
+
+/* During an interrupt of model_retire(): the index in its batch of the step that is retiring. */
+size_t model_step(const struct model *model);
 
 /* The kinds of branch that the LBR records when it is set to keep @classes (enum lbr_class). */
 unsigned model_lbr_kinds(unsigned classes);

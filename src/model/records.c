@@ -46,19 +46,54 @@ static void fill_snapshot(struct model *model, struct pebs_snapshot *snapshot, u
 		*value++ = counter_value(model, counter_of(model, bit));
 }
 
-static void draft_fixed(const struct model *model, uint64_t counters, struct draft *draft)
+/* Of the kinds that @counters have, the first in enum pebs_kind says the most. */
+static enum pebs_kind richest_kind(struct model *model, uint64_t counters)
+{
+	unsigned kinds = 0;
+
+	FOR_EACH_COUNTER(bit, counters)
+		kinds |= BIT(counter_of(model, bit)->kind) & ~BIT(PEBS_PLAIN);
+	return kinds ? __builtin_ctz(kinds) : PEBS_PLAIN;
+}
+
+/* From Haswell's format on, any event of an access has its address. */
+static struct pebs_memory memory_fields(struct model *model, uint64_t counters)
+{
+	const struct outcome *access = &model->retiring.access;
+	enum pebs_kind kind = richest_kind(model, counters);
+	const struct cpu *cpu = model->cpu;
+
+	if (!access->facts || (kind == PEBS_PLAIN && cpu->pebs_format < PEBS_FORMAT_EVENTING_IP))
+		return (struct pebs_memory){ 0 };
+	if (kind == PEBS_PLAIN)
+		return (struct pebs_memory){ .address = access->address };
+	return (struct pebs_memory){ .address = access->address,
+				     .source = source_encode(cpu, kind, access->facts),
+				     .latency = latency_encode(cpu, kind, access->latency) };
+}
+
+static unsigned retire_latency(const struct model *model)
+{
+	return has_retire_latency(model) ? MIN(model->retiring.cycles, UINT16_MAX) : 0;
+}
+
+static void draft_fixed(struct model *model, uint64_t counters, struct draft *draft)
 {
 	const struct retiring *retiring = &model->retiring;
 	enum pebs_format format = model->cpu->pebs_format;
 	struct pebs_fixed *record = extend(draft, sizeof(*record));
+	struct pebs_memory memory = memory_fields(model, counters);
 
+	record->address = memory.address;
+	record->source = memory.source;
+	record->latency = memory.latency;
 	record->flags = retiring->registers.flags;
 	record->ip = retiring->registers.ip;
 	for (unsigned i = 0; i < 16; i++)
 		record->general[pebs_fixed_slot(i)] = retiring->registers.general[i];
 	record->status = format >= PEBS_FORMAT_TSC ? counters : model->global_status;
 	record->eventing_ip = retiring->ip;
-	record->tsc = model->time;
+	record->tsc = model->now.time;
 	draft->size = pebs_fixed_size(format);
 }
 
@@ -72,7 +107,8 @@ static void draft_adaptive(struct model *model, uint64_t counters, struct draft 
 		groups.raw |= counter_of(model, bit)->adaptive ? model->pebs_data_config : 0;
 	entries = pebs_lbr_entries(groups);
 	if (groups.memory)
-		extend(draft, sizeof(struct pebs_memory));
+		*(struct pebs_memory *)extend(draft, sizeof(struct pebs_memory)) =
+			memory_fields(model, counters);
 	if (groups.registers)
 		*(struct pebs_registers *)extend(draft, sizeof(struct pebs_registers)) =
 			model->retiring.registers;
@@ -84,10 +120,11 @@ static void draft_adaptive(struct model *model, uint64_t counters, struct draft 
 			      extend(draft, pebs_snapshot_size(pebs_snapshot_counters(groups))),
 			      pebs_snapshot_counters(groups));
 	*basic = (struct pebs_basic){ .groups = groups.raw,
+				      .retire_latency = retire_latency(model),
 				      .size = draft->size,
 				      .ip = model->retiring.ip,
 				      .counters = counters,
-				      .tsc = model->time };
+				      .tsc = model->now.time };
 }
 
 static bool write_to_debug_store(struct model *model, uint64_t counters, struct draft *draft)
@@ -156,6 +193,13 @@ static union arch_pebs_config config_of(const struct model *model, unsigned bit)
 	return (union arch_pebs_config){ .raw = model->pebs_configs[counter_slot(bit)] };
 }
 
+static void add_memory_group(struct pebs_memory fields, struct draft *draft)
+{
+	*ADD_GROUP(draft, struct arch_pebs_memory, 0, .memory = 1) = (struct arch_pebs_memory){
+		.address = fields.address, .source = fields.source, .latency = fields.latency
+	};
+}
+
 static void add_lbr_group(struct model *model, unsigned field, struct draft *draft)
 {
 	unsigned count = field == ARCH_PEBS_LBR_IN_FULL ? model->lbr.depth : field * LBR_DEPTH_UNIT;
@@ -190,10 +234,14 @@ static void draft_architectural(struct model *model, uint64_t counters, struct d
 		groups.raw |= config_of(model, bit).raw;
 	open_fragment(draft);
 	*ADD_GROUP(draft, struct arch_pebs_basic, 0, .basic = 1) = (struct arch_pebs_basic){
-		.ip = model->retiring.ip, .counters = counters, .tsc = model->time
+		.ip = model->retiring.ip,
+		.counters = counters,
+		.tsc = model->now.time,
+		.retire_latency = retire_latency(model),
+		.has_retire_latency = has_retire_latency(model),
 	};
 	if (groups.memory)
-		ADD_GROUP(draft, struct arch_pebs_memory, 0, .memory = 1);
+		add_memory_group(memory_fields(model, counters), draft);
 	if (groups.registers)
 		ADD_GROUP(draft, struct arch_pebs_registers, 0, .registers = 1)->registers =
 			model->retiring.registers;

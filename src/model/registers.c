@@ -83,8 +83,16 @@ static uint64_t *control_of(struct model *model, struct counter_register found)
 	return NULL;
 }
 
-static bool is_valid_selector(const struct cpu *cpu, unsigned bit, union event_select select)
+static bool can_produce(const struct model *model, const struct event_meaning *meaning)
 {
+	if (meaning && meaning->source == EVENT_CYCLES)
+		return model->config.timing;
+	return meaning && (model->config.has_memory || !meaning_needs_memory(meaning));
+}
+
+static bool is_valid_selector(const struct model *model, unsigned bit, union event_select select)
+{
+	const struct cpu *cpu = model->cpu;
 	const struct event_meaning *meaning = cpu_event_meaning(cpu, select.raw & cpu->config_bits);
 	const union event_select controls = {
 		.user = 1,
@@ -96,7 +104,7 @@ static bool is_valid_selector(const struct cpu *cpu, unsigned bit, union event_s
 	};
 
 	return only_has(select.raw, controls.raw | cpu->config_bits) &&
-	       (!select.enable || (meaning && !meaning_needs_memory(meaning)));
+	       (!select.enable || can_produce(model, meaning));
 }
 
 static bool write_counter_register(struct model *model, struct counter_register found,
@@ -114,7 +122,7 @@ static bool write_counter_register(struct model *model, struct counter_register 
 	}
 	if (!control ||
 	    !(found.which == BLOCK_EVENT_SELECT
-		      ? is_valid_selector(model->cpu, counter->bit, (union event_select){ value })
+		      ? is_valid_selector(model, counter->bit, (union event_select){ value })
 		      : only_has(value, basic.raw | cpuid_pebs_groups(model->cpu))))
 		return false;
 	*control = value;
@@ -136,7 +144,7 @@ static bool is_valid_fixed_control(struct model *model, uint64_t value)
 
 	model->fixed_control = value;
 	FOR_EACH_COUNTER(bit, all_counters(model) & ~LOW_BITS(FIRST_FIXED)) {
-		can_count &= is_valid_selector(model->cpu, bit, counter_selector(model, bit));
+		can_count &= is_valid_selector(model, bit, counter_selector(model, bit));
 		valid |= one.raw << FIXED_CONTROL_SHIFT(bit - FIRST_FIXED);
 	}
 	model->fixed_control = old;
@@ -229,13 +237,13 @@ static struct plain_register plain_register_at(struct model *model, uint32_t msr
 static bool read_status_register(const struct model *model, uint32_t msr, uint64_t *value)
 {
 	if (msr == MSR_TSC)
-		*value = model->time;
+		*value = model->now.time;
 	else if (msr == MSR_GLOBAL_STATUS)
 		*value = model->global_status;
 	else if (msr == MSR_GLOBAL_STATUS_RESET)
 		*value = 0;
 	else if (msr == MSR_PERF_CAPABILITIES)
-		*value = cpuid_capabilities(model->cpu);
+		*value = cpuid_capabilities(model);
 	else
 		return false;
 	return true;

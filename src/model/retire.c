@@ -1,109 +1,10 @@
-/* What the PMU does as instructions retire: it counts, logs branches, and overflows. */
+/* What the PMU does with a trace that has no accesses, with totals, and with gaps. */
 #include <assert.h>
 #include <emmintrin.h>
-#include <string.h>
 
 #include "model/state.h"
 
-/* The entry is always written, and kept by moving on: a test here would be hard to predict. */
-static inline void log_branch(struct model *model, const struct trace_step *step, bool mispredicted)
-{
-	const struct trace_path *path = step->path;
-	struct lbr *lbr = &model->lbr;
-	unsigned kept = lbr->kinds >> path->taken & 1;
-
-	*lbr_entry(lbr, -1) = (struct lbr_entry){ path->start + path->last, step->target,
-						  lbr->infos[path->taken][mispredicted] };
-	lbr->newest += kept;
-	if (!lbr->is_plain && kept)
-		lbr_follow(model, step);
-}
-
-/* The retiring instruction has taken @counters from all ones to zero. */
-static void overflow(struct model *model, uint64_t counters)
-{
-	bool interrupt = false;
-
-	model->global_status |= counters;
-	FOR_EACH_COUNTER(bit, counters) {
-		counter_load(model, counter_of(model, bit), 0);
-		interrupt |= counter_of(model, bit)->interrupts;
-	}
-	if (counters & model->precise)
-		interrupt |= records_write(model, counters & model->precise);
-	if (!interrupt)
-		return;
-	lbr_freeze(model);
-	model->config.interrupt(model->config.user, model->retiring.ip, &model->retiring.registers);
-}
-
-/* Returns the counters that overflow. */
-static uint64_t count_instruction(struct model *model, unsigned kinds, bool mispredicted)
-{
-	uint64_t overflowed = 0;
-
-	model->time++;
-	for (unsigned i = 0; i < model->nr_running; i++) {
-		struct counter *counter = model->running[i];
-		const struct event_meaning *meaning = counter->meaning;
-
-		counter->left -= (kinds & meaning->kinds) &&
-				 (mispredicted || meaning->source == EVENT_RETIRED);
-		if (!counter->left)
-			overflowed |= BIT(counter->bit);
-	}
-	return overflowed;
-}
-
-static void describe_retiring(struct model *model, const struct trace_step *step, unsigned index,
-			      const struct trace_registers *after_path)
-{
-	const struct trace_path *path = step->path;
-	bool is_last = index + 1 == path->counts[TRACE_INSTRUCTION];
-	struct retiring *retiring = &model->retiring;
-
-	*retiring = (struct retiring){
-		.ip = path->start + path->insns[index].offset,
-		.end = path->start + (is_last ? path->size : path->insns[index + 1].offset),
-		.known = is_last ? after_path : NULL,
-	};
-	retiring->registers.ip = is_last && path->taken ? step->target : retiring->end;
-	if (!retiring->known)
-		return;
-	retiring->registers.flags = after_path->flags;
-	memcpy(retiring->registers.general, after_path->general, sizeof(after_path->general));
-}
-
-uint64_t model_instruction_before(const struct model *model, uint64_t ip)
-{
-	return ip == model->retiring.end ? model->retiring.ip : 0;
-}
-
-/* The slow way, for a path on which it matters which instruction does what. */
-static __attribute__((noinline)) void walk_path(struct model *model, const struct trace_step *step,
-						const struct mispredicts *misses,
-						const struct trace_registers *after)
-{
-	const struct trace_path *path = step->path;
-	unsigned next_miss = 0;
-
-	for (unsigned i = 0; i < path->counts[TRACE_INSTRUCTION]; i++) {
-		unsigned offset = path->insns[i].offset;
-		bool is_last = offset == path->last;
-		bool missed =
-			next_miss < misses->nr_untaken && misses->untaken[next_miss] == offset;
-		uint64_t overflowed = count_instruction(model, trace_path_kinds(path, i),
-							missed || (is_last && misses->taken));
-
-		next_miss += missed;
-		if (is_last)
-			log_branch(model, step, misses->taken);
-		if (!overflowed)
-			continue;
-		describe_retiring(model, step, i, after);
-		overflow(model, overflowed);
-	}
-}
+#define LONG_BATCH 32 /* steps; fewer are not worth summing first */
 
 _Static_assert(offsetof(struct trace_path, counts) + sizeof(__m128i) <= sizeof(struct trace_path),
 	       "a path's counts are loaded as one vector");
@@ -131,13 +32,13 @@ static inline bool count_path(struct model *model, const struct trace_path *path
 		}
 		counter->left = left;
 	}
-	model->time += path->counts[TRACE_INSTRUCTION];
+	model->now.time += path->counts[TRACE_INSTRUCTION];
 	return true;
 }
 
-static void fire_timer(struct model *model)
+void fire_timer(struct model *model)
 {
-	model->next_tick = model->time - model->time % MODEL_TICK + MODEL_TICK;
+	model->next_tick = model->now.time - model->now.time % MODEL_TICK + MODEL_TICK;
 	model->config.tick(model->config.user);
 }
 
@@ -150,15 +51,16 @@ static inline void execute(struct model *model, const struct trace_step *step,
 	    !count_path(model, step->path))
 		walk_path(model, step, misses, after);
 	else
-		log_branch(model, step, misses->taken);
-	if (__builtin_expect(model->time >= model->next_tick, 0) && step->path->taken)
-		fire_timer(model);
+		lbr_log(model, step, misses->taken);
+	check_timer(model, step);
 }
 
 void model_execute(struct model *model, const struct trace_step *steps, size_t count)
 {
 	struct mispredicts misses;
 
+	if (count >= LONG_BATCH && !model->lbr.kinds && span_execute(model, steps, count))
+		return;
 	misses.taken = false;
 	misses.nr_untaken = 0;
 	for (const struct trace_step *step = steps; step < steps + count; step++)
@@ -176,7 +78,7 @@ static void count_events(struct model *model, struct counter *counter, uint64_t 
 	while (events >= (uint64_t)counter->left) {
 		events -= counter->left;
 		counter->left = 0;
-		overflow(model, BIT(counter->bit));
+		counters_overflow(model, BIT(counter->bit));
 	}
 	counter->left -= events;
 }
@@ -185,7 +87,7 @@ void model_count(struct model *model, const struct trace_counts *counts)
 {
 	assert(!model->counts_mispredicts && !model->precise);
 
-	model->time += counts->of[TRACE_INSTRUCTION];
+	model->now.time += counts->of[TRACE_INSTRUCTION];
 	for (unsigned i = 0; i < model->nr_running; i++) {
 		uint64_t events = 0;
 
@@ -203,9 +105,9 @@ static void pass_time(struct model *model, const struct counter *counter, uint64
 
 	if (seen)
 		model->time_per_event =
-			(double)(model->time - model->time_at_stretch) / (double)seen;
-	model->time += (uint64_t)(model->time_per_event * (double)events);
-	model->time_at_stretch = model->time;
+			(double)(model->now.time - model->time_at_stretch) / (double)seen;
+	model->now.time += (uint64_t)(model->time_per_event * (double)events);
+	model->time_at_stretch = model->now.time;
 }
 
 void model_skip(struct model *model, unsigned kinds, uint64_t events)
@@ -230,7 +132,8 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events)
 
 uint64_t model_headroom(const struct model *model)
 {
-	uint64_t least = model->next_tick > model->time ? model->next_tick - model->time : 1;
+	uint64_t least =
+		model->next_tick > model->now.time ? model->next_tick - model->now.time : 1;
 
 	for (unsigned i = 0; i < model->nr_running; i++)
 		if ((uint64_t)model->running[i]->left < least)
@@ -240,13 +143,13 @@ uint64_t model_headroom(const struct model *model)
 
 uint64_t model_time(const struct model *model)
 {
-	return model->time;
+	return model->now.time;
 }
 
 void model_wait_until(struct model *model, uint64_t time)
 {
-	if (time <= model->time)
+	if (time <= model->now.time)
 		return;
-	model->time_at_stretch += time - model->time;
-	model->time = time;
+	model->time_at_stretch += time - model->now.time;
+	model->now.time = time;
 }

@@ -1,0 +1,193 @@
+/* Searches a set a row at a time, with the widest vectors that the host has. */
+#include "model/memory/cache.h"
+
+#include <assert.h>
+#include <immintrin.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define AVX2   __attribute__((target("avx2")))
+#define AVX512 __attribute__((target("avx512f")))
+
+/*
+ * Each width has two operations on a row. equal() gives a bit for each number that is @value, and
+ * least() gives the least of the ages with @padding laid over them.
+ */
+
+INLINE unsigned equal_sse2(const uint32_t *row, uint32_t value)
+{
+	const __m128i *parts = (const __m128i *)row, wanted = _mm_set1_epi32((int)value);
+
+	return _mm_movemask_epi8(
+		_mm_packs_epi16(_mm_packs_epi32(_mm_cmpeq_epi32(parts[0], wanted),
+						_mm_cmpeq_epi32(parts[1], wanted)),
+				_mm_packs_epi32(_mm_cmpeq_epi32(parts[2], wanted),
+						_mm_cmpeq_epi32(parts[3], wanted))));
+}
+
+INLINE __m128i min_sse2(__m128i a, __m128i b)
+{
+	return a ^ ((a ^ b) & _mm_cmpgt_epi32(a, b));
+}
+
+INLINE uint32_t least_sse2(const uint32_t *row, const uint32_t *padding)
+{
+	const __m128i *ages = (const __m128i *)row, *over = (const __m128i *)padding;
+	__m128i least = min_sse2(min_sse2(ages[0] | over[0], ages[1] | over[1]),
+				 min_sse2(ages[2] | over[2], ages[3] | over[3]));
+
+	least = min_sse2(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(1, 0, 3, 2)));
+	return _mm_cvtsi128_si32(min_sse2(least, _mm_srli_epi64(least, 32)));
+}
+
+INLINE AVX2 unsigned equal_avx2(const uint32_t *row, uint32_t value)
+{
+	const __m256i *parts = (const __m256i *)row, wanted = _mm256_set1_epi32((int)value);
+
+	return _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(parts[0], wanted)) |
+	       _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(parts[1], wanted)) << 8;
+}
+
+INLINE AVX2 uint32_t least_avx2(const uint32_t *row, const uint32_t *padding)
+{
+	const __m256i *ages = (const __m256i *)row, *over = (const __m256i *)padding;
+	__m256i both = _mm256_min_epi32(ages[0] | over[0], ages[1] | over[1]);
+	__m128i least =
+		_mm_min_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+
+	least = _mm_min_epi32(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(1, 0, 3, 2)));
+	return _mm_cvtsi128_si32(_mm_min_epi32(least, _mm_srli_epi64(least, 32)));
+}
+
+INLINE AVX512 unsigned equal_avx512(const uint32_t *row, uint32_t value)
+{
+	return _mm512_cmpeq_epi32_mask(_mm512_load_si512(row), _mm512_set1_epi32((int)value));
+}
+
+INLINE AVX512 uint32_t least_avx512(const uint32_t *row, const uint32_t *padding)
+{
+	return _mm512_reduce_min_epi32(_mm512_load_si512(row) | _mm512_load_si512(padding));
+}
+
+struct row_operations {
+	unsigned (*equal)(const uint32_t *row, uint32_t value);
+	uint32_t (*least)(const uint32_t *row, const uint32_t *padding);
+};
+
+/* Padding comes last in a row, so the first way of the least age is one that exists. */
+INLINE uint32_t oldest(const struct cache *cache, uint32_t first, struct row_operations with)
+{
+	uint32_t best = first, best_age = with.least(cache->ages + first, cache->padding);
+
+	for (uint32_t way = CACHE_ROW; way < cache->stride; way += CACHE_ROW) {
+		uint32_t age = with.least(cache->ages + first + way, cache->padding + way);
+
+		best = age < best_age ? first + way : best;
+		best_age = MIN(age, best_age);
+	}
+	return best + __builtin_ctz(with.equal(cache->ages + best, best_age));
+}
+
+INLINE struct lookup search(const struct cache *cache, uint64_t key, struct row_operations with)
+{
+	uint32_t first = cache_set_of(cache, key) * cache->stride, row = first;
+	unsigned note = key >> 32 | NOTE_VALID;
+
+	do {
+		for (unsigned ways = with.equal(cache->tags + row, key); ways; ways &= ways - 1) {
+			uint32_t slot = row + __builtin_ctz(ways);
+
+			if ((cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == note)
+				return (struct lookup){ slot, true };
+		}
+		row += CACHE_ROW;
+	} while (row < first + cache->stride);
+	return (struct lookup){ oldest(cache, first, with), false };
+}
+
+static struct lookup search_sse2(const struct cache *cache, uint64_t key)
+{
+	return search(cache, key, (struct row_operations){ equal_sse2, least_sse2 });
+}
+
+static AVX2 struct lookup search_avx2(const struct cache *cache, uint64_t key)
+{
+	return search(cache, key, (struct row_operations){ equal_avx2, least_avx2 });
+}
+
+static AVX512 struct lookup search_avx512(const struct cache *cache, uint64_t key)
+{
+	return search(cache, key, (struct row_operations){ equal_avx512, least_avx512 });
+}
+
+enum vectors vectors_widest(void)
+{
+	if (__builtin_cpu_supports("avx512f"))
+		return VECTORS_AVX512;
+	return __builtin_cpu_supports("avx2") ? VECTORS_AVX2 : VECTORS_SSE2;
+}
+
+void *lazy_new(size_t size)
+{
+	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	assert(start != MAP_FAILED && "out of memory");
+	return start;
+}
+
+void lazy_free(void *start, size_t size)
+{
+	munmap(start, size);
+}
+
+static size_t room_for(const struct cache *cache)
+{
+	return cache->stride * sizeof(*cache->padding) +
+	       ((size_t)cache->nr_slots + CACHE_ROW) *
+		       (sizeof(*cache->tags) + sizeof(*cache->ages) + sizeof(*cache->notes));
+}
+
+void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors vectors)
+{
+	cache->search = vectors == VECTORS_AVX512 ? search_avx512
+			: vectors == VECTORS_AVX2 ? search_avx2
+						  : search_sse2;
+	cache->ways = geometry.ways;
+	cache->nr_sets = geometry.entries / geometry.ways;
+	cache->stride = roundup(cache->ways, CACHE_ROW);
+	cache->nr_slots = cache->nr_sets * cache->stride;
+	cache->padding = lazy_new(room_for(cache));
+	cache->tags = cache->padding + cache->stride;
+	cache->ages = cache->tags + cache->nr_slots + CACHE_ROW;
+	cache->notes = (uint16_t *)(cache->ages + cache->nr_slots + CACHE_ROW);
+	for (uint32_t way = cache->ways; way < cache->stride; way++)
+		cache->padding[way] = INT32_MAX;
+}
+
+void cache_release(struct cache *cache)
+{
+	lazy_free(cache->padding, room_for(cache));
+}
+
+static void rank(uint32_t *ages, uint32_t ways)
+{
+	uint32_t old[CACHE_MAX_WAYS];
+
+	memcpy(old, ages, ways * sizeof(*ages));
+	for (uint32_t way = 0; way < ways; way++) {
+		if (!old[way])
+			continue;
+		ages[way] = 0;
+		for (uint32_t other = 0; other < ways; other++)
+			ages[way] += old[other] <= old[way];
+	}
+}
+
+void cache_rejuvenate(struct cache *cache)
+{
+	for (uint32_t first = 0; first < cache->nr_slots; first += cache->stride)
+		rank(cache->ages + first, cache->ways);
+}

@@ -1,0 +1,37 @@
+/*
+ * The L2 prefetcher. It follows one stream in each recent page, and hands it on to the next page.
+ * A line arrives at once, so it need not run far ahead.
+ */
+#include <stdlib.h>
+
+#include "model/memory/hierarchy.h"
+
+#define DENSE_STEP 2 /* up to this many lines, steps need only agree in their direction */
+
+static struct stream *stream_of(struct hierarchy *core, uint64_t line)
+{
+	return &core->streams[scramble(line >> LINE_TO_PAGE) >> (64 - STREAM_BITS)];
+}
+
+static void run_ahead(struct hierarchy *core, struct stream stream, int64_t distance)
+{
+	uint64_t line = (stream.line + distance) & TRACE_ADDRESS_MASK >> CACHE_LINE_SHIFT;
+
+	*stream_of(core, line) = stream;
+	hierarchy_prefetch(core, line);
+}
+
+void prefetcher_follow(struct hierarchy *core, uint64_t line)
+{
+	struct stream *stream = stream_of(core, line);
+	int64_t before = stream->step, step = (int64_t)(line - stream->line);
+	struct stream now = { line, step };
+
+	*stream = now;
+	if (llabs(step) <= DENSE_STEP && llabs(before) <= DENSE_STEP && step * before > 0) {
+		for (int64_t ahead = 1; ahead <= DENSE_STEP; ahead++)
+			run_ahead(core, now, step > 0 ? ahead : -ahead);
+	} else if (step == before && step && llabs(step) < LINES_PER_PAGE) {
+		run_ahead(core, now, step);
+	}
+}

@@ -1,0 +1,143 @@
+/* Reads a passage: in bulk with vectors, or one access at a time. */
+#include "model/passage.h"
+
+#include <emmintrin.h>
+#include <sys/param.h>
+
+#define LOAD_SHIFT  (TRACE_TAG_SHIFT + __builtin_ctz(TAG_LOAD))
+#define STORE_SHIFT (TRACE_TAG_SHIFT + __builtin_ctz(TAG_STORE))
+
+#define PATHS_IN_16_BITS (UINT16_MAX / TRACE_MAX_PATH)
+#define WORDS_AT_ONCE	 8
+
+static size_t add_paths(const struct trace_step *steps, size_t count, struct trace_counts *counts)
+{
+	__m128i zero = _mm_setzero_si128(), low = zero, high = zero;
+	uint16_t sums[16];
+	size_t nr_words = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		__m128i bytes = _mm_loadu_si128((const __m128i *)steps[i].path->counts);
+
+		low = _mm_add_epi16(low, _mm_unpacklo_epi8(bytes, zero));
+		high = _mm_add_epi16(high, _mm_unpackhi_epi8(bytes, zero));
+		nr_words += steps[i].path->nr_words;
+	}
+	_mm_storeu_si128((__m128i *)sums, low);
+	_mm_storeu_si128((__m128i *)sums + 1, high);
+	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
+		counts->of[kind] += sums[kind];
+	return nr_words;
+}
+
+size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts)
+{
+	size_t nr_words = 0;
+
+	*counts = (struct trace_counts){ 0 };
+	for (size_t done = 0; done < count; done += PATHS_IN_16_BITS)
+		nr_words += add_paths(steps + done, MIN(count - done, PATHS_IN_16_BITS), counts);
+	return nr_words;
+}
+
+/* Takes every word for plain. The compiler makes vectors of a loop that leaves no remainder. */
+__attribute__((target_clones("avx512f", "avx2", "default"))) static void
+count_tags(const uint64_t *words, size_t count, struct span *span)
+{
+	uint64_t loads = 0, stores = 0;
+	size_t bulk = count - count % WORDS_AT_ONCE;
+
+	for (size_t i = 0; i < bulk; i++) {
+		loads += words[i] >> LOAD_SHIFT & 1;
+		stores += words[i] >> STORE_SHIFT & 1;
+	}
+	for (size_t i = bulk; i < count; i++) {
+		loads += words[i] >> LOAD_SHIFT & 1;
+		stores += words[i] >> STORE_SHIFT & 1;
+	}
+	span->plain_loads = loads;
+	span->plain_stores = stores;
+}
+
+static void discount_outcomes(const uint64_t *words, struct span *span)
+{
+	uint64_t loads = 0, stores = 0;
+	uint32_t previous = UINT32_MAX;
+
+	for (size_t i = 0; i < span->nr_outcomes; i++) {
+		uint32_t index = span->outcomes[i].word;
+		uint64_t is_first = index != previous;
+
+		loads += words[index] >> LOAD_SHIFT & is_first;
+		stores += words[index] >> STORE_SHIFT & is_first;
+		previous = index;
+	}
+	span->plain_loads -= loads;
+	span->plain_stores -= stores;
+}
+
+uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words)
+{
+	const struct outcome *outcomes = passage->outcomes;
+	size_t i = place->outcome, end = place->word + nr_words;
+	uint64_t stall = 0;
+
+	for (; i < passage->nr_outcomes && outcomes[i].word < end; i++)
+		stall += outcomes[i].stall * outcomes[i].count;
+	place->word = end;
+	place->outcome = i;
+	return stall;
+}
+
+void passage_sum(const struct passage *passage, struct place from, size_t count, struct span *span)
+{
+	size_t nr_words = paths_sum(passage->batch.steps + from.step, count, &span->counts);
+
+	span->from = span->to = from;
+	span->to.step += count;
+	span->stall = passage_pass_words(passage, &span->to, nr_words) +
+		      passage->penalties[span->to.step] - passage->penalties[from.step];
+	span->outcomes = passage->outcomes + from.outcome;
+	span->nr_outcomes = span->to.outcome - from.outcome;
+	count_tags(passage->batch.words + from.word, nr_words, span);
+	discount_outcomes(passage->batch.words, span);
+}
+
+static bool outcome_is_next(const struct access_reader *reader)
+{
+	const struct passage *passage = reader->passage;
+
+	return reader->place.outcome < passage->nr_outcomes &&
+	       passage->outcomes[reader->place.outcome].word == reader->place.word;
+}
+
+/* The next part of the present word. It may have a count of 0. */
+static struct outcome next_part(struct access_reader *reader)
+{
+	const struct passage *passage = reader->passage;
+	uint64_t word = passage->batch.words[reader->place.word];
+	struct outcome part = { .address = word & TRACE_ADDRESS_MASK,
+				.latency = passage->plain_latency };
+
+	if (outcome_is_next(reader)) {
+		part = passage->outcomes[reader->place.outcome++];
+		reader->place.word += !outcome_is_next(reader);
+		return part;
+	}
+	part.facts = reader->has_read ? PLAIN_STORE : PLAIN_LOAD;
+	part.count = word >> (reader->has_read ? STORE_SHIFT : LOAD_SHIFT) & 1;
+	reader->place.word += reader->has_read;
+	reader->has_read = !reader->has_read;
+	return part;
+}
+
+bool passage_next_access(struct access_reader *reader, struct outcome *access)
+{
+	while (reader->place.word < reader->end) {
+		*access = next_part(reader);
+		if (access->count)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,65 @@
+/* What became of a batch of the trace in a processor, and the sums of any part of it. */
+#ifndef SKIDLESS_MODEL_PASSAGE_H
+#define SKIDLESS_MODEL_PASSAGE_H
+
+#include "arch/memory.h"
+#include "trace/access.h"
+
+/* A word of the trace that has no outcomes is a plain load, a plain store, both or neither. */
+#define PLAIN_LOAD  (ACCESS_LOAD | ACCESS_L1)
+#define PLAIN_STORE (ACCESS_STORE | ACCESS_L1)
+
+/* Accesses that fared alike: one at @address, and the others at the starts of the next lines. */
+struct outcome {
+	uint64_t address;
+	uint64_t count;
+	uint32_t word;	  /* its index in the batch */
+	uint32_t latency; /* in cycles, as is the next */
+	uint32_t stall;	  /* what each of them adds to the thread's time */
+	uint16_t facts;	  /* enum access_fact */
+};
+
+/* A place between two instructions: the indices of what comes next. */
+struct place {
+	size_t step, word, outcome;
+};
+
+/* Paths in a row, added up. */
+struct span {
+	struct place from, to;
+	struct trace_counts counts;
+	uint64_t plain_loads, plain_stores;
+	uint64_t stall;			/* cycles lost to accesses and mispredicts */
+	const struct outcome *outcomes; /* only their facts, latencies and counts are of use */
+	size_t nr_outcomes;
+};
+
+struct passage {
+	bool contended; /* an access met a line that another thread had, and one of them wrote it */
+
+	struct trace_batch batch;
+	const struct outcome *outcomes; /* in the order of their words */
+	size_t nr_outcomes;
+	unsigned plain_latency;
+	uint32_t penalties[TRACE_MAX_BATCH + 1]; /* cycles lost to mispredicts before each step */
+	struct span whole;
+};
+
+/* Sums the instructions of @count paths by kind, and returns the number of their words. */
+size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts);
+/* Sums the @count paths after @from. */
+void passage_sum(const struct passage *passage, struct place from, size_t count, struct span *span);
+/* Moves @place past @nr_words, and returns the cycles that their accesses lose. */
+uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words);
+
+/* Goes through the accesses of some words, plain ones too. */
+struct access_reader {
+	const struct passage *passage;
+	struct place place;
+	size_t end;    /* the index of the word after them */
+	bool has_read; /* the load of the present word is behind us */
+};
+
+bool passage_next_access(struct access_reader *reader, struct outcome *access);
+
+#endif

@@ -1,0 +1,190 @@
+/*
+ * Retires many paths at once where nothing happens on the way but counting. Where something does,
+ * it narrows down to the path.
+ */
+#include <sys/param.h>
+
+#include "model/state.h"
+
+#define PARTS 8 /* into which a span is split */
+
+struct moment moment_after(const struct model *model, uint64_t instructions, uint64_t stall)
+{
+	const struct timing *timing = model->config.timing;
+	struct moment then = model->now;
+
+	if (!timing) {
+		then.time += instructions;
+		return then;
+	}
+	then.slots += instructions + stall * timing->width;
+	then.cycles = then.slots / timing->width;
+	then.time += then.cycles * TSC_PER_MICROSECOND / timing->megahertz -
+		     model->now.cycles * TSC_PER_MICROSECOND / timing->megahertz;
+	return then;
+}
+
+static inline void predict(struct model *model, const struct trace_step *step,
+			   struct mispredicts *misses)
+{
+	misses->taken = false;
+	misses->nr_untaken = 0;
+	if (model->predictor)
+		predictor_run(model->predictor, step, misses);
+}
+
+static uint64_t instructions_of(const struct trace_counts *counts, unsigned kinds)
+{
+	uint64_t sum = 0;
+
+	for (; kinds; kinds &= kinds - 1)
+		sum += counts->of[__builtin_ctz(kinds)];
+	return sum;
+}
+
+static uint64_t accesses_in(const struct model *model, const struct counter *counter,
+			    const struct span *span, unsigned plain_latency)
+{
+	uint64_t sum =
+		span->plain_loads * counter_takes(model, counter, PLAIN_LOAD, plain_latency) +
+		span->plain_stores * counter_takes(model, counter, PLAIN_STORE, plain_latency);
+
+	for (size_t i = 0; i < span->nr_outcomes; i++)
+		sum += span->outcomes[i].count * counter_takes(model, counter,
+							       span->outcomes[i].facts,
+							       span->outcomes[i].latency);
+	return sum;
+}
+
+/*
+ * Counts all of @span but its mispredicts, and sets @then to its end. If a counter might overflow
+ * or a tick is due, counts nothing and returns false.
+ */
+static bool count_span(struct model *model, const struct span *span, unsigned plain_latency,
+		       struct moment *then)
+{
+	uint64_t events[MAX_COUNTERS];
+	unsigned nr_running = model->nr_running;
+
+	*then = moment_after(model, span->counts.of[TRACE_INSTRUCTION], span->stall);
+	if (then->time >= model->next_tick || (model->lbr.logging && model->lbr.kinds))
+		return false;
+	for (unsigned i = 0; i < nr_running; i++) {
+		const struct counter *counter = model->running[i];
+
+		if (!meaning_needs_memory(counter->meaning))
+			events[i] = instructions_of(&span->counts, counter->meaning->kinds);
+		else if (counter->meaning->source == EVENT_CYCLES)
+			events[i] = then->cycles - model->now.cycles;
+		else
+			events[i] = accesses_in(model, counter, span, plain_latency);
+		if (events[i] >= (uint64_t)counter->left)
+			return false;
+	}
+	for (unsigned i = 0; i < nr_running; i++)
+		if (model->running[i]->meaning->source != EVENT_MISPREDICTED)
+			model->running[i]->left -= (int64_t)events[i];
+	return true;
+}
+
+static void count_mispredicts(struct model *model, const struct trace_counts *missed)
+{
+	for (unsigned i = 0; i < model->nr_running; i++) {
+		struct counter *counter = model->running[i];
+
+		if (counter->meaning->source == EVENT_MISPREDICTED)
+			counter->left -= (int64_t)instructions_of(missed, counter->meaning->kinds);
+	}
+}
+
+/* Moves the cycles on to the end of the path at @place, for the LBR to read. */
+static void pass_path(struct model *model, const struct passage *passage, struct place *place)
+{
+	const struct trace_path *path = passage->batch.steps[place->step].path;
+	unsigned width = model->config.timing->width;
+	uint64_t stall = passage_pass_words(passage, place, path->nr_words) +
+			 passage->penalties[place->step + 1] - passage->penalties[place->step];
+
+	place->step++;
+	model->now.slots += path->counts[TRACE_INSTRUCTION] + stall * width;
+	model->now.cycles = model->now.slots / width;
+}
+
+/* The predictor and the LBR have to see each path. @passage is NULL if there is none. */
+static void follow_branches(struct model *model, const struct trace_step *steps,
+			    const struct span *span, const struct passage *passage)
+{
+	bool is_timed = passage && model->config.timing && model->lbr.kinds;
+	struct trace_counts missed = { 0 };
+	struct place place = span->from;
+	struct mispredicts misses;
+
+	for (size_t i = span->from.step; i < span->to.step; i++) {
+		predict(model, &steps[i], &misses);
+		missed.of[steps[i].path->taken] += misses.taken;
+		missed.of[TRACE_COND_NOT_TAKEN] += misses.nr_untaken;
+		if (is_timed)
+			pass_path(model, passage, &place);
+		lbr_log(model, &steps[i], misses.taken);
+	}
+	count_mispredicts(model, &missed);
+}
+
+static bool retire_at_once(struct model *model, const struct trace_step *steps,
+			   const struct span *span, const struct passage *passage)
+{
+	struct moment then;
+
+	if (!count_span(model, span, passage ? passage->plain_latency : 0, &then))
+		return false;
+	if (model->predictor || model->lbr.kinds)
+		follow_branches(model, steps, span, passage);
+	model->now = then;
+	return true;
+}
+
+bool span_execute(struct model *model, const struct trace_step *steps, size_t count)
+{
+	struct span span = { .to.step = count };
+
+	paths_sum(steps, count, &span.counts);
+	return retire_at_once(model, steps, &span, NULL);
+}
+
+static void retire_path(struct model *model, const struct passage *passage, struct place place)
+{
+	const struct trace_step *step = &passage->batch.steps[place.step];
+	struct mispredicts misses;
+
+	predict(model, step, &misses);
+	walk_passage(model, passage, place, &misses);
+	check_timer(model, step);
+}
+
+/* Takes smaller bites after each that fails, and larger ones once it is past the trouble. */
+static void retire_in_parts(struct model *model, const struct passage *passage)
+{
+	size_t count = passage->batch.count, bite = howmany(count, PARTS);
+	struct place place = { 0 };
+	struct span span;
+
+	while (place.step < count) {
+		passage_sum(passage, place, MIN(bite, count - place.step), &span);
+		if (retire_at_once(model, passage->batch.steps, &span, passage)) {
+			place = span.to;
+			bite *= 2;
+		} else if (span.to.step - place.step > 1) {
+			bite = howmany(span.to.step - place.step, PARTS);
+		} else {
+			retire_path(model, passage, place);
+			place = span.to;
+			bite = PARTS;
+		}
+	}
+}
+
+void model_retire(struct model *model, const struct passage *passage)
+{
+	if (!retire_at_once(model, passage->batch.steps, &passage->whole, passage))
+		retire_in_parts(model, passage);
+}
