@@ -5,7 +5,6 @@
 #define STORE	ACCESS_STORE
 #define DEMAND	(LOAD | STORE)
 #define ANY	(DEMAND | ACCESS_PREFETCH)
-#define RFO	ACCESS_FOR_OWNERSHIP
 #define L1	ACCESS_L1
 #define L2	ACCESS_L2
 #define L3	ACCESS_L3
@@ -15,6 +14,9 @@
 #define DTLB	ACCESS_DTLB_MISS
 #define STLB	ACCESS_STLB_MISS
 #define UNNAMED ""
+
+/* These ask for ownership. Any other instruction that reads and then writes misses as a read. */
+#define RFO (STORE | ACCESS_LOCKED)
 
 /* clang-format off */
 #define OF(source, name, config)	{ name, config, source, 0, 0, 0, 0 }
@@ -64,16 +66,16 @@
 	WITHOUT("mem_load_retired.l2_miss", 0x10d1, LOAD, L1 | L2), \
 	WITH("mem_load_retired.l3_miss", 0x20d1, LOAD, MEMORY), \
 	WITHOUT("l1d.replacement", replacement, ANY, L1), \
-	WITHOUT("l2_rqsts.all_demand_data_rd", 0xe124, LOAD, L1 | RFO), \
-	ACCESSES("l2_rqsts.demand_data_rd_hit", (l2_hit) | 0x0124, LOAD, L2, RFO), \
-	WITHOUT("l2_rqsts.demand_data_rd_miss", 0x2124, LOAD, L1 | L2 | RFO), \
-	ACCESSES("l2_rqsts.rfo_hit", (l2_hit) | 0x0224, DEMAND, RFO, L3 | MEMORY), \
-	ACCESSES("l2_rqsts.rfo_miss", 0x2224, DEMAND, RFO, L2)
+	WITHOUT("l2_rqsts.all_demand_data_rd", 0xe124, LOAD, L1 | ACCESS_LOCKED), \
+	ACCESSES("l2_rqsts.demand_data_rd_hit", (l2_hit) | 0x0124, LOAD, L2, ACCESS_LOCKED), \
+	WITHOUT("l2_rqsts.demand_data_rd_miss", 0x2124, LOAD, L1 | L2 | ACCESS_LOCKED), \
+	ACCESSES("l2_rqsts.rfo_hit", (l2_hit) | 0x0224, DEMAND, RFO, L1 | L3 | MEMORY), \
+	ACCESSES("l2_rqsts.rfo_miss", 0x2224, DEMAND, RFO, L1 | L2)
 
 /* Up to Redwood Cove. */
 #define SKYLAKE(hit, hitm) \
 	BIG_CORE(0x01d1, 0x0151, 0xc000), \
-	WITH("l2_rqsts.all_rfo", 0xe224, DEMAND, RFO), \
+	ACCESSES("l2_rqsts.all_rfo", 0xe224, DEMAND, RFO, L1), \
 	WITHOUT("l2_rqsts.all_demand_miss", 0x2724, DEMAND, L1 | L2), \
 	WITH("mem_load_l3_hit_retired." hit, 0x02d2, LOAD, HIT), \
 	WITH("mem_load_l3_hit_retired." hitm, 0x04d2, LOAD, HITM), \
@@ -111,14 +113,14 @@ const struct event_meaning sandy_bridge_memory_meanings[] = {
 	ACCESSES("mem_load_uops_llc_hit_retired.xsnp_none", 0x08d2, LOAD, L3, HIT | HITM),
 	WITH("mem_load_uops_misc_retired.llc_miss", 0x02d4, LOAD, MEMORY),
 	WITHOUT("l1d.replacement", 0x0151, ANY, L1),
-	WITH("l1d.allocated_in_m", 0x0251, DEMAND, RFO),
+	ACCESSES("l1d.allocated_in_m", 0x0251, DEMAND, RFO, L1),
 	/* Modified lines that leave L1; the model counts each as it comes in to be written. */
-	WITH(UNNAMED, 0x0851, DEMAND, RFO),
-	ACCESSES("l2_rqsts.demand_data_rd_hit", 0x0124, LOAD, L2, RFO),
-	WITHOUT("l2_rqsts.all_demand_data_rd", 0x0324, LOAD, L1 | RFO),
-	ACCESSES("l2_rqsts.rfo_hit", 0x0424, DEMAND, RFO, L3 | MEMORY),
-	ACCESSES("l2_rqsts.rfo_miss", 0x0824, DEMAND, RFO, L2),
-	WITH("l2_rqsts.all_rfo", 0x0c24, DEMAND, RFO),
+	ACCESSES(UNNAMED, 0x0851, DEMAND, RFO, L1),
+	ACCESSES("l2_rqsts.demand_data_rd_hit", 0x0124, LOAD, L2, ACCESS_LOCKED),
+	WITHOUT("l2_rqsts.all_demand_data_rd", 0x0324, LOAD, L1 | ACCESS_LOCKED),
+	ACCESSES("l2_rqsts.rfo_hit", 0x0424, DEMAND, RFO, L1 | L3 | MEMORY),
+	ACCESSES("l2_rqsts.rfo_miss", 0x0824, DEMAND, RFO, L1 | L2),
+	ACCESSES("l2_rqsts.all_rfo", 0x0c24, DEMAND, RFO, L1),
 	WITH("dtlb_load_misses.miss_causes_a_walk", 0x0108, LOAD, STLB),
 	WITH("dtlb_load_misses.walk_completed", 0x0208, LOAD, STLB),
 	ACCESSES("dtlb_load_misses.stlb_hit", 0x1008, LOAD, DTLB, STLB),
@@ -192,11 +194,11 @@ const struct event_meaning skymont_memory_meanings[] = { E_CORE(L1), CRESTMONT_L
 
 const struct event_meaning darkmont_memory_meanings[] = {
 	E_CORE_WITH_L3,
-	WITHOUT("l2_request.demand_data_rd", 0xc124, LOAD, L1 | RFO),
-	ACCESSES("l2_request.demand_data_rd_hit", 0x8124, LOAD, L2, RFO),
-	WITHOUT("l2_request.demand_data_rd_miss", 0x4124, LOAD, L1 | L2 | RFO),
-	WITH("l2_request.demand_rfo", 0xc224, DEMAND, RFO),
-	ACCESSES("l2_request.demand_rfo_hit", 0x8224, DEMAND, RFO, L3 | MEMORY),
-	ACCESSES("l2_request.demand_rfo_miss", 0x4224, DEMAND, RFO, L2),
+	WITHOUT("l2_request.demand_data_rd", 0xc124, LOAD, L1 | ACCESS_LOCKED),
+	ACCESSES("l2_request.demand_data_rd_hit", 0x8124, LOAD, L2, ACCESS_LOCKED),
+	WITHOUT("l2_request.demand_data_rd_miss", 0x4124, LOAD, L1 | L2 | ACCESS_LOCKED),
+	ACCESSES("l2_request.demand_rfo", 0xc224, DEMAND, RFO, L1),
+	ACCESSES("l2_request.demand_rfo_hit", 0x8224, DEMAND, RFO, L1 | L3 | MEMORY),
+	ACCESSES("l2_request.demand_rfo_miss", 0x4224, DEMAND, RFO, L1 | L2),
 	{ 0 },
 };

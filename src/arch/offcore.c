@@ -75,7 +75,7 @@ bool offcore_matches(const struct cpu *cpu, uint64_t value, unsigned facts)
 	struct response response = response_to(cpu->offcore, facts);
 	uint64_t request = facts & ACCESS_PREFETCH ? cpu->offcore->software_prefetch : DEMAND_READ;
 
-	if (facts & (ACCESS_FOR_OWNERSHIP | ACCESS_STORE))
+	if (facts & (facts & ACCESS_PREFETCH ? ACCESS_FOR_OWNERSHIP : ACCESS_STORE | ACCESS_LOCKED))
 		request = FOR_OWNERSHIP;
 	if (!response.supplier || !(value & request))
 		return false;

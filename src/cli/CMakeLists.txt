@@ -3,8 +3,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
 	SOURCES counts.c decode.c decode_output.c
-		list.c options.c plan.c plan_output.c process.c record.c registers.c series.c
-		stat.c taps.c text.c text_file.c
+		list.c mem_record.c options.c plan.c plan_output.c process.c rates.c record.c
+		registers.c series.c stat.c taps.c text.c text_file.c
 	USES base arch driver events engine perfdata plan run
 	LIBRARIES PkgConfig::JANSSON m)
 

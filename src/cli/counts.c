@@ -7,7 +7,9 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "cli/rates.h"
 #include "cli/text.h"
+#include "run/geometry.h"
 
 #define NOT_COUNTED   "<not counted>" /* as in perf */
 #define NS_PER_SECOND 1e9
@@ -35,12 +37,19 @@ static double percent_running(struct stat_count count)
 	return is_estimated(count) ? 100 * (double)count.running / (double)count.enabled : 100;
 }
 
-static struct stat_count total_of(const struct counts *counts, size_t index)
-{
-	struct stat_count total = counts->times[index];
+struct totals {
+	struct stat_count of[RUN_MAX_EVENTS];
+};
 
-	total.count = series_mean(&counts->events[index]);
-	return total;
+static struct totals totals_of(const struct counts *counts)
+{
+	struct totals totals = { 0 };
+
+	for (size_t i = 0; i < counts->options->events->count; i++) {
+		totals.of[i] = counts->times[i];
+		totals.of[i].count = series_mean(&counts->events[i]);
+	}
+	return totals;
 }
 
 static double wall_seconds(const struct counts *counts)
@@ -66,9 +75,11 @@ static void print_heading(FILE *to, const struct counts *counts)
 
 /* Leaves the line open. */
 static void print_row(FILE *to, const struct event_list *events, size_t index,
-		      struct stat_count count)
+		      const struct stat_count *all)
 {
 	const struct event *event = &events->items[index];
+	struct rate rate = rate_of(events, all, index);
+	struct stat_count count = all[index];
 	size_t width = 0;
 
 	for (size_t i = 0; i < events->count; i++)
@@ -78,6 +89,8 @@ static void print_row(FILE *to, const struct event_list *events, size_t index,
 		event->name, kind_of(event, count));
 	if (is_estimated(count))
 		fprintf(to, " from %.2f%% of the time", percent_running(count));
+	if (rate.unit)
+		fprintf(to, "  # %6.2f%s%s", rate.value, *rate.unit == '%' ? "" : " ", rate.unit);
 }
 
 static void end_row(FILE *to, const struct counts *counts, const struct series *series)
@@ -93,7 +106,7 @@ static void print_thread(FILE *to, const struct event_list *events,
 	text_print(to, thread->task.name);
 	fprintf(to, "-%d (process %d)\n", thread->task.tid, thread->task.pid);
 	for (size_t i = 0; i < events->count; i++) {
-		print_row(to, events, i, thread->counts[i]);
+		print_row(to, events, i, thread->counts);
 		fputc('\n', to);
 	}
 	fputc('\n', to);
@@ -102,6 +115,7 @@ static void print_thread(FILE *to, const struct event_list *events,
 void counts_print_table(FILE *to, const struct counts *counts)
 {
 	const struct event_list *events = counts->options->events;
+	struct totals totals = totals_of(counts);
 
 	print_heading(to, counts);
 	for (size_t i = 0; i < counts->nr_threads; i++)
@@ -109,7 +123,7 @@ void counts_print_table(FILE *to, const struct counts *counts)
 	if (counts->nr_threads)
 		fputs("All threads\n", to);
 	for (size_t i = 0; i < events->count; i++) {
-		print_row(to, events, i, total_of(counts, i));
+		print_row(to, events, i, totals.of);
 		end_row(to, counts, &counts->events[i]);
 	}
 	fprintf(to, "\n%20.6f  seconds elapsed, measured with our overhead", wall_seconds(counts));
@@ -131,12 +145,14 @@ static void print_thread_column(FILE *to, const struct engine_task *task, const 
 	free(escaped);
 }
 
-/* The last two columns are perf's for a derived metric and its unit. */
+/* The last two columns are perf's for a derived metric and its unit; the kind ends the last. */
 static void print_columns(FILE *to, const struct counts *counts, size_t index,
-			  struct stat_count count, const char *separator)
+			  const struct stat_count *all, const char *separator)
 {
 	const struct event *event = &counts->options->events->items[index];
 	const char *quote = strstr(event->name, separator) ? "\"" : "";
+	struct rate rate = rate_of(counts->options->events, all, index);
+	struct stat_count count = all[index];
 
 	if (is_absent(count))
 		fprintf(to, NOT_COUNTED "%s%s", separator, separator);
@@ -148,36 +164,53 @@ static void print_columns(FILE *to, const struct counts *counts, size_t index,
 	fprintf(to, "%" PRIu64 "%s%.2f%s",
 		(uint64_t)((double)series_mean(&counts->wall_ns) * percent_running(count) / 100),
 		separator, percent_running(count), separator);
-	fprintf(to, "%s%s\n", separator, kind_of(event, count));
+	if (rate.unit)
+		fprintf(to, "%.2f%s%s %s\n", rate.value, separator, rate.unit,
+			kind_of(event, count));
+	else
+		fprintf(to, "%s%s\n", separator, kind_of(event, count));
 }
 
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
 {
+	struct totals totals = totals_of(counts);
+
 	for (size_t i = 0; i < counts->options->events->count; i++) {
 		if (!counts->nr_threads)
-			print_columns(to, counts, i, total_of(counts, i), separator);
+			print_columns(to, counts, i, totals.of, separator);
 		for (size_t t = 0; t < counts->nr_threads; t++) {
 			print_thread_column(to, &counts->threads[t].task, separator);
-			print_columns(to, counts, i, counts->threads[t].counts[i], separator);
+			print_columns(to, counts, i, counts->threads[t].counts, separator);
 		}
 	}
 }
 
-static json_t *count_to_json(const struct event *event, struct stat_count count)
+static json_t *count_to_json(const struct event_list *events, size_t index,
+			     const struct stat_count *all)
 {
-	return json_pack("{ss so ss sf}", "name", event->name, "count",
-			 is_absent(count) ? json_null() : json_integer(count.count), "kind",
-			 kind_of(event, count), "percent_running", percent_running(count));
+	const struct event *event = &events->items[index];
+	struct rate rate = rate_of(events, all, index);
+	struct stat_count count = all[index];
+	json_t *object =
+		json_pack("{ss so ss sf}", "name", event->name, "count",
+			  is_absent(count) ? json_null() : json_integer(count.count), "kind",
+			  kind_of(event, count), "percent_running", percent_running(count));
+
+	if (rate.unit)
+		json_object_set_new(object, "rate",
+				    json_pack("{sf ss}", "value", rate.value, "unit", rate.unit));
+	return object;
 }
 
 static json_t *totals_to_json(const struct counts *counts)
 {
 	const struct event_list *events = counts->options->events;
+	struct totals totals = totals_of(counts);
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < events->count; i++) {
 		const struct series *series = &counts->events[i];
-		json_t *event = count_to_json(&events->items[i], total_of(counts, i));
+		json_t *event = count_to_json(events, i, totals.of);
 
 		json_object_set_new(event, "min", json_integer(series->min));
 		json_object_set_new(event, "max", json_integer(series->max));
@@ -192,7 +225,7 @@ static json_t *thread_to_json(const struct event_list *events, const struct stat
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < events->count; i++)
-		json_array_append_new(list, count_to_json(&events->items[i], thread->counts[i]));
+		json_array_append_new(list, count_to_json(events, i, thread->counts));
 	return json_pack("{si si so so}", "pid", thread->task.pid, "tid", thread->task.tid, "name",
 			 text_to_json(thread->task.name), "events", list);
 }
@@ -234,6 +267,9 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	json_t *root = json_pack("{ss ss ss ss}", "skidless", SKIDLESS_VERSION, "pmu", "model",
 				 "model", counts->options->cpu->name, "ring", "user");
 
+	if (counts->used_geometry)
+		json_object_set_new(root, "cache",
+				    json_string(geometry_describe(counts->options->geometry).text));
 	json_object_set_new(root, "command", command_to_json(counts->options->argv));
 	json_object_set_new(
 		root, "exit_status",

@@ -15,7 +15,7 @@ struct counts {
 	struct series events[RUN_MAX_EVENTS];
 	struct stat_count times[RUN_MAX_EVENTS]; /* summed over the runs; without the counts */
 	uint64_t misses[ENGINE_NR_MISSES];	 /* summed over the runs */
-	bool randomised;
+	bool randomised, used_geometry;
 	const struct stat_thread *threads;
 	size_t nr_threads;
 };

@@ -15,6 +15,10 @@ static const struct command {
 } commands[] = {
 	{ "stat", command_stat, "count a program's instructions, branches, loads and stores" },
 	{ "record", command_record, "sample a program, with branch stacks, into a perf.data file" },
+	{ "mem record", command_mem_record,
+	  "sample loads and stores, with addresses and latencies" },
+	{ "c2c record", command_c2c_record,
+	  "sample them to find cache lines that threads fight over" },
 	{ "list", command_list, "show and search the events of a CPU" },
 	{ "plan", command_plan, "show how events fit a CPU's counters, or pack them into groups" },
 	{ "decode", command_decode, "print the records of a raw PEBS buffer" },

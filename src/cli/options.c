@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "cli/process.h"
 #include "cli/text.h"
+#include "run/geometry.h"
 #include "run/run.h"
 
 #define MAX_OPTIONS    32
@@ -20,6 +21,7 @@ enum {
 	OPTION_MODEL = 256,
 	OPTION_EVENT_LISTS,
 	OPTION_PMU,
+	OPTION_CACHE,
 	OPTION_FIRST_TAP,
 };
 
@@ -39,6 +41,11 @@ static const struct shared_option {
 	  "",
 	  "      --event-lists DIR      a copy of github.com/intel/perfmon, for all of\n"
 	  "                             Intel's names; by default $" LISTS_VARIABLE "\n" },
+	{ TAKES_PROGRAM,
+	  { "cache", required_argument, NULL, OPTION_CACHE },
+	  "",
+	  "      --cache LIST           other caches and TLBs, as SIZE[:WAYS[:CYCLES]]:\n"
+	  "                             L1=32K:8,L2=1M:16:14,L3=8M:16,dtlb=64,prefetch=off\n" },
 	{ TAKES_PROGRAM,
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
@@ -71,6 +78,7 @@ struct reader {
 	const char *lists;
 	size_t nr_words;
 	VECTOR(const char *) event_texts; /* read last, as they depend on the model */
+	VECTOR(const char *) cache_texts; /* likewise */
 };
 
 struct model_names {
@@ -165,6 +173,9 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 	case OPTION_EVENT_LISTS:
 		reader->lists = optarg;
 		return *optarg ? 0 : error_set(error, "--event-lists needs the name of a folder");
+	case OPTION_CACHE:
+		VECTOR_PUSH(&reader->cache_texts, optarg);
+		return 0;
 	case OPTION_PMU:
 		return take_pmu(optarg, error);
 	case 'h':
@@ -263,19 +274,24 @@ static int take_all(struct reader *reader, struct error *error)
 	return 0;
 }
 
+int options_check_modelled(const struct shared_options *shared, struct error *error)
+{
+	if (shared->events.count > RUN_MAX_EVENTS)
+		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
+	return events_check_modelled(&shared->events, shared->cpu, error);
+}
+
 int options_add_modelled(struct shared_options *shared, const char *text, struct error *error)
 {
 	struct event_list *events = &shared->events;
 
 	if (events_parse(events, shared->catalogue, text, error))
 		return -1;
-	if (events->count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
 	/* On the model every level is exact, and the highest only narrows counters and periods. */
 	for (struct event *event = events->items; event < events->items + events->count; event++)
 		if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
 			event->spec.precise--;
-	return events_check_modelled(events, shared->cpu, error);
+	return options_check_modelled(shared, error);
 }
 
 static const char *choose_lists(const struct reader *reader)
@@ -328,6 +344,17 @@ static int read_events_for_a_cpu(const struct reader *reader, struct error *erro
 	return read_events(reader, error);
 }
 
+static int read_geometry(const struct reader *reader, struct error *error)
+{
+	struct shared_options *shared = reader->shared;
+
+	shared->geometry = *shared->cpu->memory;
+	for (size_t i = 0; i < reader->cache_texts.count; i++)
+		if (geometry_parse(&shared->geometry, reader->cache_texts.items[i], error))
+			return -1;
+	return 0;
+}
+
 static int fail(const struct reader *reader, const struct error *error, int status)
 {
 	text_say("%s", error->message);
@@ -346,7 +373,7 @@ static int read_all(struct reader *reader)
 	}
 	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(reader, &error))
 		return fail(reader, &error, EXIT_FAILURE);
-	return OPTIONS_GO_ON;
+	return read_geometry(reader, &error) ? fail(reader, &error, EXIT_USAGE) : OPTIONS_GO_ON;
 }
 
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
@@ -368,6 +395,7 @@ int options_read(int argc, char **argv, const struct command_syntax *syntax, voi
 	};
 	status = read_all(&reader);
 	free(reader.event_texts.items);
+	free(reader.cache_texts.items);
 	if (status != OPTIONS_GO_ON)
 		options_free(shared);
 	return status;

@@ -20,7 +20,8 @@ enum command_takes {
 	TAKES_EVENTS = 1 << 2,	    /* -e; needs TAKES_EVENT_LISTS */
 	TAKES_OUTPUT = 1 << 3,	    /* -o */
 	TAKES_WORDS = 1 << 4,	    /* arguments that are not options, in any place */
-	TAKES_PROGRAM = 1 << 5,	    /* and --pmu; its events must be ones that the model produces */
+	TAKES_PROGRAM =
+		1 << 5, /* and --pmu and --cache; its events must be ones that the model produces */
 
 	TAKES_MEASUREMENT =
 		TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS | TAKES_OUTPUT | TAKES_PROGRAM,
@@ -48,7 +49,8 @@ struct shared_options {
 	char **program; /* with TAKES_PROGRAM */
 	char **words;	/* with TAKES_WORDS; ends with NULL */
 	const struct cpu *cpu;
-	bool smt;		    /* true, unless the command's take() clears it */
+	struct memory_geometry geometry; /* the CPU's, as --cache has changed it */
+	bool smt;			 /* true, unless the command's take() clears it */
 	bool wants_branch_counters; /* for the command's take() to set: it changes the default CPU
 				     */
 	const char *taps[NR_TAPS];  /* paths, or NULL */
@@ -68,6 +70,8 @@ void options_free(struct shared_options *shared);
 
 /* Adds events for the model to produce, such as a command's default ones. Returns 0 or -1. */
 int options_add_modelled(struct shared_options *shared, const char *text, struct error *error);
+/* The checks of that, for a list that has grown in another way. */
+int options_check_modelled(const struct shared_options *shared, struct error *error);
 
 /* Reads the @text of @option as a whole number, decimal or 0x. Returns 0 or -1. */
 int options_number(const char *option, const char *text, uint64_t min, uint64_t max,

@@ -1,32 +1,23 @@
 /* skidless record: samples a program into a perf.data file. */
+#include "cli/record.h"
+
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/process.h"
 #include "cli/registers.h"
 #include "cli/taps.h"
 #include "cli/text.h"
 #include "run/run.h"
 
-#define DEFAULT_OUTPUT "perf.data"
-#define MAX_FREQUENCY  1000000
-#define BYTES_PER_MB   1e6
+#define MAX_FREQUENCY 1000000
+#define BYTES_PER_MB  1e6
 
-enum {
-	OPTION_CALL_GRAPH = OPTION_FIRST_OWN
-};
-
-struct record_request {
-	struct shared_options shared;
-	uint64_t period, frequency, delay_ms, branch_filter, registers;
-	bool any_branch, call_graph;
-};
-
-static int take_option(void *user, int option, const char *value, struct error *error)
+int record_take_option(void *user, int option, const char *value, struct error *error)
 {
 	struct record_request *request = user;
 
@@ -45,6 +36,12 @@ static int take_option(void *user, int option, const char *value, struct error *
 		return 0;
 	case 'I':
 		return registers_parse(&request->registers, value, error);
+	case 'd':
+		request->addresses = true;
+		return 0;
+	case 'W':
+		request->weights = true;
+		return 0;
 	case 'D':
 		return options_number("-D", value, 0, INT_MAX, &request->delay_ms, error);
 	default:
@@ -58,45 +55,53 @@ static int take_option(void *user, int option, const char *value, struct error *
 	}
 }
 
-static const struct option names[] = {
-	{ "count", required_argument, NULL, 'c' },
-	{ "branch-any", no_argument, NULL, 'b' },
-	{ "branch-filter", required_argument, NULL, 'j' },
-	{ "delay", required_argument, NULL, 'D' },
-	{ "freq", required_argument, NULL, 'F' },
-	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
-	{ "intr-regs", optional_argument, NULL, 'I' },
-	{ 0 },
-};
+/* Loads and stores, as far as the user wants them. */
+static int add_memory_events(struct record_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+	uint64_t usual = request->seeks_sharing ? SHARING_LATENCY : DEFAULT_LOAD_LATENCY;
+	char loads[64];
 
-static const struct command_syntax syntax = {
-	.takes = TAKES_MEASUREMENT,
-	.letters = "c:F:bj:gI::D:",
-	.names = names,
-	.take = take_option,
-	.usage = "Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		 "Sample a program, its threads and its children into a perf.data file.\n"
-		 "\n"
-		 "  -e, --event LIST           what to sample; by default instructions, or taken\n"
-		 "                             branches with -b\n"
-		 "  -c, --count N              sample every Nth event; by default the period is\n"
-		 "                             random, and grows with the run to bound the file\n"
-		 "  -F, --freq N               take N samples a second of modelled time\n"
-		 "  -b, --branch-any           add the last taken branches to each sample\n"
-		 "  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
-		 "                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
-		 "                             counter, save_type, no_flags, no_cycles\n"
-		 "  -g, --call-graph lbr       add the call stack to each sample\n"
-		 "  -I, --intr-regs[=LIST]     add registers, such as ax,r8,flags,xmm0\n"
-		 "  -D, --delay MS             leave out the first MS milliseconds\n"
-		 "  -o, --output FILE          instead of " DEFAULT_OUTPUT
-		 "; an old one becomes FILE.old\n",
-	.examples =
-		"  skidless record -g -- ./prog && perf report\n"
-		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"
-		"  skidless record -e branch-misses:upp -c 1000 -o misses.data -- ./prog\n"
-		"  skidless record -j any_call,u -- make -j4\n",
-};
+	if (!shared->cpu->sources)
+		return events_refuse_memory(shared->cpu, error);
+	if (request->load_latency && request->operations == ACCESS_STORE)
+		return error_set(error, "--ldlat is for loads, which -t store leaves out");
+	snprintf(loads, sizeof(loads), "cpu/mem-loads,ldlat=%" PRIu64 "/upp",
+		 request->load_latency ?: usual);
+	if (request->operations != ACCESS_STORE && options_add_modelled(shared, loads, error))
+		return -1;
+	return request->operations == ACCESS_LOAD
+		       ? 0
+		       : options_add_modelled(shared, "cpu/mem-stores/upp", error);
+}
+
+static int add_default_events(struct record_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+
+	if ((request->addresses || request->weights) &&
+	    (!request->branch_filter || request->call_graph))
+		return add_memory_events(request, error);
+	return options_add_modelled(
+		shared, run_record_default_event(shared->cpu, request->branch_filter).text, error);
+}
+
+static int complete_events(struct record_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+
+	if (shared->events.count && (request->load_latency || request->operations))
+		return error_set(
+			error,
+			"--ldlat and -t choose the events; with -e, write cpu/mem-loads,ldlat=N/");
+	if (!shared->events.count && add_default_events(request, error))
+		return -1;
+	if (!request->addresses && !request->weights)
+		return 0;
+	if (events_add_companions(&shared->events, shared->catalogue, error))
+		return -1;
+	return options_check_modelled(shared, error);
+}
 
 static int complete_request(struct record_request *request, struct error *error)
 {
@@ -114,15 +119,12 @@ static int complete_request(struct record_request *request, struct error *error)
 	if (request->period && request->frequency)
 		return error_set(error, "-c and -F both set the period; give one");
 	if (!shared->output)
-		shared->output = DEFAULT_OUTPUT;
+		shared->output = RECORD_DEFAULT_OUTPUT;
 	if (!strcmp(shared->output, "-"))
 		return error_set(error,
 				 "cannot record to '-': standard output is the program's, and "
 				 "the optimisers cannot read perf's pipe format; name a file");
-	if (shared->events.count)
-		return 0;
-	return options_add_modelled(
-		shared, run_record_default_event(shared->cpu, request->branch_filter).text, error);
+	return complete_events(request, error);
 }
 
 /* @user is the width of the line on the terminal, which can only grow until it is wiped. */
@@ -153,6 +155,8 @@ static void describe_event(FILE *to, const struct record_options *options, size_
 {
 	const struct event *event = &options->events->items[index];
 
+	if (event->meaning->source == EVENT_COMPANION)
+		return;
 	if (recorded->period)
 		fprintf(to, "; 1 in %s of ", text_group_digits(recorded->period).text);
 	else if (recorded->samples)
@@ -196,10 +200,14 @@ static int record(const struct record_request *request, char **command_line, str
 	const struct record_options options = {
 		.argv = request->shared.program,
 		.cpu = request->shared.cpu,
+		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,
 		.period = request->period,
 		.frequency = request->frequency,
 		.registers = request->registers,
+		.addresses = request->addresses,
+		.weights = request->weights,
+		.dense = request->seeks_sharing || request->load_latency >= SHARING_LATENCY,
 		.taps = &taps->run,
 		.branch_filter = request->branch_filter,
 		.delay_ms = request->delay_ms,
@@ -222,22 +230,62 @@ static int record(const struct record_request *request, char **command_line, str
 	return taps_commit(taps, error) ? -1 : result.engine.status;
 }
 
-int command_record(int argc, char **argv)
+int record_command(int argc, char **argv, const struct command_syntax *syntax,
+		   struct record_request *request)
 {
-	struct record_request request = { 0 };
 	struct taps taps = { 0 };
 	struct error error;
 	int status;
 
 	process_prepare();
-	status = options_read(argc, argv, &syntax, &request, &request.shared);
+	status = options_read(argc, argv, syntax, request, &request->shared);
 	if (status != OPTIONS_GO_ON)
 		return status;
-	if (complete_request(&request, &error) || taps_open(&taps, &request.shared, &error))
+	if (complete_request(request, &error) || taps_open(&taps, &request->shared, &error))
 		status = -1;
 	else
-		status = record(&request, argv, &taps, &error);
+		status = record(request, argv, &taps, &error);
 	taps_close(&taps);
-	options_free(&request.shared);
+	options_free(&request->shared);
 	return status < 0 ? process_fail(&error) : process_end_like(status);
+}
+
+static const struct option names[] = {
+	RECORD_NAMES,
+	{ "branch-any", no_argument, NULL, 'b' },
+	{ "branch-filter", required_argument, NULL, 'j' },
+	{ "intr-regs", optional_argument, NULL, 'I' },
+	{ "data", no_argument, NULL, 'd' },
+	{ "weight", no_argument, NULL, 'W' },
+	{ 0 },
+};
+
+static const struct command_syntax record_syntax = {
+	.takes = TAKES_MEASUREMENT,
+	.letters = RECORD_LETTERS "bj:I::dW",
+	.names = names,
+	.take = record_take_option,
+	.usage =
+		"Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		"Sample a program, its threads and its children into a perf.data file.\n"
+		"\n"
+		"  -e, --event LIST           what to sample; by default instructions, or taken\n"
+		"                             branches with -b, or loads and stores with -d or -W\n"
+		"  -b, --branch-any           add the last taken branches to each sample\n"
+		"  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
+		"                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
+		"                             counter, save_type, no_flags, no_cycles\n"
+		"  -I, --intr-regs[=LIST]     add registers, such as ax,r8,flags,xmm0\n"
+		"  -d, --data                 add data addresses and where the data came from\n"
+		"  -W, --weight               add latencies\n" RECORD_USAGE,
+	.examples =
+		"  skidless record -g -- ./prog && perf report\n"
+		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"
+		"  skidless record -e branch-misses:upp -c 1000 -o misses.data -- ./prog\n"
+		"  skidless record -j any_call,u -- make -j4\n",
+};
+
+int command_record(int argc, char **argv)
+{
+	return record_command(argc, argv, &record_syntax, &(struct record_request){ 0 });
 }

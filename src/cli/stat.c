@@ -21,7 +21,7 @@ struct stat_request {
 	struct shared_options shared;
 	uint64_t repeats;
 	const char *separator; /* or NULL */
-	bool json, per_thread, multiplex;
+	bool json, detailed, per_thread, multiplex;
 };
 
 static int take_option(void *user, int option, const char *value, struct error *error)
@@ -34,6 +34,9 @@ static int take_option(void *user, int option, const char *value, struct error *
 	case 'x':
 		request->separator = strcmp(value, "\\t") ? value : "\t";
 		return *value ? 0 : error_set(error, "-x needs a separator, such as -x,");
+	case 'd':
+		request->detailed = true;
+		return 0;
 	case 'j':
 		request->json = true;
 		return 0;
@@ -47,6 +50,7 @@ static int take_option(void *user, int option, const char *value, struct error *
 }
 
 static const struct option names[] = {
+	{ "detailed", no_argument, NULL, 'd' },
 	{ "repeat", required_argument, NULL, 'r' },
 	{ "field-separator", required_argument, NULL, 'x' },
 	{ "json", no_argument, NULL, 'j' },
@@ -58,48 +62,88 @@ static const struct option names[] = {
 
 static const struct command_syntax syntax = {
 	.takes = TAKES_MEASUREMENT,
-	.letters = "r:x:j",
+	.letters = "dr:x:j",
 	.names = names,
 	.take = take_option,
-	.usage = "Usage: skidless stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		 "Count the events of a program, its threads and its children.\n"
-		 "\n"
-		 "  -e, --event LIST           what to count; by default the main exact events\n"
-		 "  -r, --repeat N             run N times, and show the mean and its spread\n"
-		 "      --per-thread           show each thread's counts\n"
-		 "      --multiplex            take turns on the CPU's counters, and estimate\n"
-		 "  -x, --field-separator SEP  print perf's columns, separated by SEP\n"
-		 "  -j, --json                 print one JSON object\n"
-		 "  -o, --output FILE          print to FILE instead of standard error\n",
+	.usage =
+		"Usage: skidless stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		"Count the events of a program, its threads and its children.\n"
+		"\n"
+		"  -e, --event LIST           what to count; by default the main exact events\n"
+		"  -d, --detailed             add cycles, and loads and misses of caches and TLBs\n"
+		"  -r, --repeat N             run N times, and show the mean and its spread\n"
+		"      --per-thread           show each thread's counts\n"
+		"      --multiplex            take turns on the CPU's counters, and estimate\n"
+		"  -x, --field-separator SEP  print perf's columns, separated by SEP\n"
+		"  -j, --json                 print one JSON object\n"
+		"  -o, --output FILE          print to FILE instead of standard error\n",
 	.examples = "  skidless stat -- ls -l\n"
+		    "  skidless stat -d -- ./prog\n"
 		    "  skidless stat -e branches,branch-misses -r 5 -- ./prog\n"
 		    "  skidless stat --per-thread --json -o counts.json -- make -j4\n",
 };
 
-/* The main exact ones, as far as the CPU has events for them. */
-static void add_default_events(struct shared_options *shared)
+static bool can_count(const struct shared_options *shared, const char *name)
 {
-	static const char *const defaults[] = {
-		"instructions",
-		"branches",
-		"taken-branches",
-		"conditional-branches",
-		"indirect-branches",
-		"calls",
-		"returns",
-		"loads",
-		"stores",
-	};
+	struct event_list trial = { 0 };
 	struct error absent;
+	bool can = !events_parse(&trial, shared->catalogue, name, &absent) &&
+		   !events_check_modelled(&trial, shared->cpu, &absent);
 
-	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++) {
-		struct event_list trial = { 0 };
+	events_free(&trial);
+	return can;
+}
 
-		if (!events_parse(&trial, shared->catalogue, defaults[i], &absent) &&
-		    trial.items[0].meaning)
-			options_add_modelled(shared, defaults[i], &absent);
-		events_free(&trial);
-	}
+/* Adds the first of @choices that the CPU has, if any, unless the user has named it. */
+static int add_choice(struct shared_options *shared, const char *const *choices,
+		      struct error *error)
+{
+	while (*choices && !can_count(shared, *choices))
+		choices++;
+	if (!*choices || events_find(&shared->events, *choices))
+		return 0;
+	return options_add_modelled(shared, *choices, error);
+}
+
+/* The main exact ones. */
+static int add_default_events(struct shared_options *shared, struct error *error)
+{
+	static const char *const defaults[][2] = {
+		{ "instructions" },
+		{ "branches" },
+		{ "taken-branches" },
+		{ "conditional-branches" },
+		{ "indirect-branches" },
+		{ "calls" },
+		{ "returns" },
+		{ "loads" },
+		{ "stores" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
+		if (add_choice(shared, defaults[i], error))
+			return -1;
+	return 0;
+}
+
+static int add_detailed_events(struct shared_options *shared, struct error *error)
+{
+	static const char *const details[][4] = {
+		{ "instructions" },
+		{ "cycles" },
+		{ "L1-dcache-loads", "loads" },
+		{ "L1-dcache-load-misses", "mem_load_uops_retired.l1_miss" },
+		{ "LLC-loads" },
+		{ "LLC-load-misses", "mem_load_uops_misc_retired.llc_miss",
+		  "mem_uops_retired.l2_miss_loads" },
+		{ "dTLB-loads" },
+		{ "dTLB-load-misses" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(details); i++)
+		if (add_choice(shared, details[i], error))
+			return -1;
+	return 0;
 }
 
 static int complete_request(struct stat_request *request, struct error *error)
@@ -113,9 +157,9 @@ static int complete_request(struct stat_request *request, struct error *error)
 					"each run has threads of its own");
 	if (shared->output && !strcmp(shared->output, "-"))
 		shared->output = NULL; /* as in perf */
-	if (!shared->events.count)
-		add_default_events(shared);
-	return 0;
+	if (!shared->events.count && add_default_events(shared, error))
+		return -1;
+	return request->detailed ? add_detailed_events(shared, error) : 0;
 }
 
 static void add_run(struct counts *counts, const struct stat_result *run)
@@ -128,6 +172,7 @@ static void add_run(struct counts *counts, const struct stat_result *run)
 	}
 	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
 		counts->misses[miss] += run->engine.misses[miss];
+	counts->used_geometry = run->used_geometry;
 	counts->randomised |= run->engine.randomised;
 }
 
@@ -183,6 +228,7 @@ static int count(const struct stat_request *request, struct text_file *file, str
 	const struct stat_options options = {
 		.argv = request->shared.program,
 		.cpu = request->shared.cpu,
+		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,
 		.taps = &taps->run,
 		.per_thread = request->per_thread,

@@ -14,6 +14,7 @@
 
 #include "arch/arch_pebs.h"
 #include "arch/cpuid.h"
+#include "driver/access.h"
 #include "driver/rotation.h"
 #include "driver/stats.h"
 
@@ -94,8 +95,7 @@ struct driver_sample {
 	bool exact; /* it is the IP of the instruction that caused the event */
 	uint64_t tsc;
 	uint64_t period; /* the one that led to this sample */
-	struct pebs_memory memory;
-	uint16_t retire_latency;
+	struct driver_access access;
 	const struct pebs_registers *registers;
 	const struct pebs_xmm *xmm;
 	uint64_t counts[MAX_COUNTERS]; /* in the group's order */

@@ -97,8 +97,6 @@ void sample_from_record(struct driver *driver, const struct record *record)
 			period_lose(driver, event_on(driver, counter));
 		return;
 	}
-	sample.memory = record->memory;
-	sample.retire_latency = record->retire_latency;
 	sample.registers = record->has_registers ? &record->registers : NULL;
 	sample.xmm = record->xmm;
 	sample.tsc = record->has_tsc ? record->tsc : read_msr(driver, MSR_TSC);
@@ -109,6 +107,9 @@ void sample_from_record(struct driver *driver, const struct record *record)
 		sample.event = event_on(driver, counter);
 		sample.period = periods[counter_slot(counter)];
 		set_ip(driver, record, &sample);
+		if (sample.event->request.fields & SAMPLE_MEMORY)
+			sample.access = access_convert(driver->cpu, sample.event->demand->kind,
+						       &record->memory, record->retire_latency);
 		add_counts(driver, record->snapshot, owners, &sample);
 		add_branches(driver, record, &sample);
 		deliver(driver, event_on(driver, counter), &sample);
@@ -128,7 +129,6 @@ void sample_from_interrupt(struct driver *driver, struct driver_event *event, ui
 	sample.exact = false;
 	sample.tsc = read_msr(driver, MSR_TSC);
 	sample.period = period;
-	sample.retire_latency = 0;
 	sample.registers = registers;
 	add_counts(driver, NULL, 0, &sample);
 	add_branches(driver, NULL, &sample);

@@ -45,6 +45,14 @@ int events_parse(struct event_list *list, struct catalogue *catalogue, const cha
 		 struct error *error);
 void events_free(struct event_list *list);
 
+/* Its name as typed, without modifiers and terms. */
+struct word event_bare_name(const struct event *event);
+/* The first event with that bare name, or NULL. */
+const struct event *events_find(const struct event_list *list, const char *name);
+/* Puts mem-loads-aux before each mem-loads that needs it for its data source. Returns 0 or -1. */
+int events_add_companions(struct event_list *list, struct catalogue *catalogue,
+			  struct error *error);
+
 /* Returns 0, or -1 and the reason for the first event that the model cannot produce. */
 int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
 			  struct error *error);
@@ -59,6 +67,9 @@ const char *events_kind(const struct event_meaning *meaning);
 /* Words why demand_init() or the driver refused @event, and what to change. Returns -1. */
 int events_explain(const struct event *event, const struct cpu *cpu, enum driver_status status,
 		   struct error *error);
+
+/* Says that @cpu cannot sample loads and stores, and which CPUs can. Returns -1. */
+int events_refuse_memory(const struct cpu *cpu, struct error *error);
 
 /*
  * Adds the words of one -j argument to @filter, as perf's branch_sample_type bits; -b is "any".

@@ -198,3 +198,15 @@ int events_explain(const struct event *event, const struct cpu *cpu, enum driver
 				 ?: "the driver refuses it",
 			 advice.text);
 }
+
+static bool samples_memory(const struct cpu *cpu, uint64_t unused)
+{
+	(void)unused;
+	return cpu->sources;
+}
+
+int events_refuse_memory(const struct cpu *cpu, struct error *error)
+{
+	return error_set(error, "%s has no load latency or store sampling%s", cpu->full_name,
+			 other_models(samples_memory, 0).text);
+}

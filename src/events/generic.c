@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "events/vocabulary.h"
@@ -142,9 +143,13 @@ static struct description describe_accesses(const struct event_meaning *meaning)
 
 	if (meaning->source == EVENT_CYCLES)
 		return result;
-	end = add_phrases(result.text, meaning->operations, "", " and ");
-	end = add_phrases(end, meaning->facts, " with ", " or ");
-	add_phrases(end, meaning->lacks, meaning->facts ? " but without " : " without ", " or ");
+	if (meaning->facts & ACCESS_STORE) {
+		end = stpcpy(result.text, "stores and locked loads");
+	} else {
+		end = add_phrases(result.text, meaning->operations, "", " and ");
+		end = add_phrases(end, meaning->facts, " with ", " or ");
+	}
+	add_phrases(end, meaning->lacks, " without ", " or ");
 	result.text[0] = toupper(result.text[0]);
 	return result;
 }

@@ -1,6 +1,5 @@
 /* Whether the model can produce an event, and why not. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "events/events.h"
 
@@ -24,7 +23,7 @@ static const struct name_family gaps[] = {
 
 static int refuse_unmodelled(const struct event *event, struct error *error)
 {
-	struct word name = word_between(event->name, event->name + strcspn(event->name, ":/"));
+	struct word name = event_bare_name(event);
 	const char *gap = word_family_remark(name, gaps);
 
 	if (gap)

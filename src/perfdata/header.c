@@ -43,6 +43,7 @@ static void add_attr(struct bytes *bytes, const struct perfdata_info *info, size
 
 	if (index == 0) /* it owns the records that are not samples */
 		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.mmap_data = attr.mmap && info->fields & PERF_SAMPLE_ADDR;
 	if (event->branch_filter)
 		attr.branch_sample_type = event->branch_filter | PERF_SAMPLE_BRANCH_USER;
 	/* perf wants one read format throughout a file. */
@@ -72,10 +73,29 @@ static struct bytes *begin(struct features *features, enum perfdata_feature feat
 	return &features->bodies;
 }
 
+/* The CPUs of samples are modelled ones. */
+static unsigned count_cpus(const struct perfdata_info *info, int of_host)
+{
+	return info->fields & PERF_SAMPLE_CPU ? MAX(info->nr_cpus, 1) : sysconf(of_host);
+}
+
+/* perf c2c needs a node for each CPU. The model has one, and no limit to its memory. */
+static void add_node(struct bytes *bytes, const struct perfdata_info *info)
+{
+	char cpus[32];
+
+	bytes_add_u32(bytes, 1); /* nodes */
+	bytes_add_u32(bytes, 0); /* its number */
+	bytes_add_u64(bytes, 0); /* its memory, and how much of that is free */
+	bytes_add_u64(bytes, 0);
+	snprintf(cpus, sizeof(cpus), "0-%u", MAX(info->nr_cpus, 1) - 1);
+	add_string(bytes, cpus);
+}
+
 static void describe_machine(struct features *features, const struct perfdata_info *info)
 {
 	struct utsname host;
-	char text[256];
+	char text[512];
 
 	uname(&host);
 	add_string(begin(features, PERFDATA_HOSTNAME), host.nodename);
@@ -84,9 +104,10 @@ static void describe_machine(struct features *features, const struct perfdata_in
 		   "skidless " SKIDLESS_VERSION " (software model)");
 	add_string(begin(features, PERFDATA_ARCH), "x86_64");
 	begin(features, PERFDATA_NRCPUS);
-	bytes_add_u32(&features->bodies, sysconf(_SC_NPROCESSORS_CONF));
-	bytes_add_u32(&features->bodies, sysconf(_SC_NPROCESSORS_ONLN));
-	snprintf(text, sizeof(text), "%s (software model)", info->cpu_name);
+	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_CONF));
+	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_ONLN));
+	snprintf(text, sizeof(text), "%s (software model)%s%s", info->cpu_name,
+		 info->caches ? " " : "", info->caches ?: "");
 	add_string(begin(features, PERFDATA_CPUDESC), text);
 	snprintf(text, sizeof(text), "GenuineIntel,%u,%u,0", info->family, info->model);
 	add_string(begin(features, PERFDATA_CPUID), text);
@@ -172,9 +193,12 @@ static void describe(struct features *features, const struct perfdata_info *info
 	describe_machine(features, info);
 	add_command_line(begin(features, PERFDATA_CMDLINE), info->command_line);
 	add_event_names(begin(features, PERFDATA_EVENT_DESC), info);
-	/* That feature turns perf to its view of branches, which would hide call stacks. */
-	if ((info->fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_CALLCHAIN)) ==
-	    PERF_SAMPLE_BRANCH_STACK)
+	if (info->fields & PERF_SAMPLE_CPU)
+		add_node(begin(features, PERFDATA_NUMA_TOPOLOGY), info);
+	/* That feature turns perf to its view of branches, which would hide call stacks and data.
+	 */
+	if ((info->fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_CALLCHAIN |
+			     PERF_SAMPLE_ADDR)) == PERF_SAMPLE_BRANCH_STACK)
 		begin(features, PERFDATA_BRANCH_STACK);
 	describe_groups(features, info);
 	describe_pmu(features, info);

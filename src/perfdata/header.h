@@ -9,8 +9,7 @@
 #include "perfdata/output.h"
 #include "perfdata/writer.h"
 
-/* The fields of the samples of @event. There is no CPU: the model does not know where threads ran.
- */
+/* The fields of the samples of @event. */
 static inline uint64_t header_sample_type(const struct perfdata_info *info, size_t event)
 {
 	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |

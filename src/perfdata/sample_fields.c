@@ -7,7 +7,7 @@
 
 size_t sample_fields_period_word(const struct perfdata_info *info)
 {
-	return 4 + !!(info->fields & PERF_SAMPLE_ADDR);
+	return 4 + !!(info->fields & PERF_SAMPLE_ADDR) + !!(info->fields & PERF_SAMPLE_CPU);
 }
 
 static void add_counts(struct bytes *bytes, const struct perfdata_info *info,
@@ -33,6 +33,16 @@ static void add_call_chain(struct bytes *bytes, const struct perfdata_sample *sa
 	if (sample->nr_branches)
 		bytes_add_u64(bytes, PERF_CONTEXT_USER);
 	bytes_add_u64(bytes, sample->ip);
+}
+
+static void add_block(struct bytes *bytes, const struct heap_note *block)
+{
+	static const uint32_t none;
+	uint32_t size = block ? sizeof(*block) : sizeof(none);
+
+	_Static_assert((sizeof(size) + sizeof(*block)) % 8 == 0, "the next field must be aligned");
+	bytes_add_u32(bytes, size);
+	bytes_add(bytes, block ? (const void *)block : &none, size);
 }
 
 static bool group_logs(const struct perfdata_info *info, size_t leader)
@@ -70,11 +80,15 @@ void sample_fields_add(struct bytes *bytes, const struct perfdata_info *info,
 	bytes_add(bytes, &sample->stamp, sizeof(sample->stamp));
 	if (type & PERF_SAMPLE_ADDR)
 		bytes_add_u64(bytes, sample->address);
+	if (type & PERF_SAMPLE_CPU)
+		bytes_add_u64(bytes, sample->cpu);
 	bytes_add_u64(bytes, sample->period);
 	if (type & PERF_SAMPLE_READ)
 		add_counts(bytes, info, sample);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		add_call_chain(bytes, sample);
+	if (type & PERF_SAMPLE_RAW)
+		add_block(bytes, sample->block);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		add_branches(bytes, info, sample);
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT)

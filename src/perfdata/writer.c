@@ -9,6 +9,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -100,6 +101,7 @@ void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata
 	sample_fields_add(begin_record(writer, &header, sizeof(header)), &writer->info, sample);
 	end_record(writer);
 	writer->samples[sample->event]++;
+	writer->info.nr_cpus = MAX(writer->info.nr_cpus, sample->cpu + 1);
 	if (writer->events[sample->event].reads_group)
 		writer->nr_series = MAX(writer->nr_series, sample->series + 1);
 }
@@ -115,6 +117,8 @@ static struct bytes *begin_sideband(struct perfdata_writer *writer, uint32_t typ
 static void end_sideband(struct perfdata_writer *writer, const struct perfdata_stamp *stamp)
 {
 	bytes_add(&writer->pending, stamp, sizeof(*stamp));
+	if (writer->info.fields & PERF_SAMPLE_CPU)
+		bytes_add_u64(&writer->pending, 0);
 	bytes_add_u64(&writer->pending, header_event_id(0));
 	end_record(writer);
 }
@@ -134,7 +138,10 @@ void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_s
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 const struct perfdata_mapping *mapping)
 {
-	struct bytes *bytes = begin_sideband(writer, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+	bool is_code = mapping->prot & PROT_EXEC;
+	struct bytes *bytes =
+		begin_sideband(writer, PERF_RECORD_MMAP2,
+			       PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 
 	bytes_add_u32(bytes, stamp->pid);
 	bytes_add_u32(bytes, stamp->tid);

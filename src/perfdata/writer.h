@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "perfdata/heap_note.h"
 
 #define PERFDATA_MAX_BRANCHES 64
 
@@ -30,11 +31,14 @@ struct perfdata_info {
 	size_t nr_events; /* at least one */
 	/*
 	 * What every sample has besides its event, IP, thread, time and period: some of
-	 * PERF_SAMPLE_ADDR, _CALLCHAIN, _BRANCH_STACK, _WEIGHT_STRUCT, _DATA_SRC and _REGS_INTR.
+	 * PERF_SAMPLE_ADDR, _CPU, _CALLCHAIN, _RAW, _BRANCH_STACK, _WEIGHT_STRUCT, _DATA_SRC and
+	 * _REGS_INTR.
 	 */
 	uint64_t fields;
-	uint64_t registers;	/* perf's sample_regs_intr */
-	const char *cpu_name;	/* of the modelled CPU, for people: "Sapphire Rapids" */
+	uint64_t registers;   /* perf's sample_regs_intr */
+	const char *cpu_name; /* of the modelled CPU, for people: "Sapphire Rapids" */
+	const char *caches;   /* its geometry, if that shaped the samples; or NULL */
+	unsigned nr_cpus;     /* with PERF_SAMPLE_CPU, the writer raises it to cover the samples */
 	unsigned family, model; /* its CPUID signature */
 	unsigned lbr_depth, nr_branch_counters;
 	char *const *command_line; /* ends with NULL */
@@ -63,6 +67,8 @@ struct perfdata_sample {
 	uint64_t series;		 /* of those counts: threads, numbered from 0 */
 	const uint64_t *registers;	 /* by their bits in sample_regs_intr; NULL if not known */
 	uint64_t address, weight, data_source;
+	uint32_t cpu;
+	const struct heap_note *block; /* for PERF_SAMPLE_RAW; or NULL */
 };
 
 struct perfdata_mapping {

@@ -1,2 +1,3 @@
-skidless_part(run SOURCES convert.c core.c periods.c record.c sampler.c sampling.c stat.c
+skidless_part(run SOURCES convert.c core.c geometry.c heap.c periods.c record.c sampler.c
+		sampling.c seat.c stat.c
 	USES arch base driver engine events model perfdata LIBRARIES m)

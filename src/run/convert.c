@@ -11,7 +11,12 @@
  */
 static uint64_t fields_of(const struct sampling *sampling)
 {
-	return (sampling->branch_filters ? PERF_SAMPLE_BRANCH_STACK : 0) |
+	const uint64_t data =
+		PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
+
+	return (sampling->options->addresses ? data : 0) |
+	       (sampling->options->weights ? PERF_SAMPLE_WEIGHT_STRUCT : 0) |
+	       (sampling->branch_filters ? PERF_SAMPLE_BRANCH_STACK : 0) |
 	       (sampling->branch_filters & BRANCH_CALL_STACK ? PERF_SAMPLE_CALLCHAIN : 0) |
 	       (sampling->options->registers ? PERF_SAMPLE_REGS_INTR : 0);
 }
@@ -42,6 +47,7 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 		.fields = fields_of(sampling),
 		.registers = options->registers,
 		.cpu_name = options->cpu->full_name,
+		.caches = sampling->machine.geometry ? sampling->caches.text : NULL,
 		.family = options->cpu->family,
 		.model = options->cpu->model,
 		.lbr_depth = options->cpu->lbr_depth,
@@ -87,6 +93,17 @@ static const uint64_t *convert_registers(const struct driver_sample *sample, uin
 	return registers;
 }
 
+static void convert_access(const struct driver_access *access, struct perfdata_sample *out)
+{
+	const union perf_sample_weight weight = { .var1_dw = access->latency,
+						  .var2_w = access->instruction_latency,
+						  .var3_w = access->retire_latency };
+
+	out->address = access->address;
+	out->data_source = access->data_source;
+	out->weight = weight.full;
+}
+
 void convert_sample(const struct sampling *sampling, const struct driver_sample *sample,
 		    struct perfdata_sample out)
 {
@@ -105,5 +122,7 @@ void convert_sample(const struct sampling *sampling, const struct driver_sample 
 	out.nr_branches = sample->nr_branches;
 	out.counts = sample->counts;
 	out.registers = convert_registers(sample, registers);
+	if (sample->event->request.fields & SAMPLE_MEMORY)
+		convert_access(&sample->access, &out);
 	perfdata_write_sample(sampling->writer, &out);
 }

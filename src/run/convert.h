@@ -7,7 +7,8 @@
 /* The result points at @events, which has room for all of them. */
 struct perfdata_info convert_info(const struct sampling *sampling, struct perfdata_event *events);
 
-/* Writes @sample. @out has its thread, its event and the period that it stands for. */
+/* Writes @sample. @out has its thread, its event, its heap block and the period that it stands for.
+ */
 void convert_sample(const struct sampling *sampling, const struct driver_sample *sample,
 		    struct perfdata_sample out);
 

@@ -118,6 +118,8 @@ struct core *core_new(const struct core_config *config)
 	core->model = model_new(&(struct model_config){
 		.cpu = config->cpu,
 		.no_lbr_mispredict = config->no_lbr_mispredict,
+		.has_memory = config->machine.geometry,
+		.timing = config->machine.timing,
 		.interrupt = interrupt,
 		.tick = config->rotates ? tick : NULL,
 		.user = core,

@@ -5,9 +5,11 @@
 #include "driver/driver.h"
 #include "model/model.h"
 #include "run/run.h"
+#include "run/seat.h"
 
 struct core_config {
 	const struct cpu *cpu;
+	struct machine machine;
 	struct run_taps *taps; /* NULL for a core that will never run */
 	size_t max_events;
 	bool samples;

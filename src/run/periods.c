@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 #define FIRST_MEAN 256
-#define SPREAD	   32 /* periods lie within 1/SPREAD of the mean */
+#define SPREAD	   32 /* periods lie within 1/SPREAD of the mean, */
+#define MIN_REACH  4  /* or within this, so that there are primes to draw */
 
 /*
  * The file may hold this many samples for each unit of the mean, so their number grows as the
@@ -15,21 +16,32 @@
 #define LIMIT_PER_MEAN 2
 #define MIN_LIMIT      4096
 
+#define DENSE_FIRST_MEAN 16
+#define DENSE_MIN_LIMIT	 32768
+
 void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed)
 {
 	*pace = (struct pace){
 		.mean = period ? period : FIRST_MEAN,
 		.fixed = period,
+		.min_limit = MIN_LIMIT,
 		.max_samples = max_samples,
 		.seeds = { 0x330e, 0x5eed, seed },
 		.coins = { 0x330e, 0xc014, seed },
 	};
 }
 
+void pace_make_dense(struct pace *pace)
+{
+	if (!pace->fixed)
+		pace->mean = DENSE_FIRST_MEAN;
+	pace->min_limit = DENSE_MIN_LIMIT;
+}
+
 bool pace_is_outgrown(const struct pace *pace, uint64_t samples)
 {
 	return !pace->fixed &&
-	       samples >= MIN(MAX(LIMIT_PER_MEAN * pace->mean, MIN_LIMIT), pace->max_samples);
+	       samples >= MIN(MAX(LIMIT_PER_MEAN * pace->mean, pace->min_limit), pace->max_samples);
 }
 
 static uint64_t random_below(unsigned short state[3], uint64_t bound)
@@ -74,13 +86,13 @@ static bool is_prime(uint64_t odd)
 static uint64_t draw_period(struct cadence *cadence)
 {
 	uint64_t mean = cadence->pace->mean;
+	uint64_t reach = MAX(mean / SPREAD, MIN_REACH);
 	uint64_t period;
 
 	if (cadence->pace->fixed)
 		return mean;
 	do
-		period = (mean - mean / SPREAD + random_below(cadence->random, 2 * mean / SPREAD)) |
-			 1;
+		period = (mean - reach + random_below(cadence->random, 2 * reach)) | 1;
 	while (!is_prime(period));
 	return period;
 }

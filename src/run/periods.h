@@ -16,7 +16,7 @@
 struct pace {
 	uint64_t mean;
 	bool fixed;
-	uint64_t max_samples;
+	uint64_t min_limit, max_samples;
 
 	unsigned short seeds[3], coins[3]; /* states for erand48() */
 	/* Bit n is for samples that are n + 1 doublings behind the mean. */
@@ -25,6 +25,8 @@ struct pace {
 
 /* @period is the user's, or 0. */
 void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed);
+/* For events of which the few that matter must not be missed, even in a short run. */
+void pace_make_dense(struct pace *pace);
 /* Whether a file with so many samples of the event should be thinned and the mean doubled. */
 bool pace_is_outgrown(const struct pace *pace, uint64_t samples);
 /*

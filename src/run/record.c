@@ -5,21 +5,26 @@
 #include "run/convert.h"
 #include "run/sampler.h"
 
+#define MAX_CPUS 1024 /* perf 6.1 takes no more than twice that */
+
 struct recording {
 	struct sampling sampling;
 	struct record_result *result;
 	uint64_t latest; /* the highest time that any thread or record has had */
+	unsigned threads_on[MAX_CPUS];
 };
 
 struct process {
 	unsigned nr_threads;
 	uint64_t changed; /* the time of its latest record that samples depend on */
+	struct heap heap;
 };
 
 struct thread {
 	struct recording *recording;
 	struct process *process;
 	struct sampler *sampler;
+	struct seat seat;
 	pid_t parent_pid, parent_tid;
 };
 
@@ -60,22 +65,46 @@ static void note_time(const struct thread *thread)
 	recording->latest = MAX(recording->latest, model_time(thread->sampler->core->model));
 }
 
+/* The lowest number that the fewest live threads have. */
+static unsigned take_cpu(struct recording *recording)
+{
+	unsigned *threads_on = recording->threads_on;
+	unsigned best = 0;
+
+	for (unsigned cpu = 1; cpu < MAX_CPUS && threads_on[best]; cpu++)
+		if (threads_on[cpu] < threads_on[best])
+			best = cpu;
+	threads_on[best]++;
+	return best;
+}
+
+static struct process *new_process(const struct thread *parent)
+{
+	struct process *process = memory_new(1, sizeof(*process));
+
+	if (parent)
+		process->heap = heap_copy(&parent->process->heap);
+	return process;
+}
+
 static void *started(void *user, const struct engine_task *task, void *creator)
 {
 	struct thread *thread = memory_new(1, sizeof(*thread));
 	const struct thread *parent = creator;
+	bool is_sibling = parent && parent->sampler->pid == (uint32_t)task->pid;
 
 	thread->recording = user;
-	if (parent && parent->sampler->pid == (uint32_t)task->pid)
-		thread->process = parent->process;
-	else
-		thread->process = memory_new(1, sizeof(*thread->process));
+	thread->process = is_sibling ? parent->process : new_process(parent);
+	thread->seat =
+		seat_take(&thread->recording->sampling.machine, is_sibling ? &parent->seat : NULL);
 	thread->process->nr_threads++;
 	thread->parent_pid = task->parent_pid;
 	thread->parent_tid = task->parent_tid;
 	thread->sampler = sampler_new(&thread->recording->sampling);
 	thread->sampler->pid = task->pid;
 	thread->sampler->tid = task->tid;
+	thread->sampler->cpu = take_cpu(thread->recording);
+	thread->sampler->heap = &thread->process->heap;
 
 	if (parent) {
 		struct perfdata_stamp now = stamp_change(thread);
@@ -85,16 +114,24 @@ static void *started(void *user, const struct engine_task *task, void *creator)
 	return thread;
 }
 
+/* The addresses in the LBR, the caches and the heap are those of the old program. */
+static void forget_program(struct thread *thread)
+{
+	model_skip(thread->sampler->core->model, 0, 0);
+	seat_renew(&thread->seat, &thread->recording->sampling.machine);
+	heap_clear(&thread->process->heap);
+}
+
 static void named(void *user, const struct engine_task *task, bool exec)
 {
-	const struct thread *thread = user;
+	struct thread *thread = user;
 	struct perfdata_stamp now;
 
 	/* PEBS records do not say whose they are, and an exec can change the tid. */
 	driver_flush(&thread->sampler->core->driver);
 	thread->sampler->tid = task->tid;
-	if (exec) /* the LBR's addresses are those of the old program */
-		model_skip(thread->sampler->core->model, 0, 0);
+	if (exec)
+		forget_program(thread);
 	now = stamp_change(thread);
 	perfdata_write_comm(writer_of(thread), &now, task->name, exec);
 }
@@ -123,10 +160,14 @@ static void ended(void *user)
 	struct thread *thread = user;
 	const struct perfdata_stamp now = stamp(thread);
 
+	thread->recording->threads_on[thread->sampler->cpu]--;
 	sampler_finish(thread->sampler, thread->recording->result);
 	perfdata_write_exit(writer_of(thread), &now, thread->parent_pid, thread->parent_tid);
-	if (!--thread->process->nr_threads)
+	seat_leave(&thread->seat);
+	if (!--thread->process->nr_threads) {
+		heap_clear(&thread->process->heap);
 		free(thread->process);
+	}
 	free(thread);
 }
 
@@ -142,6 +183,17 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 {
 	model_execute(resume(user), steps, count);
 	note_retired(user, steps, count);
+}
+
+static bool accessed(void *user, const struct trace_batch *batch)
+{
+	const struct thread *thread = user;
+	const struct passage *passage = processor_run(thread->seat.processor, batch);
+
+	resume(thread);
+	sampler_retire(thread->sampler, batch, passage);
+	note_time(thread);
+	return passage->contended;
 }
 
 static void stopped(void *user, const struct trace_step *step,
@@ -183,6 +235,13 @@ static bool tick(void *user)
 	return !perfdata_failed(recording->sampling.writer);
 }
 
+static enum engine_mode mode_of(const struct sampling *sampling)
+{
+	if (sampling->machine.geometry)
+		return ENGINE_MEMORY;
+	return sampling->paced ? ENGINE_SAMPLE : ENGINE_TRACE;
+}
+
 static int run_program(struct recording *recording, struct error *error)
 {
 	static const struct engine_observer observer = {
@@ -191,6 +250,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.mapped = mapped,
 		.ended = ended,
 		.executed = executed,
+		.accessed = accessed,
 		.skipped = skipped,
 		.resumed = resumed,
 		.stopped = stopped,
@@ -200,11 +260,13 @@ static int run_program(struct recording *recording, struct error *error)
 	const struct sampling *sampling = &recording->sampling;
 	const struct engine_config config = {
 		.argv = sampling->options->argv,
-		.mode = sampling->paced ? ENGINE_SAMPLE : ENGINE_TRACE,
+		.mode = mode_of(sampling),
 		.paced = sampling->paced,
 		.keeps_calls = sampling->coverage == COVER_STRETCHES &&
 			       sampling->branch_filters & BRANCH_CALL_STACK,
 		.stops = sampling->options->registers,
+		.hooks = sampling->options->addresses ? heap_functions : NULL,
+		.maps_data = sampling->options->addresses,
 		.delay_ms = sampling->options->delay_ms,
 		.observer = &observer,
 		.user = recording,

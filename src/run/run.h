@@ -25,6 +25,7 @@ struct run_taps {
 struct stat_options {
 	char *const *argv;
 	const struct cpu *cpu;
+	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */
 	struct run_taps *taps;
 	bool per_thread;
@@ -45,6 +46,7 @@ struct stat_thread {
 
 struct stat_result {
 	struct engine_result engine;
+	bool used_geometry;
 	struct stat_count totals[RUN_MAX_EVENTS]; /* by index in the event list */
 	VECTOR(struct stat_thread) threads; /* in order of creation; empty unless per_thread */
 };
@@ -73,11 +75,15 @@ struct record_progress {
 struct record_options {
 	char *const *argv;
 	const struct cpu *cpu;
+	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */
 	uint64_t period;		 /* events per sample, or */
 	uint64_t frequency;	/* samples per modelled second; with neither, the run chooses */
 	uint64_t branch_filter; /* from events_parse_filter(); 0 for no branch stacks */
 	uint64_t registers;	/* perf's sample_regs_intr, within RUN_REGISTERS */
+	bool addresses; /* and with them data sources, heap blocks and the mappings of data */
+	bool weights;
+	bool dense; /* periods that the run chooses start shorter, and grow later */
 	struct run_taps *taps;
 	unsigned delay_ms;
 	const char *output;

@@ -13,6 +13,34 @@ static size_t index_of(const struct sampler *sampler, const struct driver_event 
 	return event - sampler->core->events;
 }
 
+static void follow_calls_before(struct sampler *sampler, size_t step)
+{
+	while (sampler->next_call != sampler->end_of_calls && sampler->next_call->step < step)
+		heap_follow(sampler->heap, sampler->next_call++);
+}
+
+void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
+		    const struct passage *passage)
+{
+	if (batch->nr_returns) {
+		sampler->next_call = batch->returns;
+		sampler->end_of_calls = batch->returns + batch->nr_returns;
+	}
+	model_retire(sampler->core->model, passage);
+	follow_calls_before(sampler, SIZE_MAX);
+}
+
+/* Returns @note, or NULL if the sample's address is in no block. */
+static const struct heap_note *
+find_block(struct sampler *sampler, const struct driver_sample *sample, struct heap_note *note)
+{
+	if (!sampler->sampling->options->addresses)
+		return NULL;
+	if (sampler->next_call != sampler->end_of_calls)
+		follow_calls_before(sampler, model_step(sampler->core->model));
+	return heap_find(sampler->heap, sample->access.address, note) ? note : NULL;
+}
+
 static void take_sample(void *user, const struct driver_sample *sample)
 {
 	struct sampler *sampler = user;
@@ -20,6 +48,7 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	struct pace *pace = &sampler->sampling->paces[index];
 	struct perfdata_writer *writer = sampler->sampling->writer;
 	uint64_t period = sample->period;
+	struct heap_note note;
 
 	/* The first period was cut short at random, but its sample stands for a whole one. */
 	if (sample->event->samples == 1 && sample->event->request.batch)
@@ -31,6 +60,8 @@ static void take_sample(void *user, const struct driver_sample *sample)
 		       (struct perfdata_sample){ .stamp = { sampler->pid, sampler->tid, 0 },
 						 .event = index,
 						 .period = period,
+						 .cpu = sampler->cpu,
+						 .block = find_block(sampler, sample, &note),
 						 .series = sampler->number });
 	if (pace_is_outgrown(pace, perfdata_samples(writer, index))) {
 		perfdata_thin(writer, index);

@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_RUN_SAMPLER_H
 #define SKIDLESS_RUN_SAMPLER_H
 
+#include "run/heap.h"
 #include "run/sampling.h"
 
 struct sampler {
@@ -9,6 +10,10 @@ struct sampler {
 	struct core *core;
 	uint64_t number;   /* among those of the recording */
 	uint32_t pid, tid; /* the caller's to set; flush the driver before changing them */
+	unsigned cpu;	   /* the caller's too */
+	struct heap *heap; /* likewise: that of its process */
+
+	const struct trace_return *next_call, *end_of_calls; /* of the batch that is retiring */
 
 	uint64_t planned; /* samples whose stretches have been handed out */
 	uint64_t retired; /* instructions, under COVER_ALL_WITH_STOPS */
@@ -20,6 +25,9 @@ struct sampler {
 struct sampler *sampler_new(struct sampling *sampling);
 /* Moves its clock forward to @time, unless it is past that. */
 void sampler_wait_until(struct sampler *sampler, uint64_t time);
+/* Retires @batch, which has made @passage. */
+void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
+		    const struct passage *passage);
 /* Writes its last samples, and adds its times to @result. */
 void sampler_finish(struct sampler *sampler, struct record_result *result);
 /* As engine_observer.plan(). */

@@ -7,6 +7,7 @@
 
 #define MAX_FILE_BYTES	 100000000
 #define SAMPLE_BYTES	 64 /* in the file, roughly, without branches and registers */
+#define ACCESS_BYTES	 64
 #define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
 
 #define MIN_WARM_UP   1000
@@ -58,6 +59,8 @@ static bool only_counts(const struct event_list *events, size_t index)
 	const struct event *event = &events->items[index];
 	uint64_t filter = event->spec.branch_filter;
 
+	if (event->meaning->source == EVENT_COMPANION)
+		return !event->reads_group;
 	return event->leader != index && !event->period &&
 	       (events->items[event->leader].reads_group ||
 		(filter & BRANCH_COUNTERS && !branch_filter_classes(filter)));
@@ -72,9 +75,17 @@ static uint64_t filter_of(const struct record_options *options, const struct eve
 	return own | complete_filter(options->branch_filter);
 }
 
+static bool wants_accesses(const struct record_options *options)
+{
+	return options->addresses || options->weights;
+}
+
+/* A sample must come while its heap block is still the one at that address. */
 static unsigned fields_of(const struct record_options *options, const struct event *event)
 {
 	return SAMPLE_TIME | (event->reads_group ? SAMPLE_COUNTS : 0) |
+	       (wants_accesses(options) ? SAMPLE_MEMORY : 0) |
+	       (options->addresses ? SAMPLE_AT_ONCE : 0) |
 	       (options->registers ? SAMPLE_REGISTERS : 0) |
 	       (options->registers & RUN_XMM_REGISTERS ? SAMPLE_XMM : 0);
 }
@@ -89,6 +100,9 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 
 	*request = (struct driver_request){ .spec = event->spec };
 	request->spec.branch_filter = filter_of(options, event);
+	request->spec.wants_weight = options->weights;
+	if (wants_accesses(options) && !request->spec.precise) /* only PEBS has those fields */
+		request->spec.precise = 2;
 	if (only_counts(options->events, index)) {
 		request->spec.precise = 0;
 		request->spec.branch_filter &= BRANCH_COUNTERS;
@@ -98,6 +112,8 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 		pace_init(pace, 1, max_samples, index); /* so that every sample is kept as it is */
 	} else {
 		pace_init(pace, period, max_samples, index);
+		if (options->dense)
+			pace_make_dense(pace);
 		request->period = pace->mean;
 		request->batch = pace->fixed ? 0 : CADENCE_BATCH;
 		request->fields = fields_of(options, event);
@@ -128,7 +144,7 @@ static bool can_skip(const struct sampling *sampling)
 	const struct event_meaning *meaning = sampling->options->events->items[0].meaning;
 	unsigned logged = logged_kinds(sampling->branch_filters);
 
-	if (sampling->count > 1 || meaning->source != EVENT_RETIRED ||
+	if (sampling->count > 1 || sampling->machine.geometry || meaning->source != EVENT_RETIRED ||
 	    (logged && meaning->kinds & ~logged))
 		return false;
 	return !sampling->requests[0].period || !sampling->paces[0].fixed ||
@@ -158,6 +174,7 @@ struct core *sampling_new_core(const struct sampling *sampling, struct core_conf
 	struct core *core;
 
 	config.cpu = sampling->options->cpu;
+	config.machine = sampling->machine;
 	config.max_events = events->count;
 	config.rotates = events->count > 1;
 	config.no_lbr_mispredict = !sampling->predicts;
@@ -185,6 +202,11 @@ static int check_event(const struct sampling *sampling, size_t index, struct err
 			"cannot sample registers with '%s': the model runs behind the program, "
 			"which has moved on when a modelled event is known; use an exact event",
 			event->name);
+	if (sampling->options->registers && sampling->machine.geometry)
+		return error_set(
+			error,
+			"cannot sample registers in a run that follows memory accesses; "
+			"leave out either -I, or -d, -W and the events of caches and cycles");
 	if (sampling->branch_filters & BRANCH_CALL_STACK && filter && !(filter & BRANCH_CALL_STACK))
 		return error_set(error,
 				 "'%s' cannot have branch stacks in a file that has call stacks",
@@ -207,12 +229,28 @@ static int check_events(const struct sampling *sampling, struct error *error)
 	return 0;
 }
 
+static void choose_machine(struct sampling *sampling)
+{
+	const struct record_options *options = sampling->options;
+
+	sampling->machine = machine_for(options->cpu, options->geometry, options->events);
+	if (wants_accesses(options))
+		sampling->machine.geometry = options->geometry;
+	if (options->weights && options->cpu->has_retire_latency)
+		sampling->machine.timing = &options->cpu->timing;
+	if (sampling->machine.geometry)
+		sampling->caches = geometry_describe(options->geometry);
+}
+
 int sampling_init(struct sampling *sampling, const struct record_options *options,
 		  struct error *error)
 {
 	size_t bytes = SAMPLE_BYTES + bits_set(options->registers) * sizeof(uint64_t);
 
 	*sampling = (struct sampling){ .options = options, .count = options->events->count };
+	choose_machine(sampling);
+	if (wants_accesses(options))
+		bytes += ACCESS_BYTES;
 	for (size_t i = 0; i < sampling->count; i++)
 		sampling->branch_filters |= filter_of(options, &options->events->items[i]);
 	if (sampling->branch_filters)

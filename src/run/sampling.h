@@ -4,6 +4,7 @@
 
 #include "perfdata/writer.h"
 #include "run/core.h"
+#include "run/geometry.h"
 #include "run/periods.h"
 
 enum coverage {
@@ -20,6 +21,8 @@ struct sampling {
 
 	uint64_t branch_filters; /* those of all events together */
 	uint64_t nr_samplers;	 /* so far */
+	struct machine machine;
+	struct geometry_text caches;
 	bool predicts;
 	enum coverage coverage;
 	unsigned paced;			/* the kinds that the engine is to count down, if it does */

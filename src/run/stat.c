@@ -11,6 +11,7 @@
 struct counting {
 	const struct stat_options *options;
 	struct stat_result *result;
+	struct machine machine;
 	size_t core_sizes[RUN_MAX_EVENTS]; /* each has the events that follow those of the one
 					      before */
 	size_t nr_cores;
@@ -19,6 +20,8 @@ struct counting {
 struct thread {
 	struct counting *counting;
 	size_t row; /* in the result's threads, if it has them */
+	pid_t pid;
+	struct seat seat;
 	struct core *cores[];
 };
 
@@ -32,11 +35,13 @@ static struct driver_request request_for(const struct event *event)
 }
 
 /* Returns NULL if the driver refuses any of the @count events from number @first on. */
-static struct core *new_core(const struct stat_options *options, struct run_taps *taps,
-			     size_t first, size_t count, struct error *error)
+static struct core *new_core(const struct counting *counting, struct run_taps *taps, size_t first,
+			     size_t count, struct error *error)
 {
+	const struct stat_options *options = counting->options;
 	const struct event *events = options->events->items;
 	struct core *core = core_new(&(struct core_config){ .cpu = options->cpu,
+							    .machine = counting->machine,
 							    .taps = taps,
 							    .max_events = count,
 							    .rotates = options->multiplex });
@@ -55,10 +60,9 @@ static struct core *new_core(const struct stat_options *options, struct run_taps
 	return core;
 }
 
-static bool fits(const struct stat_options *options, size_t first, size_t count,
-		 struct error *error)
+static bool fits(const struct counting *counting, size_t first, size_t count, struct error *error)
 {
-	struct core *core = new_core(options, NULL, first, count, error);
+	struct core *core = new_core(counting, NULL, first, count, error);
 
 	if (core)
 		core_free(core);
@@ -72,25 +76,28 @@ static int share_out(struct counting *counting, struct error *error)
 
 	for (size_t first = 0, size; first < count; first += size) {
 		size = options->multiplex ? count : 1;
-		if (!fits(options, first, size, error))
+		if (!fits(counting, first, size, error))
 			return -1;
-		while (first + size < count && fits(options, first, size + 1, error))
+		while (first + size < count && fits(counting, first, size + 1, error))
 			size++;
 		counting->core_sizes[counting->nr_cores++] = size;
 	}
 	return 0;
 }
 
-static void *started(void *user, const struct engine_task *task, void *parent)
+static void *started(void *user, const struct engine_task *task, void *creator)
 {
+	const struct thread *parent = creator;
 	struct counting *counting = user;
 	const struct stat_options *options = counting->options;
 	struct thread *thread =
 		memory_new(1, sizeof(*thread) + counting->nr_cores * sizeof(struct core *));
 	struct error error;
 
-	(void)parent;
 	thread->counting = counting;
+	thread->pid = task->pid;
+	thread->seat = seat_take(&counting->machine,
+				 parent && parent->pid == task->pid ? &parent->seat : NULL);
 	thread->row = counting->result->threads.count;
 	if (options->per_thread)
 		VECTOR_PUSH(&counting->result->threads,
@@ -98,7 +105,7 @@ static void *started(void *user, const struct engine_task *task, void *parent)
 								    sizeof(struct stat_count)) });
 	for (size_t i = 0, first = 0; i < counting->nr_cores; first += counting->core_sizes[i++]) {
 		thread->cores[i] =
-			new_core(options, options->taps, first, counting->core_sizes[i], &error);
+			new_core(counting, options->taps, first, counting->core_sizes[i], &error);
 		assert(thread->cores[i]);
 	}
 	return thread;
@@ -113,9 +120,11 @@ static struct stat_thread *row_of(const struct thread *thread)
 
 static void named(void *user, const struct engine_task *task, bool exec)
 {
-	struct stat_thread *row = row_of(user);
+	struct thread *thread = user;
+	struct stat_thread *row = row_of(thread);
 
-	(void)exec;
+	if (exec)
+		seat_renew(&thread->seat, &thread->counting->machine);
 	if (row)
 		row->task = *task;
 }
@@ -152,6 +161,7 @@ static void ended(void *user)
 		}
 		core_free(core);
 	}
+	seat_leave(&thread->seat);
 	free(thread);
 }
 
@@ -171,12 +181,34 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 		model_execute(thread->cores[i]->model, steps, count);
 }
 
+static bool accessed(void *user, const struct trace_batch *batch)
+{
+	const struct thread *thread = user;
+	const struct passage *passage = processor_run(thread->seat.processor, batch);
+
+	for (size_t i = 0; i < thread->counting->nr_cores; i++)
+		model_retire(thread->cores[i]->model, passage);
+	return passage->contended;
+}
+
 static void skipped(void *user, uint64_t events)
 {
 	const struct thread *thread = user;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
 		model_skip(thread->cores[i]->model, 0, events);
+}
+
+static enum engine_mode mode_of(const struct counting *counting)
+{
+	const struct event_list *events = counting->options->events;
+
+	if (counting->machine.geometry)
+		return ENGINE_MEMORY;
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].meaning->source != EVENT_RETIRED)
+			return ENGINE_TRACE;
+	return counting->options->multiplex ? ENGINE_TRACE : ENGINE_COUNT;
 }
 
 int run_stat(const struct stat_options *options, struct stat_result *result, struct error *error)
@@ -187,20 +219,21 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.ended = ended,
 		.counted = counted,
 		.executed = executed,
+		.accessed = accessed,
 		.skipped = skipped,
 	};
-	struct counting counting = { .options = options, .result = result };
+	struct counting counting = { .options = options,
+				     .result = result,
+				     .machine = machine_for(options->cpu, options->geometry,
+							    options->events) };
 	struct engine_config config = {
 		.argv = options->argv,
-		.mode = options->multiplex ? ENGINE_TRACE : ENGINE_COUNT,
+		.mode = mode_of(&counting),
 		.observer = &observer,
 		.user = &counting,
 	};
 
-	for (size_t i = 0; i < options->events->count; i++)
-		if (options->events->items[i].meaning->source != EVENT_RETIRED)
-			config.mode = ENGINE_TRACE;
-	*result = (struct stat_result){ 0 };
+	*result = (struct stat_result){ .used_geometry = counting.machine.geometry };
 	if (share_out(&counting, error) || engine_run(&config, &result->engine, error))
 		return -1;
 	for (size_t i = 0; i < options->events->count; i++)

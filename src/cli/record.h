@@ -1,0 +1,50 @@
+/* What `record` shares with `mem record` and `c2c record`. */
+#ifndef SKIDLESS_CLI_RECORD_H
+#define SKIDLESS_CLI_RECORD_H
+
+#include "cli/options.h"
+
+#define RECORD_DEFAULT_OUTPUT "perf.data"
+#define SHARING_LATENCY	      30 /* as in perf: more than a hit in L2, less than one in another core */
+
+enum record_option {
+	OPTION_CALL_GRAPH = OPTION_FIRST_OWN,
+	OPTION_LOAD_LATENCY,
+};
+
+/* The options that all three take. */
+#define RECORD_LETTERS "c:F:gD:"
+/* clang-format off */
+#define RECORD_NAMES \
+	{ "count", required_argument, NULL, 'c' }, \
+	{ "freq", required_argument, NULL, 'F' }, \
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH }, \
+	{ "delay", required_argument, NULL, 'D' }
+/* clang-format on */
+#define RECORD_USAGE                                                                      \
+	"  -c, --count N              sample every Nth event; by default the period is\n" \
+	"                             random, and grows with the run to bound the file\n" \
+	"  -F, --freq N               take N samples a second of modelled time\n"         \
+	"  -g, --call-graph lbr       add the call stack to each sample\n"                \
+	"  -D, --delay MS             leave out the first MS milliseconds\n"              \
+	"  -o, --output FILE          instead of " RECORD_DEFAULT_OUTPUT                  \
+	"; an old one becomes FILE.old\n"
+
+struct record_request {
+	struct shared_options shared;
+	uint64_t period, frequency, delay_ms, branch_filter, registers;
+	bool any_branch, call_graph, addresses, weights;
+
+	/* For the default events, with @addresses or @weights. */
+	uint64_t load_latency;
+	unsigned operations; /* ACCESS_LOAD and ACCESS_STORE; 0 for both */
+	bool seeks_sharing;
+};
+
+/* For command_syntax.take(), with a struct record_request. */
+int record_take_option(void *request, int option, const char *value, struct error *error);
+/* Runs a command whose @request starts with its defaults. Returns the exit status. */
+int record_command(int argc, char **argv, const struct command_syntax *syntax,
+		   struct record_request *request);
+
+#endif

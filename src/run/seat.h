@@ -1,0 +1,30 @@
+/* A thread's place in the modelled machine: a processor of its own, in its process's memory system.
+ */
+#ifndef SKIDLESS_RUN_SEAT_H
+#define SKIDLESS_RUN_SEAT_H
+
+#include "events/events.h"
+#include "model/processor.h"
+
+/* The parts of the model that a run needs besides PMUs. Each makes it slower. */
+struct machine {
+	const struct memory_geometry *geometry; /* or NULL */
+	const struct timing *timing;		/* or NULL; it needs a geometry */
+};
+
+struct machine machine_for(const struct cpu *cpu, const struct memory_geometry *geometry,
+			   const struct event_list *events);
+
+/* It is empty on a machine without a geometry. */
+struct seat {
+	struct memory_system *system;
+	struct processor *processor;
+};
+
+/* @sibling is that of another thread of the process, or NULL. */
+struct seat seat_take(const struct machine *machine, const struct seat *sibling);
+void seat_leave(struct seat *seat);
+/* After an exec, nothing of the old program is in the caches. */
+void seat_renew(struct seat *seat, const struct machine *machine);
+
+#endif
