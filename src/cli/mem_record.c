@@ -67,15 +67,14 @@ static int run(int argc, char **argv, const char *usage, const char *examples, b
 
 int command_mem_record(int argc, char **argv)
 {
-	return run(
-		argc, argv,
-		"Usage: skidless mem record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		"Sample a program's loads and stores, with their addresses, levels and latencies.\n"
-		"\n" USAGE(DEFAULT_LOAD_LATENCY),
-		"  skidless mem record -- ./prog && skidless mem report\n"
-		"  skidless mem record -t load --ldlat 50 -- ./prog && perf mem report\n"
-		"  skidless mem record --cache L3=8M:16,prefetch=off -- ./prog\n",
-		false);
+	return run(argc, argv,
+		   "Usage: skidless mem record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		   "Sample a program's loads and stores, with addresses, levels and latencies.\n"
+		   "\n" USAGE(DEFAULT_LOAD_LATENCY),
+		   "  skidless mem record -- ./prog && skidless mem report\n"
+		   "  skidless mem record -t load --ldlat 50 -- ./prog && perf mem report\n"
+		   "  skidless mem record --cache L3=8M:16,prefetch=off -- ./prog\n",
+		   false);
 }
 
 int command_c2c_record(int argc, char **argv)

@@ -281,16 +281,25 @@ int options_check_modelled(const struct shared_options *shared, struct error *er
 	return events_check_modelled(&shared->events, shared->cpu, error);
 }
 
+static void suit_to_model(struct event *event, const struct shared_options *shared)
+{
+	/* On the model every level is exact, and the highest only narrows counters and periods. */
+	if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
+		event->spec.precise--;
+	/* Linux gives LLC-load-misses and its like some bits that snb and knl lack. */
+	if (event->meaning && event->meaning->source == EVENT_OFFCORE && !strchr(event->name, '/') &&
+	    catalogue_is_generic(shared->catalogue, event_bare_name(event)))
+		event->spec.config1 &= cpu_extra_register(shared->cpu, event->spec.config)->valid;
+}
+
 int options_add_modelled(struct shared_options *shared, const char *text, struct error *error)
 {
 	struct event_list *events = &shared->events;
 
 	if (events_parse(events, shared->catalogue, text, error))
 		return -1;
-	/* On the model every level is exact, and the highest only narrows counters and periods. */
-	for (struct event *event = events->items; event < events->items + events->count; event++)
-		if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
-			event->spec.precise--;
+	for (size_t i = 0; i < events->count; i++)
+		suit_to_model(&events->items[i], shared);
 	return options_check_modelled(shared, error);
 }
 

@@ -19,7 +19,6 @@ static const struct {
 	SHARE("cache-misses", "cache-references"),
 	/* What -d counts on CPUs that lack some of those. */
 	SHARE("mem_load_uops_retired.l1_miss", "L1-dcache-loads"),
-	SHARE("mem_load_uops_misc_retired.llc_miss", "LLC-loads"),
 	SHARE("mem_uops_retired.l2_miss_loads", "LLC-loads"),
 	SHARE("L1-dcache-load-misses", "loads"),
 	SHARE("dTLB-load-misses", "loads"),

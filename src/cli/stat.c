@@ -128,14 +128,13 @@ static int add_default_events(struct shared_options *shared, struct error *error
 
 static int add_detailed_events(struct shared_options *shared, struct error *error)
 {
-	static const char *const details[][4] = {
+	static const char *const details[][3] = {
 		{ "instructions" },
 		{ "cycles" },
 		{ "L1-dcache-loads", "loads" },
 		{ "L1-dcache-load-misses", "mem_load_uops_retired.l1_miss" },
 		{ "LLC-loads" },
-		{ "LLC-load-misses", "mem_load_uops_misc_retired.llc_miss",
-		  "mem_uops_retired.l2_miss_loads" },
+		{ "LLC-load-misses", "mem_uops_retired.l2_miss_loads" },
 		{ "dTLB-loads" },
 		{ "dTLB-load-misses" },
 	};

@@ -72,10 +72,28 @@ static int read_small(uint16_t *field, const char *what, unsigned least, struct 
 	return 0;
 }
 
+static int check_ways(const struct part_geometry *geometry, enum memory_part part, struct word size,
+		      struct error *error)
+{
+	unsigned ways = geometry->ways;
+
+	if (geometry->entries % ways == 0)
+		return 0;
+	while (geometry->entries % ways)
+		ways--;
+	return error_set(
+		error,
+		"--cache: %s has %u %s, which %u ways do not divide; give ways that do, as in %s=%.*s:%u",
+		part_names[part], geometry->entries, is_cache(part) ? "lines" : "entries",
+		geometry->ways, part_names[part], WORD_ARGS(size), ways);
+}
+
 static int read_part(struct part_geometry *geometry, enum memory_part part, struct word rest,
 		     struct error *error)
 {
-	if (read_size(geometry, part, word_split(&rest, ':'), error) ||
+	struct word size = word_split(&rest, ':');
+
+	if (read_size(geometry, part, size, error) ||
 	    (rest.text &&
 	     read_small(&geometry->ways, "the ways", 1, word_split(&rest, ':'), error)) ||
 	    (rest.text && read_small(&geometry->latency, "a latency", is_cache(part),
@@ -86,7 +104,7 @@ static int read_part(struct part_geometry *geometry, enum memory_part part, stru
 			error,
 			"--cache: %s takes SIZE[:WAYS[:CYCLES]], and every line has 64 bytes",
 			part_names[part]);
-	return 0;
+	return check_ways(geometry, part, size, error);
 }
 
 static int read_item(struct memory_geometry *geometry, struct word item, struct error *error)
@@ -120,13 +138,15 @@ static int read_item(struct memory_geometry *geometry, struct word item, struct 
 
 int geometry_parse(struct memory_geometry *geometry, const char *text, struct error *error)
 {
+	struct word rest = word_of(text);
 	const char *fault;
 
 	if (words_check(text, "--cache", error))
 		return -1;
-	for (struct word rest = word_of(text); rest.text;)
+	do {
 		if (read_item(geometry, word_split(&rest, ','), error))
 			return -1;
+	} while (rest.text && rest.length);
 	fault = memory_geometry_fault(geometry);
 	if (fault)
 		return error_set(error, "--cache: %s; it would be %s", fault,

@@ -92,8 +92,9 @@ def read_counts(text, separator=","):
 Branch = namedtuple("Branch", "source target mispredicted predicted cycles kind counters")
 # event is an index into the file's events, and branches come newest first. counts is {event: value}
 # and registers {name: value}. weight is one number or a struct's three. What is absent is None.
+# block is the start, size and caller of the heap block at addr.
 Sample = namedtuple("Sample", "event ip pid tid time period exact branches counts callchain "
-                              "registers addr weight data_src cpu")
+                              "registers addr weight data_src cpu block")
 # The members of perf_event_attr that shape a sample. period is a frequency if freq is set.
 Attr = namedtuple("Attr", "type config period sample_type read_format freq precise_ip "
                           "branch_sample_type regs_intr")
@@ -176,6 +177,7 @@ class PerfData:
         first = {name: take(rest, 1)[0] for name in self.WORDS if name in has}
         counts = self._counts(event, rest) if "READ" in has else None
         callchain = take(rest, *take(rest, 1)) if "CALLCHAIN" in has else None
+        block = self._block(rest) if "RAW" in has else None
         branches = self._branches(event, rest) if "BRANCH_STACK" in has else ()
         weight = take(rest, 1)[0] if has & {"WEIGHT", "WEIGHT_STRUCT"} else None
         if "WEIGHT_STRUCT" in has:
@@ -186,7 +188,13 @@ class PerfData:
         tid, pid = divmod(first["TID"], 1 << 32)
         return Sample(event, first["IP"], pid, tid, first["TIME"], first["PERIOD"],
                       bool(misc & self.MISC_EXACT_IP), branches, counts, callchain, registers,
-                      first.get("ADDR"), weight, data_src, first.get("CPU"))
+                      first.get("ADDR"), weight, data_src, first.get("CPU"), block)
+
+    @staticmethod
+    def _block(rest):
+        head = struct.unpack("<I4s", struct.pack("<Q", *take(rest, 1)))
+        assert head in ((4, bytes(4)), (28, b"shb1")), "a sample has raw bytes that are not ours"
+        return take(rest, 3) if head[0] > 4 else None
 
     def _counts(self, event, rest):
         form = ReadFormat(self.attrs[event].read_format)

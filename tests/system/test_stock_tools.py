@@ -115,6 +115,14 @@ class Optimisers(ToolCase):
                 self.assertRegex(log.stdout, r"[1-9]\d* out of \d+ functions .* non-empty execution")
                 self.assertEqual(self.succeed("./hot.bolt").stdout, output)
 
+    def test_bolt_takes_the_command_of_its_manual(self):
+        perf2bolt = require_tool("perf2bolt-19")
+        self.profile("-e", "cycles:u", "-j", "any,u", flags=["-Wl,--emit-relocs"])
+        log = self.succeed(perf2bolt, "--aggregate-only", "-p", "perf.data", "-o", "hot.fdata", "hot")
+        self.assertRegex(log.stdout, r"traces mismatching disassembled .*: 0\b")
+        self.assertRegex((self.folder / "hot.fdata").read_text(),
+                         r"1 main \w+ 1 collatz_steps\S* 0 \d+ [1-9]")
+
     def test_clang_uses_the_profile_of_llvm_profgen(self):
         flags = ["-fdebug-info-for-profiling"]
         output = self.profile("-b", compiler="clang-19", flags=flags)

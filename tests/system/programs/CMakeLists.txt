@@ -45,6 +45,8 @@ system_program(code/libc_tour_no_pie code/libc_tour.c OPTIONS -fno-pie LINK -no-
 system_program(code/libc_tour_static code/libc_tour.c LINK -static)
 system_program(code/libc_tour_static_pie code/libc_tour.c LINK -static-pie)
 system_program(code/rip_relative_no_pie code/rip_relative.c LINK -no-pie)
+system_program(events/heap_blocks events/heap_blocks.cpp OPTIONS -O0 LINK -no-pie)
+system_program(events/neighbours events/neighbours.c LINK -no-pie)
 system_program(memory/address_sanitizer memory/address_sanitizer.c OPTIONS -fsanitize=address)
 system_program(memory/maps_over_strangers memory/maps_over_strangers.c LINK -static)
 system_program(processes/descriptors processes/descriptors.c LINK -static)
