@@ -2,7 +2,7 @@
 # The Debian 12 packages that ./dev uses, and how it gets them.
 
 build_packages=(gcc libc6-dev binutils make cmake pkgconf libzydis-dev libjansson-dev libelf-dev
-	libdw-dev libpfm4-dev)
+	libdw-dev libpfm4-dev libzstd-dev libiberty-dev)
 test_packages=(g++ libcmocka-dev python3)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils)

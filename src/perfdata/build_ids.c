@@ -11,12 +11,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "perfdata/format.h"
 
 /* Bounds our memory when a test suite runs new programs all day. Later files go without an ID. */
 #define MAX_FILES 65536
 
-#define MISC_BUILD_ID_SIZE (1 << 15) /* the record says how long its ID is */
-#define HOST_PID	   (-1)	     /* the file is not a guest's */
+#define HOST_PID (-1) /* the file is not a guest's */
 
 struct build_id {
 	uint8_t bytes[20];
@@ -96,7 +96,7 @@ static void encode_file(const void *node, VISIT visit, void *bytes)
 {
 	const struct mapped_file *file = *(struct mapped_file *const *)node;
 	const struct perf_event_header header = {
-		.misc = PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE,
+		.misc = PERF_RECORD_MISC_USER | PERFDATA_MISC_BUILD_ID_SIZE,
 		.size = sizeof(header) + sizeof(uint32_t) + sizeof(file->id) +
 			bytes_name_size(file->path),
 	};

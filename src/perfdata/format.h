@@ -7,6 +7,9 @@
 
 #define PERFDATA_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
 
+#define PERFDATA_BRANCH_COUNTERS    (1 << 19) /* in a branch filter, since Linux 6.8 */
+#define PERFDATA_MISC_BUILD_ID_SIZE (1 << 15) /* a build ID's record says how long it is */
+
 struct perfdata_section {
 	uint64_t offset, size;
 };
@@ -37,7 +40,21 @@ enum perfdata_feature {
 	PERFDATA_NUMA_TOPOLOGY = 14,
 	PERFDATA_BRANCH_STACK = 15,
 	PERFDATA_GROUP_DESC = 17,
+	PERFDATA_DIR_FORMAT = 24,
 	PERFDATA_CPU_PMU_CAPS = 28,
+	PERFDATA_PMU_CAPS = 31,
+};
+
+/* Records that perf itself makes. */
+enum perfdata_record {
+	PERFDATA_RECORD_ATTR = 64,
+	PERFDATA_RECORD_TRACING_DATA = 66,
+	PERFDATA_RECORD_BUILD_ID = 67,
+	PERFDATA_RECORD_AUXTRACE = 71,
+	PERFDATA_RECORD_EVENT_UPDATE = 78,
+	PERFDATA_RECORD_FEATURE = 80,
+	PERFDATA_RECORD_COMPRESSED = 81,
+	PERFDATA_RECORD_COMPRESSED2 = 83,
 };
 
 #endif

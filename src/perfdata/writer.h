@@ -8,11 +8,10 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "perfdata/format.h"
 #include "perfdata/heap_note.h"
 
 #define PERFDATA_MAX_BRANCHES 64
-
-#define PERFDATA_BRANCH_COUNTERS (1 << 19) /* in a branch filter, since Linux 6.8 */
 
 struct perfdata_event {
 	const char *name;

@@ -1,0 +1,20 @@
+/* The fields of a sample, and those that end every other record of the kernel's. */
+#ifndef SKIDLESS_PERFDATA_READ_FIELDS_H
+#define SKIDLESS_PERFDATA_READ_FIELDS_H
+
+#include "perfdata/read/description.h"
+
+/* Fills in all that the record itself says. Returns NULL, or what is wrong with it. */
+const char *fields_read_sample(const struct description *description,
+			       const struct perf_event_header *record,
+			       struct recorded_sample *sample);
+struct recorded_reading fields_reading(const struct description *description,
+				       const struct recorded_sample *sample, size_t index);
+
+/* Whether records that are not samples have times. There is at least one event. */
+bool fields_have_times(const struct description *description);
+/* The time at the end of such a record, or 0. */
+uint64_t fields_trailing_time(const struct description *description,
+			      const struct perf_event_header *record);
+
+#endif

@@ -1,0 +1,23 @@
+/* The processes and threads of a recording, through time. */
+#ifndef SKIDLESS_PERFDATA_READ_MACHINE_H
+#define SKIDLESS_PERFDATA_READ_MACHINE_H
+
+#include "perfdata/read/description.h"
+
+struct machine;
+
+struct machine *machine_new(struct description *description);
+void machine_free(struct machine *machine);
+
+/* Takes an MMAP, MMAP2, COMM or FORK, in any order. Leaves an overrun if it makes no sense. */
+void machine_note(struct machine *machine, const struct perf_event_header *record,
+		  struct cursor *body, uint64_t moment);
+/* Call it once, after the last of them and before any question. */
+void machine_settle(struct machine *machine);
+
+struct recorded_space *machine_kernel(const struct machine *machine);
+/* Both return NULL if the recording does not say. */
+struct recorded_space *machine_space(const struct machine *machine, uint32_t pid, uint64_t moment);
+const char *machine_thread_name(const struct machine *machine, uint32_t tid, uint64_t moment);
+
+#endif

@@ -1,0 +1,203 @@
+/* The passes over a recording: one for all that is not a sample, then any number for samples. */
+#include "perfdata/read/recording.h"
+
+#include <stdlib.h>
+
+#include "perfdata/read/fields.h"
+#include "perfdata/read/layout.h"
+#include "perfdata/read/machine.h"
+#include "perfdata/read/records.h"
+#include "perfdata/read/space.h"
+
+struct recording {
+	struct source source;
+	struct description description;
+	struct machine *machine;
+	struct records *records;
+	uint64_t serial; /* of the present record */
+	struct recorded_sample sample;
+};
+
+static const struct perf_event_header *next_record(struct recording *recording, uint64_t *position)
+{
+	const struct perf_event_header *record = records_next(recording->records, position);
+
+	recording->serial = record ? recording->serial + 1 : 0;
+	if (!record)
+		records_rewind(recording->records);
+	return record;
+}
+
+static void note_attr(struct description *description, struct cursor *body)
+{
+	struct cursor size = *body, attr = { 0 };
+
+	cursor_take(&size, offsetof(struct perf_event_attr, size), 1);
+	attr.left = cursor_u32(&size) ?: PERF_ATTR_SIZE_VER0;
+	attr.next = cursor_take(body, attr.left, 1);
+	if (attr.next)
+		description_add_event(description, &attr, body);
+	body->overrun |= attr.overrun;
+}
+
+static uint64_t moment_of(const struct recording *recording, const struct perf_event_header *record)
+{
+	const struct description *description = &recording->description;
+
+	if (!description->events.count)
+		return 0;
+	return fields_have_times(description) ? fields_trailing_time(description, record)
+					      : recording->serial;
+}
+
+/* Returns whether anything of the record is kept. */
+static bool note(struct recording *recording, const struct perf_event_header *record,
+		 struct cursor *body)
+{
+	struct description *description = &recording->description;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		machine_note(recording->machine, record, body, moment_of(recording, record));
+		return true;
+	case PERF_RECORD_LOST:
+		cursor_u64(body); /* the event's ID */
+		__attribute__((fallthrough));
+	case PERF_RECORD_LOST_SAMPLES:
+		description->info.lost += cursor_u64(body);
+		return false;
+	case PERFDATA_RECORD_ATTR:
+		note_attr(description, body);
+		return true;
+	case PERFDATA_RECORD_BUILD_ID:
+		description_add_build_id(description, record->misc, body);
+		return true;
+	case PERFDATA_RECORD_EVENT_UPDATE:
+		description_update_event(description, body);
+		return true;
+	case PERFDATA_RECORD_FEATURE:
+		description_add_feature(description, cursor_u64(body), body);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void survey(struct recording *recording)
+{
+	const struct perf_event_header *record;
+	bool has_room = true;
+	uint64_t position;
+
+	while ((record = next_record(recording, &position))) {
+		struct cursor body = cursor_of_record(record);
+
+		if (has_room && note(recording, record, &body))
+			has_room = source_afford(&recording->source, position, record->size);
+		if (body.overrun)
+			source_fault(&recording->source, position, "a record's fields overrun it");
+	}
+	description_finish(&recording->description);
+	machine_settle(recording->machine);
+}
+
+static int load(struct recording *recording, const char *path, struct error *error)
+{
+	struct description *description = &recording->description;
+	struct source *source = &recording->source;
+
+	if (source_open(source, strings_add(&description->names, path), error))
+		return -1;
+	description->info.name = source->name;
+	description->info.size = source->size;
+	recording->records = records_new(source, layout_read(source, description));
+	survey(recording);
+	if (description->events.count)
+		return 0;
+	source_fault(source, source->size, "it describes no event");
+	*error = source->damage;
+	return -1;
+}
+
+struct recording *recording_open(const char *path, struct error *error)
+{
+	struct recording *recording = memory_new(1, sizeof(*recording));
+
+	description_init(&recording->description);
+	recording->machine = machine_new(&recording->description);
+	if (!load(recording, path, error))
+		return recording;
+	recording_close(recording);
+	return NULL;
+}
+
+void recording_close(struct recording *recording)
+{
+	records_free(recording->records);
+	machine_free(recording->machine);
+	source_close(&recording->source);
+	description_free(&recording->description);
+	free(recording);
+}
+
+const struct recording_info *recording_info(const struct recording *recording)
+{
+	return &recording->description.info;
+}
+
+const struct recorded_sample *recording_next(struct recording *recording)
+{
+	struct recorded_sample *sample = &recording->sample;
+	const struct perf_event_header *record;
+	uint64_t position;
+
+	while ((record = next_record(recording, &position))) {
+		const char *fault;
+
+		if (record->type != PERF_RECORD_SAMPLE)
+			continue;
+		fault = fields_read_sample(&recording->description, record, sample);
+		if (fault) {
+			source_fault(&recording->source, position, fault);
+			continue;
+		}
+		sample->position = position;
+		sample->moment = fields_have_times(&recording->description) ? sample->time
+									    : recording->serial;
+		sample->space = machine_space(recording->machine, sample->pid, sample->moment);
+		return sample;
+	}
+	return NULL;
+}
+
+const char *recording_damage(const struct recording *recording)
+{
+	return recording->source.damage.kind ? recording->source.damage.message : NULL;
+}
+
+const struct recorded_mapping *recording_mapping(struct recording *recording,
+						 const struct recorded_sample *sample,
+						 uint64_t address)
+{
+	const struct recorded_mapping *mapping =
+		sample->space ? recorded_space_find(sample->space, address, sample->moment) : NULL;
+
+	return mapping
+		       ?: recorded_space_find(machine_kernel(recording->machine), address,
+					      sample->moment);
+}
+
+const char *recording_thread_name(const struct recording *recording,
+				  const struct recorded_sample *sample)
+{
+	return machine_thread_name(recording->machine, sample->tid, sample->moment);
+}
+
+struct recorded_reading recording_reading(const struct recording *recording,
+					  const struct recorded_sample *sample, size_t index)
+{
+	return fields_reading(&recording->description, sample, index);
+}

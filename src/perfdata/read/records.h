@@ -1,0 +1,20 @@
+/* Cuts the data of a recording into records, and unpacks the compressed ones. */
+#ifndef SKIDLESS_PERFDATA_READ_RECORDS_H
+#define SKIDLESS_PERFDATA_READ_RECORDS_H
+
+#include "perfdata/read/source.h"
+
+struct records;
+
+/* @data lies within the file. */
+struct records *records_new(struct source *source, struct perfdata_section data);
+void records_free(struct records *records);
+void records_rewind(struct records *records);
+
+/*
+ * A whole record, aligned to 8 bytes and valid until the next call, and its @position in the file.
+ * Returns NULL at the end, or at a fault that hides where the next one starts.
+ */
+const struct perf_event_header *records_next(struct records *records, uint64_t *position);
+
+#endif
