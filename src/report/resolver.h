@@ -1,0 +1,54 @@
+/* Names for the addresses in a recording's samples, from the files that were mapped there. */
+#ifndef SKIDLESS_REPORT_RESOLVER_H
+#define SKIDLESS_REPORT_RESOLVER_H
+
+#include "base/table.h"
+#include "perfdata/read/recording.h"
+#include "symbols/symbols.h"
+
+#define UNKNOWN_NAME "[unknown]"
+
+/* Equal strings from one resolver are the same pointer, and last as long as it does. */
+struct resolver {
+	struct recording *recording;
+	struct strings names;
+	struct table files; /* of struct resolved_file */
+	struct table sites;
+};
+
+struct resolved_file {
+	struct {
+		const char *path;
+		struct recorded_build_id build_id;
+	} key;
+	enum binary_status status;
+	struct binary *binary;
+	bool has_code; /* a sample's instruction lies in it */
+};
+
+/* An instruction. Its function and source are NULL if they are not known. */
+struct site {
+	const char *library; /* the base name of its mapping */
+	const char *function;
+	/* "file.c:12": of the inlined frames, the innermost that is not in a system header */
+	const char *source;
+	const char *place; /* the function, or else "in libc.so.6" */
+	const char *label; /* the best that is known: source, "function+0x12" or "library+0x1012" */
+	struct memory_operand operand;
+};
+
+void resolver_init(struct resolver *resolver, struct recording *recording);
+void resolver_free(struct resolver *resolver);
+
+/* The instruction at @address in the process of @sample. */
+struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,
+			  uint64_t address);
+/*
+ * The ELF file of @mapping, or NULL. @address, which may lie past the mapping's end, becomes the
+ * file's own.
+ */
+struct binary *resolver_binary(struct resolver *resolver, const struct recorded_mapping *mapping,
+			       uint64_t *address);
+bool resolver_is_file(const struct recorded_mapping *mapping);
+
+#endif

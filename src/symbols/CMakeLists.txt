@@ -1,0 +1,9 @@
+find_package(zydis 4 REQUIRED)
+find_library(IBERTY iberty REQUIRED)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+
+skidless_part(symbols
+	SOURCES binary.c debug_info.c demangle.c frames.c instruction.c spans.c symbol_table.c
+		variable.c
+	USES base
+	LIBRARIES PkgConfig::LIBDW Zydis::Zydis ${IBERTY})

@@ -1,0 +1,110 @@
+/* Opening an ELF file, checking that it is the one that ran, and placing its bytes. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symbols/internal.h"
+
+static const Dwfl_Callbacks callbacks = {
+	.find_debuginfo = dwfl_standard_find_debuginfo,
+	.section_address = dwfl_offline_section_address,
+};
+
+/* Old recordings pad a short ID with zeros, and all cut a long one. */
+static bool is_build(Dwfl_Module *module, const uint8_t *wanted, size_t wanted_size)
+{
+	const unsigned char *id;
+	GElf_Addr address;
+	int size = dwfl_module_build_id(module, &id, &address);
+
+	for (int i = 0; i < (int)wanted_size; i++)
+		if (wanted[i] != (i < size ? id[i] : 0))
+			return false;
+	return true;
+}
+
+static void read_segments(struct binary *binary)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			VECTOR_PUSH(&binary->segments, segment);
+}
+
+static enum binary_status load(struct binary *binary, const char *path)
+{
+	struct stat status;
+	GElf_Addr bias;
+	int fd;
+
+	/* A recording may name any path, and merely opening a device can have effects. */
+	if (stat(path, &status))
+		return BINARY_MISSING;
+	if (!S_ISREG(status.st_mode))
+		return BINARY_NOT_ELF;
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return BINARY_MISSING;
+	binary->module = dwfl_report_elf(binary->dwfl, path, path, fd, 0, true);
+	if (!binary->module) {
+		close(fd);
+		return BINARY_NOT_ELF;
+	}
+	dwfl_report_end(binary->dwfl, NULL, NULL);
+	binary->elf = dwfl_module_getelf(binary->module, &bias);
+	read_segments(binary);
+	return BINARY_READ;
+}
+
+enum binary_status binary_open(const char *path, const void *build_id, size_t id_size,
+			       struct strings *names, struct binary **binary)
+{
+	struct binary *opened = memory_new(1, sizeof(*opened));
+	enum binary_status status;
+
+	/* With it, libdw would send build IDs to a server and wait for downloads. */
+	unsetenv("DEBUGINFOD_URLS");
+	opened->names = names;
+	opened->dwfl = dwfl_begin(&callbacks);
+	status = load(opened, path);
+	if (status == BINARY_READ && !is_build(opened->module, build_id, id_size))
+		status = BINARY_CHANGED;
+	*binary = status == BINARY_READ ? opened : NULL;
+	if (!*binary)
+		binary_close(opened);
+	return status;
+}
+
+void binary_close(struct binary *binary)
+{
+	if (!binary)
+		return;
+	for (size_t i = 0; i < binary->units.count; i++)
+		free(binary->units.items[i].functions.items);
+	free(binary->units.items);
+	free(binary->unit_spans.items);
+	free(binary->variables.items);
+	free(binary->function_symbols.items);
+	free(binary->data_symbols.items);
+	free(binary->segments.items);
+	dwfl_end(binary->dwfl);
+	free(binary);
+}
+
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	/* Last first: the zeroed end of one segment may have the offsets of the next one's bytes.
+	 */
+	for (size_t i = binary->segments.count; i--;) {
+		const GElf_Phdr *segment = &binary->segments.items[i];
+
+		if (offset - segment->p_offset < segment->p_memsz) {
+			*address = segment->p_vaddr + (offset - segment->p_offset);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,155 @@
+/*
+ * An index of DWARF by address: units, their functions, and variables. libdw's own needs
+ * .debug_aranges, which Clang does not write.
+ */
+#include <dwarf.h>
+
+#include "base/order.h"
+#include "symbols/demangle.h"
+#include "symbols/internal.h"
+
+uint64_t debug_info_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, attribute, &found), &value) ? otherwise : value;
+}
+
+bool debug_info_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &found), type) &&
+	       !dwarf_peel_type(type, type);
+}
+
+const char *debug_info_name(struct binary *binary, Dwarf_Die *die)
+{
+	Dwarf_Attribute found;
+	const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &found));
+
+	if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+		return demangle(binary->names, name);
+	name = dwarf_diename(die);
+	return name ? strings_add(binary->names, name) : NULL;
+}
+
+/* Adds @span once for each range of @die. The linker moves code that it drops to address 0. */
+static void add_ranges(const struct binary *binary, struct spans *spans, Dwarf_Die *die,
+		       struct span span)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		span.start = start + binary->debug_bias;
+		span.end = end + binary->debug_bias;
+		if (start && start < end)
+			VECTOR_PUSH(spans, span);
+	}
+}
+
+static void read_units(struct binary *binary)
+{
+	Dwarf *dwarf = dwfl_module_getdwarf(binary->module, &binary->debug_bias);
+	struct debug_unit unit = { 0 };
+	uint8_t type;
+
+	binary->has_units = true;
+	for (Dwarf_CU *at = NULL;
+	     dwarf && !dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.lines, &unit.entries);) {
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		if (!unit.entries.addr)
+			unit.entries = unit.lines;
+		add_ranges(binary, &binary->unit_spans, &unit.lines,
+			   (struct span){ .unit = binary->units.count });
+		VECTOR_PUSH(&binary->units, unit);
+	}
+	VECTOR_SORT(&binary->unit_spans, spans_compare);
+}
+
+/* Returns 0 for a variable that has no one address: in a register, on a stack or in a thread. */
+static Dwarf_Addr static_address(Dwarf_Die *variable)
+{
+	Dwarf_Attribute location, entry;
+	Dwarf_Addr address;
+	Dwarf_Op *steps;
+	size_t count;
+
+	if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &steps, &count) ||
+	    count != 1)
+		return 0;
+	if (steps->atom == DW_OP_addr)
+		return steps->number;
+	if ((steps->atom == DW_OP_addrx || steps->atom == DW_OP_GNU_addr_index) &&
+	    !dwarf_getlocation_attr(&location, steps, &entry) && !dwarf_formaddr(&entry, &address))
+		return address;
+	return 0;
+}
+
+static void add_variable(struct binary *binary, Dwarf_Die *variable)
+{
+	Dwarf_Addr address = static_address(variable);
+	struct span span = { .start = address + binary->debug_bias, .die = *variable };
+	Dwarf_Word size;
+	Dwarf_Die type;
+
+	if (!address || !debug_info_type(variable, &type) || dwarf_aggregate_size(&type, &size))
+		return;
+	span.end = span.start + size;
+	VECTOR_PUSH(&binary->variables, span);
+}
+
+/* Adds the entries of @unit that have @tag, at any depth, to their index. */
+static void index_entries(struct binary *binary, struct debug_unit *unit, int tag)
+{
+	Dwarf_Die path[MAX_NESTING];
+	size_t depth = !dwarf_child(&unit->entries, path);
+
+	while (depth) {
+		Dwarf_Die *die = &path[depth - 1];
+
+		if (dwarf_tag(die) == tag && tag == DW_TAG_variable)
+			add_variable(binary, die);
+		else if (dwarf_tag(die) == tag)
+			add_ranges(binary, &unit->functions, die, (struct span){ .die = *die });
+		if (depth < MAX_NESTING && !dwarf_child(die, die + 1))
+			depth++;
+		else
+			while (depth && dwarf_siblingof(&path[depth - 1], &path[depth - 1]))
+				depth--;
+	}
+}
+
+struct debug_unit *debug_info_unit(struct binary *binary, uint64_t address)
+{
+	const struct span *span;
+	struct debug_unit *unit;
+
+	if (!binary->has_units)
+		read_units(binary);
+	span = spans_find(&binary->unit_spans, address);
+	if (!span)
+		return NULL;
+	unit = &binary->units.items[span->unit];
+	if (!unit->is_indexed) {
+		index_entries(binary, unit, DW_TAG_subprogram);
+		VECTOR_SORT(&unit->functions, spans_compare);
+		unit->is_indexed = true;
+	}
+	return unit;
+}
+
+struct span *debug_info_variable(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_units)
+		read_units(binary);
+	if (!binary->has_variables) {
+		for (size_t i = 0; i < binary->units.count; i++)
+			index_entries(binary, &binary->units.items[i], DW_TAG_variable);
+		VECTOR_SORT(&binary->variables, spans_compare);
+		binary->has_variables = true;
+	}
+	return spans_find(&binary->variables, address);
+}

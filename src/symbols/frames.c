@@ -1,0 +1,92 @@
+/* The source line of an address, and the chain of inlined calls that leads to it. */
+#include <dwarf.h>
+
+#include "symbols/internal.h"
+
+/* Moves @scope to the block or inlined call within it that has @address. */
+static bool enter(Dwarf_Die *scope, Dwarf_Addr address)
+{
+	Dwarf_Die child;
+
+	FOR_EACH_CHILD(&child, scope) {
+		int tag = dwarf_tag(&child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Fills in the function and then the calls inlined in it, outermost first. */
+static size_t find_calls(Dwarf_Die scope, Dwarf_Addr address, Dwarf_Die *calls)
+{
+	size_t count = 1;
+
+	calls[0] = scope;
+	while (count < SYMBOLS_MAX_FRAMES && enter(&scope, address))
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			calls[count++] = scope;
+	return count;
+}
+
+static struct source_frame frame_at(struct binary *binary, struct debug_unit *unit,
+				    const char *file, unsigned line)
+{
+	Dwarf_Attribute found;
+	const char *folder = dwarf_formstring(dwarf_attr(&unit->lines, DW_AT_comp_dir, &found));
+
+	if (!file)
+		return (struct source_frame){ 0 };
+	if (*file == '/' || !folder || *folder != '/')
+		return (struct source_frame){ .file = strings_add(binary->names, file),
+					      .line = line };
+	return (struct source_frame){ .file = strings_format(binary->names, "%s/%s", folder, file),
+				      .line = line };
+}
+
+static struct source_frame own_line(struct binary *binary, struct debug_unit *unit,
+				    Dwarf_Addr address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->lines, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	return frame_at(binary, unit, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+static struct source_frame calling_line(struct binary *binary, struct debug_unit *unit,
+					Dwarf_Die *call)
+{
+	Dwarf_Files *files = NULL;
+
+	dwarf_getsrcfiles(&unit->entries, &files, NULL);
+	return frame_at(binary, unit,
+			dwarf_filesrc(files, debug_info_number(call, DW_AT_call_file, SIZE_MAX),
+				      NULL, NULL),
+			debug_info_number(call, DW_AT_call_line, 0));
+}
+
+size_t binary_frames(struct binary *binary, uint64_t address, struct source_frame *frames)
+{
+	struct debug_unit *unit = debug_info_unit(binary, address);
+	Dwarf_Die calls[SYMBOLS_MAX_FRAMES];
+	const struct span *function;
+	size_t count;
+
+	if (!unit)
+		return 0;
+	function = spans_find(&unit->functions, address);
+	frames[0] = own_line(binary, unit, address - binary->debug_bias);
+	if (!function)
+		return frames[0].file != NULL;
+	count = find_calls(function->die, address - binary->debug_bias, calls);
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			frames[i] = calling_line(binary, unit, &calls[count - i]);
+		frames[i].function = debug_info_name(binary, &calls[count - i - 1]);
+	}
+	return count;
+}

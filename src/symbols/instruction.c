@@ -1,0 +1,60 @@
+/* The size of an instruction's memory operand, which no sample carries. */
+#include <Zydis/Zydis.h>
+#include <limits.h>
+#include <sys/param.h>
+
+#include "symbols/internal.h"
+
+/* The file's bytes from @address to the end of their segment. Returns how many they are. */
+static size_t bytes_at(const struct binary *binary, uint64_t address, const char **bytes)
+{
+	size_t file_size = 0;
+	const char *file = elf_rawfile(binary->elf, &file_size);
+
+	for (size_t i = 0; i < binary->segments.count; i++) {
+		const GElf_Phdr *segment = &binary->segments.items[i];
+		uint64_t within = address - segment->p_vaddr, offset = segment->p_offset + within;
+
+		if (within < segment->p_filesz && offset < file_size) {
+			*bytes = file + offset;
+			return MIN(segment->p_filesz - within, file_size - offset);
+		}
+	}
+	return 0;
+}
+
+static bool start_decoder(const struct binary *binary, ZydisDecoder *decoder)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(binary->elf, &header))
+		return false;
+	if (header.e_machine == EM_X86_64)
+		ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	else
+		ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	return header.e_machine == EM_X86_64 || header.e_machine == EM_386;
+}
+
+struct memory_operand binary_operand(const struct binary *binary, uint64_t address)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+	const char *bytes = NULL;
+	size_t size = bytes_at(binary, address, &bytes);
+
+	if (!size || !start_decoder(binary, &decoder) ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
+		return (struct memory_operand){ 0 };
+	for (const ZydisDecodedOperand *operand = operands;
+	     operand < operands + instruction.operand_count; operand++)
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+			return (struct memory_operand){
+				.size = operand->size / CHAR_BIT,
+				.updates = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ &&
+					   operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+			};
+	return (struct memory_operand){ 0 };
+}

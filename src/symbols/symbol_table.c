@@ -1,0 +1,97 @@
+/* The ELF symbols of a file. libdw's own search is linear, so they are sorted here. */
+#include <string.h>
+
+#include "base/order.h"
+#include "symbols/demangle.h"
+#include "symbols/internal.h"
+
+/* Of malloc, __libc_malloc and __GI___libc_malloc, people know the first. */
+static int rank_of(const GElf_Sym *symbol, const char *name)
+{
+	return (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) - 2 * (int)strspn(name, "_");
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank) ?: strcmp(b->raw, a->raw);
+}
+
+static void add_symbol(struct binary *binary, int index)
+{
+	GElf_Word section_index;
+	GElf_Shdr section;
+	GElf_Sym symbol;
+	struct span span = { 0 };
+	Elf *elf;
+	int type;
+
+	span.raw = dwfl_module_getsym_info(binary->module, index, &symbol, &span.start,
+					   &section_index, &elf, NULL);
+	if (!span.raw || !*span.raw || section_index == SHN_UNDEF ||
+	    !gelf_getshdr(elf_getscn(elf, section_index), &section))
+		return;
+	type = GELF_ST_TYPE(symbol.st_info);
+	span.end = span.start + symbol.st_size;
+	span.rank = rank_of(&symbol, span.raw);
+	if (!(section.sh_flags & SHF_EXECINSTR)) {
+		if (type == STT_OBJECT && symbol.st_size)
+			VECTOR_PUSH(&binary->data_symbols, span);
+	} else if (type == STT_FUNC || type == STT_GNU_IFUNC ||
+		   GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) {
+		if (!symbol.st_size) /* assembly: it runs until the next symbol */
+			span.end = section.sh_addr + section.sh_size;
+		VECTOR_PUSH(&binary->function_symbols, span);
+	}
+}
+
+static void read_symbols(struct binary *binary)
+{
+	int count = dwfl_module_getsymtab(binary->module);
+
+	for (int i = 1; i < count; i++)
+		add_symbol(binary, i);
+	VECTOR_SORT(&binary->function_symbols, compare_symbols);
+	VECTOR_SORT(&binary->data_symbols, compare_symbols);
+	binary->has_symbols = true;
+}
+
+/* GCC numbers a function's static variables: "count.3". */
+static const char *name_of(struct binary *binary, const char *raw, bool is_data)
+{
+	const char *name = demangle(binary->names, raw);
+	const char *dot = strrchr(name, '.');
+
+	if (!is_data || !dot || dot == name || dot[1 + strspn(dot + 1, "0123456789")])
+		return name;
+	return strings_format(binary->names, "%.*s", (int)(dot - name), name);
+}
+
+static bool find(struct binary *binary, const struct spans *spans, uint64_t address,
+		 struct symbol *symbol)
+{
+	struct span *span;
+
+	if (!binary->has_symbols)
+		read_symbols(binary);
+	span = spans_find(spans, address);
+	if (!span)
+		return false;
+	if (!span->name)
+		span->name = name_of(binary, span->raw, spans == &binary->data_symbols);
+	*symbol = (struct symbol){ span->name, span->start, span->end };
+	if (span + 1 < spans->items + spans->count && span[1].start < span->end)
+		symbol->end = span[1].start;
+	return true;
+}
+
+bool binary_function(struct binary *binary, uint64_t address, struct symbol *function)
+{
+	return find(binary, &binary->function_symbols, address, function);
+}
+
+bool symbol_table_data(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	return find(binary, &binary->data_symbols, address, symbol);
+}

@@ -1,0 +1,183 @@
+/* Names the variable at an address, and the element or member within it. */
+#include <dwarf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "symbols/internal.h"
+
+#define MAX_DIMENSIONS 16
+
+/* A part of a variable, on the way down to the smallest one that has the address. */
+struct part {
+	Dwarf_Die type;
+	uint64_t offset, size; /* of the address within it, and of all of it */
+	uint64_t max_length;
+	char path[1024];
+};
+
+__attribute__((format(printf, 2, 3))) static void extend(struct part *part, const char *format, ...)
+{
+	size_t length = strlen(part->path);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(part->path + length, sizeof(part->path) - length, format, args);
+	va_end(args);
+}
+
+static uint64_t size_of(Dwarf_Die *type)
+{
+	Dwarf_Word size;
+
+	return dwarf_aggregate_size(type, &size) ? 0 : size;
+}
+
+static size_t read_lengths(Dwarf_Die *array, uint64_t *lengths)
+{
+	size_t count = 0;
+	Dwarf_Die range;
+
+	FOR_EACH_CHILD(&range, array) {
+		uint64_t last = debug_info_number(&range, DW_AT_upper_bound, UINT64_MAX);
+
+		if (dwarf_tag(&range) == DW_TAG_subrange_type && count < MAX_DIMENSIONS)
+			lengths[count++] = debug_info_number(&range, DW_AT_count, last + 1);
+	}
+	return count;
+}
+
+static bool enter_element(struct part *part)
+{
+	uint64_t lengths[MAX_DIMENSIONS];
+	size_t count = read_lengths(&part->type, lengths);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!lengths[i] || part->size < lengths[i])
+			return false;
+		part->size /= lengths[i];
+		if (lengths[i] > part->max_length)
+			extend(part, "[*]");
+		else
+			extend(part, "[%" PRIu64 "]", part->offset / part->size);
+		part->offset %= part->size;
+	}
+	return debug_info_type(&part->type, &part->type);
+}
+
+/* Narrows @part to @member if that has the address. A bit-field has the bytes that it touches. */
+static bool narrow_to(struct part *part, Dwarf_Die *member)
+{
+	uint64_t bit = debug_info_number(member, DW_AT_data_bit_offset, UINT64_MAX);
+	uint64_t start = debug_info_number(member, DW_AT_data_member_location, 0), size;
+	Dwarf_Die type;
+
+	if (dwarf_hasattr(member, DW_AT_declaration) || !debug_info_type(member, &type))
+		return false;
+	size = size_of(&type);
+	if (bit != UINT64_MAX) {
+		start = bit / CHAR_BIT;
+		size = howmany(bit % CHAR_BIT + debug_info_number(member, DW_AT_bit_size, 0),
+			       CHAR_BIT);
+	}
+	if (part->offset - start >= size)
+		return false;
+	part->type = type;
+	part->offset -= start;
+	part->size = size;
+	return true;
+}
+
+/* Members come before base classes, since an empty base shares its byte with one of them. */
+static bool find_member(struct part *part, int tag, Dwarf_Die *member)
+{
+	FOR_EACH_CHILD(member, &part->type)
+		if (dwarf_tag(member) == tag && narrow_to(part, member))
+			return true;
+	return false;
+}
+
+/* The insides of a library's types are left out: of a mutex, a std::atomic, a std::array. */
+static bool enter_member(struct part *part)
+{
+	Dwarf_Die member;
+	const char *name;
+
+	if (!find_member(part, DW_TAG_member, &member) &&
+	    !find_member(part, DW_TAG_inheritance, &member)) {
+		extend(part, "+%" PRIu64, part->offset); /* padding */
+		return false;
+	}
+	name = dwarf_diename(&member);
+	if (name && !strncmp(name, "__", 2))
+		return false;
+	if (name && strncmp(name, "_M_", 3))
+		extend(part, ".%s", name);
+	return true;
+}
+
+static bool enter(struct part *part)
+{
+	switch (dwarf_tag(&part->type)) {
+	case DW_TAG_array_type:
+		return enter_element(part);
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+		return enter_member(part);
+	default:
+		return false;
+	}
+}
+
+/* The symbol table is asked first: it is small, and C++ statics have their scope only there. */
+bool binary_variable(struct binary *binary, uint64_t address, struct symbol *variable)
+{
+	struct span *span;
+
+	if (symbol_table_data(binary, address, variable))
+		return true;
+	span = debug_info_variable(binary, address);
+	if (span)
+		*variable = (struct symbol){ debug_info_name(binary, &span->die), span->start,
+					     span->end };
+	return span && variable->name;
+}
+
+static bool untyped_field(struct binary *binary, uint64_t address, uint64_t max_length,
+			  struct symbol *field)
+{
+	if (field->end - field->start > max_length)
+		field->name = strings_format(binary->names, "%s+*", field->name);
+	else if (address > field->start)
+		field->name = strings_format(binary->names, "%s+%" PRIu64, field->name,
+					     address - field->start);
+	field->start = address;
+	field->end = address + 1;
+	return true;
+}
+
+bool binary_field(struct binary *binary, uint64_t address, uint64_t max_length,
+		  struct symbol *field)
+{
+	struct part part = { .max_length = max_length };
+	struct span *span;
+
+	if (!binary_variable(binary, address, field))
+		return false;
+	span = debug_info_variable(binary, address);
+	if (!span || !debug_info_type(&span->die, &part.type))
+		return untyped_field(binary, address, max_length, field);
+	part.offset = address - span->start;
+	part.size = span->end - span->start;
+	extend(&part, "%s", field->name);
+	for (int depth = 0; depth < MAX_NESTING && enter(&part);)
+		depth++;
+	field->name = strings_add(binary->names, part.path);
+	field->start = address - part.offset;
+	field->end = field->start + part.size;
+	return true;
+}

@@ -1,0 +1,23 @@
+/* True sharing: a mutex beside the data that it guards. Some of its bytes are only ever read. */
+#include "sharing.h"
+
+static struct {
+	pthread_mutex_t lock;
+	long balance;
+} account __attribute__((aligned(LINE))) = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static void *deposit(void *unused)
+{
+	for (long i = 0; i < ROUNDS / 10; i++) {
+		pthread_mutex_lock(&account.lock);
+		account.balance++; /* contends */
+		pthread_mutex_unlock(&account.lock);
+	}
+	return unused;
+}
+
+int main(void)
+{
+	run_together(deposit, 2);
+	return 0;
+}

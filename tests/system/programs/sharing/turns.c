@@ -1,0 +1,80 @@
+/* Threads use neighbouring counters, but never at once. The argument says how they take turns. */
+#include <semaphore.h>
+
+#include "sharing.h"
+
+#define TURNS 5 /* of each thread */
+
+static alignas(LINE) volatile long counters[THREADS];
+static sem_t semaphores[THREADS];
+static int pipes[THREADS][2];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static long whose_turn;
+
+static void *count(void *number)
+{
+	for (long i = 0; i < ROUNDS / TURNS; i++)
+		counters[(long)number]++;
+	return NULL;
+}
+
+static long after(void *number)
+{
+	return ((long)number + 1) % THREADS;
+}
+
+static void *by_semaphore(void *number)
+{
+	for (int i = 0; i < TURNS; i++) {
+		CHECK(sem_wait(&semaphores[(long)number]) == 0);
+		count(number);
+		CHECK(sem_post(&semaphores[after(number)]) == 0);
+	}
+	return NULL;
+}
+
+static void *by_condition(void *number)
+{
+	for (int i = 0; i < TURNS; i++) {
+		pthread_mutex_lock(&lock);
+		while (whose_turn != (long)number)
+			pthread_cond_wait(&changed, &lock);
+		count(number);
+		whose_turn = after(number);
+		pthread_cond_broadcast(&changed);
+		pthread_mutex_unlock(&lock);
+	}
+	return NULL;
+}
+
+static void *by_pipe(void *number)
+{
+	char token;
+
+	for (int i = 0; i < TURNS; i++) {
+		CHECK(read(pipes[(long)number][0], &token, 1) == 1);
+		count(number);
+		CHECK(write(pipes[after(number)][1], &token, 1) == 1);
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 2);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(sem_init(&semaphores[i], 0, i == 0) == 0 && pipe(pipes[i]) == 0);
+	CHECK(write(pipes[0][1], "", 1) == 1);
+	if (!strcmp(argv[1], "semaphore"))
+		run_together(by_semaphore, THREADS);
+	else if (!strcmp(argv[1], "condition"))
+		run_together(by_condition, THREADS);
+	else if (!strcmp(argv[1], "pipe"))
+		run_together(by_pipe, THREADS);
+	else
+		for (long i = 0; i < TURNS * THREADS; i++)
+			join_thread(start_thread(count, (void *)(i % THREADS)));
+	CHECK(counters[THREADS - 1] == ROUNDS);
+	return 0;
+}
