@@ -1,6 +1,6 @@
 /*
- * The caches and TLBs of one part with each core. Sizes and ways are Intel's, from its optimisation
- * manual and product pages. Latencies past L2 are estimates. docs/memory.md has the sources.
+ * The caches and TLBs of one part with each core. Latencies past L2 are estimates;
+ * docs/memory.md says where each figure comes from.
  */
 #include "arch/tables.h"
 

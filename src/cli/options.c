@@ -287,7 +287,8 @@ static void suit_to_model(struct event *event, const struct shared_options *shar
 	if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
 		event->spec.precise--;
 	/* Linux gives LLC-load-misses and its like some bits that snb and knl lack. */
-	if (event->meaning && event->meaning->source == EVENT_OFFCORE && !strchr(event->name, '/') &&
+	if (event->meaning && event->meaning->source == EVENT_OFFCORE &&
+	    !strchr(event->name, '/') &&
 	    catalogue_is_generic(shared->catalogue, event_bare_name(event)))
 		event->spec.config1 &= cpu_extra_register(shared->cpu, event->spec.config)->valid;
 }
