@@ -63,4 +63,24 @@ enum access_fact {
 
 #define NR_ACCESS_FACTS 14
 
+/* Where the line of an access came from. */
+enum supplier {
+	FROM_L1,
+	FROM_L2,
+	FROM_L3,
+	FROM_SHARER,
+	FROM_WRITER,
+	FROM_MEMORY,
+	NR_SUPPLIERS
+};
+
+static inline enum supplier supplier_of(unsigned facts)
+{
+	if (!(facts & ACCESS_L3))
+		return facts & ACCESS_L1 ? FROM_L1 : facts & ACCESS_L2 ? FROM_L2 : FROM_MEMORY;
+	if (facts & ACCESS_SNOOP_HITM)
+		return FROM_WRITER;
+	return facts & ACCESS_SNOOP_HIT ? FROM_SHARER : FROM_L3;
+}
+
 #endif

@@ -15,64 +15,51 @@ struct response {
 
 struct offcore_format {
 	uint64_t software_prefetch; /* a request bit */
-	struct response l2, l3, snoop_hit, snoop_hitm, memory;
+	struct response responses[NR_SUPPLIERS];
 };
 
 /* clang-format off */
 #define L3_RESPONSES \
-	.l3 = { BITS(18, 21), BIT(32) }, \
-	.snoop_hit = { BITS(18, 21), BIT(34) }, \
-	.snoop_hitm = { BITS(18, 21), BIT(36) }
+	.responses[FROM_L3] = { BITS(18, 21), BIT(32) }, \
+	.responses[FROM_SHARER] = { BITS(18, 21), BIT(34) }, \
+	.responses[FROM_WRITER] = { BITS(18, 21), BIT(36) }
 /* clang-format on */
 
 const struct offcore_format sandy_bridge_offcore = {
 	.software_prefetch = DEMAND_READ,
 	L3_RESPONSES,
-	.memory = { BIT(22), BITS(31, 33) },
+	.responses[FROM_MEMORY] = { BIT(22), BITS(31, 33) },
 };
 
 /* Its requests leave the core for the tile's L2. Other cores are on far tiles. */
 const struct offcore_format knights_landing_offcore = {
 	.software_prefetch = BIT(12),
-	.l2 = { BITS(25, 28), UINT64_MAX },
-	.l3 = { BIT(22), BIT(35) },
-	.snoop_hit = { BIT(22), BIT(35) },
-	.snoop_hitm = { BIT(22), BIT(36) },
-	.memory = { BIT(23), BIT(31) },
+	.responses[FROM_L2] = { BITS(25, 28), UINT64_MAX },
+	.responses[FROM_L3] = { BIT(22), BIT(35) },
+	.responses[FROM_SHARER] = { BIT(22), BIT(35) },
+	.responses[FROM_WRITER] = { BIT(22), BIT(36) },
+	.responses[FROM_MEMORY] = { BIT(23), BIT(31) },
 };
 
 /* Up to Redwood Cove, and the E-cores. */
 const struct offcore_format skylake_offcore = {
 	.software_prefetch = BIT(10),
 	L3_RESPONSES,
-	.memory = { BIT(26), BITS(31, 33) },
+	.responses[FROM_MEMORY] = { BIT(26), BITS(31, 33) },
 };
 
 /* The list implies snoop bits that lie six places higher. */
 const struct offcore_format lion_cove_offcore = {
 	.software_prefetch = BIT(10),
-	.l3 = { BIT(21), BITS(37, 38) },
-	.snoop_hit = { BIT(21), BIT(40) },
-	.snoop_hitm = { BIT(21), BIT(42) },
-	.memory = { BITS(31, 34), BITS(37, 39) },
+	.responses[FROM_L3] = { BIT(21), BITS(37, 38) },
+	.responses[FROM_SHARER] = { BIT(21), BIT(40) },
+	.responses[FROM_WRITER] = { BIT(21), BIT(42) },
+	.responses[FROM_MEMORY] = { BITS(31, 34), BITS(37, 39) },
 };
-
-static struct response response_to(const struct offcore_format *format, unsigned facts)
-{
-	if (facts & ACCESS_L1)
-		return (struct response){ 0 };
-	if (facts & ACCESS_L2)
-		return format->l2;
-	if (facts & ACCESS_MEMORY)
-		return format->memory;
-	if (facts & ACCESS_SNOOP_HITM)
-		return format->snoop_hitm;
-	return facts & ACCESS_SNOOP_HIT ? format->snoop_hit : format->l3;
-}
 
 bool offcore_matches(const struct cpu *cpu, uint64_t value, unsigned facts)
 {
-	struct response response = response_to(cpu->offcore, facts);
+	struct response response = cpu->offcore->responses[supplier_of(facts)];
 	uint64_t request = facts & ACCESS_PREFETCH ? cpu->offcore->software_prefetch : DEMAND_READ;
 
 	if (facts & (facts & ACCESS_PREFETCH ? ACCESS_FOR_OWNERSHIP : ACCESS_STORE | ACCESS_LOCKED))

@@ -1,26 +1,27 @@
 /* Each core's layout of the data source and latency words. */
 #include "arch/tables.h"
 
-#define BIG_CORE                                                                                \
-	.code_mask = 0xf, .l1 = 0x1, .l2 = 0x3, .l3 = 0x4, .snoop_hit = 0x6, .snoop_hitm = 0x7, \
+#define BIG_CORE                                                                              \
+	.code_mask = 0xf, .supplied[FROM_L1] = 0x1, .supplied[FROM_L2] = 0x3,                 \
+	.supplied[FROM_L3] = 0x4, .supplied[FROM_SHARER] = 0x6, .supplied[FROM_WRITER] = 0x7, \
 	.stlb_miss = BIT(4), .locked = BIT(5)
 
 const struct source_format sandy_bridge_sources = {
 	BIG_CORE,
 	.codes = CODES_SANDY_BRIDGE,
-	.memory = 0xc,
+	.supplied[FROM_MEMORY] = 0xc,
 };
 
 const struct source_format skylake_sources = {
 	BIG_CORE,
 	.codes = CODES_SKYLAKE_SERVER,
-	.memory = 0xa,
+	.supplied[FROM_MEMORY] = 0xa,
 };
 
 const struct source_format golden_cove_sources = {
 	BIG_CORE,
 	.codes = CODES_SKYLAKE_SERVER,
-	.memory = 0xa,
+	.supplied[FROM_MEMORY] = 0xa,
 	.blocked_by_data = BIT(6),
 	.blocked_by_address = BIT(7),
 	.has_two_latencies = true,
@@ -29,12 +30,12 @@ const struct source_format golden_cove_sources = {
 const struct source_format crestmont_sources = {
 	.codes = CODES_CRESTMONT,
 	.code_mask = 0xf,
-	.l1 = 0x1,
-	.l2 = 0x3,
-	.l3 = 0x4,
-	.snoop_hit = 0x6,
-	.snoop_hitm = 0x8,
-	.memory = 0xa,
+	.supplied[FROM_L1] = 0x1,
+	.supplied[FROM_L2] = 0x3,
+	.supplied[FROM_L3] = 0x4,
+	.supplied[FROM_SHARER] = 0x6,
+	.supplied[FROM_WRITER] = 0x8,
+	.supplied[FROM_MEMORY] = 0xa,
 	.locked = BIT(5),
 	.stlb_miss = BIT(6),
 	.blocked_by_data = BIT(7),
@@ -45,12 +46,12 @@ const struct source_format crestmont_sources = {
 const struct source_format lion_cove_sources = {
 	.codes = CODES_LION_COVE,
 	.code_mask = 0xff,
-	.l1 = 0x1,
-	.l2 = 0x5,
-	.l3 = 0x8,
-	.snoop_hit = 0xc,
-	.snoop_hitm = 0xd,
-	.memory = 0x11,
+	.supplied[FROM_L1] = 0x1,
+	.supplied[FROM_L2] = 0x5,
+	.supplied[FROM_L3] = 0x8,
+	.supplied[FROM_SHARER] = 0xc,
+	.supplied[FROM_WRITER] = 0xd,
+	.supplied[FROM_MEMORY] = 0x11,
 	.stlb_miss = BIT(10),
 	.locked = BIT(11),
 	.blocked_by_data = BIT(12),
@@ -58,19 +59,6 @@ const struct source_format lion_cove_sources = {
 	.stores_block = true,
 	.has_two_latencies = true,
 };
-
-static unsigned code_of(const struct source_format *format, unsigned facts)
-{
-	if (facts & ACCESS_L1)
-		return format->l1;
-	if (facts & ACCESS_L2)
-		return format->l2;
-	if (facts & ACCESS_MEMORY)
-		return format->memory;
-	if (facts & ACCESS_SNOOP_HITM)
-		return format->snoop_hitm;
-	return facts & ACCESS_SNOOP_HIT ? format->snoop_hit : format->l3;
-}
 
 uint64_t source_encode(const struct cpu *cpu, enum pebs_kind kind, unsigned facts)
 {
@@ -81,7 +69,7 @@ uint64_t source_encode(const struct cpu *cpu, enum pebs_kind kind, unsigned fact
 		return 0;
 	if (kind == PEBS_STORE_ADDRESS)
 		return hit;
-	return (kind == PEBS_PRECISE_STORE ? hit : code_of(format, facts)) |
+	return (kind == PEBS_PRECISE_STORE ? hit : format->supplied[supplier_of(facts)]) |
 	       (facts & ACCESS_STLB_MISS ? format->stlb_miss : 0) |
 	       (facts & ACCESS_LOCKED ? format->locked : 0);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "arch/constraint.h"
+#include "arch/memory.h"
 
 struct cpu;
 
@@ -20,7 +21,7 @@ enum source_codes {
 struct source_format {
 	enum source_codes codes;
 	uint8_t code_mask;
-	uint8_t l1, l2, l3, snoop_hit, snoop_hitm, memory; /* the codes that the model gives */
+	uint8_t supplied[NR_SUPPLIERS]; /* the codes that the model gives */
 	uint16_t stlb_miss, locked, blocked_by_data, blocked_by_address; /* a bit each, or 0 */
 	bool stores_block;						 /* as loads do */
 	bool has_two_latencies; /* the instruction's in bits 15:0, the cache's in 47:32 */

@@ -35,10 +35,10 @@ static int take_option(void *user, int option, const char *value, struct error *
 
 	if (option == 't')
 		return take_types(request, value, error);
-	if (option == OPTION_LOAD_LATENCY)
-		return options_number("--ldlat", value, 1, MAX_LATENCY, &request->load_latency,
-				      error);
-	return record_take_option(request, option, value, error);
+	if (option != OPTION_LOAD_LATENCY)
+		return record_take_option(request, option, value, error);
+	request->names_latency = true;
+	return options_number("--ldlat", value, 0, MAX_LATENCY, &request->load_latency, error);
 }
 
 static const struct option names[] = {

@@ -64,10 +64,10 @@ static int add_memory_events(struct record_request *request, struct error *error
 
 	if (!shared->cpu->sources)
 		return events_refuse_memory(shared->cpu, error);
-	if (request->load_latency && request->operations == ACCESS_STORE)
+	if (request->names_latency && request->operations == ACCESS_STORE)
 		return error_set(error, "--ldlat is for loads, which -t store leaves out");
 	snprintf(loads, sizeof(loads), "cpu/mem-loads,ldlat=%" PRIu64 "/upp",
-		 request->load_latency ?: usual);
+		 request->names_latency ? request->load_latency : usual);
 	if (request->operations != ACCESS_STORE && options_add_modelled(shared, loads, error))
 		return -1;
 	return request->operations == ACCESS_LOAD
@@ -90,7 +90,7 @@ static int complete_events(struct record_request *request, struct error *error)
 {
 	struct shared_options *shared = &request->shared;
 
-	if (shared->events.count && (request->load_latency || request->operations))
+	if (shared->events.count && (request->names_latency || request->operations))
 		return error_set(
 			error,
 			"--ldlat and -t choose the events; with -e, write cpu/mem-loads,ldlat=N/");

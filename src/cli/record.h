@@ -38,11 +38,11 @@ struct record_request {
 	/* For the default events, with @addresses or @weights. */
 	uint64_t load_latency;
 	unsigned operations; /* ACCESS_LOAD and ACCESS_STORE; 0 for both */
-	bool seeks_sharing;
+	bool names_latency, seeks_sharing;
 };
 
 /* For command_syntax.take(), with a struct record_request. */
-int record_take_option(void *request, int option, const char *value, struct error *error);
+int record_take_option(void *user, int option, const char *value, struct error *error);
 /* Runs a command whose @request starts with its defaults. Returns the exit status. */
 int record_command(int argc, char **argv, const struct command_syntax *syntax,
 		   struct record_request *request);

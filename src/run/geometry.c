@@ -34,11 +34,13 @@ static bool read_amount(struct word word, uint64_t *amount)
 	if (!word.length || !digits || end != word.text + digits || number > UINT32_MAX)
 		return false;
 	word = word_between(end, word.text + word.length);
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++, number *= 1024) {
-		*amount = number;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double scaled = number * (double)(1U << 10 * i);
+
+		*amount = scaled;
 		for (size_t j = 0; j < ARRAY_SIZE(units[i]); j++)
 			if (word_is(word, units[i][j]))
-				return (double)*amount == number;
+				return (double)*amount == scaled;
 	}
 	return false;
 }

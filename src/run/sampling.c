@@ -57,12 +57,15 @@ struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branc
 static bool only_counts(const struct event_list *events, size_t index)
 {
 	const struct event *event = &events->items[index];
+	const struct event *leader = &events->items[event->leader];
 	uint64_t filter = event->spec.branch_filter;
 
 	if (event->meaning->source == EVENT_COMPANION)
-		return !event->reads_group;
-	return event->leader != index && !event->period &&
-	       (events->items[event->leader].reads_group ||
+		return true;
+	if (leader->meaning->source == EVENT_COMPANION) /* it leads in name only */
+		leader++;
+	return leader != event && !event->period &&
+	       (leader->reads_group ||
 		(filter & BRANCH_COUNTERS && !branch_filter_classes(filter)));
 }
 

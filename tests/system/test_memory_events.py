@@ -138,7 +138,7 @@ class Counting(MemoryTest):
 class Sampling(MemoryTest):
     def test_the_threshold_leaves_out_faster_loads(self):
         self.assertIn("L1", {level(sample) for sample in self.samples("mem", "-t", "load", "ls")})
-        for threshold in (5, 16, 100):
+        for threshold in (0, 5, 16, 100):
             samples = self.samples("mem", "-t", "load", "--ldlat", threshold, "-c", "1", "ls")
             self.assertGreater(min(sample.weight[0] for sample in samples), threshold)
 
@@ -147,6 +147,10 @@ class Sampling(MemoryTest):
         self.assertEqual(PerfData(self.folder / "perf.data").groups, [range(1, 3)])
         self.assertEqual({(sample.event, operation(sample)) for sample in samples},
                          {(0, STORE), (2, LOAD)})
+
+    def test_the_companion_does_not_take_over_a_group(self):
+        samples = self.record("-d", "-e", "{mem-loads,stores}:S", *misses("r"))
+        self.assertEqual({(sample.event, *sample.counts) for sample in samples}, {(1, 0, 1, 2)})
 
     def test_each_allocators_block_travels_with_its_samples(self):
         path = program("events/heap_blocks")
