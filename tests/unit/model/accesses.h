@@ -1,0 +1,40 @@
+/* Makes words and batches of the trace for tests. */
+#ifndef SKIDLESS_TESTS_MODEL_ACCESSES_H
+#define SKIDLESS_TESTS_MODEL_ACCESSES_H
+
+#include "paths.h"
+#include "trace/access.h"
+
+#define LOAD   TAG_LOAD
+#define STORE  TAG_STORE
+#define MODIFY (TAG_LOAD | TAG_STORE)
+
+static inline uint64_t make_word(unsigned tag, uint64_t address, unsigned size)
+{
+	if (tag & ~MODIFY)
+		tag |= TAG_CLASS_UNUSUAL;
+	else if (tag & STORE)
+		tag |= TAG_CLASS_WRITE;
+	return (uint64_t)(tag | (size - 1)) << TRACE_TAG_SHIFT | address;
+}
+
+/* As make_path(), with a word for each instruction that touches memory. */
+static inline const struct trace_path *make_path_with_words(struct test_path *out, uint64_t start,
+							    const char *code)
+{
+	make_path(out, start, code);
+	for (unsigned i = 0; code[i]; i++) {
+		out->insns[i].nr_words = !!strchr("lsm", code[i]);
+		out->path.nr_words += out->insns[i].nr_words;
+	}
+	return &out->path;
+}
+
+/* A number below @limit, from a linear congruential generator. */
+static inline unsigned draw(uint64_t *seed, unsigned limit)
+{
+	*seed = *seed * 6364136223846793005 + 1442695040888963407;
+	return (*seed >> 33) % limit;
+}
+
+#endif
