@@ -2,13 +2,15 @@
 #include "model/passage.h"
 
 #include <emmintrin.h>
+#include <string.h>
 #include <sys/param.h>
+
+#include "model/words.h"
 
 #define LOAD_SHIFT  (TRACE_TAG_SHIFT + __builtin_ctz(TAG_LOAD))
 #define STORE_SHIFT (TRACE_TAG_SHIFT + __builtin_ctz(TAG_STORE))
 
 #define PATHS_IN_16_BITS (UINT16_MAX / TRACE_MAX_PATH)
-#define WORDS_AT_ONCE	 8
 
 static size_t add_paths(const struct trace_step *steps, size_t count, struct trace_counts *counts)
 {
@@ -41,23 +43,28 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 	return nr_words;
 }
 
-/* Takes every word for plain. The compiler makes vectors of a loop that leaves no remainder. */
-__attribute__((target_clones("avx512f", "avx2", "default"))) static void
-count_tags(const uint64_t *words, size_t count, struct span *span)
+/* Takes every word for plain. */
+FOR_EACH_VECTOR_WIDTH static void count_tags(const uint64_t *words, size_t count, struct span *span)
 {
-	uint64_t loads = 0, stores = 0;
-	size_t bulk = count - count % WORDS_AT_ONCE;
+	uint64_t WORD_VECTOR some, loads = { 0 }, stores = { 0 };
+	uint64_t nr_loads = 0, nr_stores = 0;
+	size_t i = 0;
 
-	for (size_t i = 0; i < bulk; i++) {
-		loads += words[i] >> LOAD_SHIFT & 1;
-		stores += words[i] >> STORE_SHIFT & 1;
+	for (; i + WORDS_IN_VECTOR <= count; i += WORDS_IN_VECTOR) {
+		memcpy(&some, words + i, sizeof(some));
+		loads += some >> LOAD_SHIFT & 1;
+		stores += some >> STORE_SHIFT & 1;
 	}
-	for (size_t i = bulk; i < count; i++) {
-		loads += words[i] >> LOAD_SHIFT & 1;
-		stores += words[i] >> STORE_SHIFT & 1;
+	for (; i < count; i++) {
+		nr_loads += words[i] >> LOAD_SHIFT & 1;
+		nr_stores += words[i] >> STORE_SHIFT & 1;
 	}
-	span->plain_loads = loads;
-	span->plain_stores = stores;
+	for (i = 0; i < WORDS_IN_VECTOR; i++) {
+		nr_loads += loads[i];
+		nr_stores += stores[i];
+	}
+	span->plain_loads = nr_loads;
+	span->plain_stores = nr_stores;
 }
 
 static void discount_outcomes(const uint64_t *words, struct span *span)
@@ -97,7 +104,7 @@ void passage_sum(const struct passage *passage, struct place from, size_t count,
 	span->from = span->to = from;
 	span->to.step += count;
 	span->stall = passage_pass_words(passage, &span->to, nr_words) +
-		      passage->penalties[span->to.step] - passage->penalties[from.step];
+		      passage_penalty(passage, from.step, count);
 	span->outcomes = passage->outcomes + from.outcome;
 	span->nr_outcomes = span->to.outcome - from.outcome;
 	count_tags(passage->batch.words + from.word, nr_words, span);

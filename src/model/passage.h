@@ -41,9 +41,18 @@ struct passage {
 	const struct outcome *outcomes; /* in the order of their words */
 	size_t nr_outcomes;
 	unsigned plain_latency;
-	uint32_t penalties[TRACE_MAX_BATCH + 1]; /* cycles lost to mispredicts before each step */
+	unsigned mispredict_penalty;
+	uint32_t
+		surprises[TRACE_MAX_BATCH + 1]; /* paths that were not foreseen, before each step */
 	struct span whole;
 };
+
+/* The cycles that @count paths wait for their first instructions. */
+static inline uint32_t passage_penalty(const struct passage *passage, size_t first, size_t count)
+{
+	return (passage->surprises[first + count] - passage->surprises[first]) *
+	       passage->mispredict_penalty;
+}
 
 /* Sums the instructions of @count paths by kind, and returns the number of their words. */
 size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts);

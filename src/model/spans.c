@@ -103,7 +103,7 @@ static void pass_path(struct model *model, const struct passage *passage, struct
 	const struct trace_path *path = passage->batch.steps[place->step].path;
 	unsigned width = model->config.timing->width;
 	uint64_t stall = passage_pass_words(passage, place, path->nr_words) +
-			 passage->penalties[place->step + 1] - passage->penalties[place->step];
+			 passage_penalty(passage, place->step, 1);
 
 	place->step++;
 	model->now.slots += path->counts[TRACE_INSTRUCTION] + stall * width;

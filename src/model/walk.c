@@ -190,14 +190,14 @@ void walk_passage(struct model *model, const struct passage *passage, struct pla
 {
 	const struct trace_step *step = &passage->batch.steps[place.step];
 	unsigned count = step->path->counts[TRACE_INSTRUCTION];
-	uint32_t penalty = passage->penalties[place.step + 1] - passage->penalties[place.step];
+	uint32_t penalty = passage_penalty(passage, place.step, 1);
 
 	model->retiring.step = place.step;
 	for (unsigned i = 0; i < count; i++) {
 		size_t nr_words = step->path->insns[i].nr_words;
 		struct access_reader reader = { passage, place, place.word + nr_words, false };
 		uint64_t stall = passage_pass_words(passage, &place, nr_words);
-		struct moment then = moment_after(model, 1, stall + (i + 1 == count ? penalty : 0));
+		struct moment then = moment_after(model, 1, stall + (i ? 0 : penalty));
 		struct outcome cycles = { .count = then.cycles - model->now.cycles };
 
 		model->now = then;

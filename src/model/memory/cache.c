@@ -76,50 +76,61 @@ struct row_operations {
 	uint32_t (*least)(const uint32_t *row, const uint32_t *padding);
 };
 
-/* Padding comes last in a row, so the first way of the least age is one that exists. */
-INLINE uint32_t oldest(const struct cache *cache, uint32_t first, struct row_operations with)
+static inline bool holds(const struct cache *cache, uint32_t slot, uint64_t key)
 {
-	uint32_t best = first, best_age = with.least(cache->ages + first, cache->padding);
+	return (cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == (key >> 32 | NOTE_VALID);
+}
 
-	for (uint32_t way = CACHE_ROW; way < cache->stride; way += CACHE_ROW) {
-		uint32_t age = with.least(cache->ages + first + way, cache->padding + way);
+/* For the rare set in which a tag matches and its key does not. */
+static __attribute__((cold, noinline)) struct lookup search_by_way(const struct cache *cache,
+								   uint64_t key, uint32_t first)
+{
+	uint32_t oldest = first;
 
-		best = age < best_age ? first + way : best;
-		best_age = MIN(age, best_age);
+	for (uint32_t slot = first; slot < first + cache->ways; slot++) {
+		if (cache->tags[slot] == (uint32_t)key && holds(cache, slot, key))
+			return (struct lookup){ slot, true };
+		oldest = cache->ages[slot] < cache->ages[oldest] ? slot : oldest;
 	}
-	return best + __builtin_ctz(with.equal(cache->ages + best, best_age));
+	return (struct lookup){ oldest, false };
 }
 
-INLINE struct lookup search(const struct cache *cache, uint64_t key, struct row_operations with)
+/* Padding comes last in a row, so the first way of the least age is one that exists. */
+INLINE struct lookup search(const struct cache *cache, uint64_t key, uint32_t first,
+			    struct row_operations with)
 {
-	uint32_t first = cache_set_of(cache, key) * cache->stride, row = first;
-	unsigned note = key >> 32 | NOTE_VALID;
+	uint32_t row = first, age = with.least(cache->ages + row, cache->padding);
+	uint32_t matches = with.equal(cache->tags + row, key), hit, slot;
 
-	do {
-		for (unsigned ways = with.equal(cache->tags + row, key); ways; ways &= ways - 1) {
-			uint32_t slot = row + __builtin_ctz(ways);
+	for (uint32_t way = CACHE_ROW; __builtin_expect(way < cache->stride, 0) && !matches;
+	     way += CACHE_ROW) {
+		uint32_t least = with.least(cache->ages + first + way, cache->padding + way);
 
-			if ((cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == note)
-				return (struct lookup){ slot, true };
-		}
-		row += CACHE_ROW;
-	} while (row < first + cache->stride);
-	return (struct lookup){ oldest(cache, first, with), false };
+		matches = with.equal(cache->tags + first + way, key);
+		row = matches || least < age ? first + way : row;
+		age = MIN(least, age);
+	}
+	hit = matches != 0;
+	slot = row +
+	       __builtin_ctz(matches | with.equal(cache->ages + row, age) << CACHE_ROW) % CACHE_ROW;
+	if (__builtin_expect(hit > holds(cache, slot, key), 0))
+		return search_by_way(cache, key, first);
+	return (struct lookup){ slot, hit };
 }
 
-static struct lookup search_sse2(const struct cache *cache, uint64_t key)
+static struct lookup search_sse2(const struct cache *cache, uint64_t key, uint32_t first)
 {
-	return search(cache, key, (struct row_operations){ equal_sse2, least_sse2 });
+	return search(cache, key, first, (struct row_operations){ equal_sse2, least_sse2 });
 }
 
-static AVX2 struct lookup search_avx2(const struct cache *cache, uint64_t key)
+static AVX2 struct lookup search_avx2(const struct cache *cache, uint64_t key, uint32_t first)
 {
-	return search(cache, key, (struct row_operations){ equal_avx2, least_avx2 });
+	return search(cache, key, first, (struct row_operations){ equal_avx2, least_avx2 });
 }
 
-static AVX512 struct lookup search_avx512(const struct cache *cache, uint64_t key)
+static AVX512 struct lookup search_avx512(const struct cache *cache, uint64_t key, uint32_t first)
 {
-	return search(cache, key, (struct row_operations){ equal_avx512, least_avx512 });
+	return search(cache, key, first, (struct row_operations){ equal_avx512, least_avx512 });
 }
 
 enum vectors vectors_widest(void)

@@ -14,11 +14,8 @@
 enum note {
 	NOTE_KEY_MASK = 0x3ff, /* the bits of the key that its tag lacks */
 	NOTE_VALID = 1 << 10,
-	/* In L2. A line that is neither modified nor shared is exclusive. */
 	NOTE_MODIFIED = 1 << 11,
-	NOTE_SHARED = 1 << 12,
-	NOTE_IN_L1 = 1 << 13,
-	NOTE_PREFETCHED = 1 << 14, /* and not yet asked for */
+	NOTE_PREFETCHED = 1 << 12, /* and not yet asked for */
 };
 
 enum vectors {
@@ -29,11 +26,11 @@ enum vectors {
 
 struct lookup {
 	uint32_t slot; /* after a miss, an empty one of the key's set or else its oldest */
-	bool hit;
+	uint32_t hit;  /* 0 or 1 */
 };
 
 struct cache {
-	struct lookup (*search)(const struct cache *cache, uint64_t key);
+	struct lookup (*search)(const struct cache *cache, uint64_t key, uint32_t first);
 	/* By slot. Zeros are an empty one, so pages that no key needs are never touched. */
 	uint32_t *tags;
 	uint32_t *ages; /* the owner's clock at the last use */
@@ -54,16 +51,29 @@ void cache_release(struct cache *cache);
 /* Makes every age CACHE_MAX_WAYS at most, and keeps their order in each set. */
 void cache_rejuvenate(struct cache *cache);
 
-static inline uint32_t cache_set_of(const struct cache *cache, uint64_t key)
+/* Of @key's set. */
+static inline uint32_t cache_first_slot(const struct cache *cache, uint64_t key)
 {
 	uint32_t mask = cache->nr_sets - 1;
 
-	return cache->nr_sets & mask ? (uint32_t)key % cache->nr_sets : key & mask;
+	return (cache->nr_sets & mask ? (uint32_t)key % cache->nr_sets : key & mask) *
+	       cache->stride;
 }
 
 static inline struct lookup cache_search(const struct cache *cache, uint64_t key)
 {
-	return cache->search(cache, key);
+	return cache->search(cache, key, cache_first_slot(cache, key));
+}
+
+/* Has the host fetch the first row of @key's set. GCC would drop a call, as having no effect. */
+static inline __attribute__((always_inline)) void cache_expect(const struct cache *cache,
+							       uint64_t key)
+{
+	uint32_t first = cache_first_slot(cache, key);
+
+	__builtin_prefetch(cache->tags + first);
+	__builtin_prefetch(cache->notes + first);
+	__builtin_prefetch(cache->ages + first);
 }
 
 static inline uint64_t cache_key(const struct cache *cache, uint32_t slot)
@@ -79,6 +89,7 @@ static inline void cache_fill(struct cache *cache, uint32_t slot, uint64_t key, 
 
 static inline void cache_empty(struct cache *cache, uint32_t slot)
 {
+	cache->tags[slot] = 0;
 	cache->notes[slot] = 0;
 	cache->ages[slot] = 0;
 }
@@ -88,8 +99,7 @@ static inline bool cache_use(struct cache *cache, uint64_t key, uint32_t now)
 {
 	struct lookup found = cache_search(cache, key);
 
-	if (!found.hit)
-		cache_fill(cache, found.slot, key, 0);
+	cache_fill(cache, found.slot, key, 0);
 	cache->ages[found.slot] = now;
 	return found.hit;
 }

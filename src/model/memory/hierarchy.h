@@ -3,39 +3,49 @@
 #define SKIDLESS_MODEL_MEMORY_HIERARCHY_H
 
 #include "model/memory/cache.h"
+#include "model/memory/shortcut.h"
 #include "model/processor.h"
 
-#define LINE_BYTES     (1 << CACHE_LINE_SHIFT)
 #define LINE_TO_PAGE   (TLB_PAGE_SHIFT - CACHE_LINE_SHIFT)
 #define LINES_PER_PAGE (1 << LINE_TO_PAGE)
 
-#define SHORTCUT_BITS 11 /* of a line's number, which choose its shortcut */
-#define NR_CLASSES    4
-#define CLASS_SHIFT   (TRACE_TAG_SHIFT + TAG_CLASS_SHIFT)
-#define NO_SHORTCUT   1 /* a key that nothing matches */
-
-#define NR_GROUPS   64 /* the snoop filter has a bit for each group of cores */
-#define STREAM_BITS 6
-
-/* Says that an access of this class to this line hits L1 and the DTLB, and changes only ages. */
-struct shortcut {
-	uint64_t key; /* a word of the trace, less all but its class and line */
-	uint32_t l1_slot, tlb_slot;
-};
+#define NR_GROUPS      64 /* the snoop filter has a bit for each group of cores */
+#define MAX_BUCKETS    (1 << 21)
+#define MAX_REQUESTS   128
+#define MAX_PREFETCHES 2 /* for each request */
+#define STREAM_BITS    6
 
 struct stream {
 	uint64_t line; /* the last that was asked for */
 	int64_t step;  /* from the one before */
 };
 
-/* One core's private part. L2 has every line of L1, and keeps its state. */
+/* An access to one line that found no shortcut. */
+struct request {
+	uint64_t address;
+	uint32_t word;	/* its index in the batch */
+	uint16_t tag;	/* of that word */
+	uint16_t facts; /* as far as they are known */
+};
+
+struct l3_request {
+	uint64_t line;
+	uint32_t request;
+};
+
+/* One core's private part. */
 struct hierarchy {
-	struct shortcut shortcuts[NR_CLASSES << SHORTCUT_BITS];
+	struct shortcut shortcuts[NR_SHORTCUTS];
 	uint32_t clock;
 	struct cache l1, l2, dtlb, stlb;
-	uint32_t *l2_slots;	  /* by slot of L1 */
 	uint64_t *shortcut_lines; /* by slot of the DTLB: those of its page that may have one */
 	struct stream streams[1 << STREAM_BITS];
+
+	/* The requests that wait, and the indices of those that each part has to see. */
+	size_t nr_requests, nr_for_stlb, nr_for_l2, nr_for_l3;
+	struct request requests[MAX_REQUESTS + 1];
+	uint16_t for_stlb[MAX_REQUESTS], for_l2[MAX_REQUESTS];
+	struct l3_request for_l3[MAX_REQUESTS * (1 + MAX_PREFETCHES)];
 
 	struct memory_system *system;
 	unsigned group;
@@ -53,6 +63,7 @@ struct memory_system {
 	struct hierarchy *groups[NR_GROUPS];
 	unsigned nr_cores;
 	uint64_t *filter; /* NULL until there are two cores at once; see sharing.c */
+	uint32_t filter_width;
 	unsigned filter_bits;
 };
 
@@ -61,27 +72,27 @@ static inline uint64_t scramble(uint64_t value)
 	return value * 0x9e3779b97f4a7c15;
 }
 
-/* ---- hierarchy.c ---- */
-
-void hierarchy_init(struct hierarchy *core, struct memory_system *system);
-void hierarchy_release(struct hierarchy *core);
-/* To be called once in a batch, and once in a line of a range, so that its clock does not run over.
- */
-void hierarchy_wind_clock(struct hierarchy *core);
-/* Returns the facts about where the line and its page were found. */
-unsigned hierarchy_access(struct hierarchy *core, uint64_t line, bool writes);
-/* Brings @line into L2, unless it is there or in another core. */
-void hierarchy_prefetch(struct hierarchy *core, uint64_t line);
-/* Another core takes the line in @slot of L2, or a copy of it. */
-void hierarchy_yield(struct hierarchy *core, uint32_t slot);
-void hierarchy_share(struct hierarchy *core, uint32_t slot);
-
 /* ---- system.c ---- */
 
 struct memory_system *memory_system_with(const struct memory_geometry *geometry,
 					 enum vectors vectors);
-/* Puts @line in L3, and returns whether it was there. */
-bool l3_use(struct memory_system *system, uint64_t line);
+void hierarchy_init(struct hierarchy *core, struct memory_system *system);
+void hierarchy_release(struct hierarchy *core);
+/* Keeps them from running over. */
+void hierarchy_wind_clocks(struct hierarchy *core);
+
+/* ---- near.c ---- */
+
+/* Adds a request for the line of @address. There must be room. */
+void near_access(struct hierarchy *core, uint64_t address, uint32_t word, unsigned tag);
+void near_close_shortcuts(struct hierarchy *core, uint64_t line);
+
+/* ---- far.c ---- */
+
+/* Gives each request the facts about where its line and its page were found. */
+void far_serve(struct hierarchy *core);
+/* Brings @line into L2, unless it is there or in another core. */
+void far_prefetch(struct hierarchy *core, uint64_t line);
 
 /* ---- sharing.c ---- */
 
@@ -91,6 +102,8 @@ enum snoop {
 	SNOOP_TO_WRITE,
 };
 
+/* The filter has a multiple of this many buckets, and at most MAX_BUCKETS. */
+uint64_t sharing_filter_width(const struct memory_geometry *geometry);
 void sharing_join(struct hierarchy *core);
 void sharing_leave(struct hierarchy *core);
 void sharing_release(struct memory_system *system);

@@ -6,7 +6,8 @@
 
 #include "model/memory/hierarchy.h"
 
-#define DENSE_STEP 2 /* up to this many lines, steps need only agree in their direction */
+/* Up to this many lines, steps need only agree in their direction. */
+#define DENSE_STEP MAX_PREFETCHES
 
 static struct stream *stream_of(struct hierarchy *core, uint64_t line)
 {
@@ -18,7 +19,7 @@ static void run_ahead(struct hierarchy *core, struct stream stream, int64_t dist
 	uint64_t line = (stream.line + distance) & TRACE_ADDRESS_MASK >> CACHE_LINE_SHIFT;
 
 	*stream_of(core, line) = stream;
-	hierarchy_prefetch(core, line);
+	far_prefetch(core, line);
 }
 
 void prefetcher_follow(struct hierarchy *core, uint64_t line)

@@ -6,18 +6,14 @@
 #include "base/memory.h"
 #include "model/memory/hierarchy.h"
 
-#define CLASS_MASK (~0ULL << CLASS_SHIFT)
-#define KEY_MASK   (CLASS_MASK | (TRACE_ADDRESS_MASK & -LINE_BYTES))
-#define INDEX_MASK (CLASS_MASK | ((1 << SHORTCUT_BITS) - 1) << CACHE_LINE_SHIFT)
-/* Multiplying by this copies the index's bits of the line to just below the class. */
-#define INDEX_GATHER (1 + (1ULL << (CLASS_SHIFT - SHORTCUT_BITS - CACHE_LINE_SHIFT)))
+#define MAX_PROBES 512 /* at a time, so that they stay in the host's L1 */
 
 #define SNOOPS	    (ACCESS_SNOOP_HIT | ACCESS_SNOOP_HITM)
 #define FIRST_FACT  3	/* the facts from this bit on decide an access's latency, */
 #define NR_FACTS    9	/* and there are so many of them */
 #define MAX_TALLIES 512 /* more than there are sets of facts */
 
-#define GUESS_BITS    15
+#define GUESS_BITS    14
 #define HISTORY_SHIFT 8 /* for each path, so that the history has the last eight */
 
 struct processor {
@@ -30,7 +26,7 @@ struct processor {
 	struct outcome tallies[MAX_TALLIES];
 	uint16_t tally_of[1 << NR_ACCESS_FACTS]; /* stale unless that tally has those facts */
 
-	unsigned mispredict_penalty;
+	uint8_t tolerance; /* by how much the next guess may be off */
 	uint64_t history;
 	uint8_t guesses[1 << GUESS_BITS];
 };
@@ -58,150 +54,198 @@ static inline uint32_t latency_of(const struct processor *processor, unsigned fa
 	return processor->latencies[(facts >> FIRST_FACT) % (1 << NR_FACTS)];
 }
 
-static inline struct outcome *note(struct processor *processor, uint32_t word, uint64_t address,
-				   unsigned facts)
-{
-	uint32_t latency = latency_of(processor, facts), plain = processor->passage.plain_latency;
-	uint32_t stall = (MAX(latency, plain) - plain) * !!(facts & ACCESS_LOAD);
-
-	VECTOR_PUSH(&processor->outcomes,
-		    (struct outcome){ address, 1, word, latency, stall, facts });
-	return &processor->outcomes.items[processor->outcomes.count - 1];
-}
-
 /* What an instruction does first. If it then writes what it has read, that store hits. */
 static inline unsigned operation_of(unsigned tag)
 {
 	if (tag & TAG_PREFETCH)
 		return ACCESS_PREFETCH;
-	return tag & TAG_LOAD ? ACCESS_LOAD : ACCESS_STORE;
+	return ACCESS_STORE - !!(tag & TAG_LOAD) * (ACCESS_STORE - ACCESS_LOAD);
 }
 
-static unsigned run_second_line(struct processor *processor, uint64_t line, bool writes,
-				unsigned first)
+/* Writes an outcome after the last. It is kept by counting it. */
+static inline struct outcome *draft(struct processor *processor, const struct request *request,
+				    unsigned facts)
 {
-	unsigned second = hierarchy_access(&processor->core, line, writes);
+	uint32_t latency = latency_of(processor, facts), plain = processor->passage.plain_latency;
+	uint32_t stall = (MAX(latency, plain) - plain) * !!(facts & ACCESS_LOAD);
+	struct outcome *outcome = &processor->outcomes.items[processor->outcomes.count];
 
-	return ACCESS_SPLIT |
-	       (latency_of(processor, second) > latency_of(processor, first) ? second : first);
+	*outcome = (struct outcome){ request->address, 1, request->word, latency, stall, facts };
+	return outcome;
 }
 
-static inline void run_access(struct processor *processor, uint32_t index, uint64_t word)
+static inline void settle_access(struct processor *processor, const struct request *request,
+				 unsigned facts)
 {
-	uint64_t address = word & TRACE_ADDRESS_MASK;
-	unsigned tag = word >> TRACE_TAG_SHIFT;
-	uint64_t last = (address + (tag & TAG_SIZE_MASK)) & TRACE_ADDRESS_MASK;
-	unsigned facts =
-		hierarchy_access(&processor->core, address >> CACHE_LINE_SHIFT, tag & TAG_STORE);
+	unsigned tag = request->tag, kept;
 
-	if ((address ^ last) >= LINE_BYTES)
-		facts = run_second_line(processor, last >> CACHE_LINE_SHIFT, tag & TAG_STORE,
-					facts);
-	facts |= tag & TAG_LOCKED ? ACCESS_LOCKED : 0;
-	if (facts == ACCESS_L1 && !(tag & TAG_PREFETCH))
+	facts |= operation_of(tag) | !!(tag & TAG_LOCKED) * ACCESS_LOCKED;
+	kept = (facts & ~(ACCESS_LOAD | ACCESS_STORE)) != ACCESS_L1;
+	draft(processor, request, facts);
+	processor->outcomes.count += kept;
+	if ((tag & (TAG_LOAD | TAG_STORE | TAG_PREFETCH)) != (TAG_LOAD | TAG_STORE))
 		return;
-	note(processor, index, address, facts | operation_of(tag));
-	if ((tag & (TAG_LOAD | TAG_STORE | TAG_PREFETCH)) == (TAG_LOAD | TAG_STORE))
-		note(processor, index, address,
-		     PLAIN_STORE | (facts & (ACCESS_LOCKED | ACCESS_SPLIT)));
+	draft(processor, request, PLAIN_STORE | (facts & (ACCESS_LOCKED | ACCESS_SPLIT)));
+	processor->outcomes.count += kept;
 }
 
 /* A range only loads or only stores. Each of its lines takes at least a cycle. */
-static void run_range(struct processor *processor, uint32_t index, uint64_t word, uint64_t size)
+static void settle_line_of_range(struct processor *processor, const struct request *request)
 {
-	uint64_t address = word & TRACE_ADDRESS_MASK, end = MIN(address + size, TRACE_ADDRESS_MASK);
-	unsigned tag = word >> TRACE_TAG_SHIFT;
-	struct outcome *run = NULL;
+	struct outcome *line =
+		draft(processor, request, request->facts | operation_of(request->tag));
 
-	if (address == end)
-		note(processor, index, address, operation_of(tag) | ACCESS_L1)->count = 0;
-	for (; address < end; address = (address | (LINE_BYTES - 1)) + 1) {
-		unsigned facts = operation_of(tag) |
-				 hierarchy_access(&processor->core, address >> CACHE_LINE_SHIFT,
-						  tag & TAG_STORE);
+	line->stall++;
+	if (processor->outcomes.count && line[-1].word == line->word &&
+	    line[-1].facts == line->facts)
+		line[-1].count++;
+	else
+		processor->outcomes.count++;
+}
 
-		if (run && run->facts == facts) {
-			run->count++;
-		} else {
-			run = note(processor, index, address, facts);
-			run->stall++;
+static inline bool is_split(uint64_t address, unsigned tag)
+{
+	return address % LINE_BYTES + (tag & TAG_SIZE_MASK) >= LINE_BYTES;
+}
+
+static unsigned slower(const struct processor *processor, unsigned first, unsigned second)
+{
+	return latency_of(processor, second) > latency_of(processor, first) ? second : first;
+}
+
+/* Turns the waiting requests into outcomes, and leaves room for one more. */
+static void settle(struct processor *processor)
+{
+	struct hierarchy *core = &processor->core;
+
+	far_serve(core);
+	processor->outcomes.items = memory_reserve(
+		processor->outcomes.items, &processor->outcomes.capacity,
+		processor->outcomes.count + 2 * core->nr_requests + 1, sizeof(struct outcome));
+	for (size_t i = 0; i < core->nr_requests; i++) {
+		const struct request *request = &core->requests[i];
+		unsigned facts = request->facts;
+
+		if (request->tag & TAG_RANGE) {
+			settle_line_of_range(processor, request);
+			continue;
 		}
-		hierarchy_wind_clock(&processor->core);
+		if (is_split(request->address, request->tag))
+			facts = ACCESS_SPLIT | slower(processor, facts, core->requests[++i].facts);
+		settle_access(processor, request, facts);
+	}
+	core->nr_requests = 0;
+}
+
+static inline void make_room(struct processor *processor)
+{
+	if (processor->core.nr_requests > MAX_REQUESTS - 2)
+		settle(processor);
+}
+
+static inline uint64_t next_line(uint64_t address)
+{
+	return (address | (LINE_BYTES - 1)) + 1;
+}
+
+static void run_range(struct processor *processor, struct request range, uint64_t size)
+{
+	uint64_t end = MIN(range.address + size, TRACE_ADDRESS_MASK);
+
+	if (range.address == end) { /* without an outcome, it would pass for a plain access */
+		settle(processor);
+		draft(processor, &range, operation_of(range.tag) | ACCESS_L1)->count = 0;
+		processor->outcomes.count++;
+	}
+	for (uint64_t address = range.address; address < end; address = next_line(address)) {
+		make_room(processor);
+		near_access(&processor->core, address, range.word, range.tag);
 	}
 }
 
-/* Returns the word to go on with. */
-static __attribute__((noinline)) const uint64_t *run_slowly(struct processor *processor,
-							    const uint64_t *word)
+/* Returns how many words it took. */
+static inline size_t run_slowly(struct processor *processor, const uint64_t *words, size_t index)
 {
-	uint32_t index = word - processor->passage.batch.words;
-	unsigned tag = *word >> TRACE_TAG_SHIFT;
+	uint64_t address = words[index] & TRACE_ADDRESS_MASK;
+	unsigned tag = words[index] >> TRACE_TAG_SHIFT;
 
 	if (tag & TAG_RANGE) {
-		run_range(processor, index, word[0], word[1]);
-		return word + 2;
+		run_range(processor, (struct request){ address, index, tag, 0 }, words[index + 1]);
+		return 2;
 	}
-	run_access(processor, index, *word);
-	return word + 1;
+	make_room(processor);
+	near_access(&processor->core, address, index, tag);
+	if (is_split(address, tag))
+		near_access(&processor->core, next_line(address) & TRACE_ADDRESS_MASK, index, tag);
+	return 1;
 }
 
-/* Most of a run's time goes here. Comparing the last byte's line sends splits the slow way. */
-static inline const uint64_t *take_shortcuts(struct hierarchy *core, const uint64_t *word,
-					     const uint64_t *end)
+/* Most accesses end here. Returns the first probe from @next on that fails. */
+static __attribute__((noinline)) size_t take_shortcuts(struct hierarchy *core,
+						       const struct probe *probes, size_t next)
 {
-	uint32_t *line_ages = core->l1.ages, *page_ages = core->dtlb.ages, clock = core->clock;
+	uint32_t *line_ages = core->l1.ages, *page_ages = core->dtlb.ages;
+	uint32_t clock = core->clock;
 
-#pragma GCC unroll 4
-	for (; word < end; word++) {
-		const struct shortcut *shortcut =
-			&core->shortcuts[(*word & INDEX_MASK) * INDEX_GATHER >>
-					 (CLASS_SHIFT - SHORTCUT_BITS)];
-		uint64_t last = *word + (*word >> TRACE_TAG_SHIFT & TAG_SIZE_MASK);
-		uint32_t l1_slot = shortcut->l1_slot, tlb_slot = shortcut->tlb_slot;
+	for (;; next += 8) {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < 8; i++) {
+			const struct shortcut *shortcut = &core->shortcuts[probes[next + i].index];
+			size_t l1_slot = shortcut->l1_slot, tlb_slot = shortcut->tlb_slot;
 
-		if (__builtin_expect((last & KEY_MASK) != shortcut->key, 0))
-			break;
-		line_ages[l1_slot] = page_ages[tlb_slot] = ++clock;
+			if (__builtin_expect(shortcut->key != probes[next + i].key, 0)) {
+				core->clock = clock;
+				return next + i;
+			}
+			line_ages[l1_slot] = page_ages[tlb_slot] = ++clock;
+		}
 	}
-	core->clock = clock;
-	return word;
 }
 
-static void run_words(struct processor *processor, const uint64_t *word, const uint64_t *end)
+static void run_words(struct processor *processor, const uint64_t *words, size_t nr_words)
 {
-	hierarchy_wind_clock(&processor->core);
+	struct hierarchy *core = &processor->core;
+	_Alignas(64) struct probe probes[MAX_PROBES + 1];
+
 	processor->outcomes.count = 0;
-	while ((word = take_shortcuts(&processor->core, word, end)) < end)
-		word = run_slowly(processor, word);
+	for (size_t first = 0, next; first < nr_words; first += next) {
+		size_t count = MIN(nr_words - first, MAX_PROBES);
+
+		probes_make(probes, words + first, count);
+		for (next = 0; next < count && (next = take_shortcuts(core, probes, next)) < count;)
+			next += run_slowly(processor, words, first + next);
+	}
+	settle(processor);
 }
 
 /* ---- Paths ---- */
 
 /*
- * Guesses that a path ends where it did when it last came after the same paths, and goes to the
- * same place. Returns are left to a return stack that is never wrong.
+ * Guesses that the same path comes next as last did after these ones, and tells paths apart by a
+ * byte of their start. Returns are left to a return stack that is never wrong.
  */
-static void guess_paths(struct processor *processor, const struct trace_step *steps, size_t count)
+static __attribute__((noinline)) void guess_paths(struct processor *processor,
+						  const struct trace_step *steps, size_t count)
 {
-	static const uint64_t target_masks[TRACE_NR_KINDS] = {
-		[TRACE_INDIRECT_JUMP] = UINT64_MAX, [TRACE_INDIRECT_CALL] = UINT64_MAX
-	};
-	uint32_t lost = 0, penalty = processor->mispredict_penalty;
+	static const uint8_t cannot_miss[TRACE_NR_KINDS] = { [TRACE_RETURN] = UINT8_MAX };
 	uint64_t history = processor->history;
+	uint8_t tolerance = processor->tolerance;
+	uint32_t surprises = 0;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		const struct trace_path *path = steps[i].path;
-		uint8_t ending =
-			scramble(path->size + (steps[i].target & target_masks[path->taken])) >> 56;
-		uint8_t *guess;
+		uint8_t *guess = &processor->guesses[history >> (64 - GUESS_BITS)];
+		uint64_t start = path->start;
 
-		history = (history << HISTORY_SHIFT) + path->start;
-		guess = &processor->guesses[scramble(history) >> (64 - GUESS_BITS)];
-		lost += -(*guess != ending) & penalty;
-		*guess = ending;
-		processor->passage.penalties[i + 1] = lost;
+		surprises += (uint8_t)(*guess ^ start) > tolerance;
+		tolerance = cannot_miss[path->taken];
+		*guess = start;
+		history = (history << HISTORY_SHIFT) + scramble(start);
+		processor->passage.surprises[i + 1] = surprises;
 	}
 	processor->history = history;
+	processor->tolerance = tolerance;
 }
 
 /* ---- The whole ---- */
@@ -241,8 +285,8 @@ const struct passage *processor_run(struct processor *processor, const struct tr
 
 	assert(batch->count <= TRACE_MAX_BATCH);
 	passage->batch = *batch;
-	run_words(processor, batch->words, batch->words + batch->nr_words);
-	if (processor->mispredict_penalty)
+	run_words(processor, batch->words, batch->nr_words);
+	if (passage->mispredict_penalty)
 		guess_paths(processor, batch->steps, batch->count);
 	passage->outcomes = processor->outcomes.items;
 	passage->nr_outcomes = processor->outcomes.count;
@@ -262,7 +306,7 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 	for (unsigned i = 0; i < ARRAY_SIZE(processor->latencies); i++)
 		processor->latencies[i] = work_out_latency(&system->geometry, i << FIRST_FACT);
 	processor->passage.plain_latency = latency_of(processor, ACCESS_L1);
-	processor->mispredict_penalty = timing ? timing->mispredict_penalty : 0;
+	processor->passage.mispredict_penalty = timing ? timing->mispredict_penalty : 0;
 	return processor;
 }
 

@@ -2,82 +2,103 @@
  * Coherence between cores. A filter says which of them are worth asking for a line: it has buckets
  * of lines, and in each a bit for every group of cores that may hold one of those. Evictions leave
  * it alone. A bit is cleared when a snoop finds that the group has nothing from the bucket; all
- * the lines of a bucket lie in one set of L2, so that takes only a look at that set.
+ * the lines of a bucket lie in one set of L1 and one of L2, so that takes only a look at those.
+ *
+ * A line is shared or exclusive according to whether another core has it; no state says which.
  */
 #include "model/memory/hierarchy.h"
 
-#define MAX_BUCKETS (1 << 21)
-
-static uint32_t nr_sets(const struct memory_system *system)
+/* The least common multiple of the numbers of sets. */
+uint64_t sharing_filter_width(const struct memory_geometry *geometry)
 {
-	return system->geometry.parts[PART_L2].entries / system->geometry.parts[PART_L2].ways;
+	const struct part_geometry *l1 = &geometry->parts[PART_L1], *l2 = &geometry->parts[PART_L2];
+	uint64_t width = l2->entries / l2->ways;
+
+	while (width % (l1->entries / l1->ways))
+		width += l2->entries / l2->ways;
+	return width;
 }
 
 static size_t filter_size(const struct memory_system *system)
 {
-	return ((size_t)nr_sets(system) << system->filter_bits) * sizeof(*system->filter);
+	return ((size_t)system->filter_width << system->filter_bits) * sizeof(*system->filter);
 }
 
 /* Neighbouring lines get neighbouring buckets, while stacks and arenas that look alike do not. */
-static inline uint32_t layer_of(const struct hierarchy *core, uint32_t tag)
+static inline uint32_t layer_of(const struct memory_system *system, uint32_t tag)
 {
-	unsigned set_bits = 31 - __builtin_clz(core->l2.nr_sets);
-
-	return scramble(tag >> set_bits) >> (64 - core->system->filter_bits);
+	return scramble(tag >> (31 - __builtin_clz(system->filter_width))) >>
+	       (64 - system->filter_bits);
 }
 
-static inline uint64_t *bucket_of(const struct hierarchy *core, uint64_t line)
+static inline uint64_t *bucket_of(const struct memory_system *system, uint32_t tag)
 {
-	return &core->system->filter[layer_of(core, line) * core->l2.nr_sets +
-				     cache_set_of(&core->l2, line)];
+	return &system->filter[layer_of(system, tag) * system->filter_width +
+			       tag % system->filter_width];
 }
 
-static bool holds_from_bucket(const struct hierarchy *core, uint64_t line)
+static bool holds_from_layer(const struct memory_system *system, const struct cache *cache,
+			     uint64_t line)
 {
-	const struct cache *l2 = &core->l2;
-	uint32_t first = cache_set_of(l2, line) * l2->stride, layer = layer_of(core, line);
+	uint32_t first = cache_first_slot(cache, line), layer = layer_of(system, line);
 	bool holds = false;
 
-	for (uint32_t slot = first; slot < first + l2->ways; slot++)
-		holds |= (layer_of(core, l2->tags[slot]) == layer) & (l2->notes[slot] != 0);
+	for (uint32_t slot = first; slot < first + cache->ways; slot++)
+		holds |= (layer_of(system, cache->tags[slot]) == layer) & (cache->notes[slot] != 0);
 	return holds;
 }
 
-static unsigned snoop_core(struct hierarchy *other, uint64_t line, enum snoop purpose)
+/* Returns the note that @line had, or 0. */
+static unsigned snoop_cache(struct cache *cache, uint64_t line, enum snoop purpose)
 {
-	struct lookup found = cache_search(&other->l2, line);
-	bool is_modified = other->l2.notes[found.slot] & NOTE_MODIFIED;
+	struct lookup found = cache_search(cache, line);
+	unsigned note = cache->notes[found.slot];
 
 	if (!found.hit)
 		return 0;
 	if (purpose == SNOOP_TO_WRITE)
-		hierarchy_yield(other, found.slot);
+		cache_empty(cache, found.slot);
 	else if (purpose == SNOOP_TO_READ)
-		hierarchy_share(other, found.slot);
-	return is_modified ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
+		cache->notes[found.slot] &= ~NOTE_MODIFIED;
+	return note;
 }
 
+static unsigned snoop_core(struct hierarchy *other, uint64_t line, enum snoop purpose)
+{
+	unsigned notes =
+		snoop_cache(&other->l1, line, purpose) | snoop_cache(&other->l2, line, purpose);
+
+	if (!notes)
+		return 0;
+	if (purpose == SNOOP_TO_WRITE || notes & NOTE_MODIFIED)
+		near_close_shortcuts(other, line);
+	return notes & NOTE_MODIFIED ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
+}
+
+/* A group that had the line is likely to want it again, so it keeps its bit. */
 static unsigned snoop_group(struct hierarchy *core, unsigned group, uint64_t line,
 			    enum snoop purpose)
 {
+	const struct memory_system *system = core->system;
 	bool is_needed = group == core->group;
 	unsigned facts = 0;
 
-	for (struct hierarchy *other = core->system->groups[group]; other; other = other->next) {
+	for (struct hierarchy *other = system->groups[group]; other; other = other->next) {
 		if (other == core)
 			continue;
 		facts |= snoop_core(other, line, purpose);
-		is_needed = is_needed || holds_from_bucket(other, line);
+		is_needed = is_needed || facts || holds_from_layer(system, &other->l2, line) ||
+			    holds_from_layer(system, &other->l1, line);
 	}
 	if (!is_needed)
-		*bucket_of(core, line) &= ~(1ULL << group);
+		*bucket_of(system, line) &= ~(1ULL << group);
 	return facts;
 }
 
-/* A reader can stop at the first holder: if there are more, they all have it shared. */
+/* A reader can stop at the first holder: if there are more, none has modified it. */
 unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose)
 {
-	uint64_t *bucket = bucket_of(core, line);
+	uint64_t *bucket = bucket_of(core->system, line);
 	unsigned facts = 0;
 
 	for (uint64_t groups = *bucket; groups && (!facts || purpose == SNOOP_TO_WRITE);
@@ -87,15 +108,22 @@ unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose
 	return facts;
 }
 
+static void enter_lines(const struct hierarchy *core, const struct cache *cache)
+{
+	for (uint32_t slot = 0; slot < cache->nr_slots; slot++)
+		if (cache->notes[slot])
+			*bucket_of(core->system, cache->tags[slot]) |= 1ULL << core->group;
+}
+
 static void start_filter(struct hierarchy *first)
 {
 	struct memory_system *system = first->system;
 
-	system->filter_bits = 31 - __builtin_clz(MAX_BUCKETS / nr_sets(system));
+	system->filter_width = sharing_filter_width(&system->geometry);
+	system->filter_bits = 31 - __builtin_clz(MAX_BUCKETS / system->filter_width);
 	system->filter = lazy_new(filter_size(system));
-	for (uint32_t slot = 0; slot < first->l2.nr_slots; slot++)
-		if (first->l2.notes[slot])
-			*bucket_of(first, first->l2.tags[slot]) |= 1ULL << first->group;
+	enter_lines(first, &first->l1);
+	enter_lines(first, &first->l2);
 }
 
 static unsigned vacant_group(const struct memory_system *system)

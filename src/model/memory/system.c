@@ -1,41 +1,49 @@
-/* What a process's cores share: the geometry and L3. */
+/* Checks a geometry, and builds a process's caches and TLBs from it. */
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "model/memory/hierarchy.h"
 
-/* A slot takes 10 bytes, and a set has at least CACHE_ROW of them. */
-#define MAX_PRIVATE_SLOTS (1 << 20)
-#define MAX_SHARED_SLOTS  (1 << 24)
+/* A slot takes 10 bytes, and a set has at least CACHE_ROW. A shortcut has 16 bits for one. */
+static const struct {
+	uint32_t slots;
+	const char *fault;
+} limits[NR_MEMORY_PARTS] = {
+	[PART_L1] = { 1 << 15, "L1 can have at most 128 KB for each way, and 2 MB in all" },
+	[PART_L2] = { 1 << 20, "L2 can have at most 4 MB for each way, and 64 MB in all" },
+	[PART_L3] = { 1 << 24, "L3 can have at most 64 MB for each way, and 1 GB in all" },
+	[PART_DTLB] = { 1 << 15, "the DTLB can have at most 2,048 sets, and 32,768 entries" },
+	[PART_STLB] = { 1 << 20, "the STLB can have at most 65,536 sets, and 1,048,576 entries" },
+};
 
-static const char *part_fault(struct part_geometry part, bool is_shared)
+static const char *part_fault(struct part_geometry part, enum memory_part which)
 {
-	uint64_t rows = (part.ways + CACHE_ROW - 1) / CACHE_ROW;
-
 	if (!part.entries)
-		return is_shared ? NULL : "only L3 can have a size of 0";
+		return which == PART_L3 ? NULL : "only L3 can have a size of 0";
 	if (!part.ways || part.ways > CACHE_MAX_WAYS)
 		return "a cache or TLB must have 1 to 256 ways";
 	if (part.entries % part.ways)
 		return "the number of lines or pages must be a multiple of the number of ways";
-	if (part.entries / part.ways * rows * CACHE_ROW <=
-	    (is_shared ? MAX_SHARED_SLOTS : MAX_PRIVATE_SLOTS))
-		return NULL;
-	return is_shared ? "L3 can have at most 64 MiB for each way, and 1 GiB in all"
-			 : "L1, L2 and the TLBs can have at most 65,536 sets of 16 ways each";
+	if ((uint64_t)part.entries / part.ways * roundup(part.ways, CACHE_ROW) >
+	    limits[which].slots)
+		return limits[which].fault;
+	return NULL;
 }
 
 const char *memory_geometry_fault(const struct memory_geometry *geometry)
 {
 	for (unsigned part = 0; part < NR_MEMORY_PARTS; part++) {
-		const char *fault = part_fault(geometry->parts[part], part == PART_L3);
+		const char *fault = part_fault(geometry->parts[part], part);
 
 		if (fault)
 			return fault;
 	}
 	if (geometry->parts[PART_L2].entries < geometry->parts[PART_L1].entries)
-		return "L2 holds every line of L1, so it must be at least as large";
+		return "L2 must be at least as large as L1";
+	if (sharing_filter_width(geometry) > MAX_BUCKETS / 2)
+		return "make the number of sets in L2 a multiple of that in L1";
 	return NULL;
 }
 
@@ -68,13 +76,58 @@ void memory_system_put(struct memory_system *system)
 	free(system);
 }
 
-bool l3_use(struct memory_system *system, uint64_t line)
+void hierarchy_init(struct hierarchy *core, struct memory_system *system)
 {
-	if (!system->l3.nr_sets)
-		return false;
-	if (system->clock >= CACHE_LAST_AGE) {
-		cache_rejuvenate(&system->l3);
-		system->clock = CACHE_MAX_WAYS;
+	const struct part_geometry *parts = system->geometry.parts;
+
+	core->system = system;
+	cache_init(&core->l1, parts[PART_L1], system->vectors);
+	cache_init(&core->l2, parts[PART_L2], system->vectors);
+	cache_init(&core->dtlb, parts[PART_DTLB], system->vectors);
+	cache_init(&core->stlb, parts[PART_STLB], system->vectors);
+	core->shortcut_lines = memory_new(core->dtlb.nr_slots, sizeof(*core->shortcut_lines));
+	core->shortcuts[shortcut_index(TAG_CLASS_NONE, 0)] =
+		(struct shortcut){ shortcut_key(0), core->l1.nr_slots, core->dtlb.nr_slots };
+	system->nr_users++;
+	sharing_join(core);
+}
+
+static void move_to_l3(struct memory_system *system, const struct cache *cache)
+{
+	for (uint32_t slot = 0; slot < cache->nr_slots; slot++)
+		if (cache->notes[slot])
+			cache_use(&system->l3, cache_key(cache, slot), ++system->clock);
+}
+
+void hierarchy_release(struct hierarchy *core)
+{
+	struct memory_system *system = core->system;
+
+	sharing_leave(core);
+	if (system->nr_cores && system->l3.nr_sets) {
+		move_to_l3(system, &core->l2);
+		move_to_l3(system, &core->l1);
+		hierarchy_wind_clocks(core);
 	}
-	return cache_use(&system->l3, line, ++system->clock);
+	cache_release(&core->l1);
+	cache_release(&core->l2);
+	cache_release(&core->dtlb);
+	cache_release(&core->stlb);
+	free(core->shortcut_lines);
+	memory_system_put(system);
+}
+
+void hierarchy_wind_clocks(struct hierarchy *core)
+{
+	if (core->system->clock >= CACHE_LAST_AGE) {
+		cache_rejuvenate(&core->system->l3);
+		core->system->clock = CACHE_MAX_WAYS;
+	}
+	if (core->clock < CACHE_LAST_AGE)
+		return;
+	cache_rejuvenate(&core->l1);
+	cache_rejuvenate(&core->l2);
+	cache_rejuvenate(&core->dtlb);
+	cache_rejuvenate(&core->stlb);
+	core->clock = CACHE_MAX_WAYS;
 }

@@ -20,7 +20,7 @@
 
 struct entry {
 	uint64_t key, age; /* it is empty if its age is 0 */
-	char state;	   /* in L2: M, E or S */
+	bool is_modified;
 };
 
 static struct memory_geometry geometry;
@@ -61,67 +61,49 @@ static bool use(unsigned core, enum memory_part part, uint64_t key)
 	if (!geometry.parts[part].entries)
 		return false;
 	found = find(core, part, key);
-	*(found ? found : oldest(core, part, key)) = (struct entry){ key, ++now, 0 };
+	*(found ? found : oldest(core, part, key)) =
+		(struct entry){ key, ++now, found && found->is_modified };
 	return found;
-}
-
-static void drop(unsigned core, struct entry *in_l2)
-{
-	struct entry *in_l1 = in_l2->age ? find(core, PART_L1, in_l2->key) : NULL;
-
-	if (in_l1)
-		*in_l1 = (struct entry){ 0 };
-	*in_l2 = (struct entry){ 0 };
 }
 
 static unsigned ask_others(unsigned core, uint64_t line, bool writes)
 {
 	unsigned facts = 0;
 
-	for (unsigned other = 0; other < nr_cores; other++) {
-		struct entry *held = other == core ? NULL : find(other, PART_L2, line);
+	for (unsigned i = 0; i < 2 * nr_cores; i++) {
+		struct entry *held =
+			i / 2 == core ? NULL : find(i / 2, i % 2 ? PART_L2 : PART_L1, line);
 
 		if (!held)
 			continue;
-		facts = held->state == 'M' ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
-		held->state = 'S';
-		if (writes)
-			drop(other, held);
+		facts = held->is_modified || facts == ACCESS_SNOOP_HITM ? ACCESS_SNOOP_HITM
+									: ACCESS_SNOOP_HIT;
+		*held = (struct entry){ line, writes ? 0 : held->age, false };
 	}
 	return facts;
 }
 
-static unsigned miss_l2(unsigned core, uint64_t line, bool writes)
+static unsigned expected_level(unsigned core, uint64_t line, bool writes)
 {
-	unsigned snooped = ask_others(core, line, writes), tries = geometry.parts[PART_L2].ways;
-	unsigned level = use(core, PART_L3, line) || snooped ? ACCESS_L3 : ACCESS_MEMORY;
-	struct entry *victim = oldest(core, PART_L2, line);
+	bool in_l1 = use(core, PART_L1, line), in_l2;
+	struct entry *entry = find(core, PART_L1, line);
+	unsigned snooped;
 
-	for (; tries && victim->age && find(core, PART_L1, victim->key); tries--) {
-		victim->age = ++now;
-		victim = oldest(core, PART_L2, line);
-	}
-	if (victim->state == 'M')
-		use(core, PART_L3, victim->key);
-	drop(core, victim);
-	*victim = (struct entry){ line, ++now, snooped && !writes ? 'S' : 'E' };
-	return level | snooped;
+	if (in_l1 && (!writes || entry->is_modified))
+		return ACCESS_L1;
+	in_l2 = use(core, PART_L2, line);
+	entry->is_modified |= writes;
+	find(core, PART_L2, line)->is_modified |= writes;
+	snooped = writes || !in_l2 ? ask_others(core, line, writes) : 0;
+	if (!snooped && (in_l1 || in_l2))
+		return in_l1 ? ACCESS_L1 : ACCESS_L2;
+	return use(core, PART_L3, line) || snooped ? ACCESS_L3 | snooped : ACCESS_MEMORY;
 }
 
 static unsigned expected_of_line(unsigned core, uint64_t line, bool writes)
 {
-	struct entry *held = find(core, PART_L2, line);
-	unsigned facts = ACCESS_L1;
+	unsigned facts = expected_level(core, line, writes);
 
-	if (!use(core, PART_L1, line)) {
-		facts = held ? ACCESS_L2 : miss_l2(core, line, writes);
-		held = find(core, PART_L2, line);
-		held->age = ++now;
-	}
-	if (writes && held->state == 'S')
-		facts = ACCESS_L3 | ask_others(core, line, true);
-	if (writes)
-		held->state = 'M';
 	if (writes && facts != ACCESS_L1)
 		facts |= ACCESS_FOR_OWNERSHIP;
 	if (!use(core, PART_DTLB, line / 64))
@@ -132,7 +114,10 @@ static unsigned expected_of_line(unsigned core, uint64_t line, bool writes)
 /* With the latencies of make_geometry(). */
 static unsigned expected_latency(unsigned facts)
 {
-	unsigned data = facts & ACCESS_L1 ? 4 : facts & ACCESS_L2 ? 14 : facts & ACCESS_L3 ? 60 : 200;
+	unsigned data = facts & ACCESS_L1   ? 4
+			: facts & ACCESS_L2 ? 14
+			: facts & ACCESS_L3 ? 60
+					    : 200;
 	unsigned page = facts & ACCESS_STLB_MISS ? 30 : facts & ACCESS_DTLB_MISS ? 7 : 0;
 
 	return (facts & ACCESS_SNOOP_HITM ? 110 : data) + page;
@@ -210,7 +195,8 @@ static void check_word(struct checker *checker, unsigned core, const uint64_t *w
 		facts = expected_latency(second) > expected_latency(facts) ? second : facts;
 		flags |= ACCESS_SPLIT;
 	}
-	expect(checker, address, facts | flags | (tag & TAG_PREFETCH ? ACCESS_PREFETCH : operation));
+	expect(checker, address,
+	       facts | flags | (tag & TAG_PREFETCH ? ACCESS_PREFETCH : operation));
 	if ((tag & MODIFY) == MODIFY && !(tag & TAG_PREFETCH))
 		expect(checker, address, ACCESS_STORE | ACCESS_L1 | flags);
 }
@@ -227,8 +213,9 @@ static uint64_t random_address(uint64_t *seed, uint64_t last)
 
 static size_t random_words(uint64_t *seed, uint64_t *words, size_t room)
 {
-	static const unsigned tags[] = { LOAD, STORE, MODIFY, MODIFY | TAG_LOCKED,
-					 LOAD | TAG_PREFETCH, MODIFY | TAG_PREFETCH };
+	static const unsigned tags[] = {
+		LOAD, STORE, MODIFY, MODIFY | TAG_LOCKED, LOAD | TAG_PREFETCH, MODIFY | TAG_PREFETCH
+	};
 	size_t count = 0, wanted = draw(seed, room);
 	uint64_t address = 0;
 
@@ -240,9 +227,10 @@ static size_t random_words(uint64_t *seed, uint64_t *words, size_t room)
 			words[count++] = make_word(tags[draw(seed, 2)] | TAG_RANGE, address, 1);
 			words[count++] = draw(seed, 2) ? draw(seed, 700) : 0;
 		} else {
-			words[count++] = choice == 1 ? TRACE_NO_ACCESS
-						     : make_word(tags[draw(seed, choice < 9 ? 6 : 2)],
-								 address, 1 << draw(seed, 7));
+			words[count++] = choice == 1
+						 ? TRACE_NO_ACCESS
+						 : make_word(tags[draw(seed, choice < 9 ? 6 : 2)],
+							     address, 1 << draw(seed, 7));
 		}
 	}
 	return count;
@@ -256,8 +244,9 @@ static void make_geometry(const uint16_t sets_and_ways[NR_MEMORY_PARTS][2])
 					     .snoop_latency = 110,
 					     .walk_latency = 30 };
 	for (unsigned i = 0; i < NR_MEMORY_PARTS; i++)
-		geometry.parts[i] = (struct part_geometry){ sets_and_ways[i][0] * sets_and_ways[i][1],
-							    sets_and_ways[i][1], latencies[i] };
+		geometry.parts[i] =
+			(struct part_geometry){ sets_and_ways[i][0] * sets_and_ways[i][1],
+						sets_and_ways[i][1], latencies[i] };
 }
 
 /* A processor starts with its hierarchy. */
@@ -271,8 +260,8 @@ static void bring_clocks_near_their_end(unsigned core)
 static void compare_on_random_trace(uint64_t seed, unsigned cores)
 {
 	for (unsigned batch = 0; batch < 600; batch++) {
-		uint64_t words[64];
-		size_t count = random_words(&seed, words, ARRAY_SIZE(words));
+		uint64_t words[1200];
+		size_t count = random_words(&seed, words, batch % 50 ? 64 : ARRAY_SIZE(words));
 		unsigned core = draw(&seed, cores);
 		struct checker checker = { .reader = run(core, words, count) };
 
@@ -375,8 +364,8 @@ static void readers_alone_do_not_contend(void **state)
 static void every_cpu_can_be_modelled_and_nonsense_cannot(void **state)
 {
 	static const struct part_geometry bad_l2[] = {
-		{ 0, 16, 0 }, { 4096, 0, 0 }, { 4096, 512, 0 }, { 4096, 12, 0 },
-		{ 64, 8, 0 }, { 1 << 17, 1, 0 },
+		{ 0, 16, 0 },	 { 4096, 0, 0 }, { 4096, 512, 0 },
+		{ 4096, 12, 0 }, { 64, 8, 0 },	 { 1 << 17, 1, 0 },
 	};
 
 	(void)state;

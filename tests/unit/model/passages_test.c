@@ -98,9 +98,9 @@ static void run(const char *code, const uint64_t *words)
 	struct test_path path;
 	struct trace_step step = { make_path_with_words(&path, 0x1000, code), 0x1000 };
 
-	model_retire(model, processor_run(processor, &(struct trace_batch){
-							     &step, 1, words, path.path.nr_words,
-							     NULL, 0 }));
+	model_retire(model, processor_run(processor,
+					  &(struct trace_batch){ &step, 1, words,
+								 path.path.nr_words, NULL, 0 }));
 }
 
 /* ---- Records ---- */
@@ -194,8 +194,8 @@ static void a_long_stall_loses_no_overflow(void **state)
 	put(CYCLES, RANGE - 10);
 	put(0x38d, 0xa0);
 	put(0x38f, 1ULL << 33);
-	model_retire(model,
-		     processor_run(processor, &(struct trace_batch){ steps, 2, &word, 1, NULL, 0 }));
+	model_retire(model, processor_run(processor,
+					  &(struct trace_batch){ steps, 2, &word, 1, NULL, 0 }));
 	/* Eight instructions in two cycles, and 305 more for the load. */
 	assert_int_equal(nr_interrupts, 30);
 	assert_int_equal(get(CYCLES), RANGE - 3);
@@ -282,7 +282,8 @@ static void check_samples(const struct passage *passage, unsigned counter, struc
 		for (unsigned i = 0; i < path->counts[TRACE_INSTRUCTION]; i++) {
 			reader.end += path->insns[i].nr_words;
 			while (passage_next_access(&reader, &access))
-				if ((access.facts & (events[counter].has | events[counter].lacks)) ==
+				if ((access.facts &
+				     (events[counter].has | events[counter].lacks)) ==
 					    events[counter].has &&
 				    ++sampler->seen % events[counter].period == 0)
 					check_record(sampler, counter,
@@ -360,8 +361,8 @@ static void a_range_is_sampled_line_by_line(void **state)
 	power_on("spr");
 	put(0x3f2, 1);
 	sample_on(0, ADAPTIVE | 0x02cd, 100);
-	model_retire(model,
-		     processor_run(processor, &(struct trace_batch){ &step, 1, words, 2, NULL, 0 }));
+	model_retire(model, processor_run(processor,
+					  &(struct trace_batch){ &step, 1, words, 2, NULL, 0 }));
 	assert_int_equal(nr_records(64), 2);
 	assert_true(buffer[4] == 0x10000 + 99 * 64 && buffer[12] == 0x10000 + 199 * 64);
 	assert_int_equal(get(0x4c1), RANGE - 100 + 57);
