@@ -20,6 +20,7 @@
 	X("malloc", SIZE) X("valloc", SIZE) X("pvalloc", SIZE) X("calloc", COUNT_SIZE) \
 	X("aligned_alloc", ALIGNMENT_SIZE) X("memalign", ALIGNMENT_SIZE) \
 	X("posix_memalign", PLACE_ALIGNMENT_SIZE) \
+	X("strdup", COPY) X("strndup", COPY) \
 	X("realloc", OLD_SIZE) X("reallocarray", OLD_COUNT_SIZE) \
 	X("free", OLD) X("free_sized", OLD) X("free_aligned_sized", OLD) \
 	OPERATOR(X, "_Znwm", SIZE) OPERATOR(X, "_Znam", SIZE) \
@@ -33,7 +34,9 @@
 #define FORM_OF(name, form) form,
 
 /* Named for the arguments. */
-enum form { SIZE, COUNT_SIZE, ALIGNMENT_SIZE, PLACE_ALIGNMENT_SIZE, OLD, OLD_SIZE, OLD_COUNT_SIZE };
+enum form {
+	SIZE, COUNT_SIZE, ALIGNMENT_SIZE, PLACE_ALIGNMENT_SIZE, COPY, OLD, OLD_SIZE, OLD_COUNT_SIZE
+};
 
 const char *const heap_functions[] = { ALLOCATORS(NAME_OF) NULL };
 static const uint8_t forms[] = { ALLOCATORS(FORM_OF) };
@@ -171,6 +174,9 @@ void heap_follow(struct heap *heap, const struct trace_return *call)
 	case PLACE_ALIGNMENT_SIZE:
 		if (!(uint32_t)call->result)
 			add_block(heap, call->inner_result, arguments[2], call->caller);
+		break;
+	case COPY:
+		add_block(heap, call->result, call->inner_argument, call->caller);
 		break;
 	case OLD_SIZE:
 		resize_block(heap, call, arguments[1]);

@@ -35,8 +35,9 @@ struct trace_return {
 	size_t step;	   /* the one that the return ends */
 	unsigned function; /* its index among the hooked ones */
 	uint64_t arguments[3], result;
-	uint64_t inner_result; /* that of the last call that it made, for posix_memalign() */
-	uint64_t caller;       /* the address that it returns to */
+	uint64_t inner_argument; /* the first of the last hooked call that it made, for strdup() */
+	uint64_t inner_result;	 /* that of the last call that it made, for posix_memalign() */
+	uint64_t caller;	 /* the address that it returns to */
 };
 
 /* Paths in order. Each instruction has trace_insn.nr_words of the @words, in order too. */

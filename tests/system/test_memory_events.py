@@ -163,8 +163,8 @@ class Sampling(MemoryTest):
                 and sample.block and sample.block[:2] == (start, size)).most_common(1)
             self.assertGreaterEqual(count, 9, line)
             place = self.succeed("addr2line", "-e", path, hex(caller - 1)).stdout
-            self.assertRegex(place, rf"heap_blocks.cpp:{number or 29}\b")
-        self.assertEqual(len(self.output.splitlines()), 13)
+            self.assertRegex(place, rf"heap_blocks.cpp:{number or 30}\b")
+        self.assertEqual(len(self.output.splitlines()), 14)
 
     def test_a_contended_line_has_loads_and_stores_of_every_thread(self):
         path = program("events/neighbours")

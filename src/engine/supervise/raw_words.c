@@ -88,6 +88,8 @@ static void enter(struct open_hook *hook, unsigned function, const uint64_t *in)
 		*hook = (struct open_hook){
 			in[0], { .function = function, .arguments = { in[1], in[2], in[3] } }
 		};
+	else
+		hook->call.inner_argument = in[1];
 }
 
 static bool leave(struct open_hook *hook, const uint64_t *in)

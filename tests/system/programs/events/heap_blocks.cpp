@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 #define USE(block, size) use(block, size, __LINE__)
@@ -35,6 +36,7 @@ int main()
 	free(USE(reallocarray(nullptr, 30, 100), 3000));
 	free(USE(aligned_alloc(64, 192), 192));
 	free(USE(memalign(128, 130), 130));
+	free(USE(strdup("twenty characters..."), 21));
 	free(USE(valloc(5000), 5000));
 	free(USE(posix_memalign(&placed, 64, 777) ? nullptr : placed, 777));
 	delete static_cast<long *>(USE(new long, sizeof(long)));
