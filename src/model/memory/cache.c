@@ -11,9 +11,12 @@
 #define AVX2   __attribute__((target("avx2")))
 #define AVX512 __attribute__((target("avx512f")))
 
+#define SWAP_PAIRS _MM_SHUFFLE(1, 0, 3, 2)
+#define SWAP_LANES _MM_SHUFFLE(2, 3, 0, 1)
+
 /*
- * Each width has two operations on a row. equal() gives a bit for each number that is @value, and
- * least() gives the least of the ages with @padding laid over them.
+ * Each width has two operations on a row. equal() gives a bit for each tag that is @value, and
+ * oldest() one for each age that is the least, once @padding has been laid over them.
  */
 
 INLINE unsigned equal_sse2(const uint32_t *row, uint32_t value)
@@ -32,14 +35,14 @@ INLINE __m128i min_sse2(__m128i a, __m128i b)
 	return a ^ ((a ^ b) & _mm_cmpgt_epi32(a, b));
 }
 
-INLINE uint32_t least_sse2(const uint32_t *row, const uint32_t *padding)
+INLINE unsigned oldest_sse2(const uint32_t *row, const uint32_t *padding)
 {
 	const __m128i *ages = (const __m128i *)row, *over = (const __m128i *)padding;
 	__m128i least = min_sse2(min_sse2(ages[0] | over[0], ages[1] | over[1]),
 				 min_sse2(ages[2] | over[2], ages[3] | over[3]));
 
-	least = min_sse2(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(1, 0, 3, 2)));
-	return _mm_cvtsi128_si32(min_sse2(least, _mm_srli_epi64(least, 32)));
+	least = min_sse2(least, _mm_shuffle_epi32(least, SWAP_PAIRS));
+	return equal_sse2(row, _mm_cvtsi128_si32(min_sse2(least, _mm_shuffle_epi32(least, SWAP_LANES))));
 }
 
 INLINE AVX2 unsigned equal_avx2(const uint32_t *row, uint32_t value)
@@ -50,15 +53,16 @@ INLINE AVX2 unsigned equal_avx2(const uint32_t *row, uint32_t value)
 	       _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(parts[1], wanted)) << 8;
 }
 
-INLINE AVX2 uint32_t least_avx2(const uint32_t *row, const uint32_t *padding)
+INLINE AVX2 unsigned oldest_avx2(const uint32_t *row, const uint32_t *padding)
 {
 	const __m256i *ages = (const __m256i *)row, *over = (const __m256i *)padding;
-	__m256i both = _mm256_min_epi32(ages[0] | over[0], ages[1] | over[1]);
-	__m128i least =
-		_mm_min_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+	__m256i least = _mm256_min_epi32(ages[0] | over[0], ages[1] | over[1]);
 
-	least = _mm_min_epi32(least, _mm_shuffle_epi32(least, _MM_SHUFFLE(1, 0, 3, 2)));
-	return _mm_cvtsi128_si32(_mm_min_epi32(least, _mm_srli_epi64(least, 32)));
+	least = _mm256_min_epi32(least, _mm256_permute2x128_si256(least, least, 1));
+	least = _mm256_min_epi32(least, _mm256_shuffle_epi32(least, SWAP_PAIRS));
+	least = _mm256_min_epi32(least, _mm256_shuffle_epi32(least, SWAP_LANES));
+	return _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(ages[0], least)) |
+	       _mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(ages[1], least)) << 8;
 }
 
 INLINE AVX512 unsigned equal_avx512(const uint32_t *row, uint32_t value)
@@ -66,14 +70,20 @@ INLINE AVX512 unsigned equal_avx512(const uint32_t *row, uint32_t value)
 	return _mm512_cmpeq_epi32_mask(_mm512_load_si512(row), _mm512_set1_epi32((int)value));
 }
 
-INLINE AVX512 uint32_t least_avx512(const uint32_t *row, const uint32_t *padding)
+INLINE AVX512 unsigned oldest_avx512(const uint32_t *row, const uint32_t *padding)
 {
-	return _mm512_reduce_min_epi32(_mm512_load_si512(row) | _mm512_load_si512(padding));
+	__m512i ages = _mm512_load_si512(row) | _mm512_load_si512(padding);
+	__m512i least = _mm512_min_epi32(ages, _mm512_shuffle_i32x4(ages, ages, SWAP_PAIRS));
+
+	least = _mm512_min_epi32(least, _mm512_shuffle_i32x4(least, least, SWAP_LANES));
+	least = _mm512_min_epi32(least, _mm512_shuffle_epi32(least, SWAP_PAIRS));
+	least = _mm512_min_epi32(least, _mm512_shuffle_epi32(least, SWAP_LANES));
+	return _mm512_cmpeq_epi32_mask(ages, least);
 }
 
 struct row_operations {
 	unsigned (*equal)(const uint32_t *row, uint32_t value);
-	uint32_t (*least)(const uint32_t *row, const uint32_t *padding);
+	unsigned (*oldest)(const uint32_t *row, const uint32_t *padding);
 };
 
 static inline bool holds(const struct cache *cache, uint32_t slot, uint64_t key)
@@ -96,42 +106,46 @@ static __attribute__((cold, noinline)) struct lookup search_by_way(const struct 
 }
 
 /* Padding comes last in a row, so the first way of the least age is one that exists. */
-INLINE struct lookup search(const struct cache *cache, uint64_t key, uint32_t first,
-			    struct row_operations with)
+INLINE struct lookup search_row(const struct cache *cache, uint64_t key, uint32_t first,
+				uint32_t way, struct row_operations with)
 {
-	uint32_t row = first, age = with.least(cache->ages + row, cache->padding);
-	uint32_t matches = with.equal(cache->tags + row, key), hit, slot;
+	size_t row = (size_t)first + way;
+	unsigned matches = with.equal(cache->tags + row, key);
+	unsigned oldest = with.oldest(cache->ages + row, cache->padding + way);
 
-	for (uint32_t way = CACHE_ROW; __builtin_expect(way < cache->stride, 0) && !matches;
-	     way += CACHE_ROW) {
-		uint32_t least = with.least(cache->ages + first + way, cache->padding + way);
-
-		matches = with.equal(cache->tags + first + way, key);
-		row = matches || least < age ? first + way : row;
-		age = MIN(least, age);
-	}
-	hit = matches != 0;
-	slot = row +
-	       __builtin_ctz(matches | with.equal(cache->ages + row, age) << CACHE_ROW) % CACHE_ROW;
-	if (__builtin_expect(hit > holds(cache, slot, key), 0))
+	if (__builtin_expect(!!matches > holds(cache, row + __builtin_ctz(matches | 1 << (CACHE_ROW - 1)), key), 0))
 		return search_by_way(cache, key, first);
-	return (struct lookup){ slot, hit };
+	return (struct lookup){ row + __builtin_ctz(matches | oldest << CACHE_ROW) % CACHE_ROW, !!matches };
 }
 
-static struct lookup search_sse2(const struct cache *cache, uint64_t key, uint32_t first)
+INLINE struct lookup search_rows(const struct cache *cache, uint64_t key, uint32_t first,
+				 struct row_operations with)
 {
-	return search(cache, key, first, (struct row_operations){ equal_sse2, least_sse2 });
+	struct lookup best = search_row(cache, key, first, 0, with);
+
+	for (uint32_t way = CACHE_ROW; way < cache->stride; way += CACHE_ROW) {
+		struct lookup next = search_row(cache, key, first, way, with);
+		bool is_better = next.hit | (!best.hit & (cache->ages[next.slot] < cache->ages[best.slot]));
+
+		best.slot += (next.slot - best.slot) * is_better;
+		best.hit |= next.hit;
+	}
+	return best;
 }
 
-static AVX2 struct lookup search_avx2(const struct cache *cache, uint64_t key, uint32_t first)
-{
-	return search(cache, key, first, (struct row_operations){ equal_avx2, least_avx2 });
-}
+#define SEARCHES(width, TARGET) \
+	static TARGET struct lookup search_row_##width(const struct cache *cache, uint64_t key, uint32_t first) \
+	{ \
+		return search_row(cache, key, first, 0, (struct row_operations){ equal_##width, oldest_##width }); \
+	} \
+	static TARGET struct lookup search_rows_##width(const struct cache *cache, uint64_t key, uint32_t first) \
+	{ \
+		return search_rows(cache, key, first, (struct row_operations){ equal_##width, oldest_##width }); \
+	}
 
-static AVX512 struct lookup search_avx512(const struct cache *cache, uint64_t key, uint32_t first)
-{
-	return search(cache, key, first, (struct row_operations){ equal_avx512, least_avx512 });
-}
+SEARCHES(sse2, )
+SEARCHES(avx2, AVX2)
+SEARCHES(avx512, AVX512)
 
 enum vectors vectors_widest(void)
 {
@@ -163,9 +177,13 @@ static size_t room_for(const struct cache *cache)
 
 void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors vectors)
 {
-	cache->search = vectors == VECTORS_AVX512 ? search_avx512
-			: vectors == VECTORS_AVX2 ? search_avx2
-						  : search_sse2;
+	static struct lookup (*const searches[][2])(const struct cache *, uint64_t, uint32_t) = {
+		[VECTORS_SSE2] = { search_row_sse2, search_rows_sse2 },
+		[VECTORS_AVX2] = { search_row_avx2, search_rows_avx2 },
+		[VECTORS_AVX512] = { search_row_avx512, search_rows_avx512 },
+	};
+
+	cache->search = searches[vectors][geometry.ways > CACHE_ROW];
 	cache->ways = geometry.ways;
 	cache->nr_sets = geometry.entries / geometry.ways;
 	cache->stride = roundup(cache->ways, CACHE_ROW);

@@ -24,9 +24,10 @@ enum vectors {
 	VECTORS_AVX512,
 };
 
+/* Two whole words, so that it is returned in two registers. */
 struct lookup {
-	uint32_t slot; /* after a miss, an empty one of the key's set or else its oldest */
-	uint32_t hit;  /* 0 or 1 */
+	size_t slot; /* after a miss, an empty one of the key's set or else its oldest */
+	size_t hit;  /* 0 or 1 */
 };
 
 struct cache {

@@ -42,21 +42,37 @@ static void refill_dtlb(struct hierarchy *core, uint32_t slot, uint64_t page)
 	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
 }
 
+/* Makes room for @line in L1, and puts its page in the DTLB. An open shortcut saves looking. */
+static inline struct lookup obtain(struct hierarchy *core, uint64_t line, size_t *tlb_slot)
+{
+	const struct shortcut *read = &core->shortcuts[shortcut_index(TAG_CLASS_READ, line)];
+	struct lookup found, page;
+
+	if (read->key == shortcut_key(line)) {
+		*tlb_slot = read->tlb_slot;
+		return (struct lookup){ read->l1_slot, true };
+	}
+	cache_expect(&core->l2, line);
+	page = cache_search(&core->dtlb, line >> LINE_TO_PAGE);
+	found = cache_search(&core->l1, line);
+	close_shortcuts(core, cache_key(&core->l1, found.slot));
+	if (!page.hit)
+		refill_dtlb(core, page.slot, line >> LINE_TO_PAGE);
+	*tlb_slot = page.slot;
+	return found;
+}
+
 void near_access(struct hierarchy *core, uint64_t address, uint32_t word, unsigned tag)
 {
 	uint64_t line = address >> CACHE_LINE_SHIFT;
-	struct lookup page = cache_search(&core->dtlb, line >> LINE_TO_PAGE);
-	struct lookup found = cache_search(&core->l1, line);
+	size_t tlb_slot;
+	struct lookup found = obtain(core, line, &tlb_slot);
 	unsigned had = core->l1.notes[found.slot] & NOTE_MODIFIED * found.hit;
 	unsigned has = had | NOTE_MODIFIED * !!(tag & TAG_STORE);
 
-	cache_expect(&core->l2, line);
-	close_shortcuts(core, cache_key(&core->l1, found.slot));
 	cache_fill(&core->l1, found.slot, line, has);
-	core->l1.ages[found.slot] = core->dtlb.ages[page.slot] = ++core->clock;
-	if (!page.hit)
-		refill_dtlb(core, page.slot, line >> LINE_TO_PAGE);
-	open_shortcuts(core, line, found.slot, page.slot, has);
+	core->l1.ages[found.slot] = core->dtlb.ages[tlb_slot] = ++core->clock;
+	open_shortcuts(core, line, found.slot, tlb_slot, has);
 
 	core->for_l2[core->nr_for_l2] = core->nr_requests;
 	core->nr_for_l2 += !found.hit | (has != had);
