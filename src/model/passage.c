@@ -44,10 +44,10 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 }
 
 /* Takes every word for plain. */
-FOR_EACH_VECTOR_WIDTH static void count_tags(const uint64_t *words, size_t count, struct span *span)
+FOR_EACH_VECTOR_WIDTH static struct plain_accesses count_tags(const uint64_t *words, size_t count)
 {
 	uint64_t WORD_VECTOR some, loads = { 0 }, stores = { 0 };
-	uint64_t nr_loads = 0, nr_stores = 0;
+	struct plain_accesses sum = { 0 };
 	size_t i = 0;
 
 	for (; i + WORDS_IN_VECTOR <= count; i += WORDS_IN_VECTOR) {
@@ -56,32 +56,32 @@ FOR_EACH_VECTOR_WIDTH static void count_tags(const uint64_t *words, size_t count
 		stores += some >> STORE_SHIFT & 1;
 	}
 	for (; i < count; i++) {
-		nr_loads += words[i] >> LOAD_SHIFT & 1;
-		nr_stores += words[i] >> STORE_SHIFT & 1;
+		sum.loads += words[i] >> LOAD_SHIFT & 1;
+		sum.stores += words[i] >> STORE_SHIFT & 1;
 	}
 	for (i = 0; i < WORDS_IN_VECTOR; i++) {
-		nr_loads += loads[i];
-		nr_stores += stores[i];
+		sum.loads += loads[i];
+		sum.stores += stores[i];
 	}
-	span->plain_loads = nr_loads;
-	span->plain_stores = nr_stores;
+	return sum;
 }
 
-static void discount_outcomes(const uint64_t *words, struct span *span)
+struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span)
 {
-	uint64_t loads = 0, stores = 0;
+	const uint64_t *words = passage->batch.words;
+	struct plain_accesses sum =
+		count_tags(words + span->from.word, span->to.word - span->from.word);
 	uint32_t previous = UINT32_MAX;
 
-	for (size_t i = 0; i < span->nr_outcomes; i++) {
-		uint32_t index = span->outcomes[i].word;
+	for (size_t i = span->from.outcome; i < span->to.outcome; i++) {
+		uint32_t index = passage->outcomes[i].word;
 		uint64_t is_first = index != previous;
 
-		loads += words[index] >> LOAD_SHIFT & is_first;
-		stores += words[index] >> STORE_SHIFT & is_first;
+		sum.loads -= words[index] >> LOAD_SHIFT & is_first;
+		sum.stores -= words[index] >> STORE_SHIFT & is_first;
 		previous = index;
 	}
-	span->plain_loads -= loads;
-	span->plain_stores -= stores;
+	return sum;
 }
 
 uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words)
@@ -107,8 +107,6 @@ void passage_sum(const struct passage *passage, struct place from, size_t count,
 		      passage_penalty(passage, from.step, count);
 	span->outcomes = passage->outcomes + from.outcome;
 	span->nr_outcomes = span->to.outcome - from.outcome;
-	count_tags(passage->batch.words + from.word, nr_words, span);
-	discount_outcomes(passage->batch.words, span);
 }
 
 static bool outcome_is_next(const struct access_reader *reader)

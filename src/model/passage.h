@@ -28,7 +28,6 @@ struct place {
 struct span {
 	struct place from, to;
 	struct trace_counts counts;
-	uint64_t plain_loads, plain_stores;
 	uint64_t stall;			/* cycles lost to accesses and mispredicts */
 	const struct outcome *outcomes; /* only their facts, latencies and counts are of use */
 	size_t nr_outcomes;
@@ -58,6 +57,12 @@ static inline uint32_t passage_penalty(const struct passage *passage, size_t fir
 size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts);
 /* Sums the @count paths after @from. */
 void passage_sum(const struct passage *passage, struct place from, size_t count, struct span *span);
+
+struct plain_accesses {
+	uint64_t loads, stores;
+};
+
+struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span);
 /* Moves @place past @nr_words, and returns the cycles that their accesses lose. */
 uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words);
 

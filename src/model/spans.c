@@ -42,17 +42,21 @@ static uint64_t instructions_of(const struct trace_counts *counts, unsigned kind
 	return sum;
 }
 
+/* Counting the plain ones takes a pass over the words, so @plain is filled on first need. */
 static uint64_t accesses_in(const struct model *model, const struct counter *counter,
-			    const struct span *span, unsigned plain_latency)
+			    const struct passage *passage, const struct span *span,
+			    struct plain_accesses *plain)
 {
-	uint64_t sum =
-		span->plain_loads * counter_takes(model, counter, PLAIN_LOAD, plain_latency) +
-		span->plain_stores * counter_takes(model, counter, PLAIN_STORE, plain_latency);
+	bool loads = counter_takes(model, counter, PLAIN_LOAD, passage->plain_latency);
+	bool stores = counter_takes(model, counter, PLAIN_STORE, passage->plain_latency);
+	uint64_t sum;
 
-	for (size_t i = 0; i < span->nr_outcomes; i++)
-		sum += span->outcomes[i].count * counter_takes(model, counter,
-							       span->outcomes[i].facts,
-							       span->outcomes[i].latency);
+	if ((loads || stores) && !plain->loads && !plain->stores)
+		*plain = passage_count_plain(passage, span);
+	sum = plain->loads * loads + plain->stores * stores;
+	for (const struct outcome *some = span->outcomes; some < span->outcomes + span->nr_outcomes;
+	     some++)
+		sum += some->count * counter_takes(model, counter, some->facts, some->latency);
 	return sum;
 }
 
@@ -60,9 +64,10 @@ static uint64_t accesses_in(const struct model *model, const struct counter *cou
  * Counts all of @span but its mispredicts, and sets @then to its end. If a counter might overflow
  * or a tick is due, counts nothing and returns false.
  */
-static bool count_span(struct model *model, const struct span *span, unsigned plain_latency,
+static bool count_span(struct model *model, const struct span *span, const struct passage *passage,
 		       struct moment *then)
 {
+	struct plain_accesses plain = { 0 };
 	uint64_t events[MAX_COUNTERS];
 	unsigned nr_running = model->nr_running;
 
@@ -77,7 +82,7 @@ static bool count_span(struct model *model, const struct span *span, unsigned pl
 		else if (counter->meaning->source == EVENT_CYCLES)
 			events[i] = then->cycles - model->now.cycles;
 		else
-			events[i] = accesses_in(model, counter, span, plain_latency);
+			events[i] = accesses_in(model, counter, passage, span, &plain);
 		if (events[i] >= (uint64_t)counter->left)
 			return false;
 	}
@@ -135,7 +140,7 @@ static bool retire_at_once(struct model *model, const struct trace_step *steps,
 {
 	struct moment then;
 
-	if (!count_span(model, span, passage ? passage->plain_latency : 0, &then))
+	if (!count_span(model, span, passage, &then))
 		return false;
 	if (model->predictor || model->lbr.kinds)
 		follow_branches(model, steps, span, passage);

@@ -42,7 +42,8 @@ INLINE unsigned oldest_sse2(const uint32_t *row, const uint32_t *padding)
 				 min_sse2(ages[2] | over[2], ages[3] | over[3]));
 
 	least = min_sse2(least, _mm_shuffle_epi32(least, SWAP_PAIRS));
-	return equal_sse2(row, _mm_cvtsi128_si32(min_sse2(least, _mm_shuffle_epi32(least, SWAP_LANES))));
+	return equal_sse2(row,
+			  _mm_cvtsi128_si32(min_sse2(least, _mm_shuffle_epi32(least, SWAP_LANES))));
 }
 
 INLINE AVX2 unsigned equal_avx2(const uint32_t *row, uint32_t value)
@@ -113,9 +114,13 @@ INLINE struct lookup search_row(const struct cache *cache, uint64_t key, uint32_
 	unsigned matches = with.equal(cache->tags + row, key);
 	unsigned oldest = with.oldest(cache->ages + row, cache->padding + way);
 
-	if (__builtin_expect(!!matches > holds(cache, row + __builtin_ctz(matches | 1 << (CACHE_ROW - 1)), key), 0))
+	if (__builtin_expect(!!matches > holds(cache,
+					       row + __builtin_ctz(matches | 1 << (CACHE_ROW - 1)),
+					       key),
+			     0))
 		return search_by_way(cache, key, first);
-	return (struct lookup){ row + __builtin_ctz(matches | oldest << CACHE_ROW) % CACHE_ROW, !!matches };
+	return (struct lookup){ row + __builtin_ctz(matches | oldest << CACHE_ROW) % CACHE_ROW,
+				!!matches };
 }
 
 INLINE struct lookup search_rows(const struct cache *cache, uint64_t key, uint32_t first,
@@ -125,7 +130,8 @@ INLINE struct lookup search_rows(const struct cache *cache, uint64_t key, uint32
 
 	for (uint32_t way = CACHE_ROW; way < cache->stride; way += CACHE_ROW) {
 		struct lookup next = search_row(cache, key, first, way, with);
-		bool is_better = next.hit | (!best.hit & (cache->ages[next.slot] < cache->ages[best.slot]));
+		bool is_better =
+			next.hit | (!best.hit & (cache->ages[next.slot] < cache->ages[best.slot]));
 
 		best.slot += (next.slot - best.slot) * is_better;
 		best.hit |= next.hit;
@@ -133,14 +139,18 @@ INLINE struct lookup search_rows(const struct cache *cache, uint64_t key, uint32
 	return best;
 }
 
-#define SEARCHES(width, TARGET) \
-	static TARGET struct lookup search_row_##width(const struct cache *cache, uint64_t key, uint32_t first) \
-	{ \
-		return search_row(cache, key, first, 0, (struct row_operations){ equal_##width, oldest_##width }); \
-	} \
-	static TARGET struct lookup search_rows_##width(const struct cache *cache, uint64_t key, uint32_t first) \
-	{ \
-		return search_rows(cache, key, first, (struct row_operations){ equal_##width, oldest_##width }); \
+#define SEARCHES(width, TARGET)                                                                  \
+	static TARGET struct lookup search_row_##width(const struct cache *cache, uint64_t key,  \
+						       uint32_t first)                           \
+	{                                                                                        \
+		return search_row(cache, key, first, 0,                                          \
+				  (struct row_operations){ equal_##width, oldest_##width });     \
+	}                                                                                        \
+	static TARGET struct lookup search_rows_##width(const struct cache *cache, uint64_t key, \
+							uint32_t first)                          \
+	{                                                                                        \
+		return search_rows(cache, key, first,                                            \
+				   (struct row_operations){ equal_##width, oldest_##width });    \
 	}
 
 SEARCHES(sse2, )

@@ -224,8 +224,7 @@ static void run_words(struct processor *processor, const uint64_t *words, size_t
  * Guesses that the same path comes next as last did after these ones, and tells paths apart by a
  * byte of their start. Returns are left to a return stack that is never wrong.
  */
-static __attribute__((noinline)) void guess_paths(struct processor *processor,
-						  const struct trace_step *steps, size_t count)
+static void guess_paths(struct processor *processor, const struct trace_step *steps, size_t count)
 {
 	static const uint8_t cannot_miss[TRACE_NR_KINDS] = { [TRACE_RETURN] = UINT8_MAX };
 	uint64_t history = processor->history;

@@ -207,7 +207,7 @@ static uint64_t random_address(uint64_t *seed, uint64_t last)
 	static const uint64_t areas[] = { 0, 0x20000, 0x7f0000020000, 0x7fc000020000 };
 
 	if (draw(seed, 3))
-		return last ^ draw(seed, 256);
+		return last ^ draw(seed, draw(seed, 2) ? 256 : 32);
 	return areas[draw(seed, 4)] + draw(seed, 1 << (8 + draw(seed, 9)));
 }
 
