@@ -61,8 +61,8 @@ static uint64_t estimated_transfers(const struct sharing_line *line)
 static const char *explain_no_lines(const struct sharing_report *report)
 {
 	if (report->lines.count)
-		return "No cache line is contended. Some moved between cores, but seldom, as data does "
-		       "when it is handed over; --show-all lists them.";
+		return "No cache line is contended. Some moved between cores, but too seldom to "
+		       "matter or in too few samples to tell; --show-all lists them.";
 	if (report->nr_threads < 2)
 		return "No cache line is contended: all samples are from one thread.";
 	if (!report->traceable)

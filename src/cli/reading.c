@@ -87,12 +87,26 @@ int reading_run(int argc, char **argv, const struct command_syntax *syntax, stru
 	return status;
 }
 
+/* What marks a model's file is at its end, so a file that is cut short does not say. */
+static const char *kind_of(const struct reading *reading)
+{
+	if (reading_info(reading)->modelled)
+		return "modelled";
+	if (!reading_info(reading)->cpu && recording_damage(reading->resolver.recording))
+		return NULL;
+	return "measured";
+}
+
 void reading_print_origin(const struct reading *reading)
 {
 	const struct recording_info *info = reading_info(reading);
 
 	text_print(stdout, info->name);
-	fputs(info->modelled ? ": modelled on " : ": measured on ", stdout);
+	if (!kind_of(reading)) {
+		puts(": the part that says where its numbers come from is lost");
+		return;
+	}
+	printf(": %s on ", kind_of(reading));
 	text_print(stdout, info->cpu ?: "an unnamed CPU");
 	putchar('\n');
 }
@@ -111,9 +125,8 @@ json_t *reading_origin_to_json(const struct reading *reading)
 {
 	const struct recording_info *info = reading_info(reading);
 
-	return json_pack("{so ss so}", "file", text_to_json(info->name), "kind",
-			 info->modelled ? "modelled" : "measured", "cpu",
-			 reading_text_to_json(info->cpu));
+	return json_pack("{so ss? so}", "file", text_to_json(info->name), "kind", kind_of(reading),
+			 "cpu", reading_text_to_json(info->cpu));
 }
 
 const char *reading_explain_no_memory(const struct reading *reading, uint64_t samples,

@@ -2,7 +2,8 @@
 #include "report/advice.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <math.h>
+#include <sys/param.h>
 
 #define MAX_LISTED 8
 
@@ -53,15 +54,26 @@ static const char *part_name(const struct sharing_access *access, struct strings
 	return strings_format(names, "offset %u", access->offset);
 }
 
+/* Fewer samples than this are within the noise of the busiest access: a look, or a last word. */
+static double least_samples(const struct sharing_line *line)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < line->nr_accesses; i++)
+		most = MAX(most, line->accesses[i].transfers.samples);
+	return floor(sqrt(most));
+}
+
 static struct contents survey(const struct sharing_line *line, struct strings *names)
 {
 	struct contents contents = { .has_only_heap = true };
+	const double least = least_samples(line);
 
 	for (size_t i = 0; i < line->nr_accesses; i++) {
 		const struct sharing_access *access = &line->accesses[i];
 		const struct data_object *object = &access->object;
 
-		if (!access->takes_part)
+		if (!access->takes_part || access->all.samples < least)
 			continue;
 		if (!contents.first)
 			contents.first = access;

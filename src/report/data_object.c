@@ -7,6 +7,18 @@
 
 #define STACK_PREFIX "[stack:"
 
+static const char *name_block(struct resolver *resolver, const struct recorded_sample *sample,
+			      uint64_t caller)
+{
+	/* A return address may belong to the next line; the byte before it is the call's. */
+	const char *label = resolver_site(resolver, sample, caller - 1).label;
+	const char **name = resolver_memo(resolver, MEMO_HEAP_BLOCK, label, 0);
+
+	if (!*name)
+		*name = strings_format(&resolver->names, "heap block from %s", label);
+	return *name;
+}
+
 static bool find_heap_block(struct resolver *resolver, const struct recorded_sample *sample,
 			    struct data_object *object)
 {
@@ -17,11 +29,9 @@ static bool find_heap_block(struct resolver *resolver, const struct recorded_sam
 	memcpy(&note, sample->raw.data, sizeof(note));
 	if (note.magic != HEAP_NOTE_MAGIC)
 		return false;
-	/* A return address may belong to the next line; the byte before it is the call's. */
 	*object = (struct data_object){
 		.kind = DATA_HEAP_BLOCK,
-		.name = strings_format(&resolver->names, "heap block from %s",
-				       resolver_site(resolver, sample, note.caller - 1).label),
+		.name = name_block(resolver, sample, note.caller),
 		.start = note.start,
 		.size = note.size,
 	};
@@ -52,44 +62,52 @@ static bool find_variable(struct resolver *resolver, const struct recorded_sampl
 	return true;
 }
 
-static struct data_object named(enum data_kind kind, const char *name)
+static enum data_kind kind_of(const struct recorded_mapping *mapping)
 {
-	return (struct data_object){ .kind = kind, .name = name };
+	if (!strcmp(mapping->path, "[stack]") ||
+	    !strncmp(mapping->path, STACK_PREFIX, strlen(STACK_PREFIX)))
+		return DATA_STACK;
+	return resolver_is_file(mapping) ? DATA_FILE : DATA_OTHER;
 }
 
-static struct data_object name_mapping(struct strings *names, const struct recorded_sample *sample,
-				       const struct recorded_mapping *mapping)
+static const char *name_mapping(struct strings *names, enum data_kind kind, const char *path,
+				uint32_t pid)
 {
-	const char *path = mapping->path;
+	if (kind != DATA_STACK)
+		return strings_add(names, kind == DATA_FILE || *path == '[' ? path : "[anonymous]");
+	if (!strchr(path, ':'))
+		return strings_format(names, "stack of thread %u", pid);
+	path += strlen(STACK_PREFIX);
+	return strings_format(names, "stack of thread %.*s", (int)strcspn(path, "]"), path);
+}
 
-	if (!strcmp(path, "[stack]"))
-		return named(DATA_STACK, strings_format(names, "stack of thread %u", sample->pid));
-	if (!strncmp(path, STACK_PREFIX, strlen(STACK_PREFIX))) {
-		const char *tid = path + strlen(STACK_PREFIX);
+static struct data_object whole_mapping(struct resolver *resolver, enum data_kind kind,
+					const char *path, uint32_t pid)
+{
+	const char **name = resolver_memo(resolver, MEMO_MAPPING, path, pid);
 
-		return named(DATA_STACK, strings_format(names, "stack of thread %.*s",
-							(int)strcspn(tid, "]"), tid));
-	}
-	if (resolver_is_file(mapping))
-		return named(DATA_FILE, strings_add(names, path));
-	return named(DATA_OTHER, strings_add(names, *path == '[' ? path : "[anonymous]"));
+	if (!*name)
+		*name = name_mapping(&resolver->names, kind, path, pid);
+	return (struct data_object){ .kind = kind, .name = *name };
 }
 
 struct data_object data_object_of(struct resolver *resolver, const struct recorded_sample *sample)
 {
 	const struct recorded_mapping *mapping;
 	struct data_object object;
+	enum data_kind kind;
 
 	if (find_heap_block(resolver, sample, &object))
 		return object;
 	mapping = recording_mapping(resolver->recording, sample, sample->address);
-	if (!mapping && (int64_t)sample->address < 0)
-		return named(DATA_OTHER, strings_add(&resolver->names, "[kernel]"));
+	if ((int64_t)sample->address < 0)
+		return whole_mapping(resolver, DATA_OTHER, "[kernel]", 0);
 	if (!mapping)
-		return named(DATA_UNKNOWN, strings_add(&resolver->names, UNKNOWN_NAME));
-	if (find_variable(resolver, sample, mapping, &object))
+		return whole_mapping(resolver, DATA_UNKNOWN, UNKNOWN_NAME, 0);
+	kind = kind_of(mapping);
+	if (kind != DATA_STACK && find_variable(resolver, sample, mapping, &object))
 		return object;
-	return name_mapping(&resolver->names, sample, mapping);
+	return whole_mapping(resolver, kind, mapping->path, sample->pid);
 }
 
 struct symbol data_object_field(const struct data_object *object, uint64_t max_length)

@@ -10,6 +10,8 @@
 
 /* The elements of a longer array are added up, as a row for each would say nothing. */
 #define MAX_INDEXED_LENGTH 256
+/* The fields of a larger variable are looked up each time, so that memory stays small. */
+#define MAX_REMEMBERED_SIZE 16384
 
 #define CODE_KEYS (1U << MEM_FUNCTION | 1U << MEM_LINE | 1U << MEM_LIBRARY)
 #define DATA_KEYS (1U << MEM_OBJECT | 1U << MEM_FIELD)
@@ -22,6 +24,28 @@ static void name_code(struct resolver *resolver, const struct recorded_sample *s
 	values[MEM_FUNCTION] = site.place;
 	values[MEM_LINE] = site.label;
 	values[MEM_LIBRARY] = site.library;
+}
+
+static const char *name_field(struct resolver *resolver, const struct data_object *object)
+{
+	const char **name;
+
+	if (object->kind != DATA_VARIABLE || object->size > MAX_REMEMBERED_SIZE)
+		return data_object_field(object, MAX_INDEXED_LENGTH).name;
+	name = resolver_memo(resolver, MEMO_FIELD, object->binary, object->address);
+	if (!*name)
+		*name = data_object_field(object, MAX_INDEXED_LENGTH).name;
+	return *name;
+}
+
+static const char *name_thread(struct resolver *resolver, const struct recorded_sample *sample)
+{
+	const char *thread = recording_thread_name(resolver->recording, sample) ?: UNKNOWN_NAME;
+	const char **name = resolver_memo(resolver, MEMO_THREAD, thread, sample->tid);
+
+	if (!*name)
+		*name = strings_format(&resolver->names, "%u:%s", sample->tid, thread);
+	return *name;
 }
 
 /* Leaves out the costly values that are not among the @wanted bits. */
@@ -39,12 +63,10 @@ static void name_sample(struct resolver *resolver, const struct recorded_sample 
 
 		values[MEM_OBJECT] = object.name;
 		if (wanted & 1U << MEM_FIELD)
-			values[MEM_FIELD] = data_object_field(&object, MAX_INDEXED_LENGTH).name;
+			values[MEM_FIELD] = name_field(resolver, &object);
 	}
 	if (wanted & 1U << MEM_THREAD)
-		values[MEM_THREAD] = strings_format(
-			&resolver->names, "%u:%s", sample->tid,
-			recording_thread_name(resolver->recording, sample) ?: UNKNOWN_NAME);
+		values[MEM_THREAD] = name_thread(resolver, sample);
 }
 
 static void count(struct mem_counts *counts, const struct recorded_sample *sample)

@@ -15,12 +15,21 @@ struct site_row {
 	struct site site;
 };
 
+struct memo_row {
+	struct {
+		uint64_t kind, number;
+		const void *thing;
+	} key;
+	const char *name;
+};
+
 void resolver_init(struct resolver *resolver, struct recording *recording)
 {
 	*resolver = (struct resolver){
 		.recording = recording,
 		.files = TABLE_OF(struct resolved_file),
 		.sites = TABLE_OF(struct site_row),
+		.memos = TABLE_OF(struct memo_row),
 	};
 }
 
@@ -30,7 +39,17 @@ void resolver_free(struct resolver *resolver)
 		binary_close(file->binary);
 	table_free(&resolver->files);
 	table_free(&resolver->sites);
+	table_free(&resolver->memos);
 	strings_free(&resolver->names);
+}
+
+const char **resolver_memo(struct resolver *resolver, enum memo_kind kind, const void *thing,
+			   uint64_t number)
+{
+	const struct memo_row wanted = { .key = { kind, number, thing } };
+	struct memo_row *row = table_get(&resolver->memos, &wanted.key);
+
+	return &row->name;
 }
 
 static bool starts_with(const char *text, const char *start)

@@ -13,7 +13,7 @@ struct resolver {
 	struct recording *recording;
 	struct strings names;
 	struct table files; /* of struct resolved_file */
-	struct table sites;
+	struct table sites, memos;
 };
 
 struct resolved_file {
@@ -50,5 +50,19 @@ struct site resolver_site(struct resolver *resolver, const struct recorded_sampl
 struct binary *resolver_binary(struct resolver *resolver, const struct recorded_mapping *mapping,
 			       uint64_t *address);
 bool resolver_is_file(const struct recorded_mapping *mapping);
+
+enum memo_kind {
+	MEMO_HEAP_BLOCK,
+	MEMO_MAPPING,
+	MEMO_FIELD,
+	MEMO_THREAD
+};
+
+/*
+ * Where to keep a name that is made from @thing and @number, so that it is not made for each
+ * sample. It starts as NULL, and moves at the next call.
+ */
+const char **resolver_memo(struct resolver *resolver, enum memo_kind kind, const void *thing,
+			   uint64_t number);
 
 #endif

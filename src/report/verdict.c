@@ -18,12 +18,12 @@
 
 /*
  * The model sees every access, so its estimates can be held to a number and a rate. Starting and
- * ending a thread hand a few lines over. A transfer takes about 1% of the time allowed for one.
+ * ending a thread hand a few lines over. A transfer takes about 0.5% of the time allowed for one.
  */
-#define LEAST_TRANSFERS		   40
-#define LEAST_TRANSFERS_PER_THREAD 10
-#define NANOSECONDS_PER_TRANSFER   5000
-#define LEAST_IN_BURSTS		   1000 /* however far apart those are */
+#define LEAST_TRANSFERS		 40
+#define TRANSFERS_PER_THREAD	 20
+#define NANOSECONDS_PER_TRANSFER 10000
+#define LEAST_IN_BURSTS		 1000 /* however far apart those are */
 
 /* Some threads' use of each byte of a line. */
 struct usage {
@@ -52,12 +52,13 @@ bool verdict_is_rapid(double transfers, double nanoseconds)
 
 bool verdict_is_contended(const struct sharing_line *line, bool modelled, size_t nr_threads)
 {
-	double transfers = at_least(line->transfers);
+	const double transfers = at_least(line->transfers);
+	const double expected = TRANSFERS_PER_THREAD * nr_threads;
 
 	if (!modelled)
 		return line->transfers.samples >= LEAST_SAMPLES;
-	return at_least(line->rapid) >= LEAST_IN_BURSTS ||
-	       (transfers >= LEAST_TRANSFERS + LEAST_TRANSFERS_PER_THREAD * nr_threads &&
+	return at_least(line->rapid) >= expected + LEAST_IN_BURSTS ||
+	       (transfers >= expected + LEAST_TRANSFERS &&
 		verdict_is_rapid(transfers, line->last - line->first));
 }
 

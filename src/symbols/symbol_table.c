@@ -5,17 +5,22 @@
 #include "symbols/demangle.h"
 #include "symbols/internal.h"
 
-/* Of malloc, __libc_malloc and __GI___libc_malloc, people know the first. */
+/* People know free better than __libc_free, a weak alias or the outdated cfree@GLIBC_2.2.5. */
 static int rank_of(const GElf_Sym *symbol, const char *name)
 {
-	return (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) - 2 * (int)strspn(name, "_");
+	int binding = GELF_ST_BIND(symbol->st_info);
+	bool is_outdated = strchr(name, '@') && !strstr(name, "@@");
+
+	return (binding != STB_LOCAL) + (binding == STB_GLOBAL && !is_outdated) -
+	       3 * (int)strspn(name, "_");
 }
 
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
+	int order = COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank);
 
-	return COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank) ?: strcmp(b->raw, a->raw);
+	return order ?: COMPARE(strlen(a->raw), strlen(b->raw)) ?: strcmp(b->raw, a->raw);
 }
 
 static void add_symbol(struct binary *binary, int index)
