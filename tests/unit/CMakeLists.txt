@@ -16,3 +16,6 @@ foreach(source ${tests})
 	add_test(NAME unit.${part}.${name} COMMAND ${part}_${name}_test)
 	set_tests_properties(unit.${part}.${name} PROPERTIES LABELS unit)
 endforeach()
+
+# It reads its own debug information.
+target_compile_options(symbols_symbols_test PRIVATE -g)

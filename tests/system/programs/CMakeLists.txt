@@ -60,6 +60,7 @@ foreach(source array.c fields.c heap.c mapped.c objects.cpp reader.c spin_locks.
 	cmake_path(GET source STEM name)
 	system_program(sharing/${name}_padded sharing/${source} OPTIONS -DPADDED)
 endforeach()
+system_program(sharing/array_crowded sharing/array.c OPTIONS -DPADDED -DTHREADS=64 -DROUNDS=20000L)
 foreach(name array atomic heap)
 	system_program(sharing/${name}_short sharing/${name}.c OPTIONS -DROUNDS=20000L)
 	system_program(sharing/${name}_unoptimised sharing/${name}.c OPTIONS -O0)

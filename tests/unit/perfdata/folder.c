@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,13 +52,18 @@ size_t folder_entries(void)
 	return count;
 }
 
-void folder_put(const char *name, const char *text)
+void folder_put_bytes(const char *name, const void *bytes, size_t size)
 {
 	FILE *file = fopen(name, "w");
 
 	assert_non_null(file);
-	fputs(text, file);
+	assert_int_equal(fwrite(bytes, 1, size, file), size);
 	assert_int_equal(fclose(file), 0);
+}
+
+void folder_put(const char *name, const char *text)
+{
+	folder_put_bytes(name, text, strlen(text));
 }
 
 const char *folder_get(const char *name, size_t *size)

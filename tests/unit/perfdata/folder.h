@@ -16,6 +16,7 @@ int folder_remove(void **state);
 
 size_t folder_entries(void);
 void folder_put(const char *name, const char *text);
+void folder_put_bytes(const char *name, const void *bytes, size_t size);
 /* The file's bytes and a NUL, valid until the next call or the end of the test. */
 const char *folder_get(const char *name, size_t *size);
 

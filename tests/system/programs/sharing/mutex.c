@@ -18,6 +18,6 @@ static void *deposit(void *unused)
 
 int main(void)
 {
-	run_together(deposit, 2);
+	run_together(deposit, THREADS);
 	return 0;
 }

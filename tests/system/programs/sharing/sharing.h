@@ -9,8 +9,11 @@
 
 #include "check.h"
 
-#define LINE	64
+#define LINE 64
+
+#ifndef THREADS
 #define THREADS 4
+#endif
 
 #ifndef ROUNDS
 #define ROUNDS 500000L
