@@ -2,8 +2,8 @@ include(GNUInstallDirs)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
-	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c reading.c
-		list.c mem_record.c options.c plan.c plan_output.c process.c rates.c record.c
+	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c input.c
+		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c
 		registers.c series.c stat.c taps.c text.c text_file.c
 	USES base arch driver events engine perfdata plan report run
 	LIBRARIES PkgConfig::JANSSON m)

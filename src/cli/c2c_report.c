@@ -5,18 +5,18 @@
 #include <sys/param.h>
 
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/input.h"
 #include "cli/text.h"
 #include "report/sharing.h"
 
 #define TOP_LINES 20 /* in text, without --show-all */
 
 enum {
-	OPTION_SHOW_ALL = READING_FIRST_OWN
+	OPTION_SHOW_ALL = INPUT_FIRST_OWN
 };
 
 struct c2c_request {
-	struct reading reading;
+	struct input input;
 	bool show_all;
 };
 
@@ -25,24 +25,24 @@ static int take_option(void *user, int option, const char *value, struct error *
 	struct c2c_request *request = user;
 
 	request->show_all |= option == OPTION_SHOW_ALL;
-	return reading_take_option(&request->reading, option, value, error);
+	return input_take_option(&request->input, option, value, error);
 }
 
 static const struct option names[] = {
-	READING_OPTIONS,
+	INPUT_OPTIONS,
 	{ "show-all", no_argument, NULL, OPTION_SHOW_ALL },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = "i:",
+	.letters = INPUT_LETTERS,
 	.names = names,
 	.take = take_option,
 	.usage =
 		"Usage: skidless c2c report [OPTION]...\n"
 		"Show the contended cache lines of a recording, ours or perf's, worst first: whether\n"
 		"the sharing is false or true, which threads touch which bytes, and what to pad.\n"
-		"\n" READING_HELP
+		"\n" INPUT_HELP
 		"      --show-all             every line that moved between cores, however seldom\n",
 	.examples = "  skidless c2c record -- ./prog && skidless c2c report\n"
 		    "  skidless c2c report -i other.data --json\n",
@@ -132,7 +132,7 @@ static void print_text(struct c2c_request *request, const struct sharing_report 
 {
 	size_t count = request->show_all ? report->nr_shown : MIN(report->nr_shown, TOP_LINES);
 
-	reading_print_origin(&request->reading);
+	input_print_origin(&request->input);
 	printf("Samples: %s of loads and %s of stores, from %zu thread%s.\n",
 	       text_group_digits(report->memory_samples[DATA_LOAD]).text,
 	       text_group_digits(report->memory_samples[DATA_STORE]).text, report->nr_threads,
@@ -143,7 +143,7 @@ static void print_text(struct c2c_request *request, const struct sharing_report 
 	if (why_empty)
 		printf("\n%s\n", why_empty);
 	for (size_t i = 0; i < count; i++)
-		print_line(report, i, &request->reading.resolver.names);
+		print_line(report, i, &request->input.resolver.names);
 	if (count < report->nr_shown)
 		printf("\n%zu more contended lines are in --json and --show-all.\n",
 		       report->nr_shown - count);
@@ -159,22 +159,22 @@ static json_t *access_to_json(const struct sharing_access *access)
 	const struct data_object *object = &access->object;
 	json_t *json =
 		json_pack("{si si so sI so so so so so so so so ss}", "offset", access->offset,
-			  "size", access->size, "field", reading_text_to_json(access->field), "tid",
-			  (json_int_t)access->tid, "thread", reading_text_to_json(access->thread),
+			  "size", access->size, "field", input_text_to_json(access->field), "tid",
+			  (json_int_t)access->tid, "thread", input_text_to_json(access->thread),
 			  "source", text_to_json(access->site.label), "function",
-			  reading_text_to_json(access->site.function), "loads",
-			  reading_count_to_json(access->samples[DATA_LOAD]), "stores",
-			  reading_count_to_json(access->samples[DATA_STORE]), "hitm",
-			  reading_count_to_json(access->hitm[DATA_LOAD]), "store_hitm",
-			  reading_count_to_json(access->hitm[DATA_STORE]), "object",
+			  input_text_to_json(access->site.function), "loads",
+			  input_count_to_json(access->samples[DATA_LOAD]), "stores",
+			  input_count_to_json(access->samples[DATA_STORE]), "hitm",
+			  input_count_to_json(access->hitm[DATA_LOAD]), "store_hitm",
+			  input_count_to_json(access->hitm[DATA_STORE]), "object",
 			  text_to_json(object->name), "object_kind", data_kind_name(object->kind));
 
 	if (object->size)
-		json_object_update_new(
-			json,
-			json_pack("{so so so}", "object_address", address_to_json(object->start),
-				  "object_size", reading_count_to_json(object->size),
-				  "object_offset", reading_count_to_json(access->object_offset)));
+		json_object_update_new(json,
+				       json_pack("{so so so}", "object_address",
+						 address_to_json(object->start), "object_size",
+						 input_count_to_json(object->size), "object_offset",
+						 input_count_to_json(access->object_offset)));
 	return json;
 }
 
@@ -190,12 +190,12 @@ static json_t *verdict_to_json(const struct sharing_line *line)
 static json_t *line_to_json(const struct sharing_line *line)
 {
 	json_t *accesses = json_array();
-	json_t *json = json_pack("{so sI so so so so}", "address", address_to_json(line->address),
-				 "pid", (json_int_t)line->pid, "hitm",
-				 reading_count_to_json(line->hitm[DATA_LOAD]), "store_hitm",
-				 reading_count_to_json(line->hitm[DATA_STORE]), "transfers",
-				 reading_count_to_json(estimated_transfers(line)), "object",
-				 text_to_json(line->objects));
+	json_t *json =
+		json_pack("{so sI so so so so}", "address", address_to_json(line->address), "pid",
+			  (json_int_t)line->pid, "hitm", input_count_to_json(line->hitm[DATA_LOAD]),
+			  "store_hitm", input_count_to_json(line->hitm[DATA_STORE]), "transfers",
+			  input_count_to_json(estimated_transfers(line)), "object",
+			  text_to_json(line->objects));
 
 	for (size_t i = 0; i < line->nr_accesses; i++)
 		json_array_append_new(accesses, access_to_json(&line->accesses[i]));
@@ -207,19 +207,19 @@ static json_t *line_to_json(const struct sharing_line *line)
 static void print_json(struct c2c_request *request, const struct sharing_report *report,
 		       const char *why_empty)
 {
-	json_t *json = reading_origin_to_json(&request->reading), *lines = json_array();
+	json_t *json = input_origin_to_json(&request->input), *lines = json_array();
 
 	for (size_t i = 0; i < report->nr_shown; i++)
 		json_array_append_new(lines,
 				      line_to_json((struct sharing_line *)report->lines.rows + i));
 	json_object_update_new(
 		json, json_pack("{so so so so so so so}", "loads",
-				reading_count_to_json(report->memory_samples[DATA_LOAD]), "stores",
-				reading_count_to_json(report->memory_samples[DATA_STORE]), "hitm",
-				reading_count_to_json(report->hitm[DATA_LOAD]), "store_hitm",
-				reading_count_to_json(report->hitm[DATA_STORE]), "threads",
-				reading_count_to_json(report->nr_threads), "why_empty",
-				reading_text_to_json(why_empty), "lines", lines));
+				input_count_to_json(report->memory_samples[DATA_LOAD]), "stores",
+				input_count_to_json(report->memory_samples[DATA_STORE]), "hitm",
+				input_count_to_json(report->hitm[DATA_LOAD]), "store_hitm",
+				input_count_to_json(report->hitm[DATA_STORE]), "threads",
+				input_count_to_json(report->nr_threads), "why_empty",
+				input_text_to_json(why_empty), "lines", lines));
 	text_print_json(stdout, json);
 }
 
@@ -229,22 +229,22 @@ static int show(struct c2c_request *request, const struct sharing_report *report
 	const char *why_empty = report->nr_shown ? NULL : explain_no_lines(report);
 
 	if (!both(report->memory_samples)) {
-		why_empty = reading_explain_no_memory(&request->reading, report->samples,
-						      "c2c record", error);
+		why_empty = input_explain_no_memory(&request->input, report->samples, "c2c record",
+						    error);
 		if (!why_empty)
 			return -1;
 	}
-	(request->reading.json ? print_json : print_text)(request, report, why_empty);
+	(request->input.json ? print_json : print_text)(request, report, why_empty);
 	return 0;
 }
 
-static int run(struct reading *reading, struct error *error)
+static int run(struct input *input, struct error *error)
 {
-	struct c2c_request *request = (struct c2c_request *)reading;
+	struct c2c_request *request = (struct c2c_request *)input;
 	struct sharing_report report;
 	int result;
 
-	sharing_report_build(&report, &reading->resolver, request->show_all);
+	sharing_report_build(&report, &input->resolver, request->show_all);
 	result = show(request, &report, error);
 	sharing_report_free(&report);
 	return result;
@@ -254,5 +254,5 @@ int command_c2c_report(int argc, char **argv)
 {
 	struct c2c_request request = { 0 };
 
-	return reading_run(argc, argv, &syntax, &request.reading, run);
+	return input_run(argc, argv, &syntax, &request.input, run);
 }

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/input.h"
 #include "cli/text.h"
 #include "report/mem.h"
 
@@ -13,7 +13,7 @@
 #define BAR_WIDTH 40
 
 struct mem_request {
-	struct reading reading;
+	struct input input;
 	struct mem_view sort; /* it has no keys without --sort */
 };
 
@@ -71,7 +71,7 @@ static int take_option(void *user, int option, const char *value, struct error *
 	struct mem_request *request = user;
 
 	if (option != 's')
-		return reading_take_option(&request->reading, option, value, error);
+		return input_take_option(&request->input, option, value, error);
 	for (struct word rest = word_of(value); rest.text;)
 		if (add_key(&request->sort, word_split(&rest, ','), error))
 			return -1;
@@ -79,19 +79,19 @@ static int take_option(void *user, int option, const char *value, struct error *
 }
 
 static const struct option names[] = {
-	READING_OPTIONS,
+	INPUT_OPTIONS,
 	{ "sort", required_argument, NULL, 's' },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = "i:s:",
+	.letters = INPUT_LETTERS "s:",
 	.names = names,
 	.take = take_option,
 	.usage = "Usage: skidless mem report [OPTION]...\n"
 		 "Show the loads and stores of a recording, ours or perf's, by level, function,\n"
 		 "source line and data object, with a histogram of their latencies.\n"
-		 "\n" READING_HELP
+		 "\n" INPUT_HELP
 		 "  -s, --sort KEY,...         one whole table, by these keys together\n"
 		 "                             " KEY_LIST "\n",
 	.examples = "  skidless mem record -- ./prog && skidless mem report\n"
@@ -213,9 +213,9 @@ static void print_operation(const struct mem_report *report, enum data_operation
 
 static json_t *counts_to_json(const struct mem_counts *counts)
 {
-	return json_pack("{so so so so}", "samples", reading_count_to_json(counts->samples),
-			 "accesses", reading_count_to_json(counts->accesses), "weight",
-			 reading_count_to_json(counts->weight), "mean_latency",
+	return json_pack("{so so so so}", "samples", input_count_to_json(counts->samples),
+			 "accesses", input_count_to_json(counts->accesses), "weight",
+			 input_count_to_json(counts->weight), "mean_latency",
 			 counts->weight ? json_real(mean_latency(counts)) : json_null());
 }
 
@@ -229,7 +229,7 @@ static json_t *table_to_json(const struct mem_operation *operation, const struct
 
 		for (size_t i = 0; i < view->nr_keys; i++)
 			json_object_set_new(object, key_names[view->keys[i]].name,
-					    reading_text_to_json(row->key[i]));
+					    input_text_to_json(row->key[i]));
 		json_object_set_new(object, "share", json_real(share_of(&row->counts, operation)));
 		json_object_update_new(object, counts_to_json(&row->counts));
 		json_array_append_new(rows, object);
@@ -248,7 +248,7 @@ static json_t *histogram_to_json(const struct mem_operation *operation)
 			json_pack("{so so so}", "from", json_integer(bucket_start(i)), "to",
 				  i + 1 < MEM_NR_BUCKETS ? json_integer(bucket_start(i + 1) - 1)
 							 : json_null(),
-				  "samples", reading_count_to_json(operation->histogram[i])));
+				  "samples", input_count_to_json(operation->histogram[i])));
 	return buckets;
 }
 
@@ -269,21 +269,21 @@ static json_t *operation_to_json(const struct mem_report *report, enum data_oper
 	return object;
 }
 
-static void print_json(const struct reading *reading, const struct mem_report *report,
+static void print_json(const struct input *input, const struct mem_report *report,
 		       const char *why_empty)
 {
-	json_t *json = reading_origin_to_json(reading);
+	json_t *json = input_origin_to_json(input);
 
-	json_object_set_new(json, "why_empty", reading_text_to_json(why_empty));
+	json_object_set_new(json, "why_empty", input_text_to_json(why_empty));
 	for (enum data_operation kind = 0; kind < NR_DATA_OPERATIONS; kind++)
 		json_object_set_new(json, operation_names[kind], operation_to_json(report, kind));
 	text_print_json(stdout, json);
 }
 
-static void print_text(const struct reading *reading, const struct mem_report *report,
+static void print_text(const struct input *input, const struct mem_report *report,
 		       const char *why_empty)
 {
-	reading_print_origin(reading);
+	input_print_origin(input);
 	if (why_empty)
 		puts(why_empty);
 	for (enum data_operation kind = 0; kind < NR_DATA_OPERATIONS; kind++)
@@ -291,36 +291,35 @@ static void print_text(const struct reading *reading, const struct mem_report *r
 			print_operation(report, kind);
 }
 
-static int show(const struct reading *reading, const struct mem_report *report, struct error *error)
+static int show(const struct input *input, const struct mem_report *report, struct error *error)
 {
 	const char *why_empty = NULL;
 
 	if (!report->operations[DATA_LOAD].total.samples &&
 	    !report->operations[DATA_STORE].total.samples) {
-		why_empty =
-			reading_explain_no_memory(reading, report->samples, "mem record", error);
+		why_empty = input_explain_no_memory(input, report->samples, "mem record", error);
 		if (!why_empty)
 			return -1;
 	} else if (report->nr_views == 1 && !report->operations[DATA_LOAD].tables[0].count &&
 		   !report->operations[DATA_STORE].tables[0].count) {
 		why_empty = "No sample lies in a global variable; try --sort object.";
 	}
-	(reading->json ? print_json : print_text)(reading, report, why_empty);
+	(input->json ? print_json : print_text)(input, report, why_empty);
 	return 0;
 }
 
-static int run(struct reading *reading, struct error *error)
+static int run(struct input *input, struct error *error)
 {
-	const struct mem_request *request = (struct mem_request *)reading;
+	const struct mem_request *request = (struct mem_request *)input;
 	struct mem_report report;
 	int result;
 
 	if (request->sort.nr_keys)
-		mem_report_build(&report, &reading->resolver, &request->sort, 1);
+		mem_report_build(&report, &input->resolver, &request->sort, 1);
 	else
-		mem_report_build(&report, &reading->resolver, default_views,
+		mem_report_build(&report, &input->resolver, default_views,
 				 ARRAY_SIZE(default_views));
-	result = show(reading, &report, error);
+	result = show(input, &report, error);
 	mem_report_free(&report);
 	return result;
 }
@@ -329,5 +328,5 @@ int command_mem_report(int argc, char **argv)
 {
 	struct mem_request request = { 0 };
 
-	return reading_run(argc, argv, &syntax, &request.reading, run);
+	return input_run(argc, argv, &syntax, &request.input, run);
 }

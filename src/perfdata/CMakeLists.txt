@@ -1,7 +1,8 @@
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
-set(read description.c fields.c layout.c machine.c recording.c records.c source.c space.c)
+set(read description.c event_name.c fields.c layout.c machine.c recording.c records.c
+	source.c space.c)
 list(TRANSFORM read PREPEND read/)
 
 skidless_part(perfdata

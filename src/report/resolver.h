@@ -11,6 +11,7 @@
 /* Equal strings from one resolver are the same pointer, and last as long as it does. */
 struct resolver {
 	struct recording *recording;
+	const char *root; /* the folder that the recording's paths start from, or NULL for / */
 	struct strings names;
 	struct table files; /* of struct resolved_file */
 	struct table sites, memos;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "perfdata/read/event_name.h"
+
 #define UPDATE_NAME 2 /* the kind of EVENT_UPDATE that names an event */
 
 struct id_row {
@@ -212,6 +214,9 @@ void description_finish(struct description *description)
 	for (size_t i = 0; i < info->nr_events; i++)
 		if (events[i].attr.branch_sample_type & PERFDATA_BRANCH_COUNTERS)
 			events[events[i].leader].has_branch_counters = true;
-	for (size_t i = 0; i < info->nr_events; i++)
+	for (size_t i = 0; i < info->nr_events; i++) {
 		events[i].has_branch_counters = events[events[i].leader].has_branch_counters;
+		if (!events[i].name)
+			events[i].name = event_name_of(&description->names, &events[i].attr);
+	}
 }

@@ -9,6 +9,13 @@
 #include "perfdata/read/records.h"
 #include "perfdata/read/space.h"
 
+struct counter {
+	struct {
+		uint64_t id, tid;
+	} key;
+	uint64_t value; /* at its last reading */
+};
+
 struct recording {
 	struct source source;
 	struct description description;
@@ -16,6 +23,11 @@ struct recording {
 	struct records *records;
 	uint64_t serial; /* of the present record */
 	struct recorded_sample sample;
+	bool (*wants)(void *user, const struct recorded_sample *sample); /* or NULL */
+	void *chooser;
+	struct table counters;
+	size_t readings_left; /* of @sample */
+	struct recorded_sample counted;
 };
 
 static const struct perf_event_header *next_record(struct recording *recording, uint64_t *position)
@@ -124,8 +136,16 @@ static int load(struct recording *recording, const char *path, struct error *err
 
 struct recording *recording_open(const char *path, struct error *error)
 {
+	return recording_open_watched(path, NULL, NULL, error);
+}
+
+struct recording *recording_open_watched(const char *path, recording_progress *progress, void *user,
+					 struct error *error)
+{
 	struct recording *recording = memory_new(1, sizeof(*recording));
 
+	recording->source = (struct source){ .progress = progress, .watcher = user };
+	recording->counters = TABLE_OF(struct counter);
 	description_init(&recording->description);
 	recording->machine = machine_new(&recording->description);
 	if (!load(recording, path, error))
@@ -136,6 +156,7 @@ struct recording *recording_open(const char *path, struct error *error)
 
 void recording_close(struct recording *recording)
 {
+	table_free(&recording->counters);
 	records_free(recording->records);
 	machine_free(recording->machine);
 	source_close(&recording->source);
@@ -148,7 +169,7 @@ const struct recording_info *recording_info(const struct recording *recording)
 	return &recording->description.info;
 }
 
-const struct recorded_sample *recording_next(struct recording *recording)
+static const struct recorded_sample *next_sample(struct recording *recording)
 {
 	struct recorded_sample *sample = &recording->sample;
 	const struct perf_event_header *record;
@@ -171,6 +192,75 @@ const struct recorded_sample *recording_next(struct recording *recording)
 		return sample;
 	}
 	return NULL;
+}
+
+/* Returns NULL if the counter has not grown. */
+static const struct recorded_sample *count_reading(struct recording *recording)
+{
+	const struct recorded_sample *sample = &recording->sample;
+	struct recorded_reading reading = recording_reading(
+		recording, sample, sample->nr_readings - recording->readings_left--);
+	/* An inherited counter keeps its ID, but each thread has its own value. */
+	struct counter wanted = { .key = { reading.id,
+					   sample->event->attr.inherit ? sample->tid : 0 } };
+	struct counter *counter;
+
+	if (!reading.event)
+		return NULL;
+	counter = table_get(&recording->counters, &wanted.key);
+	recording->counted = *sample;
+	recording->counted.event = reading.event;
+	recording->counted.period = reading.value - counter->value;
+	counter->value = reading.value;
+	return recording->counted.period ? &recording->counted : NULL;
+}
+
+static const struct recorded_sample *next_counted(struct recording *recording)
+{
+	const struct recorded_sample *sample;
+
+	for (;;) {
+		while (recording->readings_left)
+			if ((sample = count_reading(recording)))
+				return sample;
+		sample = next_sample(recording);
+		if (!sample) {
+			table_free(&recording->counters);
+			recording->counters = TABLE_OF(struct counter);
+		}
+		if (!sample || !sample->nr_readings ||
+		    !(sample->event->attr.read_format & PERF_FORMAT_ID))
+			return sample;
+		recording->readings_left = sample->nr_readings;
+	}
+}
+
+static const struct recorded_sample *
+next_wanted(struct recording *recording, const struct recorded_sample *(*next)(struct recording *))
+{
+	const struct recorded_sample *sample;
+
+	do
+		sample = next(recording);
+	while (sample && recording->wants && !recording->wants(recording->chooser, sample));
+	return sample;
+}
+
+const struct recorded_sample *recording_next(struct recording *recording)
+{
+	return next_wanted(recording, next_sample);
+}
+
+const struct recorded_sample *recording_next_counted(struct recording *recording)
+{
+	return next_wanted(recording, next_counted);
+}
+
+void recording_select(struct recording *recording,
+		      bool (*wants)(void *user, const struct recorded_sample *sample), void *user)
+{
+	recording->wants = wants;
+	recording->chooser = user;
 }
 
 const char *recording_damage(const struct recording *recording)

@@ -17,7 +17,7 @@
 
 struct recorded_event {
 	struct perf_event_attr attr; /* zero beyond what the file has */
-	const char *name;	     /* or NULL */
+	const char *name;	     /* made from the attr, if the file has none */
 	size_t index;
 	size_t leader;		  /* the index of the first of its group */
 	bool has_branch_counters; /* it, or another event of its group, logs them */
@@ -100,16 +100,29 @@ struct recorded_reading {
 
 struct recording;
 
+/* Is told now and then how many bytes of the data the present pass has read. */
+typedef void recording_progress(void *user, uint64_t done, uint64_t size);
+
 /*
  * "-" is standard input. What cannot seek is first copied to a nameless file in $TMPDIR. Returns
  * NULL if nothing can be read; for lesser damage see recording_damage().
  */
 struct recording *recording_open(const char *path, struct error *error);
+struct recording *recording_open_watched(const char *path, recording_progress *progress, void *user,
+					 struct error *error);
 void recording_close(struct recording *recording);
 const struct recording_info *recording_info(const struct recording *recording);
 
 /* The next sample, valid until the next call. After the last comes NULL, then the first again. */
 const struct recorded_sample *recording_next(struct recording *recording);
+/*
+ * The same, but a sample that reads counters ({cycles,instructions}:S) comes once for each one that
+ * has grown, with that counter's event and with its growth as the period. Profiles want this.
+ */
+const struct recorded_sample *recording_next_counted(struct recording *recording);
+/* From now on both give only the samples that @wants. */
+void recording_select(struct recording *recording,
+		      bool (*wants)(void *user, const struct recorded_sample *sample), void *user);
 /* The first fault met so far, with its offset, or NULL. What could be read is still delivered. */
 const char *recording_damage(const struct recording *recording);
 

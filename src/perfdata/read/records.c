@@ -118,6 +118,10 @@ static const struct perf_event_header *next_in_file(struct records *records)
 			return NULL;
 		records->unread += size;
 		file->end += size;
+		if (records->source->progress)
+			records->source->progress(records->source->watcher,
+						  records->unread - records->data.offset,
+						  records->data.size);
 	}
 	if (holds_record(file))
 		return take_record(records, file);

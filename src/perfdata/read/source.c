@@ -87,7 +87,8 @@ int source_open(struct source *source, const char *path, struct error *error)
 	FILE *file;
 	int result;
 
-	*source = (struct source){ .name = "standard input", .fd = -1 };
+	source->name = "standard input";
+	source->fd = -1;
 	if (!strcmp(path, "-"))
 		return adopt(source, stdin, error);
 	source->name = path;

@@ -8,12 +8,15 @@
 #include "base/error.h"
 #include "perfdata/format.h"
 #include "perfdata/read/cursor.h"
+#include "perfdata/read/recording.h"
 
 struct source {
 	const char *name;
 	int fd; /* it can seek */
 	uint64_t size;
-	uint64_t allowance;  /* see source_afford() */
+	uint64_t allowance;	      /* see source_afford() */
+	recording_progress *progress; /* or NULL */
+	void *watcher;
 	struct error damage; /* its kind is 0 while there is none */
 };
 
