@@ -76,6 +76,12 @@ class Clean(SharingCase):
         self.assertIn("No cache line is contended", report["why_empty"])
 
 
+class ManyTurns(SharingCase):
+    def test_only_the_lock_is_shared_when_a_waiter_finds_its_condition_true(self):
+        lines = self.c2c(program("sharing/turns"), "condition", 50)["lines"]
+        self.assertEqual([line["object"] for line in lines if "counters" in line["object"]], [])
+
+
 BUILDS = {
     "clang": "clang-19 -g",
     "dwarf_4": "gcc -gdwarf-4",

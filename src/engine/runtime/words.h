@@ -62,10 +62,12 @@ enum sync_kind {
 	SYNC_WAITS = 1 << 2,   /* it is about to sleep */
 	SYNC_WOKE = 1 << 3,    /* it has woken sleepers */
 	SYNC_JOINS = 1 << 4,   /* the same as for its key holds for KEY_EXIT */
+	SYNC_SIGNALS = 1 << 5, /* a hook's key is KEY_SIGNAL, and not its argument */
 };
 
 /* Other keys are addresses. */
 #define KEY_EXIT     (-1ULL)
+#define KEY_SIGNAL   (-3ULL) /* of any condition variable */
 #define KEY_TRANSFER (-2ULL) /* reads and writes of any descriptor */
 
 #endif

@@ -74,7 +74,7 @@ bool lane_is_full(const struct lane *lane)
 	return lane->nr_steps >= FULL_LANE;
 }
 
-static bool is_alone(const struct lane *lane)
+bool lane_is_alone(const struct lane *lane)
 {
 	return lane->crew->nr_lanes == 1 && STAILQ_EMPTY(&lane->entries);
 }
@@ -94,7 +94,7 @@ static void *keep(uint8_t **room, const void *items, size_t size)
 {
 	void *copy = *room;
 
-	if (size)
+	if (items)
 		memcpy(copy, items, size);
 	*room += size;
 	return copy;
@@ -123,7 +123,7 @@ void lane_add_batch(struct lane *lane, const struct trace_batch *batch, struct c
 
 	if (!batch->count)
 		return;
-	if (is_alone(lane)) {
+	if (lane_is_alone(lane)) {
 		lane->crew->observer->accessed(lane->observed, batch);
 		return;
 	}
@@ -143,7 +143,7 @@ void lane_add_sync(struct lane *lane, struct sync sync)
 {
 	struct lane *other;
 
-	if (is_alone(lane))
+	if (lane_is_alone(lane))
 		return;
 	lane->awaited_key = sync.kind & SYNC_WAITS ? sync.key : 0;
 	if (sync.kind & SYNC_WOKE)
@@ -157,7 +157,7 @@ void lane_add_sync(struct lane *lane, struct sync sync)
 
 void lane_add_gap(struct lane *lane)
 {
-	if (is_alone(lane))
+	if (lane_is_alone(lane))
 		lane->crew->observer->skipped(lane->observed, 0);
 	else
 		add_entry(lane, ENTRY_GAP, 0);

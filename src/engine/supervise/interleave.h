@@ -59,6 +59,8 @@ void lane_end(struct lane *lane);
 void lane_add_batch(struct lane *lane, const struct trace_batch *batch, struct cache *cache);
 void lane_add_sync(struct lane *lane, struct sync sync);
 void lane_add_gap(struct lane *lane);
+/* Then nothing waits in it, and marks mean nothing. */
+bool lane_is_alone(const struct lane *lane);
 /* Whether its thread should be held back. */
 bool lane_is_full(const struct lane *lane);
 

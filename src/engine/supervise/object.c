@@ -12,14 +12,22 @@
 static const struct {
 	const char *name;
 	unsigned sync;
+	bool at_return;
 } sync_functions[] = {
-	{ "pthread_join", SYNC_ACQUIRE | SYNC_JOINS },
-	{ "thrd_join", SYNC_ACQUIRE | SYNC_JOINS },
-	{ "pthread_barrier_wait", SYNC_RELEASE | SYNC_ACQUIRE },
-	{ "sem_post", SYNC_RELEASE },
-	{ "sem_wait", SYNC_ACQUIRE },
-	{ "sem_timedwait", SYNC_ACQUIRE },
-	{ "sem_clockwait", SYNC_ACQUIRE },
+	{ "pthread_join", .sync = SYNC_ACQUIRE | SYNC_JOINS },
+	{ "thrd_join", .sync = SYNC_ACQUIRE | SYNC_JOINS },
+	{ "pthread_barrier_wait", .sync = SYNC_RELEASE | SYNC_ACQUIRE },
+	/* A waiter that finds its condition true under the lock does not wait for the signal. */
+	{ "pthread_cond_signal", .sync = SYNC_RELEASE | SYNC_SIGNALS },
+	{ "pthread_cond_broadcast", .sync = SYNC_RELEASE | SYNC_SIGNALS },
+	{ "pthread_mutex_lock", SYNC_ACQUIRE | SYNC_SIGNALS, true },
+	{ "pthread_cond_wait", SYNC_ACQUIRE | SYNC_SIGNALS, true },
+	{ "pthread_cond_timedwait", SYNC_ACQUIRE | SYNC_SIGNALS, true },
+	{ "pthread_cond_clockwait", SYNC_ACQUIRE | SYNC_SIGNALS, true },
+	{ "sem_post", .sync = SYNC_RELEASE },
+	{ "sem_wait", .sync = SYNC_ACQUIRE },
+	{ "sem_timedwait", .sync = SYNC_ACQUIRE },
+	{ "sem_clockwait", .sync = SYNC_ACQUIRE },
 };
 
 struct object {
@@ -62,12 +70,14 @@ bool object_has_restartable_sequences(const char *path)
 	return found;
 }
 
-/* Returns false if the function called @name has no hook. */
-static bool describe_hook(struct hook *hook, const char *name, const char *const *names)
+/* Returns false if the function called @name has no hook. Its end is from its start. */
+static bool describe_hook(struct hook *hook, const char *name, size_t size,
+			  const char *const *names)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(sync_functions); i++)
 		if (!strcmp(name, sync_functions[i].name))
-			hook->sync = sync_functions[i].sync;
+			*hook = (struct hook){ .end = sync_functions[i].at_return ? size : 0,
+					       .sync = sync_functions[i].sync };
 	for (; !hook->sync && names && names[hook->function]; hook->function++)
 		if (!strcmp(name, names[hook->function]))
 			return true;
@@ -95,10 +105,11 @@ static void search_table(struct unit *unit, Elf *elf, Elf_Scn *table, size_t str
 		struct hook hook = { 0 };
 
 		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-		    !name || !describe_hook(&hook, name, names))
+		    !name || !describe_hook(&hook, name, symbol.st_size, names))
 			continue;
 		hook.pc = address_of(elf, &symbol, mapping);
-		if (!unit_holds(unit, hook.pc) || unit_hook(unit, hook.pc))
+		hook.end += hook.end ? hook.pc : 0;
+		if (!unit_holds(unit, hook.pc) || unit_hook(unit, hook.pc, true))
 			continue;
 		VECTOR_PUSH(&unit->hooks, hook);
 		unit->reports_returns |= !hook.sync;

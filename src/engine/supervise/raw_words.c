@@ -141,7 +141,10 @@ struct path_news raw_words_cook(uint64_t *words, unsigned count, struct open_hoo
 		else if (header.form == RAW_ENTRY)
 			enter(hook, header.which, words + 1);
 		else if (header.form == RAW_SYNC)
-			news.sync = (struct sync){ header.which, words[1], words[2] };
+			news.sync =
+				(struct sync){ header.which,
+					       header.which & SYNC_SIGNALS ? KEY_SIGNAL : words[1],
+					       words[2] };
 		if (header.form < RAW_ENTRY)
 			cook_accesses(header, words);
 		else

@@ -26,7 +26,7 @@ static void cook(struct joining *joining, const struct trace_step *step, uint64_
 	struct path_news news = raw_words_cook(words, step->path->nr_words, &stream->hook);
 	struct trace_return *call;
 
-	if (news.sync.kind) {
+	if (news.sync.kind && !lane_is_alone(stream->lane)) {
 		pass_on(joining, step, words);
 		lane_add_sync(stream->lane, news.sync);
 	}

@@ -11,6 +11,7 @@ struct logging {
 	unsigned words;
 	unsigned first_raw; /* the first instruction that has raw words, or more than there are */
 	struct footprint footprints[MAX_FRAGMENT];
+	const struct hook *hooks[MAX_FRAGMENT]; /* one always starts its fragment */
 
 	enum reg cursor, scratch;
 	bool holds_registers;

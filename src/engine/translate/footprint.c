@@ -10,7 +10,7 @@
 #define LARGEST_ACCESS (TAG_SIZE_MASK + 1)
 #define REPEATS	       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
 
-static int8_t number_of(ZydisRegister reg)
+static int number_of(ZydisRegister reg)
 {
 	return register_set(reg) ? __builtin_ctz(register_set(reg)) : NO_REG;
 }

@@ -8,7 +8,7 @@
 #define MAX_OPERANDS 2
 
 struct address {
-	int8_t base, index; /* enum reg, or NO_REG */
+	int base, index; /* enum reg, or NO_REG */
 	uint8_t scale;
 	bool uses_fs, is_short;
 	bool adds_al;	      /* xlat */
@@ -21,7 +21,7 @@ struct operand {
 	uint32_t range; /* its bytes, with TAG_RANGE */
 
 	union raw_header header; /* all zeros unless it is written raw */
-	int8_t bit_offset;	 /* RAW_BIT: an enum reg */
+	int bit_offset;		 /* RAW_BIT: an enum reg */
 	uint16_t mask, indices;	 /* RAW_LANES: registers, as Zydis numbers them */
 };
 

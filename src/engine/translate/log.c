@@ -27,11 +27,6 @@ void log_begin(struct draft *draft)
 	logging->holds_registers = false;
 }
 
-static const struct hook *hook_before(const struct draft *draft, unsigned index)
-{
-	return index ? NULL : unit_hook(draft->unit, draft->pc);
-}
-
 static bool reports_return(const struct draft *draft, unsigned index)
 {
 	return draft->unit->reports_returns && draft->insns[index].flow == FLOW_RETURN;
@@ -40,7 +35,7 @@ static bool reports_return(const struct draft *draft, unsigned index)
 /* The words of instruction @index that say nothing of memory, and the registers that they read. */
 static unsigned hook_words(const struct draft *draft, unsigned index, unsigned *used)
 {
-	const struct hook *hook = hook_before(draft, index);
+	const struct hook *hook = draft->logging.hooks[index];
 
 	*used |= (hook ? 1U << RAX | 1U << RDX | 1U << RSI | 1U << RDI : 0) |
 		 reports_return(draft, index) << RAX;
@@ -59,6 +54,7 @@ int log_admit(struct draft *draft, uint64_t pc)
 	if (!draft_logs_words(draft))
 		return 0;
 	footprint_find(footprint, unit_bytes(draft->unit, pc), insn->length, pc);
+	logging->hooks[draft->count] = unit_hook(draft->unit, pc, insn->flow == FLOW_RETURN);
 	used |= footprint->registers | (insn->far_form != FAR_NONE) << insn->base;
 	words = hook_words(draft, draft->count, &used);
 	is_raw = words;
@@ -67,7 +63,7 @@ int log_admit(struct draft *draft, uint64_t pc)
 		is_raw |= footprint->operands[i].header.word != 0;
 	}
 	if (footprint->sets_fs || __builtin_popcount(used) > NR_REGS - 2 ||
-	    logging->words + words > MAX_WORDS || (draft->count && unit_hook(draft->unit, pc)))
+	    logging->words + words > MAX_WORDS || (draft->count && logging->hooks[draft->count]))
 		return -1;
 	logging->used = used;
 	logging->words += words;
@@ -266,7 +262,7 @@ void log_before(struct draft *draft)
 {
 	unsigned index = draft->e.state.insn;
 	const struct footprint *footprint = &draft->logging.footprints[index];
-	const struct hook *hook = hook_before(draft, index);
+	const struct hook *hook = draft->logging.hooks[index];
 
 	if (!draft->trace[index].nr_words)
 		return;

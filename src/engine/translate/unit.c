@@ -37,11 +37,14 @@ void unit_put(struct unit *unit)
 	free(unit);
 }
 
-const struct hook *unit_hook(const struct unit *unit, uint64_t pc)
+const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return)
 {
-	for (size_t i = 0; i < unit->hooks.count; i++)
-		if (unit->hooks.items[i].pc == pc)
-			return &unit->hooks.items[i];
+	for (size_t i = 0; i < unit->hooks.count; i++) {
+		const struct hook *hook = &unit->hooks.items[i];
+
+		if (hook->end ? is_return && pc >= hook->pc && pc < hook->end : pc == hook->pc)
+			return hook;
+	}
 	return NULL;
 }
 

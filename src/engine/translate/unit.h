@@ -12,9 +12,10 @@
 #include "base/memory.h"
 #include "engine/translate/decode.h"
 
-/* The entry of a function whose calls are reported, or that orders threads. */
+/* A function whose calls are reported, or that orders threads. */
 struct hook {
 	uint64_t pc;
+	uint64_t end;	  /* unless it is 0, its returns up to here are hooked, and not its entry */
 	uint8_t function; /* its index in engine_config.hooks, unless it has a */
 	uint8_t sync;	  /* set of enum sync_kind */
 };
@@ -39,8 +40,8 @@ static inline bool unit_holds(const struct unit *unit, uint64_t pc)
 	return pc >= unit->start && pc < unit->end;
 }
 
-/* Or NULL. */
-const struct hook *unit_hook(const struct unit *unit, uint64_t pc);
+/* The hook of the instruction at @pc, or NULL. */
+const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return);
 
 /* Decodes at any @pc, first reading what is missing from @memory, a /proc/PID/mem. */
 void unit_decode(struct unit *unit, int memory, uint64_t pc, struct insn *insn);

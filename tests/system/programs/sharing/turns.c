@@ -3,8 +3,7 @@
 
 #include "sharing.h"
 
-#define TURNS 5 /* of each thread */
-
+static long turns = 5; /* of each thread, unless a second argument says otherwise */
 static alignas(LINE) volatile long counters[THREADS];
 static sem_t semaphores[THREADS];
 static int pipes[THREADS][2];
@@ -14,7 +13,7 @@ static long whose_turn;
 
 static void *count(void *number)
 {
-	for (long i = 0; i < ROUNDS / TURNS; i++)
+	for (long i = 0; i < ROUNDS / turns; i++)
 		counters[(long)number]++;
 	return NULL;
 }
@@ -26,7 +25,7 @@ static long after(void *number)
 
 static void *by_semaphore(void *number)
 {
-	for (int i = 0; i < TURNS; i++) {
+	for (int i = 0; i < turns; i++) {
 		CHECK(sem_wait(&semaphores[(long)number]) == 0);
 		count(number);
 		CHECK(sem_post(&semaphores[after(number)]) == 0);
@@ -36,7 +35,7 @@ static void *by_semaphore(void *number)
 
 static void *by_condition(void *number)
 {
-	for (int i = 0; i < TURNS; i++) {
+	for (int i = 0; i < turns; i++) {
 		pthread_mutex_lock(&lock);
 		while (whose_turn != (long)number)
 			pthread_cond_wait(&changed, &lock);
@@ -52,7 +51,7 @@ static void *by_pipe(void *number)
 {
 	char token;
 
-	for (int i = 0; i < TURNS; i++) {
+	for (int i = 0; i < turns; i++) {
 		CHECK(read(pipes[(long)number][0], &token, 1) == 1);
 		count(number);
 		CHECK(write(pipes[after(number)][1], &token, 1) == 1);
@@ -62,7 +61,9 @@ static void *by_pipe(void *number)
 
 int main(int argc, char **argv)
 {
-	CHECK(argc == 2);
+	CHECK(argc >= 2);
+	if (argc > 2)
+		turns = strtol(argv[2], NULL, 10);
 	for (int i = 0; i < THREADS; i++)
 		CHECK(sem_init(&semaphores[i], 0, i == 0) == 0 && pipe(pipes[i]) == 0);
 	CHECK(write(pipes[0][1], "", 1) == 1);
@@ -73,7 +74,7 @@ int main(int argc, char **argv)
 	else if (!strcmp(argv[1], "pipe"))
 		run_together(by_pipe, THREADS);
 	else
-		for (long i = 0; i < TURNS * THREADS; i++)
+		for (long i = 0; i < turns * THREADS; i++)
 			join_thread(start_thread(count, (void *)(i % THREADS)));
 	CHECK(counters[THREADS - 1] == ROUNDS);
 	return 0;
