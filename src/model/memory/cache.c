@@ -87,11 +87,6 @@ struct row_operations {
 	unsigned (*oldest)(const uint32_t *row, const uint32_t *padding);
 };
 
-static inline bool holds(const struct cache *cache, uint32_t slot, uint64_t key)
-{
-	return (cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == (key >> 32 | NOTE_VALID);
-}
-
 /* For the rare set in which a tag matches and its key does not. */
 static __attribute__((cold, noinline)) struct lookup search_by_way(const struct cache *cache,
 								   uint64_t key, uint32_t first)
@@ -99,7 +94,7 @@ static __attribute__((cold, noinline)) struct lookup search_by_way(const struct 
 	uint32_t oldest = first;
 
 	for (uint32_t slot = first; slot < first + cache->ways; slot++) {
-		if (cache->tags[slot] == (uint32_t)key && holds(cache, slot, key))
+		if (cache->tags[slot] == (uint32_t)key && cache_confirms(cache, slot, key))
 			return (struct lookup){ slot, true };
 		oldest = cache->ages[slot] < cache->ages[oldest] ? slot : oldest;
 	}
@@ -114,10 +109,11 @@ INLINE struct lookup search_row(const struct cache *cache, uint64_t key, uint32_
 	unsigned matches = with.equal(cache->tags + row, key);
 	unsigned oldest = with.oldest(cache->ages + row, cache->padding + way);
 
-	if (__builtin_expect(!!matches > holds(cache,
+	if (__builtin_expect(
+		    !!matches > cache_confirms(cache,
 					       row + __builtin_ctz(matches | 1 << (CACHE_ROW - 1)),
 					       key),
-			     0))
+		    0))
 		return search_by_way(cache, key, first);
 	return (struct lookup){ row + __builtin_ctz(matches | oldest << CACHE_ROW) % CACHE_ROW,
 				!!matches };
@@ -196,6 +192,7 @@ void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors
 	cache->search = searches[vectors][geometry.ways > CACHE_ROW];
 	cache->ways = geometry.ways;
 	cache->nr_sets = geometry.entries / geometry.ways;
+	cache->set_mask = cache->nr_sets & (cache->nr_sets - 1) ? 0 : cache->nr_sets - 1;
 	cache->stride = roundup(cache->ways, CACHE_ROW);
 	cache->nr_slots = cache->nr_sets * cache->stride;
 	cache->padding = lazy_new(room_for(cache));

@@ -38,6 +38,7 @@ struct cache {
 	uint16_t *notes;
 	uint32_t *padding; /* by way: the greatest age for one that does not exist, else 0 */
 	uint32_t nr_sets, ways;
+	uint32_t set_mask; /* 0 unless it can stand in for a division */
 	uint32_t stride;   /* slots from one set to the next */
 	uint32_t nr_slots; /* one more follows them, whose age means nothing */
 };
@@ -55,9 +56,7 @@ void cache_rejuvenate(struct cache *cache);
 /* Of @key's set. */
 static inline uint32_t cache_first_slot(const struct cache *cache, uint64_t key)
 {
-	uint32_t mask = cache->nr_sets - 1;
-
-	return (cache->nr_sets & mask ? (uint32_t)key % cache->nr_sets : key & mask) *
+	return (cache->set_mask ? key & cache->set_mask : (uint32_t)key % cache->nr_sets) *
 	       cache->stride;
 }
 
@@ -80,6 +79,12 @@ static inline __attribute__((always_inline)) void cache_expect(const struct cach
 static inline uint64_t cache_key(const struct cache *cache, uint32_t slot)
 {
 	return (uint64_t)(cache->notes[slot] & NOTE_KEY_MASK) << 32 | cache->tags[slot];
+}
+
+/* Whether a slot that has @key's tag has that key. */
+static inline bool cache_confirms(const struct cache *cache, uint32_t slot, uint64_t key)
+{
+	return (cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == (key >> 32 | NOTE_VALID);
 }
 
 static inline void cache_fill(struct cache *cache, uint32_t slot, uint64_t key, unsigned notes)

@@ -13,11 +13,13 @@
 #define MAX_BUCKETS    (1 << 21)
 #define MAX_REQUESTS   128
 #define MAX_PREFETCHES 2 /* for each request */
+#define HINT_BITS      10
 #define STREAM_BITS    6
 
 struct stream {
-	uint64_t line; /* the last that was asked for */
-	int64_t step;  /* from the one before */
+	uint64_t line;	/* the last that was asked for */
+	int64_t step;	/* from the one before */
+	uint64_t ahead; /* the last that was prefetched */
 };
 
 /* An access to one line that found no shortcut. */
@@ -39,6 +41,8 @@ struct hierarchy {
 	uint32_t clock;
 	struct cache l1, l2, dtlb, stlb;
 	uint64_t *shortcut_lines; /* by slot of the DTLB: those of its page that may have one */
+	uint16_t page_hints[1 << HINT_BITS]; /* by a page's low bits: where in the DTLB it last was
+					      */
 	struct stream streams[1 << STREAM_BITS];
 
 	/* The requests that wait, and the indices of those that each part has to see. */

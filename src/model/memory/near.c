@@ -42,23 +42,35 @@ static void refill_dtlb(struct hierarchy *core, uint32_t slot, uint64_t page)
 	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
 }
 
+/* Leaves @page in the DTLB, and returns its slot. */
+static inline size_t translate(struct hierarchy *core, uint64_t page)
+{
+	uint16_t *hint = &core->page_hints[page % (1 << HINT_BITS)];
+	struct lookup found;
+
+	if (core->dtlb.tags[*hint] == (uint32_t)page && cache_confirms(&core->dtlb, *hint, page))
+		return *hint;
+	found = cache_search(&core->dtlb, page);
+	if (!found.hit)
+		refill_dtlb(core, found.slot, page);
+	*hint = found.slot;
+	return found.slot;
+}
+
 /* Makes room for @line in L1, and puts its page in the DTLB. An open shortcut saves looking. */
 static inline struct lookup obtain(struct hierarchy *core, uint64_t line, size_t *tlb_slot)
 {
 	const struct shortcut *read = &core->shortcuts[shortcut_index(TAG_CLASS_READ, line)];
-	struct lookup found, page;
+	struct lookup found;
 
 	if (read->key == shortcut_key(line)) {
 		*tlb_slot = read->tlb_slot;
 		return (struct lookup){ read->l1_slot, true };
 	}
 	cache_expect(&core->l2, line);
-	page = cache_search(&core->dtlb, line >> LINE_TO_PAGE);
 	found = cache_search(&core->l1, line);
+	*tlb_slot = translate(core, line >> LINE_TO_PAGE);
 	close_shortcuts(core, cache_key(&core->l1, found.slot));
-	if (!page.hit)
-		refill_dtlb(core, page.slot, line >> LINE_TO_PAGE);
-	*tlb_slot = page.slot;
 	return found;
 }
 

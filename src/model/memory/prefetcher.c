@@ -14,25 +14,28 @@ static struct stream *stream_of(struct hierarchy *core, uint64_t line)
 	return &core->streams[scramble(line >> LINE_TO_PAGE) >> (64 - STREAM_BITS)];
 }
 
-static void run_ahead(struct hierarchy *core, struct stream stream, int64_t distance)
+static void run_ahead(struct hierarchy *core, struct stream *stream, int64_t distance)
 {
-	uint64_t line = (stream.line + distance) & TRACE_ADDRESS_MASK >> CACHE_LINE_SHIFT;
+	uint64_t line = (stream->line + distance) & TRACE_ADDRESS_MASK >> CACHE_LINE_SHIFT;
 
-	*stream_of(core, line) = stream;
-	far_prefetch(core, line);
+	if (line != stream->ahead)
+		far_prefetch(core, line);
+	stream->ahead = line;
+	if ((line ^ stream->line) >= LINES_PER_PAGE)
+		*stream_of(core, line) = *stream;
 }
 
 void prefetcher_follow(struct hierarchy *core, uint64_t line)
 {
 	struct stream *stream = stream_of(core, line);
 	int64_t before = stream->step, step = (int64_t)(line - stream->line);
-	struct stream now = { line, step };
 
-	*stream = now;
+	stream->line = line;
+	stream->step = step;
 	if (llabs(step) <= DENSE_STEP && llabs(before) <= DENSE_STEP && step * before > 0) {
 		for (int64_t ahead = 1; ahead <= DENSE_STEP; ahead++)
-			run_ahead(core, now, step > 0 ? ahead : -ahead);
+			run_ahead(core, stream, step > 0 ? ahead : -ahead);
 	} else if (step == before && step && llabs(step) < LINES_PER_PAGE) {
-		run_ahead(core, now, step);
+		run_ahead(core, stream, step);
 	}
 }

@@ -13,8 +13,8 @@
 #define NR_FACTS    9	/* and there are so many of them */
 #define MAX_TALLIES 512 /* more than there are sets of facts */
 
-#define GUESS_BITS    14
-#define HISTORY_SHIFT 8 /* for each path, so that the history has the last eight */
+#define GUESS_BITS    13
+#define HISTORY_SHIFT 5 /* for each path, so that the history has the last 13 */
 
 struct processor {
 	struct hierarchy core;
@@ -26,9 +26,9 @@ struct processor {
 	struct outcome tallies[MAX_TALLIES];
 	uint16_t tally_of[1 << NR_ACCESS_FACTS]; /* stale unless that tally has those facts */
 
-	uint8_t tolerance; /* by how much the next guess may be off */
+	unsigned excuse; /* all ones in its low byte if the last path returned */
 	uint64_t history;
-	uint8_t guesses[1 << GUESS_BITS];
+	uint16_t guesses[1 << GUESS_BITS];
 };
 
 /* ---- Accesses ---- */
@@ -221,30 +221,33 @@ static void run_words(struct processor *processor, const uint64_t *words, size_t
 /* ---- Paths ---- */
 
 /*
- * Guesses that the same path comes next as last did after these ones, and tells paths apart by a
- * byte of their start. Returns are left to a return stack that is never wrong.
+ * Guesses that the same path comes next as last did after these ones. A guess is a byte of its
+ * start under a tag; one with another tag belongs to another history, and is let off. So are
+ * returns, which a return stack would have got right.
  */
 static void guess_paths(struct processor *processor, const struct trace_step *steps, size_t count)
 {
-	static const uint8_t cannot_miss[TRACE_NR_KINDS] = { [TRACE_RETURN] = UINT8_MAX };
+	static const uint8_t excuses[TRACE_NR_KINDS] = { [TRACE_RETURN] = UINT8_MAX };
 	uint64_t history = processor->history;
-	uint8_t tolerance = processor->tolerance;
+	unsigned excuse = processor->excuse;
 	uint32_t surprises = 0;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		const struct trace_path *path = steps[i].path;
-		uint8_t *guess = &processor->guesses[history >> (64 - GUESS_BITS)];
+		uint16_t *guess = &processor->guesses[history >> (64 - GUESS_BITS)];
 		uint64_t start = path->start;
+		uint16_t truth = (history >> 32 & 0xff00) | (uint8_t)start;
 
-		surprises += (uint8_t)(*guess ^ start) > tolerance;
-		tolerance = cannot_miss[path->taken];
-		*guess = start;
+		/* They differ, but only in the low byte. */
+		surprises += (((unsigned)(*guess ^ truth) - 1) | excuse) < UINT8_MAX;
+		excuse = excuses[path->taken];
+		*guess = truth;
 		history = (history << HISTORY_SHIFT) + scramble(start);
 		processor->passage.surprises[i + 1] = surprises;
 	}
 	processor->history = history;
-	processor->tolerance = tolerance;
+	processor->excuse = excuse;
 }
 
 /* ---- The whole ---- */

@@ -221,6 +221,38 @@ static void lbr_entries_have_the_cycles_since_the_last(void **state)
 	assert_int_equal(get(0xdc0 + get(0x1c9)) << 1 >> 1, 306);
 }
 
+/* Cycles for each of many turns of a loop with a branch that is taken one time in @one_in. */
+static double cycles_per_turn(unsigned one_in)
+{
+	static const struct timing penalising = { 4, 20, 2000 };
+	struct test_path taken, untaken, detour;
+	const struct trace_step turns[][2] = {
+		{ { make_path(&taken, 0x1000, ".t"), 0x1040 },
+		  { make_path(&detour, 0x1040, ".j"), 0x1000 } },
+		{ { make_path(&untaken, 0x1000, ".n.j"), 0x1000 } },
+	};
+	uint64_t seed = 3;
+
+	power_on_with("spr", &penalising);
+	put(0x38d, 0x20);
+	put(0x38f, 1ULL << 33);
+	for (unsigned i = 0; i < 50000; i++) {
+		bool is_taken = !draw(&seed, one_in);
+		struct trace_batch batch = { .steps = turns[!is_taken], .count = 1 + is_taken };
+
+		model_retire(model, processor_run(processor, &batch));
+	}
+	return (double)get(CYCLES) / 50000;
+}
+
+static void a_branch_costs_cycles_only_if_it_is_hard_to_foresee(void **state)
+{
+	(void)state;
+	assert_true(cycles_per_turn(1) < 1.01);
+	/* One cycle for the instructions, and half of the penalty. */
+	assert_float_equal(cycles_per_turn(2), 11, 1);
+}
+
 /* ---- Random batches ---- */
 
 static const char *const codes[] = { "l.t", "sn.lj", ".mm..nlt", "lls", "..t", "sslllnsJ" };
@@ -378,6 +410,7 @@ int main(void)
 		cmocka_unit_test(cycles_need_a_timing),
 		cmocka_unit_test(a_long_stall_loses_no_overflow),
 		cmocka_unit_test(lbr_entries_have_the_cycles_since_the_last),
+		cmocka_unit_test(a_branch_costs_cycles_only_if_it_is_hard_to_foresee),
 		cmocka_unit_test(each_sample_is_on_the_very_access_that_overflows),
 		cmocka_unit_test(summing_and_walking_give_the_same_totals),
 		cmocka_unit_test(a_range_is_sampled_line_by_line),
