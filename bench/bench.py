@@ -10,13 +10,14 @@ from pathlib import Path
 
 import programs
 from accuracy import report_accuracy
+from caches import report_misses, report_threads
 from interrupts import report_interrupts
 from memory import report_memory
 from planning import report_planning
 from runner import TOOLS, RunFailed, Runner
 from speed import report_speed, report_startup
 
-PARTS = ("speed", "startup", "memory", "accuracy", "interrupts", "planning")
+PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -64,6 +65,10 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_memory(runner, options.workloads, options.tools)
     if "accuracy" in options.parts:
         report_accuracy(runner, options.workloads)
+    if "misses" in options.parts:
+        report_misses(runner, options.workloads)
+    if "threads" in options.parts:
+        report_threads(runner, options.repeats)
     if "interrupts" in options.parts:
         report_interrupts(runner)
     if "planning" in options.parts:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import programs
 import table
-from runner import TITLES, Runner
+from runner import MEMORY_TOOLS, TITLES, Runner
 
-TARGET_MB = 200
-LONGER = 5  # times the usual run
+# For each tool: how many times as long the second run is, and the target in MB.
+LIMITS = {tool: (10, 500) if tool in MEMORY_TOOLS else (5, 200)
+          for tool in TITLES if tool != "cachegrind"}
 
 
 def shared_bytes(pid: int) -> int:
@@ -35,10 +36,11 @@ def peak_mb(runner: Runner, tool: str, program: Sequence[str]) -> float:
 
 
 def report_memory(runner: Runner, workloads: Sequence[str], tools: Sequence[str]) -> None:
-    table.heading("Peak memory of skidless", "", "usual run", f"{LONGER} times as long", "target")
+    table.heading("Peak memory of skidless", "", "usual run", "longer run", "target")
     for workload in workloads:
-        for tool in (tool for tool in tools if tool != "cachegrind"):
+        for tool in (tool for tool in tools if tool in LIMITS):
+            times, limit = LIMITS[tool]
             usual = peak_mb(runner, tool, programs.command(workload))
-            longer = peak_mb(runner, tool, programs.lengthened(workload, LONGER))
-            table.row(workload, TITLES[tool], f"{usual:.1f} MB", f"{longer:.1f} MB",
-                      table.verdict(f"< {TARGET_MB} MB", max(usual, longer) < TARGET_MB))
+            longer = peak_mb(runner, tool, programs.lengthened(workload, times))
+            table.row(workload, TITLES[tool], f"{usual:.1f} MB", f"{times}x: {longer:.1f} MB",
+                      table.verdict(f"< {limit} MB", max(usual, longer) < limit))

@@ -9,8 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TOOLS = ("stat", "record", "stacks", "cachegrind")
-TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "cachegrind": "cachegrind"}
+TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "detailed": "stat -d",
+          "mem": "mem record", "cachegrind": "cachegrind"}
+TOOLS = tuple(TITLES)
+MEMORY_TOOLS = ("detailed", "mem")  # those that model the caches
 WATCH_SECONDS = 0.01
 
 Watcher = Callable[[int], None]
@@ -35,6 +37,8 @@ class Runner:
             "stat": [skidless, "stat"],
             "record": [skidless, "record", "-b"],
             "stacks": [skidless, "record", "--call-graph", "lbr"],
+            "detailed": [skidless, "stat", "-d"],
+            "mem": [skidless, "mem", "record"],
             "cachegrind": ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes"],
         }
         return words[name]

@@ -5,9 +5,10 @@ from statistics import geometric_mean, median
 
 import programs
 import table
-from runner import TITLES, Runner
+from runner import MEMORY_TOOLS, TITLES, Runner
 
 TARGETS = {"stat": 2.0, "record": 2.5, "stacks": 3.5}  # multiples of the native time
+SPEEDUP_TARGET = 4  # of the MEMORY_TOOLS over cachegrind
 STARTUP_TARGET = 1 / 3  # of cachegrind's time
 
 
@@ -20,6 +21,11 @@ def take_turns(runner: Runner, tools: Sequence[str], program: Sequence[str],
 
 def median_ratio(rounds: list[dict[str, float]], tool: str, base: str) -> float:
     return median(seconds[tool] / seconds[base] for seconds in rounds)
+
+
+def speedup(over_cachegrind: float) -> str:
+    return table.verdict(f"{over_cachegrind:.1f}x >= {SPEEDUP_TARGET}x",
+                         over_cachegrind >= SPEEDUP_TARGET)
 
 
 def report_speed(runner: Runner, workloads: Sequence[str], tools: Sequence[str],
@@ -39,6 +45,10 @@ def report_speed(runner: Runner, workloads: Sequence[str], tools: Sequence[str],
     if set(workloads) == set(programs.WORKLOADS):  # the targets are for the whole set
         table.row("target", "", *(table.verdict(f"<= {TARGETS[tool]}x", mean <= TARGETS[tool])
                                   if tool in TARGETS else "" for tool, mean in means.items()))
+        if "cachegrind" in tools:
+            table.row("speed-up", "", *(speedup(means["cachegrind"] / mean)
+                                        if tool in MEMORY_TOOLS else ""
+                                        for tool, mean in means.items()))
 
 
 def report_startup(runner: Runner, tools: Sequence[str], repeats: int) -> None:

@@ -1,0 +1,72 @@
+"""The cache model on whole programs: levels that their sizes imply, and cachegrind's misses."""
+
+import re
+from collections import Counter
+
+import support
+from support import SKIDLESS
+
+# By the lvl_num field of a data source.
+LEVELS = {1: "L1", 2: "L2", 3: "L3", 13: "memory"}
+LAPS = 5  # at least, as the first finds what linking the nodes left in the caches
+LOOP_BYTES = 32  # of the function follow()
+
+
+class Walks(support.TestCase):
+    def sample_walk(self, how, kilobytes, *options):
+        """The sampled loads of the walk itself, which must all be of its pointers."""
+        steps = max(500_000, LAPS * kilobytes * 1024 // 64)
+        output = self.succeed(SKIDLESS, "mem", "record", "-t", "load", "-c", "499", *options,
+                              support.program("caches/walks"), how, kilobytes, steps).stdout
+        nodes, loop = (int(word, 16) for word in output.split())
+        samples = [sample for sample in support.PerfData(self.folder / "perf.data").samples
+                   if 0 <= sample.ip - loop < LOOP_BYTES]
+        for sample in samples:
+            self.assertIn(sample.addr, range(nodes, nodes + 1024 * kilobytes, 64))
+        return samples
+
+    def assert_mostly_at(self, level, samples):
+        levels = Counter(LEVELS[sample.data_src >> 33 & 0xf] for sample in samples)
+        self.assertGreater(len(samples), 990)
+        self.assertGreater(levels[level], 0.9 * len(samples), levels)
+
+    def test_a_chase_loads_from_the_level_that_holds_it(self):
+        for level, kilobytes in (("L1", 16), ("L2", 512), ("L3", 12 << 10), ("memory", 64 << 10)):
+            with self.subTest(level):
+                self.assert_mostly_at(level, self.sample_walk("chase", kilobytes))
+
+    def test_a_stream_is_prefetched(self):
+        self.assert_mostly_at("L2", self.sample_walk("stream", 16 << 10, "--cache", "L3=4M:16"))
+        self.assert_mostly_at("memory", self.sample_walk("stream", 16 << 10,
+                                                         "--cache", "L3=4M:16,prefetch=off"))
+
+    def test_the_threshold_is_exact(self):
+        def latencies(threshold):
+            samples = self.sample_walk("chase", 3 << 10, "--ldlat", threshold)
+            return {sample.weight[0] for sample in samples}
+
+        every = latencies(3)
+        middle = sorted(every)[len(every) // 2]
+        self.assertEqual(min(latencies(middle - 1)), middle)
+        self.assertGreater(min(latencies(middle)), middle)
+
+    def test_cycles_repeat_whatever_else_is_counted(self):
+        walk = (support.program("caches/walks"), "sort", 256, 1000)
+        counts = {self.stat("-e", events, *walk)["cycles"]
+                  for events in ("cycles", "cycles,branch-misses", "cache-misses,loads,cycles")}
+        self.assertEqual(len(counts), 1, counts)
+
+    def test_misses_agree_with_cachegrind(self):
+        walk = (support.program("caches/walks"), "sort", 4 << 10, 100_000)
+        summary = self.succeed(support.require_tool("valgrind"), "--tool=cachegrind",
+                               "--cache-sim=yes", "--D1=32768,8,64", "--LL=2097152,16,64",
+                               *walk).stderr
+        counts = self.stat("-e", "l1d.replacement,cache-misses",
+                           "--cache", "L1=32K:8,L2=256K:8,L3=2M:16,prefetch=off", *walk)
+        for event, title in (("l1d.replacement", "D1 "), ("cache-misses", "LLd")):
+            expected = int(re.search(title + r" misses: +([\d,]+)", summary)[1].replace(",", ""))
+            self.assertAlmostEqual(counts[event] / expected, 1, delta=0.05, msg=event)
+
+
+if __name__ == "__main__":
+    support.main()
