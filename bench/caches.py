@@ -16,7 +16,7 @@ OURS = "L1=48K:12,L3=8M:16,prefetch=off"
 THEIRS = ("--D1=49152,12,64", "--LL=8388608,16,64")
 # Our event for each line of cachegrind's summary.
 EVENTS = {"D1": "l1d.replacement", "LLd": "cache-misses"}
-THREAD_ROUNDS = 128  # shared out among the threads
+THREAD_ROUNDS = 64  # shared out among the threads
 
 
 def count_in(runner: Runner, pattern: str) -> int:

@@ -18,7 +18,7 @@ class Walks(support.TestCase):
         steps = max(500_000, LAPS * kilobytes * 1024 // 64)
         output = self.succeed(SKIDLESS, "mem", "record", "-t", "load", "-c", "499", *options,
                               support.program("caches/walks"), how, kilobytes, steps).stdout
-        nodes, loop = (int(word, 16) for word in output.split())
+        nodes, loop, _ = (int(word, 16) for word in output.split())
         samples = [sample for sample in support.PerfData(self.folder / "perf.data").samples
                    if 0 <= sample.ip - loop < LOOP_BYTES]
         for sample in samples:

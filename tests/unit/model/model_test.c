@@ -7,12 +7,11 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "model/model.h"
+#include "msrs.h"
 #include "paths.h"
 
 #define RANGE 0x1000000000000
 
-static struct model *model;
 static uint64_t ds[20], buffer[256];
 static uint64_t interrupt_ip;
 static unsigned nr_interrupts;
@@ -31,19 +30,6 @@ static void power_on(void)
 		model_free(model);
 	model = model_new(&(struct model_config){ .cpu = cpu_find("spr"), .interrupt = interrupt });
 	nr_interrupts = 0;
-}
-
-static void put(uint32_t msr, uint64_t value)
-{
-	assert_true(model_write_msr(model, msr, value));
-}
-
-static uint64_t get(uint32_t msr)
-{
-	uint64_t value = 0;
-
-	assert_true(model_read_msr(model, msr, &value));
-	return value;
 }
 
 static void run(uint64_t start, const char *code, uint64_t target)

@@ -8,7 +8,7 @@
 
 #include "accesses.h"
 #include "base/memory.h"
-#include "model/model.h"
+#include "msrs.h"
 
 #define RANGE	 0x1000000000000
 #define ON	 0x410000 /* in an event select: enabled, for user mode */
@@ -16,23 +16,9 @@
 #define CYCLES	 0x30a /* fixed counter 1 */
 
 static const struct timing timing = { .width = 4, .megahertz = 2000 };
-static struct model *model;
 static struct processor *processor;
 static uint64_t ds[56], buffer[1 << 16];
 static unsigned nr_interrupts;
-
-static void put(uint32_t msr, uint64_t value)
-{
-	assert_true(model_write_msr(model, msr, value));
-}
-
-static uint64_t get(uint32_t msr)
-{
-	uint64_t value = 0;
-
-	assert_true(model_read_msr(model, msr, &value));
-	return value;
-}
 
 static void interrupt(void *user, uint64_t ip, const struct pebs_registers *registers)
 {
@@ -260,7 +246,6 @@ static struct test_path paths[ARRAY_SIZE(codes)];
 
 static const struct passage *run_random_batch(uint64_t *seed)
 {
-	static const unsigned tags[] = { ['l'] = LOAD, ['s'] = STORE, ['m'] = MODIFY };
 	static struct trace_step steps[TRACE_MAX_BATCH];
 	static uint64_t words[TRACE_MAX_BATCH * 8];
 	struct trace_batch batch = { steps, draw(seed, TRACE_MAX_BATCH + 1), words, 0, NULL, 0 };
@@ -274,7 +259,9 @@ static const struct passage *run_random_batch(uint64_t *seed)
 		for (const char *letter = codes[which]; *letter; letter++)
 			if (strchr("lsm", *letter))
 				words[batch.nr_words++] =
-					make_word(tags[(int)*letter],
+					make_word(*letter == 'l'   ? LOAD
+						  : *letter == 's' ? STORE
+								   : MODIFY,
 						  draw(seed, draw(seed, 8) ? 1 << 14 : 1 << 23), 8);
 	}
 	return processor_run(processor, &batch);

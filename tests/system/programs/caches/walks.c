@@ -1,6 +1,6 @@
 /*
  * walks chase|stream|sort KILOBYTES STEPS: goes through so much memory by random pointers, from end
- * to end, or by sorting it. Prints where that memory is.
+ * to end, or by sorting it. Prints the addresses of that memory, of follow() and of the last node.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -39,7 +39,7 @@ static void link_in_order(struct node *nodes, size_t count)
 		nodes[i].next = &nodes[(i + 1) % count];
 }
 
-static __attribute__((noipa)) struct node *follow(struct node *node, size_t steps)
+static __attribute__((noinline)) struct node *follow(struct node *node, size_t steps)
 {
 	while (steps--)
 		node = node->next;
@@ -82,8 +82,8 @@ int main(int argc, char **argv)
 		link_in_order(nodes, count);
 	else
 		sort(nodes, count);
-	follow(nodes, strtoul(argv[3], NULL, 10));
-	printf("%p %p\n", (void *)nodes, (void *)follow);
+	printf("%p %p %p\n", (void *)nodes, (void *)follow,
+	       (void *)follow(nodes, strtoul(argv[3], NULL, 10)));
 	free(nodes);
 	return EXIT_SUCCESS;
 }
