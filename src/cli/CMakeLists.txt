@@ -1,12 +1,12 @@
 include(GNUInstallDirs)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 skidless_part(cli
 	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c input.c
 		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c
 		registers.c series.c stat.c taps.c text.c text_file.c
+		report.c report_sort.c report_text.c
 	USES base arch driver events engine perfdata plan report run
-	LIBRARIES PkgConfig::JANSSON m)
+	LIBRARIES m)
 
 add_executable(skidless main.c)
 target_link_libraries(skidless PRIVATE skidless_cli)

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "stat", command_stat, "count a program's instructions, branches, loads and stores" },
 	{ "record", command_record, "sample a program, with branch stacks, into a perf.data file" },
+	{ "report", command_report, "show any perf.data by function, caller, branch or block" },
 	{ "mem record", command_mem_record,
 	  "sample loads and stores, with addresses and latencies" },
 	{ "mem report", command_mem_report, "show them by level, source line and data object" },

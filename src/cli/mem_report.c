@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/report.h"
 #include "cli/text.h"
 #include "report/mem.h"
 
@@ -291,12 +292,17 @@ static void print_text(const struct input *input, const struct mem_report *repor
 			print_operation(report, kind);
 }
 
+static bool has_accesses(const struct mem_report *report)
+{
+	return report->operations[DATA_LOAD].total.samples ||
+	       report->operations[DATA_STORE].total.samples;
+}
+
 static int show(const struct input *input, const struct mem_report *report, struct error *error)
 {
 	const char *why_empty = NULL;
 
-	if (!report->operations[DATA_LOAD].total.samples &&
-	    !report->operations[DATA_STORE].total.samples) {
+	if (!has_accesses(report)) {
 		why_empty = input_explain_no_memory(input, report->samples, "mem record", error);
 		if (!why_empty)
 			return -1;
@@ -322,6 +328,19 @@ static int run(struct input *input, struct error *error)
 	result = show(input, &report, error);
 	mem_report_free(&report);
 	return result;
+}
+
+bool mem_report_show_if_any(struct input *input)
+{
+	struct mem_report report;
+	bool has_any;
+
+	mem_report_build(&report, &input->resolver, default_views, ARRAY_SIZE(default_views));
+	has_any = has_accesses(&report);
+	if (has_any)
+		(input->json ? print_json : print_text)(input, &report, NULL);
+	mem_report_free(&report);
+	return has_any;
 }
 
 int command_mem_report(int argc, char **argv)

@@ -6,15 +6,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/*
- * Returns a new string in which these are written as \xNN: bytes that are not UTF-8, characters
- * that take no room on a terminal, and the bytes in @also.
- */
-char *text_escape(const char *text, const char *also);
+#include "report/text.h"
+
 /* Prints text_escape(@text, ""). */
 void text_print(FILE *to, const char *text);
-/* A JSON string: @text itself if it is UTF-8, else escaped. */
-json_t *text_to_json(const char *text);
 /* Prints @json, in ASCII and with a final newline, and releases it. */
 void text_print_json(FILE *to, json_t *json);
 

@@ -7,8 +7,9 @@
 
 #include "report/code.h"
 
-#define PROFILE_MAX_COUNTERS 8 /* of branch counters; CPUs have had four at most */
-#define PROFILE_NO_PARENT    UINT32_MAX
+#define PROFILE_MAX_COUNTERS   8	 /* of branch counters; CPUs have had four at most */
+#define PROFILE_MAX_BLOCK_SIZE (1 << 20) /* in bytes */
+#define PROFILE_NO_PARENT      UINT32_MAX
 
 /* What to collect besides the weights of instructions. */
 enum profile_wants {

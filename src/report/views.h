@@ -45,7 +45,7 @@ json_t *view_functions(const struct view *view, unsigned keys);
 /*
  * Needs PROFILE_STACKS. Rows: { function, library, children, self, samples, self_samples, callers,
  * callees }, the last two being lists of { function, library, share, samples }. If @function is
- * not NULL, only rows of that name are kept.
+ * not NULL, only rows of that name are kept. "hottest" has the five rows with the most self.
  */
 json_t *view_callers(const struct view *view, const char *function);
 
@@ -64,5 +64,8 @@ json_t *view_blocks(const struct view *view);
 
 /* Needs PROFILE_STACKS. Rows: { stack: [ names, outermost first ], share, samples, period } */
 json_t *view_stacks(const struct view *view);
+
+/* Needs no profile, has no rows and makes its own pass. A field that no event has gives null. */
+json_t *view_summary(struct recording *recording);
 
 #endif

@@ -1,0 +1,119 @@
+/* A table of instructions by file and offset, behind a small cache by mapping and address. */
+#include "report/code.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define SHORTCUT_BITS 14
+
+struct code_shortcut {
+	const struct recorded_mapping *mapping;
+	uint64_t address;
+	uint32_t number_plus_one;
+};
+
+void code_index_init(struct code_index *index, struct resolver *resolver)
+{
+	*index = (struct code_index){
+		.resolver = resolver,
+		.codes = TABLE_OF(struct code),
+		.shortcuts = memory_new(1 << SHORTCUT_BITS, sizeof(*index->shortcuts)),
+	};
+}
+
+void code_index_free(struct code_index *index)
+{
+	table_free(&index->codes);
+	free(index->shortcuts);
+}
+
+static uint32_t find_or_add(struct code_index *index, const struct recorded_sample *sample,
+			    const struct recorded_mapping *mapping, uint64_t address)
+{
+	struct code wanted = {
+		.key.offset = address,
+		.mapping = mapping,
+		.address = address,
+		.seen = { sample->event, sample->space, sample->moment, sample->pid, sample->misc },
+	};
+	struct code *code;
+
+	if (mapping) {
+		wanted.key.path = mapping->path;
+		wanted.key.build_id = mapping->build_id;
+		if (resolver_is_file(mapping))
+			wanted.key.offset = address - mapping->start + mapping->offset;
+		else if ((int64_t)address >= 0) /* all processes share the kernel's half */
+			wanted.key.pid = sample->pid;
+	}
+	code = table_get(&index->codes, &wanted.key);
+	if (!code->seen.event)
+		*code = wanted;
+	return code - code_at(index, 0);
+}
+
+uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
+		     uint64_t address)
+{
+	const struct recorded_mapping *mapping =
+		recording_mapping(index->resolver->recording, sample, address);
+	struct code_shortcut *shortcut =
+		&index->shortcuts[address * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+
+	if (shortcut->address != address || shortcut->mapping != mapping ||
+	    !shortcut->number_plus_one)
+		*shortcut =
+			(struct code_shortcut){ mapping, address,
+						find_or_add(index, sample, mapping, address) + 1 };
+	return shortcut->number_plus_one - 1;
+}
+
+/* Enough of the sample in which @code was first seen for the resolver to find it again. */
+static struct recorded_sample first_sample(const struct code *code)
+{
+	return (struct recorded_sample){ .event = code->seen.event,
+					 .space = code->seen.space,
+					 .moment = code->seen.moment,
+					 .pid = code->seen.pid,
+					 .misc = code->seen.misc };
+}
+
+struct site code_site(const struct code_index *index, uint32_t number)
+{
+	const struct code *code = code_at(index, number);
+	const struct recorded_sample sample = first_sample(code);
+
+	return resolver_site(index->resolver, &sample, code->address);
+}
+
+struct code_function code_function(const struct code_index *index, uint32_t number)
+{
+	struct code *code = code_at(index, number);
+
+	if (!code->function.library) {
+		const struct site site = code_site(index, number);
+
+		code->function = (struct code_function){ site.function, site.library };
+	}
+	return code->function;
+}
+
+const char *code_label(const struct code_index *index, uint32_t number)
+{
+	const struct code_function function = code_function(index, number);
+	const struct code *code = code_at(index, number);
+	struct strings *names = &index->resolver->names;
+	uint64_t address = code->address;
+	struct binary *binary;
+	struct symbol symbol;
+
+	if (!code->mapping || !resolver_is_file(code->mapping))
+		return strings_format(names, "0x%" PRIx64, address);
+	binary = resolver_binary(index->resolver, code->mapping, &address);
+	if (binary && binary_function(binary, address, &symbol))
+		return strings_format(names, "%s+0x%" PRIx64, symbol.name, address - symbol.start);
+	return strings_format(names, "%s+0x%" PRIx64, function.library,
+			      binary ? address : code->key.offset);
+}

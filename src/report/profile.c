@@ -1,0 +1,243 @@
+/* The pass that adds each sample to the tables of its event. */
+#include "report/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/cpu.h"
+#include "base/memory.h"
+#include "events/events.h"
+#include "perfdata/format.h"
+#include "report/stack.h"
+
+struct pass {
+	struct profile *profile;
+	struct stack stack;
+	/* These are of the present sample. */
+	const struct recorded_sample *sample;
+	struct profile_event *event;
+	uint32_t thread;
+};
+
+bool profile_has_stacks(const struct recorded_event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN || stack_is_in_branches(event);
+}
+
+bool profile_has_branches(const struct recorded_event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK && !stack_is_in_branches(event);
+}
+
+/* A stack that perf made from a hardware trace has no filter at all. */
+bool profile_has_blocks(const struct recorded_event *event)
+{
+	const uint64_t filter = event->attr.branch_sample_type;
+
+	return profile_has_branches(event) &&
+	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & ~PERF_SAMPLE_BRANCH_HW_INDEX));
+}
+
+static uint32_t number_of(struct pass *pass, uint64_t address)
+{
+	return code_number(&pass->profile->code, pass->sample, address);
+}
+
+static uint32_t thread_of(struct profile *profile, const struct recorded_sample *sample)
+{
+	const struct profile_thread wanted = { {
+		profile->wants & PROFILE_COMMANDS
+			? recording_thread_name(profile->code.resolver->recording, sample)
+			: NULL,
+		profile->wants & PROFILE_PROCESSES ? sample->pid : 0,
+		profile->wants & PROFILE_THREADS ? sample->tid : 0,
+	} };
+	const struct profile_thread *row = table_get(&profile->threads, &wanted.key);
+
+	return row - (struct profile_thread *)profile->threads.rows;
+}
+
+static void add_hit(struct pass *pass, struct profile_weight weight)
+{
+	const struct profile_hit wanted = { .key = { number_of(pass, pass->sample->ip),
+						     pass->thread } };
+	struct profile_hit *hit = table_get(&pass->event->hits, &wanted.key);
+
+	profile_weight_add(&hit->weight, weight);
+	profile_weight_add(&pass->event->total, weight);
+}
+
+static void add_stack(struct pass *pass, struct profile_weight weight)
+{
+	struct profile_node wanted = { .key = { PROFILE_NO_PARENT, pass->thread } };
+	struct table *nodes = &pass->event->nodes;
+
+	stack_read(&pass->stack, pass->sample);
+	for (size_t i = pass->stack.count; i--;) {
+		struct profile_node *node;
+
+		wanted.key.function =
+			code_function(&pass->profile->code, number_of(pass, pass->stack.items[i]));
+		node = table_get(nodes, &wanted.key);
+		profile_weight_add(&node->total, weight);
+		if (!i)
+			profile_weight_add(&node->self, weight);
+		wanted.key.parent = node - (struct profile_node *)nodes->rows;
+	}
+}
+
+static void add_branch(struct pass *pass, const struct perf_branch_entry *entry)
+{
+	const uint32_t from = number_of(pass, entry->from), to = number_of(pass, entry->to);
+	const struct profile_branch wanted = { .key = { from, to, pass->thread } };
+	struct profile_branch *branch = table_get(&pass->event->branches, &wanted.key);
+
+	branch->count++;
+	branch->mispredicted += entry->mispred;
+}
+
+static void add_counters(const struct pass *pass, struct profile_block *block, uint64_t word)
+{
+	const unsigned width =
+		recording_info(pass->profile->code.resolver->recording)->branch_counter_width;
+
+	for (size_t i = 0; i < pass->event->nr_counters; i++) {
+		const uint64_t most = (1ULL << width) - 1, count = word >> i * width & most;
+
+		block->counters[i] += count;
+		block->saturated |= (count == most) << i;
+	}
+}
+
+/* Across an interrupt, or a stay in a ring that is not recorded, entries do not join up. */
+static bool is_straight(const struct code *start, const struct code *end)
+{
+	return start->key.path == end->key.path &&
+	       end->key.offset - start->key.offset < PROFILE_MAX_BLOCK_SIZE;
+}
+
+/* An entry's cycles and counters cover the way to it from the entry before. */
+static void add_block(struct pass *pass, size_t index)
+{
+	const struct perf_branch_entry *entry = &pass->sample->branches[index];
+	const uint32_t start = number_of(pass, entry[1].to), end = number_of(pass, entry->from);
+	const struct profile_block wanted = { .key = { start, end } };
+	const struct code_index *code = &pass->profile->code;
+	struct profile_block *block;
+
+	if (!entry[1].to || !is_straight(code_at(code, start), code_at(code, end)))
+		return;
+	block = table_get(&pass->event->blocks, &wanted.key);
+	block->count++;
+	block->timed += entry->cycles != 0;
+	block->cycles += entry->cycles;
+	if (pass->sample->branch_counters)
+		add_counters(pass, block, pass->sample->branch_counters[index]);
+}
+
+static void add_sample(struct pass *pass, const struct recorded_sample *sample)
+{
+	const struct profile_weight weight = { 1, sample->period };
+	const unsigned wants = pass->profile->wants;
+
+	pass->sample = sample;
+	pass->event = &pass->profile->events[sample->event->index];
+	pass->thread = thread_of(pass->profile, sample);
+	add_hit(pass, weight);
+	if (wants & PROFILE_STACKS)
+		add_stack(pass, weight);
+	if (wants & PROFILE_BRANCHES && profile_has_branches(sample->event))
+		for (size_t i = 0; i < sample->nr_branches; i++)
+			if (sample->branches[i].from || sample->branches[i].to) /* else unused */
+				add_branch(pass, &sample->branches[i]);
+	if (wants & PROFILE_BLOCKS && profile_has_blocks(sample->event))
+		for (size_t i = 0; i + 1 < sample->nr_branches; i++)
+			add_block(pass, i);
+}
+
+/* A model's file starts the description of its CPU with the full name and a bracket. */
+static const struct cpu *modelled_cpu(const struct recording_info *info)
+{
+	for (const struct cpu *cpu = cpus; cpu->name; cpu++) {
+		const size_t length = strlen(cpu->full_name);
+
+		if (!strncmp(info->cpu, cpu->full_name, length) &&
+		    !strncmp(info->cpu + length, " (software", strlen(" (software")))
+			return cpu;
+	}
+	return NULL;
+}
+
+static const char *kind_of(const struct recording *recording, const struct recorded_event *event)
+{
+	const struct recording_info *info = recording_info(recording);
+	const struct event_meaning *meaning;
+	const struct cpu *cpu;
+
+	if (!info->modelled)
+		return !info->cpu && recording_damage(recording) ? NULL : "measured";
+	cpu = modelled_cpu(info);
+	meaning = cpu ? cpu_event_meaning(cpu, event->attr.config) : NULL;
+	return meaning ? events_kind(meaning) : "modelled";
+}
+
+/* The events of a group that log take the fields of a word in their order. */
+static void find_counters(struct profile_event *event, const struct recording_info *info)
+{
+	const uint64_t width = info->branch_counter_width;
+	const size_t leader = event->event->leader;
+
+	for (size_t i = leader; i < info->nr_events && info->events[i].leader == leader; i++)
+		if (info->events[i].attr.branch_sample_type & PERFDATA_BRANCH_COUNTERS && width &&
+		    width < 64 && (event->nr_counters + 1) * width <= 64 &&
+		    event->nr_counters < PROFILE_MAX_COUNTERS)
+			event->counted[event->nr_counters++] = i;
+}
+
+static void init_event(struct profile_event *event, const struct recording *recording, size_t index)
+{
+	const struct recorded_event *recorded = &recording_info(recording)->events[index];
+
+	*event = (struct profile_event){
+		.event = recorded,
+		.name = recorded->name,
+		.kind = kind_of(recording, recorded),
+		.hits = TABLE_OF(struct profile_hit),
+		.nodes = TABLE_OF(struct profile_node),
+		.branches = TABLE_OF(struct profile_branch),
+		.blocks = TABLE_OF(struct profile_block),
+	};
+	if (recorded->has_branch_counters)
+		find_counters(event, recording_info(recording));
+}
+
+void profile_build(struct profile *profile, struct resolver *resolver, unsigned wants)
+{
+	const size_t nr_events = recording_info(resolver->recording)->nr_events;
+	struct pass pass = { .profile = profile };
+	const struct recorded_sample *sample;
+
+	*profile = (struct profile){ .wants = wants,
+				     .threads = TABLE_OF(struct profile_thread),
+				     .events = memory_new(nr_events, sizeof(*profile->events)),
+				     .nr_events = nr_events };
+	code_index_init(&profile->code, resolver);
+	for (size_t i = 0; i < nr_events; i++)
+		init_event(&profile->events[i], resolver->recording, i);
+	while ((sample = recording_next_counted(resolver->recording)))
+		add_sample(&pass, sample);
+	free(pass.stack.items);
+}
+
+void profile_free(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->nr_events; i++) {
+		table_free(&profile->events[i].hits);
+		table_free(&profile->events[i].nodes);
+		table_free(&profile->events[i].branches);
+		table_free(&profile->events[i].blocks);
+	}
+	free(profile->events);
+	table_free(&profile->threads);
+	code_index_free(&profile->code);
+}

@@ -1,0 +1,18 @@
+/* The call stack of a sample, from its call chain or its LBR call stack. */
+#ifndef SKIDLESS_REPORT_STACK_H
+#define SKIDLESS_REPORT_STACK_H
+
+#include "perfdata/read/recording.h"
+
+/* Addresses, innermost first. Zero is empty, and free(stack.items) releases it. */
+struct stack {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+/* Whether the event's branch stacks are call stacks. */
+bool stack_is_in_branches(const struct recorded_event *event);
+/* Replaces what @stack holds. It gets at least one frame, and a caller's lies within its call. */
+void stack_read(struct stack *stack, const struct recorded_sample *sample);
+
+#endif
