@@ -5,6 +5,7 @@ skidless_part(cli
 		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c
 		registers.c series.c stat.c taps.c text.c text_file.c
 		report.c report_sort.c report_text.c
+		annotate.c annotate_choice.c diff.c diff_counts.c diff_output.c diff_recording.c
 	USES base arch driver events engine perfdata plan report run
 	LIBRARIES m)
 

@@ -9,6 +9,7 @@ int command_c2c_record(int argc, char **argv);
 int command_mem_report(int argc, char **argv);
 int command_c2c_report(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_decode(int argc, char **argv);

@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include "base/memory.h"
+#include "cli/annotate.h"
 #include "cli/commands.h"
 #include "cli/text.h"
 
@@ -16,12 +17,14 @@ enum report_view {
 	REPORT_BLOCKS,
 	REPORT_FOLDED,
 	REPORT_SUMMARY,
+	REPORT_ANNOTATE,
 	NR_REPORT_VIEWS,
 };
 
 enum {
 	OPTION_VIEW = INPUT_FIRST_OWN, /* plus an enum report_view */
 	OPTION_CALLERS_OF = OPTION_VIEW + NR_REPORT_VIEWS,
+	OPTION_ANNOTATE,
 	OPTION_LIMIT,
 	OPTION_ALL,
 };
@@ -30,7 +33,7 @@ struct report_request {
 	struct input input;
 	enum report_view view;
 	struct report_sort sort;
-	const char *function; /* of --callers, or NULL */
+	const char *function; /* of --callers or --annotate, or NULL */
 	uint64_t limit;	      /* or 0 */
 };
 
@@ -50,6 +53,7 @@ static const struct view_kind {
 			    "stacks of all taken branches; record some with 'skidless record -b'" },
 	[REPORT_FOLDED] = { "--folded", "stacks", PROFILE_STACKS | PROFILE_COMMANDS },
 	[REPORT_SUMMARY] = { "--summary" },
+	[REPORT_ANNOTATE] = { "--annotate" },
 };
 
 /* For options in any order: only branches and functions have keys, and only branches have ends. */
@@ -89,6 +93,9 @@ static int take_option(void *user, int option, const char *value, struct error *
 	case OPTION_CALLERS_OF:
 		request->function = value;
 		return choose_view(request, REPORT_CALLERS, error);
+	case OPTION_ANNOTATE:
+		request->function = value;
+		return choose_view(request, REPORT_ANNOTATE, error);
 	case 's':
 		return report_sort_add(&request->sort, value, error) ?: check_sort(request, error);
 	case OPTION_LIMIT:
@@ -115,6 +122,7 @@ static const struct option names[] = {
 	{ "total-cycles", no_argument, NULL, OPTION_VIEW + REPORT_BLOCKS },
 	{ "folded", no_argument, NULL, OPTION_VIEW + REPORT_FOLDED },
 	{ "summary", no_argument, NULL, OPTION_VIEW + REPORT_SUMMARY },
+	{ "annotate", required_argument, NULL, OPTION_ANNOTATE },
 	{ "limit", required_argument, NULL, OPTION_LIMIT },
 	{ "all", no_argument, NULL, OPTION_ALL },
 	{ "show-nr-samples", no_argument, NULL, 'n' },
@@ -138,6 +146,7 @@ static const struct command_syntax syntax = {
 		"  -b, --branch-stack         hot and mispredicted branches; a key of --sort may end in\n"
 		"                             _from or _to\n"
 		"      --blocks               hot blocks, with cycles and branch counters\n"
+		"      --annotate FUNCTION    its source and instructions, with samples and branches\n"
 		"      --folded               a line for each call stack, for flame graphs\n"
 		"      --summary              totals over the whole file\n"
 		"      --limit N, --all       how many rows to show; JSON and --folded have all by default\n" INPUT_HELP,
@@ -329,6 +338,8 @@ static int run(struct input *input, struct error *error)
 		return error_set(error, "%s has no %s", input_info(input)->name, kind->lack);
 	if (request->view == REPORT_SUMMARY)
 		return show_summary(input);
+	if (request->view == REPORT_ANNOTATE)
+		return annotate_show(input, request->function, error);
 	if (!request->view && any_event(input, has_data_sources) && mem_report_show_if_any(input))
 		return 0;
 	wants = kind->wants;

@@ -5,5 +5,6 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 skidless_part(symbols
 	SOURCES binary.c debug_info.c demangle.c frames.c instruction.c spans.c symbol_table.c
 		variable.c
+		disassembly.c
 	USES base
 	LIBRARIES PkgConfig::LIBDW Zydis::Zydis ${IBERTY})

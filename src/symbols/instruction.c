@@ -1,12 +1,10 @@
 /* The size of an instruction's memory operand, which no sample carries. */
-#include <Zydis/Zydis.h>
 #include <limits.h>
 #include <sys/param.h>
 
 #include "symbols/internal.h"
 
-/* The file's bytes from @address to the end of their segment. Returns how many they are. */
-static size_t bytes_at(const struct binary *binary, uint64_t address, const char **bytes)
+size_t instruction_bytes(const struct binary *binary, uint64_t address, const char **bytes)
 {
 	size_t file_size = 0;
 	const char *file = elf_rawfile(binary->elf, &file_size);
@@ -23,7 +21,7 @@ static size_t bytes_at(const struct binary *binary, uint64_t address, const char
 	return 0;
 }
 
-static bool start_decoder(const struct binary *binary, ZydisDecoder *decoder)
+bool instruction_decoder(const struct binary *binary, ZydisDecoder *decoder)
 {
 	GElf_Ehdr header;
 
@@ -42,9 +40,9 @@ struct memory_operand binary_operand(const struct binary *binary, uint64_t addre
 	ZydisDecodedInstruction instruction;
 	ZydisDecoder decoder;
 	const char *bytes = NULL;
-	size_t size = bytes_at(binary, address, &bytes);
+	size_t size = instruction_bytes(binary, address, &bytes);
 
-	if (!size || !start_decoder(binary, &decoder) ||
+	if (!size || !instruction_decoder(binary, &decoder) ||
 	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
 		return (struct memory_operand){ 0 };
 	for (const ZydisDecodedOperand *operand = operands;

@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_SYMBOLS_INTERNAL_H
 #define SKIDLESS_SYMBOLS_INTERNAL_H
 
+#include <Zydis/Zydis.h>
 #include <elfutils/libdwfl.h>
 
 #include "base/memory.h"
@@ -65,6 +66,11 @@ const char *debug_info_name(struct binary *binary, Dwarf_Die *die);
 bool debug_info_type(Dwarf_Die *die, Dwarf_Die *type);
 /* The value of an attribute, or @otherwise. */
 uint64_t debug_info_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
+
+/* The bytes of the file from @address to the end of their segment. Returns how many they are. */
+size_t instruction_bytes(const struct binary *binary, uint64_t address, const char **bytes);
+/* False if the file is not for x86. */
+bool instruction_decoder(const struct binary *binary, ZydisDecoder *decoder);
 
 #define FOR_EACH_CHILD(child, parent) \
 	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))

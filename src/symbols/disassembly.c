@@ -1,0 +1,130 @@
+/* Zydis writes the text; this brings it near to objdump's, which perf shows, and adds names. */
+#include "symbols/disassembly.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbols/internal.h"
+
+#define MAX_TEXT 256
+
+static void format(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
+		   uint64_t address, char *text)
+{
+	static const struct {
+		ZydisFormatterProperty name;
+		ZyanUPointer value;
+	} properties[] = {
+		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE },
+		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
+		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
+	};
+	ZydisFormatter formatter;
+
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
+		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
+	ZydisFormatterFormatInstruction(&formatter, instruction, operands,
+					instruction->operand_count_visible, text, MAX_TEXT, address,
+					NULL);
+}
+
+/* Compilers write "ja" and "sete" where Zydis has "jnbe" and "setz". */
+static const char *usual_mnemonic(struct strings *names, const char *mnemonic)
+{
+	static const char *const stems[] = { "j", "set", "cmov" };
+	static const char *const conditions[][2] = {
+		{ "z", "e" },	{ "nz", "ne" }, { "nb", "ae" },
+		{ "nbe", "a" }, { "nl", "ge" }, { "nle", "g" }
+	};
+
+	for (size_t s = 0; s < ARRAY_SIZE(stems); s++)
+		for (size_t c = 0; c < ARRAY_SIZE(conditions); c++)
+			if (!strncmp(mnemonic, stems[s], strlen(stems[s])) &&
+			    !strcmp(mnemonic + strlen(stems[s]), conditions[c][0]))
+				return strings_format(names, "%s%s", stems[s], conditions[c][1]);
+	return mnemonic;
+}
+
+/* " <name+0x12>", or nothing. */
+static const char *name_of(struct binary *binary, uint64_t address)
+{
+	struct symbol symbol;
+
+	if (!binary_function(binary, address, &symbol) &&
+	    !symbol_table_data(binary, address, &symbol))
+		return "";
+	if (address == symbol.start)
+		return strings_format(binary->names, " <%s>", symbol.name);
+	return strings_format(binary->names, " <%s+0x%" PRIx64 ">", symbol.name,
+			      address - symbol.start);
+}
+
+/* Where an operand that is relative to the instruction points, or NULL. */
+static const char *target_of(struct binary *binary, const ZydisDecodedInstruction *instruction,
+			     const ZydisDecodedOperand *operands, uint64_t address)
+{
+	ZyanU64 target;
+
+	for (unsigned i = 0; i < instruction->operand_count_visible &&
+			     instruction->attributes & ZYDIS_ATTRIB_IS_RELATIVE;
+	     i++)
+		if (ZYAN_SUCCESS(
+			    ZydisCalcAbsoluteAddress(instruction, &operands[i], address, &target)))
+			return strings_format(binary->names, "%" PRIx64 "%s", target,
+					      name_of(binary, target));
+	return NULL;
+}
+
+static const char *text_of(struct binary *binary, const ZydisDecodedInstruction *instruction,
+			   const ZydisDecodedOperand *operands, uint64_t address)
+{
+	const char *target = target_of(binary, instruction, operands, address);
+	const char *mnemonic = ZydisMnemonicGetString(instruction->mnemonic);
+	bool has_operands = instruction->operand_count_visible;
+	bool is_direct = has_operands && operands->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+			 operands->imm.is_relative;
+	char text[MAX_TEXT] = "", *start, *rest;
+
+	format(instruction, operands, address, text);
+	start = strstr(text, mnemonic) ?: text; /* after any prefixes */
+	rest = strchrnul(start, ' ');
+	if (*rest)
+		*rest++ = '\0';
+	mnemonic = strings_format(binary->names, "%.*s%s", (int)(start - text), text,
+				  usual_mnemonic(binary->names, start));
+	if (!*rest)
+		return mnemonic;
+	if (is_direct)
+		return strings_format(binary->names, "%-6s %s", mnemonic, target);
+	return strings_format(binary->names, "%-6s %s%s%s%s", mnemonic,
+			      instruction->meta.branch_type &&
+					      operands->type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+					      *rest != '*'
+				      ? "*"
+				      : "",
+			      rest, target ? "  # " : "", target ?: "");
+}
+
+bool binary_disassemble(struct binary *binary, uint64_t address, struct disassembly *result)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+	const char *bytes = NULL;
+	size_t size = instruction_bytes(binary, address, &bytes);
+
+	if (!size || !instruction_decoder(binary, &decoder))
+		return false;
+	*result = (struct disassembly){ .text = "(bad)", .size = 1 };
+	if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
+		*result = (struct disassembly){
+			.text = text_of(binary, &instruction, operands, address),
+			.size = instruction.length,
+			.is_branch = instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE,
+			.is_conditional = instruction.meta.category == ZYDIS_CATEGORY_COND_BR,
+		};
+	return true;
+}
