@@ -10,7 +10,8 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 
 set(process launch.c maps.c procfs.c relay.c tracee.c)
 set(supervise blocking.c calls.c crews.c data_maps.c family.c interleave.c mailbox.c object.c
-	raw_words.c regions.c signals.c space.c stops.c stream.c stream_words.c thread.c transit.c)
+	raw_words.c regions.c scout.c signals.c space.c stops.c stream.c
+	stream_words.c thread.c transit.c)
 set(translate branch.c cache.c charge.c decode.c emit.c footprint.c log.c meter.c open_calls.c
 	operand.c recover.c runtime_image.S translate.c unit.c)
 foreach(folder process supervise translate)

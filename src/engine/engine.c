@@ -1,4 +1,4 @@
-/* The supervisor's main loop. It has one thread, which sleeps on the doorbell. */
+/* The supervisor's main loop. It sleeps on the doorbell. */
 #include "engine/engine.h"
 
 #include <errno.h>
@@ -41,6 +41,7 @@ static void wait_for_stops(struct loop *loop)
 	pid_t tid;
 	int status;
 
+	scout_flush(supervisor->scout);
 	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
 		stops_handle(supervisor, tid, status);
 	/* Only of our own child: a tracer that asks this takes the news from the real parent. */
@@ -108,6 +109,7 @@ static void tick(struct loop *loop)
 	const struct engine_config *config = supervisor->config;
 	struct thread *thread;
 
+	scout_flush(supervisor->scout);
 	if (supervisor->program_ended)
 		forget_the_vanished(supervisor);
 	FOR_EACH_THREAD(thread, supervisor)
@@ -193,8 +195,11 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	supervisor->relay.program = pid;
 	supervisor->started = clock_now();
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
+	if (supervisor->config->mode == ENGINE_MEMORY && supervisor->config->observer->foreseen)
+		supervisor->scout = scout_new(supervisor->config->observer);
 	thread_new(supervisor, &(struct engine_task){ .pid = pid, .tid = pid }, NULL);
 	supervise(supervisor);
+	scout_free(supervisor->scout);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);

@@ -42,7 +42,7 @@ struct engine_stretch {
 };
 
 /*
- * Callbacks, all made on the thread that called engine_run(). @thread is what started()
+ * Callbacks, all but one made on the thread that called engine_run(). @thread is what started()
  * returned; pointers are valid for the call only. Each thread's calls come in program order.
  */
 struct engine_observer {
@@ -69,6 +69,12 @@ struct engine_observer {
 	 * last turn; mapped() and named() do not wait for theirs.
 	 */
 	bool (*accessed)(void *thread, const struct trace_batch *batch);
+	/*
+	 * Optional, and called on a second thread, for some of the batches of a process that has
+	 * one thread: a look ahead at one that accessed() is to get. The only calls that can be
+	 * made meanwhile are to accessed(), for earlier batches that were foreseen too.
+	 */
+	void (*foreseen)(void *thread, const struct trace_batch *batch);
 	/*
 	 * All but ENGINE_COUNT: the trace has a gap. It holds @events paced events, or
 	 * an unknown number (given as 0) where the thread ran outside the cache.

@@ -1,35 +1,26 @@
 /* Reads a passage: in bulk with vectors, or one access at a time. */
 #include "model/passage.h"
 
-#include <emmintrin.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "model/words.h"
+#include "trace/sum.h"
 
 #define LOAD_SHIFT  (TRACE_TAG_SHIFT + __builtin_ctz(TAG_LOAD))
 #define STORE_SHIFT (TRACE_TAG_SHIFT + __builtin_ctz(TAG_STORE))
 
-#define PATHS_IN_16_BITS (UINT16_MAX / TRACE_MAX_PATH)
-
 static size_t add_paths(const struct trace_step *steps, size_t count, struct trace_counts *counts)
 {
-	__m128i zero = _mm_setzero_si128(), low = zero, high = zero;
-	uint16_t sums[16];
+	struct path_sum sum = { 0 };
 	size_t nr_words = 0;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		__m128i bytes = _mm_loadu_si128((const __m128i *)steps[i].path->counts);
-
-		low = _mm_add_epi16(low, _mm_unpacklo_epi8(bytes, zero));
-		high = _mm_add_epi16(high, _mm_unpackhi_epi8(bytes, zero));
+		path_sum_add(&sum, steps[i].path);
 		nr_words += steps[i].path->nr_words;
 	}
-	_mm_storeu_si128((__m128i *)sums, low);
-	_mm_storeu_si128((__m128i *)sums + 1, high);
-	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
-		counts->of[kind] += sums[kind];
+	path_sum_pay(sum, counts);
 	return nr_words;
 }
 
@@ -38,8 +29,8 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 	size_t nr_words = 0;
 
 	*counts = (struct trace_counts){ 0 };
-	for (size_t done = 0; done < count; done += PATHS_IN_16_BITS)
-		nr_words += add_paths(steps + done, MIN(count - done, PATHS_IN_16_BITS), counts);
+	for (size_t done = 0; done < count; done += PATH_SUM_CAPACITY)
+		nr_words += add_paths(steps + done, MIN(count - done, PATH_SUM_CAPACITY), counts);
 	return nr_words;
 }
 
@@ -66,9 +57,9 @@ FOR_EACH_VECTOR_WIDTH static struct plain_accesses count_tags(const uint64_t *wo
 	return sum;
 }
 
-struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span)
+struct plain_accesses passage_count_plain(const struct passage *passage, const uint64_t *words,
+					  const struct span *span)
 {
-	const uint64_t *words = passage->batch.words;
 	struct plain_accesses sum =
 		count_tags(words + span->from.word, span->to.word - span->from.word);
 	uint32_t previous = UINT32_MAX;

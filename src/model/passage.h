@@ -33,6 +33,10 @@ struct span {
 	size_t nr_outcomes;
 };
 
+struct plain_accesses {
+	uint64_t loads, stores;
+};
+
 struct passage {
 	bool contended; /* an access met a line that another thread had, and one of them wrote it */
 
@@ -44,6 +48,7 @@ struct passage {
 	uint32_t
 		surprises[TRACE_MAX_BATCH + 1]; /* paths that were not foreseen, before each step */
 	struct span whole;
+	struct plain_accesses plain; /* of the whole */
 };
 
 /* The cycles that @count paths wait for their first instructions. */
@@ -58,11 +63,8 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 /* Sums the @count paths after @from. */
 void passage_sum(const struct passage *passage, struct place from, size_t count, struct span *span);
 
-struct plain_accesses {
-	uint64_t loads, stores;
-};
-
-struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span);
+struct plain_accesses passage_count_plain(const struct passage *passage, const uint64_t *words,
+					  const struct span *span);
 /* Moves @place past @nr_words, and returns the cycles that their accesses lose. */
 uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words);
 

@@ -185,6 +185,13 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 	note_retired(user, steps, count);
 }
 
+static void foreseen(void *user, const struct trace_batch *batch)
+{
+	const struct thread *thread = user;
+
+	processor_foresee(thread->seat.processor, batch);
+}
+
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -251,6 +258,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.ended = ended,
 		.executed = executed,
 		.accessed = accessed,
+		.foreseen = foreseen,
 		.skipped = skipped,
 		.resumed = resumed,
 		.stopped = stopped,

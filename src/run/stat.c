@@ -181,6 +181,13 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 		model_execute(thread->cores[i]->model, steps, count);
 }
 
+static void foreseen(void *user, const struct trace_batch *batch)
+{
+	const struct thread *thread = user;
+
+	processor_foresee(thread->seat.processor, batch);
+}
+
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -220,6 +227,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.counted = counted,
 		.executed = executed,
 		.accessed = accessed,
+		.foreseen = foreseen,
 		.skipped = skipped,
 	};
 	struct counting counting = { .options = options,

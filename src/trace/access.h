@@ -48,8 +48,11 @@ struct trace_batch {
 	size_t nr_words;
 	const struct trace_return *returns;
 	size_t nr_returns;
+	const struct trace_counts *counts; /* of all its paths, or NULL */
+	bool is_foreseen;		   /* its reader has had a look at its words already */
 };
 
-#define TRACE_MAX_BATCH 512 /* steps */
+#define TRACE_MAX_BATCH	   512 /* steps */
+#define TRACE_MAX_FORESEEN 256 /* batches */
 
 #endif

@@ -1,5 +1,6 @@
 """The cache model on whole programs: levels that their sizes imply, and cachegrind's misses."""
 
+import os
 import re
 from collections import Counter
 
@@ -55,6 +56,13 @@ class Walks(support.TestCase):
         counts = {self.stat("-e", events, *walk)["cycles"]
                   for events in ("cycles", "cycles,branch-misses", "cache-misses,loads,cycles")}
         self.assertEqual(len(counts), 1, counts)
+
+    def test_counts_are_the_same_with_the_caches_on_a_second_thread(self):
+        walk = ("-d", "-x,", "--", support.program("caches/walks"), "sort", 4096, 100_000)
+        counts = [support.read_counts(support.run(*prefix, SKIDLESS, "stat", *walk).stderr)
+                  for prefix in ((), ("taskset", "-c", min(os.sched_getaffinity(0))))]
+        self.assertGreater(counts[0]["L1-dcache-load-misses"], 100_000)
+        self.assertEqual(*counts)
 
     def test_misses_agree_with_cachegrind(self):
         walk = (support.program("caches/walks"), "sort", 4 << 10, 100_000)

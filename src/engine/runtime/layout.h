@@ -15,7 +15,7 @@
 #define REGIONS_SIZE   0x20000
 #define TABLES_BASE    (REGIONS_BASE - TABLES_SIZE) /* private too */
 #define TABLES_SIZE    0x200000			    /* one huge page */
-#define CONTEXTS_BASE  (CACHE_BASE - 0x100000000)   /* each shared with the supervisor only */
+#define CONTEXTS_BASE  (CACHE_BASE - 0x800000000)   /* each shared with the supervisor only */
 #define CONTEXTS_END   (TABLES_BASE - 0x10000)
 
 #define ENGINE_MEMORY_START CONTEXTS_BASE

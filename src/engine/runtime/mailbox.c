@@ -45,7 +45,8 @@ void mailbox_ask(struct context *context, enum request request)
 	mailbox->sleeping = false;
 	STORE(mailbox->request, request);
 	mailbox_ring(context, true);
-	spin_while(&mailbox->request, request);
+	if (request != REQUEST_DRAIN || !LOAD(context->is_scouted))
+		spin_while(&mailbox->request, request);
 	while (LOAD(mailbox->request)) {
 		STORE_FENCED(mailbox->sleeping, true);
 		system_call(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request);
@@ -55,7 +56,8 @@ void mailbox_ask(struct context *context, enum request request)
 /* An answer comes only when all has been read, which would leave the supervisor idle. */
 void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen)
 {
-	spin_while(consumed, seen);
+	if (!LOAD(context->is_scouted))
+		spin_while(consumed, seen);
 	if (LOAD(*consumed) == seen)
 		mailbox_ask(context, REQUEST_DRAIN);
 }

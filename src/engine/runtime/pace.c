@@ -10,7 +10,7 @@
 
 /* Waking the supervisor is a system call, so it is done only for a batch of work. */
 #define WAKE_STRETCHES 16
-#define WAKE_CHUNKS    3
+#define WAKE_CHUNKS    5 /* that are left */
 #define WAKE_RECORDS   (4 * TRACE_CHUNK)
 
 static uint16_t unread(const struct context *context, const struct pace *pace)
@@ -146,9 +146,9 @@ static void next_word_chunk(struct context *context, uint64_t pc)
 	struct pace *pace = &context->next_pace;
 
 	pace->chunk++;
-	mailbox_ring(context, pace->chunk - LOAD(context->chunks_consumed) >= WAKE_CHUNKS);
-	for (uint32_t seen; pace->chunk - (seen = LOAD(context->chunks_consumed)) >= WORD_CHUNKS;)
-		mailbox_await_reader(context, &context->chunks_consumed, seen);
+	mailbox_ring(context, (int32_t)(LOAD(context->chunk_limit) - pace->chunk) <= WAKE_CHUNKS);
+	for (uint32_t seen; (int32_t)((seen = LOAD(context->chunk_limit)) - pace->chunk) <= 0;)
+		mailbox_await_reader(context, &context->chunk_limit, seen);
 	put(context, pace, RECORD_CHUNK);
 	put_wide(context, pace, pc);
 	pace->words = context->self + word_chunk_offset(pace->chunk);

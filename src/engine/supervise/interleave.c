@@ -94,7 +94,7 @@ static void *keep(uint8_t **room, const void *items, size_t size)
 {
 	void *copy = *room;
 
-	if (items)
+	if (size)
 		memcpy(copy, items, size);
 	*room += size;
 	return copy;
@@ -131,6 +131,7 @@ void lane_add_batch(struct lane *lane, const struct trace_batch *batch, struct c
 	room = (uint8_t *)entry->room;
 	entry->cache = cache_get(cache);
 	entry->rest = *batch;
+	entry->rest.counts = NULL;
 	entry->rest.steps = first = keep(&room, batch->steps, steps);
 	entry->rest.words = keep(&room, batch->words, words);
 	entry->rest.returns = keep(&room, batch->returns, returns);
@@ -225,11 +226,12 @@ static bool play(struct lane *lane, struct lane_entry *entry, uint64_t limit)
 		next++->step -= entry->done;
 	met = lane->crew->observer->accessed(lane->observed, &turn);
 
-	*rest = (struct trace_batch){
-		rest->steps + turn.count,	 rest->count - turn.count,
-		rest->words + turn.nr_words,	 rest->nr_words - turn.nr_words,
-		rest->returns + turn.nr_returns, rest->nr_returns - turn.nr_returns
-	};
+	rest->steps += turn.count;
+	rest->count -= turn.count;
+	rest->words += turn.nr_words;
+	rest->nr_words -= turn.nr_words;
+	rest->returns += turn.nr_returns;
+	rest->nr_returns -= turn.nr_returns;
 	entry->done += turn.count;
 	lane->nr_steps -= turn.count;
 	return met;

@@ -57,11 +57,12 @@ bool mailbox_serve(struct thread *thread)
 		return false;
 	request = LOAD(context->mailbox.request);
 	if (!request || request == REQUEST_DRAIN) {
-		stream_drain(&thread->stream);
+		stream_drain_running(&thread->stream, request);
 		if (request && stream_make_room(&thread->stream))
 			answer(&context->mailbox);
-		return request;
+		return request && !thread->stream.errands.count;
 	}
+	scout_flush(thread->supervisor->scout);
 	if (fulfil(thread, request))
 		answer(&context->mailbox);
 	else

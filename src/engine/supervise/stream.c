@@ -8,18 +8,8 @@
 
 #define NEVER (1ULL << 62) /* a position */
 
-struct batch {
-	size_t count;
-	struct trace_step steps[TRACE_MAX_BATCH];
-};
-
-static void deliver_steps(struct stream *stream, const struct trace_step *steps, size_t count)
-{
-	if (stream->lane)
-		stream_deliver_words(stream, steps, count);
-	else if (count)
-		stream->config->observer->executed(stream->observed, steps, count);
-}
+/* Threads that share memory stay close together, so that they meet where they would natively. */
+#define CHUNKS_IN_COMPANY 8
 
 static const struct trace_path *path_of(const struct stream *stream, uint32_t record)
 {
@@ -32,8 +22,10 @@ static void deliver_step(struct stream *stream, struct trace_step step,
 {
 	if (registers)
 		stream->config->observer->stopped(stream->observed, &step, registers);
+	else if (stream->lane)
+		stream_deliver_words(stream, step);
 	else
-		deliver_steps(stream, &step, 1);
+		stream->config->observer->executed(stream->observed, &step, 1);
 }
 
 static void release_held(struct stream *stream, uint64_t target,
@@ -48,6 +40,7 @@ static void release_held(struct stream *stream, uint64_t target,
 static void skip_to(struct stream *stream, uint64_t position)
 {
 	if (position > stream->position && stream->open) {
+		scout_flush(stream->scout);
 		stream->config->observer->skipped(stream->observed, position - stream->position);
 		stream->after_gap = true;
 	}
@@ -66,17 +59,17 @@ static uint64_t take_wide(struct stream *stream)
 	return low | (uint64_t)take(stream) << 32;
 }
 
-/* Takes records for as long as they are paths and fit in the batch. This is the hot loop. */
-static void take_paths(struct stream *stream, struct batch *batch, uint32_t end)
+/* Delivers records for as long as they are paths and fit in a batch, and returns how many. */
+static size_t take_paths(struct stream *stream, uint32_t end)
 {
 	const struct trace_path *paths = stream->cache->paths.items;
 	const struct trace_path *held = stream->held ? path_of(stream, stream->held) : NULL;
 	const size_t nr_paths = stream->cache->paths.count;
 	const uint32_t *trace = stream->context->trace;
-	struct trace_step *step = batch->steps + batch->count;
+	struct trace_step steps[TRACE_MAX_BATCH], *step = steps;
 	uint32_t at = stream->consumed;
 
-	for (; at != end && step < batch->steps + TRACE_MAX_BATCH - 1; at++) {
+	for (; at != end && step < steps + TRACE_MAX_BATCH - 1; at++) {
 		uint32_t number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH;
 
 		if (number >= nr_paths)
@@ -87,7 +80,9 @@ static void take_paths(struct stream *stream, struct batch *batch, uint32_t end)
 	}
 	stream->consumed = at;
 	stream->held = held ? held - paths + RECORD_FIRST_PATH : 0;
-	batch->count = step - batch->steps;
+	if (step > steps)
+		stream->config->observer->executed(stream->observed, steps, step - steps);
+	return step - steps;
 }
 
 static void take_calls(struct stream *stream)
@@ -170,12 +165,20 @@ static void take_mark(struct stream *stream)
 	}
 }
 
+static uint32_t chunk_limit(const struct stream *stream)
+{
+	if (stream->errands.count)
+		return stream->errands.oldest_chunk + WORD_CHUNKS;
+	return stream->chunk + (stream->is_scouted ? WORD_CHUNKS : CHUNKS_IN_COMPANY);
+}
+
 bool stream_make_room(struct stream *stream)
 {
 	if (stream->lane && lane_is_full(stream->lane))
 		return false;
 	STORE(stream->context->consumed, stream->consumed);
-	STORE(stream->context->chunks_consumed, stream->chunk);
+	STORE(stream->context->chunk_limit, chunk_limit(stream));
+	STORE(stream->context->is_scouted, stream->is_scouted);
 	return true;
 }
 
@@ -183,17 +186,12 @@ static void read_trace(struct stream *stream)
 {
 	struct context *context = stream->context;
 	uint32_t end = stream->consumed + (uint16_t)(LOAD(context->pace.cursor) - stream->consumed);
-	struct batch batch;
 
-	batch.count = 0;
 	while ((int32_t)(end - stream->consumed) > 0) {
-		bool at_mark;
+		size_t count =
+			stream->lane ? stream_take_words(stream, end) : take_paths(stream, end);
 
-		take_paths(stream, &batch, end);
-		at_mark = batch.count < TRACE_MAX_BATCH - 1 && stream->consumed != end;
-		deliver_steps(stream, batch.steps, batch.count);
-		batch.count = 0;
-		if (at_mark)
+		if (count < TRACE_MAX_BATCH - 1 && stream->consumed != end)
 			take_mark(stream);
 		stream_make_room(stream);
 	}
@@ -236,8 +234,33 @@ void stream_drain(struct stream *stream)
 {
 	if (!stream->context || stream->config->mode == ENGINE_COUNT)
 		return;
+	scout_flush(stream->scout);
 	read_trace(stream);
 	extend_plan(stream);
+}
+
+/* A thread that does little between its requests would only be delayed. */
+static bool is_worth_scouting(const struct stream *stream)
+{
+	return stream->scout && lane_is_alone(stream->lane) &&
+	       (stream->errands.count || LOAD(stream->context->pace.chunk) - stream->chunk > 1);
+}
+
+void stream_drain_running(struct stream *stream, bool waits)
+{
+	if (!is_worth_scouting(stream)) {
+		stream_drain(stream);
+		return;
+	}
+	stream->errands.observed = stream->observed;
+	stream->is_scouted = true;
+	read_trace(stream);
+	extend_plan(stream);
+	scout_collect(stream->scout);
+	while (waits && chunk_limit(stream) - stream->chunk < WORD_CHUNKS / 2)
+		scout_await(stream->scout);
+	stream_make_room(stream);
+	stream->is_scouted = false;
 }
 
 /* The first @count of @insns ran, and none of them was a taken branch. */
@@ -340,7 +363,8 @@ void stream_bind(struct stream *stream, struct cache *cache, struct context *con
 {
 	stream->cache = cache;
 	stream->context = context;
-	context->consumed = context->chunks_consumed = stream->consumed = 0;
+	context->consumed = stream->consumed = 0;
+	context->chunk_limit = CHUNKS_IN_COMPANY;
 	stream->hook.stack = 0;
 	begin_chunk(stream, 0);
 	context->pace = (struct pace){ .horizon = stream->position,

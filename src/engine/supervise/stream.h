@@ -3,6 +3,7 @@
 #define SKIDLESS_ENGINE_SUPERVISE_STREAM_H
 
 #include "engine/supervise/interleave.h"
+#include "engine/supervise/scout.h"
 #include "engine/translate/recover.h"
 
 struct stream {
@@ -24,6 +25,9 @@ struct stream {
 	uint32_t chunk;
 	uint64_t *words; /* the next */
 	struct open_hook hook;
+	struct scout *scout; /* or NULL */
+	struct errands errands;
+	bool is_scouted; /* what is being read goes to the scout */
 
 	/* The plan outlives a context, which ends at exec. */
 	struct stretch plan[PLAN_SLOTS];
@@ -39,6 +43,11 @@ void stream_break(struct stream *stream);
 
 /* Delivers what a thread has written so far, and extends its plan. */
 void stream_drain(struct stream *stream);
+/*
+ * The same for a thread that runs on, except that some of it may stay with the scout. If the thread
+ * @waits for room, enough is delivered for that.
+ */
+void stream_drain_running(struct stream *stream, bool waits);
 /* Lets the thread write over what has been read. Returns false, instead, if its lane is full. */
 bool stream_make_room(struct stream *stream);
 /*
@@ -48,7 +57,10 @@ bool stream_make_room(struct stream *stream);
 void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
 		   const struct trace_registers *registers);
 
-/* stream_words.c: gives the lane these @steps, with their words. */
-void stream_deliver_words(struct stream *stream, const struct trace_step *steps, size_t count);
+/* ---- stream_words.c: for a stream that has a lane ---- */
+
+/* Passes on paths from the trace, as far as @end, a mark or a full batch. Returns how many. */
+size_t stream_take_words(struct stream *stream, uint32_t end);
+void stream_deliver_words(struct stream *stream, struct trace_step step);
 
 #endif

@@ -1,33 +1,51 @@
 /* Joins a thread's paths to the words that it wrote for them. */
 #include "engine/supervise/stream.h"
 
+#include <sys/param.h>
+
+#include "trace/sum.h"
+
 #define CHUNK_WORDS (WORD_CHUNK_STRIDE / sizeof(uint64_t))
 
 struct joining {
 	struct stream *stream;
+	const uint64_t *limit; /* only a program that has scribbled on its trace can pass it */
 	struct trace_batch batch;
+	struct trace_step steps[TRACE_MAX_BATCH];
 	struct trace_return returns[TRACE_MAX_BATCH];
 };
 
-/* Passes on the steps before @end, whose words end at @words. */
-static void pass_on(struct joining *joining, const struct trace_step *end, const uint64_t *words)
+/* Passes on the steps before @end, whose words end at @words. @counts may be NULL. */
+static void pass_on(struct joining *joining, const struct trace_step *end, const uint64_t *words,
+		    const struct trace_counts *counts)
 {
 	struct trace_batch *batch = &joining->batch;
+	struct stream *stream = joining->stream;
 
 	batch->count = end - batch->steps;
 	batch->nr_words = words - batch->words;
-	lane_add_batch(joining->stream->lane, batch, joining->stream->cache);
+	batch->counts = counts;
+	if (batch->count && words <= joining->limit) {
+		if (stream->is_scouted)
+			scout_send(stream->scout, &stream->errands, batch, stream->chunk);
+		else
+			lane_add_batch(stream->lane, batch, stream->cache);
+		stream->words = (uint64_t *)words;
+	}
 	*batch = (struct trace_batch){ .steps = end, .words = words, .returns = joining->returns };
 }
 
 static void cook(struct joining *joining, const struct trace_step *step, uint64_t *words)
 {
 	struct stream *stream = joining->stream;
-	struct path_news news = raw_words_cook(words, step->path->nr_words, &stream->hook);
 	struct trace_return *call;
+	struct path_news news;
 
+	if (words + step->path->nr_words > joining->limit)
+		return;
+	news = raw_words_cook(words, step->path->nr_words, &stream->hook);
 	if (news.sync.kind && !lane_is_alone(stream->lane)) {
-		pass_on(joining, step, words);
+		pass_on(joining, step, words, NULL);
 		lane_add_sync(stream->lane, news.sync);
 	}
 	if (!news.returned)
@@ -38,24 +56,66 @@ static void cook(struct joining *joining, const struct trace_step *step, uint64_
 	call->caller = step->target;
 }
 
-void stream_deliver_words(struct stream *stream, const struct trace_step *steps, size_t count)
+/* Returns where to put the steps. */
+static struct trace_step *begin(struct joining *joining, struct stream *stream)
 {
-	const uint64_t *limit =
-		(uint64_t *)((char *)stream->context + word_chunk_offset(stream->chunk)) +
-		CHUNK_WORDS;
-	const struct trace_step *step = steps;
-	uint64_t *words = stream->words;
-	struct joining joining;
+	struct trace_step *steps =
+		stream->is_scouted ? scout_next_steps(stream->scout) : joining->steps;
 
-	joining.stream = stream;
-	joining.batch =
-		(struct trace_batch){ .steps = steps, .words = words, .returns = joining.returns };
-	/* Only a program that has scribbled on its trace can reach the limit. */
-	for (; step < steps + count && words + step->path->nr_words <= limit; step++) {
-		if (step->path->is_raw)
-			cook(&joining, step, words);
-		words += step->path->nr_words;
+	joining->stream = stream;
+	joining->limit = (uint64_t *)((char *)stream->context + word_chunk_offset(stream->chunk)) +
+			 CHUNK_WORDS;
+	joining->batch = (struct trace_batch){ .steps = steps,
+					       .words = stream->words,
+					       .returns = joining->returns };
+	return steps;
+}
+
+/* This is the hot loop. */
+size_t stream_take_words(struct stream *stream, uint32_t end)
+{
+	const struct trace_path *paths = stream->cache->paths.items, *held;
+	const size_t nr_paths = stream->cache->paths.count;
+	const uint32_t *trace = stream->context->trace;
+	struct joining joining;
+	struct trace_step *const steps = begin(&joining, stream), *step = steps;
+	struct trace_counts counts = { 0 };
+	struct path_sum sum = { 0 };
+	uint64_t *words = stream->words;
+	uint32_t at = stream->consumed, number;
+
+	if (!stream->held) {
+		if (trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH >= nr_paths)
+			return 0;
+		stream->held = trace[at++ % TRACE_SLOTS];
 	}
-	pass_on(&joining, step, words);
-	stream->words = words;
+	held = &paths[MIN(stream->held - RECORD_FIRST_PATH, nr_paths - 1)];
+	end = at + MIN(end - at, TRACE_MAX_BATCH - 1);
+	for (; at != end && (number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH) < nr_paths;
+	     at++) {
+		*step = (struct trace_step){ held, paths[number].start };
+		if (__builtin_expect(held->is_raw, 0))
+			cook(&joining, step, words);
+		words += held->nr_words;
+		path_sum_add(&sum, held);
+		held = &paths[number];
+		step++;
+	}
+	stream->consumed = at;
+	stream->held = held - paths + RECORD_FIRST_PATH;
+	path_sum_pay(sum, &counts);
+	pass_on(&joining, step, words, joining.batch.steps == steps ? &counts : NULL);
+	return step - steps;
+}
+
+void stream_deliver_words(struct stream *stream, struct trace_step step)
+{
+	struct joining joining;
+	struct trace_step *steps = begin(&joining, stream);
+	uint64_t *words = stream->words;
+
+	*steps = step;
+	if (step.path->is_raw)
+		cook(&joining, steps, words);
+	pass_on(&joining, steps + 1, words + step.path->nr_words, NULL);
 }

@@ -16,19 +16,28 @@
 #define GUESS_BITS    13
 #define HISTORY_SHIFT 5 /* for each path, so that the history has the last 13 */
 
+/* A passage, and the room for what it points to. */
+struct ledger {
+	_Alignas(64) struct passage passage;
+	VECTOR(struct outcome) outcomes; /* and after them, once more, with equal ones added up */
+};
+
+/* Its two halves may run on different threads. */
 struct processor {
 	struct hierarchy core;
-	struct passage passage;
-	VECTOR(struct outcome) outcomes;
+	VECTOR(struct outcome) outcomes; /* borrowed from a ledger */
 	uint32_t latencies[1 << NR_FACTS];
-
-	/* The outcomes once more, with equal ones added up. */
-	struct outcome tallies[MAX_TALLIES];
+	uint32_t plain_latency;
 	uint16_t tally_of[1 << NR_ACCESS_FACTS]; /* stale unless that tally has those facts */
+	uint64_t nr_foreseen;
 
+	_Alignas(64) unsigned mispredict_penalty;
 	unsigned excuse; /* all ones in its low byte if the last path returned */
 	uint64_t history;
 	uint16_t guesses[1 << GUESS_BITS];
+	uint64_t nr_fulfilled;
+
+	struct ledger present, foreseen[TRACE_MAX_FORESEEN];
 };
 
 /* ---- Accesses ---- */
@@ -66,7 +75,7 @@ static inline unsigned operation_of(unsigned tag)
 static inline struct outcome *draft(struct processor *processor, const struct request *request,
 				    unsigned facts)
 {
-	uint32_t latency = latency_of(processor, facts), plain = processor->passage.plain_latency;
+	uint32_t latency = latency_of(processor, facts), plain = processor->plain_latency;
 	uint32_t stall = (MAX(latency, plain) - plain) * !!(facts & ACCESS_LOAD);
 	struct outcome *outcome = &processor->outcomes.items[processor->outcomes.count];
 
@@ -225,8 +234,10 @@ static void run_words(struct processor *processor, const uint64_t *words, size_t
  * start under a tag; one with another tag belongs to another history, and is let off. So are
  * returns, which a return stack would have got right.
  */
-static void guess_paths(struct processor *processor, const struct trace_step *steps, size_t count)
+static void guess_paths(struct processor *processor, struct passage *passage)
 {
+	const struct trace_step *steps = passage->batch.steps;
+	size_t count = passage->batch.count;
 	static const uint8_t excuses[TRACE_NR_KINDS] = { [TRACE_RETURN] = UINT8_MAX };
 	uint64_t history = processor->history;
 	unsigned excuse = processor->excuse;
@@ -244,7 +255,7 @@ static void guess_paths(struct processor *processor, const struct trace_step *st
 		excuse = excuses[path->taken];
 		*guess = truth;
 		history = (history << HISTORY_SHIFT) + scramble(start);
-		processor->passage.surprises[i + 1] = surprises;
+		passage->surprises[i + 1] = surprises;
 	}
 	processor->history = history;
 	processor->excuse = excuse;
@@ -252,22 +263,32 @@ static void guess_paths(struct processor *processor, const struct trace_step *st
 
 /* ---- The whole ---- */
 
-static size_t tally(struct processor *processor)
+/* Fills in the outcomes and the stall of @whole. */
+static void tally(struct processor *processor, struct span *whole)
 {
-	size_t count = 0;
+	size_t nr_outcomes = processor->outcomes.count, count = 0;
+	struct outcome *outcomes, *tallies;
+	uint64_t stall = 0;
 
-	for (size_t i = 0; i < processor->outcomes.count; i++) {
-		const struct outcome *outcome = &processor->outcomes.items[i];
+	outcomes = processor->outcomes.items =
+		memory_reserve(processor->outcomes.items, &processor->outcomes.capacity,
+			       nr_outcomes + MIN(nr_outcomes, MAX_TALLIES), sizeof(*outcomes));
+	tallies = outcomes + nr_outcomes;
+	for (size_t i = 0; i < nr_outcomes; i++) {
+		const struct outcome *outcome = &outcomes[i];
 		uint16_t *index = &processor->tally_of[outcome->facts];
 
-		if (*index < count && processor->tallies[*index].facts == outcome->facts) {
-			processor->tallies[*index].count += outcome->count;
+		stall += outcome->stall * outcome->count;
+		if (*index < count && tallies[*index].facts == outcome->facts) {
+			tallies[*index].count += outcome->count;
 		} else {
 			*index = count;
-			processor->tallies[count++] = *outcome;
+			tallies[count++] = *outcome;
 		}
 	}
-	return count;
+	whole->stall = stall;
+	whole->outcomes = tallies;
+	whole->nr_outcomes = count;
 }
 
 static bool is_contended(const struct span *span)
@@ -281,23 +302,56 @@ static bool is_contended(const struct span *span)
 	return false;
 }
 
-const struct passage *processor_run(struct processor *processor, const struct trace_batch *batch)
+static void run_accesses(struct processor *processor, const struct trace_batch *batch,
+			 struct ledger *ledger)
 {
-	struct passage *passage = &processor->passage;
+	struct passage *passage = &ledger->passage;
 
 	assert(batch->count <= TRACE_MAX_BATCH);
-	passage->batch = *batch;
+	processor->outcomes.items = ledger->outcomes.items;
+	processor->outcomes.capacity = ledger->outcomes.capacity;
 	run_words(processor, batch->words, batch->nr_words);
-	if (passage->mispredict_penalty)
-		guess_paths(processor, batch->steps, batch->count);
-	passage->outcomes = processor->outcomes.items;
+	tally(processor, &passage->whole);
+	passage->outcomes = ledger->outcomes.items = processor->outcomes.items;
+	ledger->outcomes.capacity = processor->outcomes.capacity;
 	passage->nr_outcomes = processor->outcomes.count;
-	passage_sum(passage, (struct place){ 0 }, batch->count, &passage->whole);
-	assert(passage->whole.to.word == batch->nr_words);
-	passage->whole.outcomes = processor->tallies;
-	passage->whole.nr_outcomes = tally(processor);
+	passage->plain_latency = processor->plain_latency;
+	passage->whole.to = (struct place){ batch->count, batch->nr_words, passage->nr_outcomes };
+	passage->plain = passage_count_plain(passage, batch->words, &passage->whole);
 	passage->contended = is_contended(&passage->whole);
-	return passage;
+}
+
+static void run_paths(struct processor *processor, const struct trace_batch *batch,
+		      struct passage *passage)
+{
+	passage->batch = *batch;
+	passage->mispredict_penalty = processor->mispredict_penalty;
+	if (passage->mispredict_penalty) {
+		guess_paths(processor, passage);
+		passage->whole.stall += passage_penalty(passage, 0, batch->count);
+	}
+	if (batch->counts)
+		passage->whole.counts = *batch->counts;
+	else
+		paths_sum(batch->steps, batch->count, &passage->whole.counts);
+}
+
+void processor_foresee(struct processor *processor, const struct trace_batch *batch)
+{
+	run_accesses(processor, batch,
+		     &processor->foreseen[processor->nr_foreseen++ % TRACE_MAX_FORESEEN]);
+}
+
+const struct passage *processor_run(struct processor *processor, const struct trace_batch *batch)
+{
+	struct ledger *ledger = &processor->present;
+
+	if (batch->is_foreseen)
+		ledger = &processor->foreseen[processor->nr_fulfilled++ % TRACE_MAX_FORESEEN];
+	else
+		run_accesses(processor, batch, ledger);
+	run_paths(processor, batch, &ledger->passage);
+	return &ledger->passage;
 }
 
 struct processor *processor_new(struct memory_system *system, const struct timing *timing)
@@ -307,14 +361,16 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 	hierarchy_init(&processor->core, system);
 	for (unsigned i = 0; i < ARRAY_SIZE(processor->latencies); i++)
 		processor->latencies[i] = work_out_latency(&system->geometry, i << FIRST_FACT);
-	processor->passage.plain_latency = latency_of(processor, ACCESS_L1);
-	processor->passage.mispredict_penalty = timing ? timing->mispredict_penalty : 0;
+	processor->plain_latency = latency_of(processor, ACCESS_L1);
+	processor->mispredict_penalty = timing ? timing->mispredict_penalty : 0;
 	return processor;
 }
 
 void processor_free(struct processor *processor)
 {
 	hierarchy_release(&processor->core);
-	free(processor->outcomes.items);
+	free(processor->present.outcomes.items);
+	for (size_t i = 0; i < MIN(processor->nr_foreseen, TRACE_MAX_FORESEEN); i++)
+		free(processor->foreseen[i].outcomes.items);
 	lazy_free(processor, sizeof(*processor));
 }

@@ -147,8 +147,9 @@ static struct access_reader run(unsigned core, const uint64_t *words, size_t cou
 	make_path(&path, 0x1000, "m");
 	path.path.nr_words = count;
 	return (struct access_reader){
-		.passage = processor_run(processors[core],
-					 &(struct trace_batch){ &step, 1, words, count, NULL, 0 }),
+		.passage =
+			processor_run(processors[core],
+				      &(struct trace_batch){ &step, 1, words, .nr_words = count }),
 		.end = count,
 	};
 }

@@ -86,7 +86,7 @@ static void run(const char *code, const uint64_t *words)
 
 	model_retire(model, processor_run(processor,
 					  &(struct trace_batch){ &step, 1, words,
-								 path.path.nr_words, NULL, 0 }));
+								 .nr_words = path.path.nr_words }));
 }
 
 /* ---- Records ---- */
@@ -181,7 +181,7 @@ static void a_long_stall_loses_no_overflow(void **state)
 	put(0x38d, 0xa0);
 	put(0x38f, 1ULL << 33);
 	model_retire(model, processor_run(processor,
-					  &(struct trace_batch){ steps, 2, &word, 1, NULL, 0 }));
+					  &(struct trace_batch){ steps, 2, &word, .nr_words = 1 }));
 	/* Eight instructions in two cycles, and 305 more for the load. */
 	assert_int_equal(nr_interrupts, 30);
 	assert_int_equal(get(CYCLES), RANGE - 3);
@@ -248,7 +248,7 @@ static const struct passage *run_random_batch(uint64_t *seed)
 {
 	static struct trace_step steps[TRACE_MAX_BATCH];
 	static uint64_t words[TRACE_MAX_BATCH * 8];
-	struct trace_batch batch = { steps, draw(seed, TRACE_MAX_BATCH + 1), words, 0, NULL, 0 };
+	struct trace_batch batch = { steps, draw(seed, TRACE_MAX_BATCH + 1), words, .nr_words = 0 };
 
 	for (size_t i = 0; i < batch.count; i++) {
 		uint64_t which = draw(seed, ARRAY_SIZE(codes));
@@ -381,7 +381,7 @@ static void a_range_is_sampled_line_by_line(void **state)
 	put(0x3f2, 1);
 	sample_on(0, ADAPTIVE | 0x02cd, 100);
 	model_retire(model, processor_run(processor,
-					  &(struct trace_batch){ &step, 1, words, 2, NULL, 0 }));
+					  &(struct trace_batch){ &step, 1, words, .nr_words = 2 }));
 	assert_int_equal(nr_records(64), 2);
 	assert_true(buffer[4] == 0x10000 + 99 * 64 && buffer[12] == 0x10000 + 199 * 64);
 	assert_int_equal(get(0x4c1), RANGE - 100 + 57);
