@@ -52,6 +52,11 @@ static void warn_of_files(const struct resolver *resolver)
 			text_say(
 				"warning: %s has changed since the recording, so it gives no names",
 				file->key.path);
+		if (file->status == BINARY_DOUBTFUL)
+			text_say(
+				"warning: %s seems to have changed since the recording, which has no build ID "
+				"for it, so it gives no names; '--symfs /' trusts it",
+				file->key.path);
 		if (file->status == BINARY_MISSING && file->has_code &&
 		    missing++ < MAX_MISSING_SHOWN)
 			text_say("warning: %s cannot be read, so it gives no names",

@@ -9,6 +9,9 @@
 
 #define PERFDATA_BRANCH_COUNTERS    (1 << 19) /* in a branch filter, since Linux 6.8 */
 #define PERFDATA_MISC_BUILD_ID_SIZE (1 << 15) /* a build ID's record says how long it is */
+#define PERFDATA_MISC_FILTERED	    (1 << 15) /* "lost" samples that a BPF filter dropped */
+
+#define PERFDATA_KERNEL "[kernel.kallsyms]" /* its mapping adds a symbol: "_text" */
 
 struct perfdata_section {
 	uint64_t offset, size;

@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "report/mapped_file.h"
 
 struct site_row {
 	struct {
 		const char *path;
 		struct recorded_build_id build_id;
-		uint64_t offset;
+		uint64_t offset, pid; /* the pid only for anonymous code */
 	} key;
 	struct site site;
 };
@@ -57,43 +58,56 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-/* The kernel gives some anonymous memory the look of a path. */
 bool resolver_is_file(const struct recorded_mapping *mapping)
 {
-	const char *path = mapping->path;
-
-	return path[0] == '/' && path[1] != '/' && !starts_with(path, "/dev/zero") &&
-	       !starts_with(path, "/anon_hugepage");
+	return mapped_kind_of(mapping) == MAPPED_FILE;
 }
 
 static struct resolved_file *open_file(struct resolver *resolver,
 				       const struct recorded_mapping *mapping)
 {
-	const struct recorded_build_id *id = &mapping->build_id;
-	const struct resolved_file wanted = { .key = { mapping->path, *id } };
+	const char *path = mapped_kind_of(mapping) == MAPPED_JIT ? mapped_path(resolver, mapping)
+								 : mapping->path;
+	const struct resolved_file wanted = {
+		.key = { path, mapping->build_id, mapping->build_id.size ? 0 : mapping->inode }
+	};
 	struct resolved_file *file = table_find(&resolver->files, &wanted.key);
 
-	if (file)
-		return file;
-	file = table_get(&resolver->files, &wanted.key);
-	file->status =
-		binary_open(mapping->path, id->bytes, id->size, &resolver->names, &file->binary);
+	if (!file) {
+		file = table_get(&resolver->files, &wanted.key);
+		mapped_file_open(resolver, mapping, file);
+	}
+	file->has_code |= mapping->executable;
 	return file;
 }
 
-static uint64_t file_offset(const struct recorded_mapping *mapping, uint64_t address)
+static bool has_own_addresses(const struct recorded_mapping *mapping)
 {
-	return address - mapping->start + mapping->offset;
+	return mapping->in_kernel || mapped_kind_of(mapping) == MAPPED_JIT;
+}
+
+uint64_t resolver_offset(const struct recorded_mapping *mapping, uint64_t address)
+{
+	if (has_own_addresses(mapping))
+		return address;
+	/* Old kernels give the vdso's address as its offset. */
+	return address - mapping->start +
+	       (mapped_kind_of(mapping) == MAPPED_VDSO ? 0 : mapping->offset);
 }
 
 struct binary *resolver_binary(struct resolver *resolver, const struct recorded_mapping *mapping,
 			       uint64_t *address)
 {
-	struct binary *binary =
-		resolver_is_file(mapping) ? open_file(resolver, mapping)->binary : NULL;
+	const struct resolved_file *file =
+		mapped_kind_of(mapping) == MAPPED_MEMORY ? NULL : open_file(resolver, mapping);
 
-	return binary && binary_address(binary, file_offset(mapping, *address), address) ? binary
-											 : NULL;
+	if (!file || !file->binary)
+		return NULL;
+	if (has_own_addresses(mapping))
+		*address += file->shift;
+	else if (!binary_address(file->binary, resolver_offset(mapping, *address), address))
+		return NULL;
+	return file->binary;
 }
 
 static bool is_system_header(const char *path)
@@ -121,24 +135,21 @@ static const char *find_source(struct resolver *resolver, struct binary *binary,
 		    : NULL;
 }
 
-/* perf adds a symbol to the kernel's name: "[kernel.kallsyms]_text". */
-static const char *library_name(struct strings *names, const char *path)
+const char *resolver_library(struct resolver *resolver, const struct recorded_mapping *mapping)
 {
-	if (*path == '[')
-		return strings_format(names, "%.*s]", (int)strcspn(path, "]"), path);
-	return strings_add(names, basename(path));
+	if (mapped_kind_of(mapping) == MAPPED_JIT)
+		return strings_format(&resolver->names, "[JIT] tid %" PRIu32, mapping->pid);
+	return strings_add(&resolver->names, basename(mapped_path(resolver, mapping)));
 }
 
 static struct site look_up(struct resolver *resolver, const struct recorded_mapping *mapping,
 			   uint64_t address)
 {
-	struct site site = { .library = library_name(&resolver->names, mapping->path) };
-	uint64_t offset = file_offset(mapping, address);
+	struct site site = { .library = resolver_library(resolver, mapping) };
+	uint64_t offset = resolver_offset(mapping, address);
 	struct binary *binary = resolver_binary(resolver, mapping, &address);
 	struct symbol function;
 
-	if (resolver_is_file(mapping))
-		open_file(resolver, mapping)->has_code = true;
 	if (binary) {
 		site.source = find_source(resolver, binary, address);
 		site.operand = binary_operand(binary, address);
@@ -166,8 +177,10 @@ struct site resolver_site(struct resolver *resolver, const struct recorded_sampl
 
 		return (struct site){ .library = unknown, .place = unknown, .label = unknown };
 	}
-	wanted = (struct site_row){ .key = { mapping->path, mapping->build_id,
-					     file_offset(mapping, address) } };
+	wanted = (struct site_row){
+		.key = { mapping->path, mapping->build_id, resolver_offset(mapping, address),
+			 mapped_kind_of(mapping) == MAPPED_JIT ? mapping->pid : 0 }
+	};
 	row = table_get(&resolver->sites, &wanted.key);
 	if (!row->site.label)
 		row->site = look_up(resolver, mapping, address);

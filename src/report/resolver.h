@@ -21,15 +21,17 @@ struct resolved_file {
 	struct {
 		const char *path;
 		struct recorded_build_id build_id;
+		uint64_t inode; /* only without a build ID */
 	} key;
 	enum binary_status status;
 	struct binary *binary;
-	bool has_code; /* a sample's instruction lies in it */
+	uint64_t shift; /* from an address in the recorded kernel to the same place in this one */
+	bool has_code;	/* it was asked about as code, not only as data */
 };
 
 /* An instruction. Its function and source are NULL if they are not known. */
 struct site {
-	const char *library; /* the base name of its mapping */
+	const char *library; /* see resolver_library() */
 	const char *function;
 	/* "file.c:12": of the inlined frames, the innermost that is not in a system header */
 	const char *source;
@@ -45,11 +47,15 @@ void resolver_free(struct resolver *resolver);
 struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,
 			  uint64_t address);
 /*
- * The ELF file of @mapping, or NULL. @address, which may lie past the mapping's end, becomes the
- * file's own.
+ * What names the contents of @mapping, or NULL. @address, which may lie past the mapping's end,
+ * becomes the file's own.
  */
 struct binary *resolver_binary(struct resolver *resolver, const struct recorded_mapping *mapping,
 			       uint64_t *address);
+/* The short name of @mapping, as perf report has it: "libc.so.6", "[vdso]" or "[JIT] tid 12". */
+const char *resolver_library(struct resolver *resolver, const struct recorded_mapping *mapping);
+/* Where @address is in the mapping's file. In the kernel and in anonymous code, it is itself. */
+uint64_t resolver_offset(const struct recorded_mapping *mapping, uint64_t address);
 bool resolver_is_file(const struct recorded_mapping *mapping);
 
 enum memo_kind {

@@ -3,7 +3,7 @@ find_library(IBERTY iberty REQUIRED)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 
 skidless_part(symbols
-	SOURCES binary.c debug_info.c demangle.c frames.c instruction.c spans.c symbol_table.c
+	SOURCES binary.c debug_info.c demangle.c frames.c instruction.c listing.c plt.c spans.c symbol_table.c
 		variable.c
 		disassembly.c
 	USES base

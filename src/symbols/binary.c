@@ -1,16 +1,14 @@
 /* Opening an ELF file, checking that it is the one that ran, and placing its bytes. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "symbols/internal.h"
-
-static const Dwfl_Callbacks callbacks = {
-	.find_debuginfo = dwfl_standard_find_debuginfo,
-	.section_address = dwfl_offline_section_address,
-};
 
 /* Old recordings pad a short ID with zeros, and all cut a long one. */
 static bool is_build(Dwfl_Module *module, const uint8_t *wanted, size_t wanted_size)
@@ -34,20 +32,27 @@ static void read_segments(struct binary *binary)
 			VECTOR_PUSH(&binary->segments, segment);
 }
 
-static enum binary_status load(struct binary *binary, const char *path)
+/* A recording may name any path, and merely opening a device can have effects. */
+int binary_open_regular(const char *path)
 {
 	struct stat status;
-	GElf_Addr bias;
-	int fd;
 
-	/* A recording may name any path, and merely opening a device can have effects. */
 	if (stat(path, &status))
-		return BINARY_MISSING;
-	if (!S_ISREG(status.st_mode))
-		return BINARY_NOT_ELF;
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		return -1;
+	errno = EINVAL;
+	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+}
+
+static enum binary_status load(struct binary *binary, const char *path, int fd)
+{
+	GElf_Addr bias;
+
 	if (fd < 0)
-		return BINARY_MISSING;
+		return errno == EINVAL ? BINARY_NOT_ELF : BINARY_MISSING;
+	binary->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
+					      .section_address = dwfl_offline_section_address,
+					      .debuginfo_path = &binary->debug_path };
+	binary->dwfl = dwfl_begin(&binary->callbacks);
 	binary->module = dwfl_report_elf(binary->dwfl, path, path, fd, 0, true);
 	if (!binary->module) {
 		close(fd);
@@ -59,23 +64,52 @@ static enum binary_status load(struct binary *binary, const char *path)
 	return BINARY_READ;
 }
 
-enum binary_status binary_open(const char *path, const void *build_id, size_t id_size,
-			       struct strings *names, struct binary **binary)
+/* Takes over @fd, which may be the -1 of a call that has just failed. */
+static enum binary_status adopt(const char *path, int fd, const void *build_id, size_t id_size,
+				struct strings *names, struct binary **binary)
 {
 	struct binary *opened = memory_new(1, sizeof(*opened));
-	enum binary_status status;
+	enum binary_status status = load(opened, path, fd);
 
 	/* With it, libdw would send build IDs to a server and wait for downloads. */
 	unsetenv("DEBUGINFOD_URLS");
 	opened->names = names;
-	opened->dwfl = dwfl_begin(&callbacks);
-	status = load(opened, path);
 	if (status == BINARY_READ && !is_build(opened->module, build_id, id_size))
 		status = BINARY_CHANGED;
 	*binary = status == BINARY_READ ? opened : NULL;
 	if (!*binary)
 		binary_close(opened);
 	return status;
+}
+
+enum binary_status binary_open(const char *path, const void *build_id, size_t id_size,
+			       struct strings *names, struct binary **binary)
+{
+	return adopt(path, binary_open_regular(path), build_id, id_size, names, binary);
+}
+
+/* The kernel maps the whole file, which ends with its section headers. */
+enum binary_status binary_open_vdso(const void *build_id, size_t id_size, struct strings *names,
+				    struct binary **binary)
+{
+	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0 && write(fd, image, image->e_shoff + sizeof(Elf64_Shdr) * image->e_shnum) < 0) {
+		close(fd);
+		fd = -1;
+	}
+	return adopt("[vdso]", fd, build_id, id_size, names, binary);
+}
+
+void binary_add_debug_root(struct binary *binary, const char *root)
+{
+	/* libdw takes a relative folder to be beside the binary. */
+	char *absolute = realpath(root, NULL);
+
+	binary->debug_path = (char *)strings_format(
+		binary->names, ":.debug:%s/usr/lib/debug:/usr/lib/debug", absolute ?: "");
+	free(absolute);
 }
 
 void binary_close(struct binary *binary)

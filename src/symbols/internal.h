@@ -40,7 +40,9 @@ struct debug_unit {
 
 struct binary {
 	struct strings *names;
-	Dwfl *dwfl;
+	Dwfl_Callbacks callbacks;
+	char *debug_path; /* where they look; NULL for the usual places */
+	Dwfl *dwfl;	  /* it and the next two are NULL for a mere list of names */
 	Dwfl_Module *module;
 	Elf *elf;
 	VECTOR(GElf_Phdr) segments; /* the loaded ones */
@@ -54,6 +56,11 @@ struct binary {
 	struct spans unit_spans, variables;
 };
 
+/* A descriptor; or -1, with errno EINVAL if it is not a regular file. */
+int binary_open_regular(const char *path);
+
+/* Adds to the function symbols, which are sorted before and not after. */
+void plt_add_symbols(struct binary *binary);
 bool symbol_table_data(struct binary *binary, uint64_t address, struct symbol *symbol);
 
 /* The unit whose code includes @address, with its functions; or NULL. */

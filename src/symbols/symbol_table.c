@@ -58,6 +58,8 @@ static void read_symbols(struct binary *binary)
 	for (int i = 1; i < count; i++)
 		add_symbol(binary, i);
 	VECTOR_SORT(&binary->function_symbols, compare_symbols);
+	plt_add_symbols(binary);
+	VECTOR_SORT(&binary->function_symbols, compare_symbols);
 	VECTOR_SORT(&binary->data_symbols, compare_symbols);
 	binary->has_symbols = true;
 }

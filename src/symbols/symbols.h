@@ -17,7 +17,9 @@ enum binary_status {
 	BINARY_READ,
 	BINARY_MISSING, /* or unreadable */
 	BINARY_NOT_ELF,
-	BINARY_CHANGED, /* its build ID is not the one that was asked for */
+	BINARY_CHANGED,	 /* its build ID is not the one that was asked for */
+	BINARY_DOUBTFUL, /* no build ID was recorded, and it seems to be another file */
+	BINARY_ABSENT,	 /* the recorded kernel, vdso or JIT map is not to be had here */
 };
 
 struct symbol {
@@ -43,7 +45,25 @@ struct binary;
  */
 enum binary_status binary_open(const char *path, const void *build_id, size_t id_size,
 			       struct strings *names, struct binary **binary);
+/* The same for the vdso that this kernel gives to 64-bit programs. */
+enum binary_status binary_open_vdso(const void *build_id, size_t id_size, struct strings *names,
+				    struct binary **binary);
+/* Before any question: its debug file may also be under @root/usr/lib/debug. */
+void binary_add_debug_root(struct binary *binary, const char *root);
 void binary_close(struct binary *binary);
+
+/* The kernel itself, or one of its modules. */
+struct kernel_part {
+	const char *module, *landmark; /* one is NULL; the landmark is a symbol of the kernel */
+	uint64_t address; /* becomes that of the landmark, or of the module's first function */
+};
+
+/* These know only functions, by their addresses in memory. NULL if @path cannot be read. */
+struct binary *binary_open_jit_map(const char *path, struct strings *names);
+struct binary *binary_open_kallsyms(const char *path, struct kernel_part *part,
+				    struct strings *names);
+/* Whether a file of ELF notes, such as /sys/kernel/notes, has that build ID. */
+enum binary_status binary_check_notes(const char *path, const void *build_id, size_t id_size);
 
 /* Where the byte at @offset is loaded. Zeroed data counts as if it followed in the file. */
 bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address);

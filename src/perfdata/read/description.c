@@ -74,6 +74,7 @@ static const char *keep_string(struct description *description, struct cursor *b
 
 void description_add_build_id(struct description *description, uint16_t misc, struct cursor *body)
 {
+	const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct recorded_build_id id;
 	struct build_id_row *row;
 	const char *path;
@@ -83,7 +84,13 @@ void description_add_build_id(struct description *description, uint16_t misc, st
 	id.size = cursor_u32(body) & UINT8_MAX;
 	if (!(misc & PERFDATA_MISC_BUILD_ID_SIZE) || id.size > sizeof(id.bytes))
 		id.size = sizeof(id.bytes);
-	path = strings_add(&description->names, cursor_text(body, body->left));
+	path = cursor_text(body, body->left);
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	/* If perf found a vmlinux, the kernel's ID goes under that file's path. */
+	if (mode == PERF_RECORD_MISC_KERNEL && *path != '[' && strstr(basename(path), "vmlinux"))
+		path = PERFDATA_KERNEL;
+	path = strings_add(&description->names, path);
 	row = table_get(&description->build_ids, &path);
 	row->id = id;
 }

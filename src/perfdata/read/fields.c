@@ -112,10 +112,10 @@ static void read_branches(struct cursor *body, struct recorded_sample *sample)
 		sample->branch_counters = take_words(body, sample->nr_branches).items;
 }
 
-static struct recorded_words take_registers(struct cursor *body, uint64_t mask)
+static struct recorded_words take_registers(struct cursor *body, uint64_t mask, uint64_t *abi)
 {
-	return take_words(body,
-			  cursor_u64(body) == PERF_SAMPLE_REGS_ABI_NONE ? 0 : words_for(mask));
+	*abi = cursor_u64(body);
+	return take_words(body, *abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : words_for(mask));
 }
 
 static struct recorded_bytes take_stack(struct cursor *body)
@@ -141,7 +141,8 @@ static void read_arrays(struct cursor *body, const struct perf_event_attr *attr,
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		read_branches(body, sample);
 	if (type & PERF_SAMPLE_REGS_USER)
-		sample->user_registers = take_registers(body, attr->sample_regs_user);
+		sample->user_registers =
+			take_registers(body, attr->sample_regs_user, &sample->user_abi);
 	if (type & PERF_SAMPLE_STACK_USER)
 		sample->user_stack = take_stack(body);
 }
@@ -161,7 +162,7 @@ static void read_details(struct cursor *body, const struct perf_event_attr *attr
 	sample->data_source = word_if(body, type & PERF_SAMPLE_DATA_SRC);
 	sample->transaction = word_if(body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		sample->registers = take_registers(body, attr->sample_regs_intr);
+		sample->registers = take_registers(body, attr->sample_regs_intr, &sample->abi);
 	sample->physical_address = word_if(body, type & PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = word_if(body, type & PERF_SAMPLE_CGROUP);
 	sample->data_page_size = word_if(body, type & PERF_SAMPLE_DATA_PAGE_SIZE);
@@ -184,6 +185,19 @@ const char *fields_read_sample(const struct description *description,
 	read_arrays(&body, &event->attr, sample);
 	read_details(&body, &event->attr, sample);
 	return body.overrun ? "a sample's fields overrun its record" : NULL;
+}
+
+uint64_t fields_sample_time(const struct description *description,
+			    const struct perf_event_header *record)
+{
+	struct cursor body = cursor_of_record(record);
+	const struct recorded_event *event =
+		description->events.count ? find_event(description, body) : NULL;
+	const uint64_t type = event ? event->attr.sample_type : 0;
+
+	take_words(&body,
+		   words_for(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)));
+	return word_if(&body, type & PERF_SAMPLE_TIME);
 }
 
 bool fields_have_times(const struct description *description)

@@ -8,6 +8,9 @@
 const char *fields_read_sample(const struct description *description,
 			       const struct perf_event_header *record,
 			       struct recorded_sample *sample);
+/* Only its time, or 0. */
+uint64_t fields_sample_time(const struct description *description,
+			    const struct perf_event_header *record);
 struct recorded_reading fields_reading(const struct description *description,
 				       const struct recorded_sample *sample, size_t index);
 

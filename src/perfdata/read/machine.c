@@ -113,6 +113,10 @@ static void read_mapping(struct machine *machine, struct cursor *body, struct ch
 	if (change->type == PERF_RECORD_MMAP2)
 		read_identity(body, change->misc, mapping);
 	mapping->path = keep_name(machine, body);
+	mapping->pid = change->pid;
+	mapping->executable = !(change->misc & PERF_RECORD_MISC_MMAP_DATA);
+	mapping->in_kernel =
+		(change->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
 void machine_note(struct machine *machine, const struct perf_event_header *record,
@@ -171,7 +175,7 @@ struct recorded_space *machine_space(const struct machine *machine, uint32_t pid
 
 const char *machine_thread_name(const struct machine *machine, uint32_t tid, uint64_t moment)
 {
-	return value_at(&machine->threads, tid, moment);
+	return value_at(&machine->threads, tid, moment) ?: tid ? NULL : "swapper";
 }
 
 static struct recorded_space *renew_space(struct machine *machine, const struct change *change,
@@ -183,18 +187,32 @@ static struct recorded_space *renew_space(struct machine *machine, const struct 
 	return space;
 }
 
+static bool is_kernel_proper(const struct recorded_mapping *mapping)
+{
+	return mapping->in_kernel &&
+	       !strncmp(mapping->path, PERFDATA_KERNEL, strlen(PERFDATA_KERNEL));
+}
+
 static void apply_mapping(struct machine *machine, struct change *change)
 {
-	const struct recorded_build_id *id =
-		description_build_id(machine->description, change->mapping.path);
+	struct recorded_mapping *mapping = &change->mapping;
 	struct recorded_space *space = machine_kernel(machine);
+	const struct recorded_build_id *id;
+	const char *path = mapping->path;
 
-	if (id && !change->mapping.build_id.size)
-		change->mapping.build_id = *id;
-	if ((change->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+	if (is_kernel_proper(mapping)) {
+		path = strings_add(&machine->description->names, PERFDATA_KERNEL);
+		/* Old versions of perf start it near 0, over all user memory. */
+		if (mapping->start < mapping->offset && mapping->offset < mapping->end)
+			mapping->start = mapping->offset;
+	}
+	id = description_build_id(machine->description, path);
+	if (id && !mapping->build_id.size)
+		mapping->build_id = *id;
+	if (!mapping->in_kernel)
 		space = machine_space(machine, change->pid, change->moment)
 				?: renew_space(machine, change, NULL);
-	recorded_space_add(space, &change->mapping);
+	recorded_space_add(space, mapping);
 }
 
 static void apply_fork(struct machine *machine, const struct change *change)

@@ -2,12 +2,17 @@
 #include "perfdata/read/recording.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "perfdata/read/fields.h"
 #include "perfdata/read/layout.h"
 #include "perfdata/read/machine.h"
 #include "perfdata/read/records.h"
 #include "perfdata/read/space.h"
+#include "perfdata/read/timeline.h"
+
+/* Of samples that wait for earlier ones. Two rounds of 256 CPUs' default buffers fit twice. */
+#define MAX_WAITING_BYTES (512 << 20)
 
 struct counter {
 	struct {
@@ -22,6 +27,9 @@ struct recording {
 	struct machine *machine;
 	struct records *records;
 	uint64_t serial; /* of the present record */
+	uint64_t lost_records, lost_samples;
+	struct timeline *timeline;
+	bool is_sorted;
 	struct recorded_sample sample;
 	bool (*wants)(void *user, const struct recorded_sample *sample); /* or NULL */
 	void *chooser;
@@ -77,9 +85,11 @@ static bool note(struct recording *recording, const struct perf_event_header *re
 		return true;
 	case PERF_RECORD_LOST:
 		cursor_u64(body); /* the event's ID */
-		__attribute__((fallthrough));
+		recording->lost_records += cursor_u64(body);
+		return false;
 	case PERF_RECORD_LOST_SAMPLES:
-		description->info.lost += cursor_u64(body);
+		if (!(record->misc & PERFDATA_MISC_FILTERED))
+			recording->lost_samples += cursor_u64(body);
 		return false;
 	case PERFDATA_RECORD_ATTR:
 		note_attr(description, body);
@@ -107,13 +117,36 @@ static void survey(struct recording *recording)
 	while ((record = next_record(recording, &position))) {
 		struct cursor body = cursor_of_record(record);
 
-		if (has_room && note(recording, record, &body))
+		if (record->type == PERF_RECORD_SAMPLE)
+			timeline_note(recording->timeline,
+				      fields_sample_time(&recording->description, record));
+		else if (has_room && note(recording, record, &body))
 			has_room = source_afford(&recording->source, position, record->size);
 		if (body.overrun)
 			source_fault(&recording->source, position, "a record's fields overrun it");
 	}
 	description_finish(&recording->description);
 	machine_settle(recording->machine);
+}
+
+/* With PERF_FORMAT_LOST, perf ends by writing each event's total, which repeats the kernel's. */
+static uint64_t count_lost(const struct recording *recording)
+{
+	if (recording->description.events.items[0].attr.read_format & PERF_FORMAT_LOST)
+		return MAX(recording->lost_records, recording->lost_samples);
+	return recording->lost_records + recording->lost_samples;
+}
+
+static bool next_in_file(void *user, struct timed_record *next)
+{
+	struct recording *recording = user;
+
+	do
+		next->record = next_record(recording, &next->position);
+	while (next->record && next->record->type != PERF_RECORD_SAMPLE);
+	if (next->record && recording->is_sorted)
+		next->time = fields_sample_time(&recording->description, next->record);
+	return next->record;
 }
 
 static int load(struct recording *recording, const char *path, struct error *error)
@@ -125,10 +158,15 @@ static int load(struct recording *recording, const char *path, struct error *err
 		return -1;
 	description->info.name = source->name;
 	description->info.size = source->size;
+	description->info.written = source->written;
+	recording->timeline =
+		timeline_new(next_in_file, recording, MIN(source->allowance, MAX_WAITING_BYTES));
 	recording->records = records_new(source, layout_read(source, description));
 	survey(recording);
-	if (description->events.count)
+	if (description->events.count) {
+		description->info.lost = count_lost(recording);
 		return 0;
+	}
 	source_fault(source, source->size, "it describes no event");
 	*error = source->damage;
 	return -1;
@@ -157,6 +195,7 @@ struct recording *recording_open_watched(const char *path, recording_progress *p
 void recording_close(struct recording *recording)
 {
 	table_free(&recording->counters);
+	timeline_free(recording->timeline);
 	records_free(recording->records);
 	machine_free(recording->machine);
 	source_close(&recording->source);
@@ -172,20 +211,18 @@ const struct recording_info *recording_info(const struct recording *recording)
 static const struct recorded_sample *next_sample(struct recording *recording)
 {
 	struct recorded_sample *sample = &recording->sample;
-	const struct perf_event_header *record;
-	uint64_t position;
+	struct timed_record next;
 
-	while ((record = next_record(recording, &position))) {
-		const char *fault;
+	while (recording->is_sorted ? timeline_next(recording->timeline, &next)
+				    : next_in_file(recording, &next)) {
+		const char *fault =
+			fields_read_sample(&recording->description, next.record, sample);
 
-		if (record->type != PERF_RECORD_SAMPLE)
-			continue;
-		fault = fields_read_sample(&recording->description, record, sample);
 		if (fault) {
-			source_fault(&recording->source, position, fault);
+			source_fault(&recording->source, next.position, fault);
 			continue;
 		}
-		sample->position = position;
+		sample->position = next.position;
 		sample->moment = fields_have_times(&recording->description) ? sample->time
 									    : recording->serial;
 		sample->space = machine_space(recording->machine, sample->pid, sample->moment);
@@ -256,6 +293,11 @@ const struct recorded_sample *recording_next_counted(struct recording *recording
 	return next_wanted(recording, next_counted);
 }
 
+void recording_sort_by_time(struct recording *recording)
+{
+	recording->is_sorted = fields_have_times(&recording->description);
+}
+
 void recording_select(struct recording *recording,
 		      bool (*wants)(void *user, const struct recorded_sample *sample), void *user)
 {
@@ -272,9 +314,14 @@ const struct recorded_mapping *recording_mapping(struct recording *recording,
 						 const struct recorded_sample *sample,
 						 uint64_t address)
 {
-	const struct recorded_mapping *mapping =
-		sample->space ? recorded_space_find(sample->space, address, sample->moment) : NULL;
+	const unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const struct recorded_mapping *mapping = NULL;
 
+	/* A guest's addresses mean nothing in the process that runs it. */
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return NULL;
+	if (sample->space)
+		mapping = recorded_space_find(sample->space, address, sample->moment);
 	return mapping
 		       ?: recorded_space_find(machine_kernel(recording->machine), address,
 					      sample->moment);

@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/error.h"
 
@@ -27,6 +28,7 @@ struct recorded_event {
 struct recording_info {
 	const char *name; /* its path, or "standard input" */
 	uint64_t size;
+	struct timespec written; /* when the file was last changed */
 	const struct recorded_event *events;
 	size_t nr_events;
 	const char *hostname, *os_release, *version, *arch, *cpu, *cpuid;
@@ -47,7 +49,8 @@ struct recorded_mapping {
 	const char *path; /* equal paths are the same pointer */
 	struct recorded_build_id build_id;
 	uint64_t inode;
-	bool shared;
+	uint32_t pid; /* of the process that made it */
+	bool shared, executable, in_kernel;
 	uint64_t moment; /* from which it holds */
 };
 
@@ -82,6 +85,7 @@ struct recorded_sample {
 	uint64_t branch_index;
 	const uint64_t *branch_counters;		 /* a word for each branch, or NULL */
 	struct recorded_words user_registers, registers; /* by their bits in the attr's masks */
+	uint64_t user_abi, abi;				 /* of those: PERF_SAMPLE_REGS_ABI_* */
 	struct recorded_bytes user_stack, aux;
 
 	uint64_t weight; /* of a WEIGHT_STRUCT, the first field */
@@ -120,6 +124,8 @@ const struct recorded_sample *recording_next(struct recording *recording);
  * has grown, with that counter's event and with its growth as the period. Profiles want this.
  */
 const struct recorded_sample *recording_next_counted(struct recording *recording);
+/* From the next pass on, both give samples in the order of their times, if records have times. */
+void recording_sort_by_time(struct recording *recording);
 /* From now on both give only the samples that @wants. */
 void recording_select(struct recording *recording,
 		      bool (*wants)(void *user, const struct recorded_sample *sample), void *user);

@@ -78,6 +78,7 @@ static int adopt(struct source *source, FILE *file, struct error *error)
 	if (source->fd < 0 || fstat(source->fd, &status))
 		return cannot_read(source, error);
 	source->size = status.st_size;
+	source->written = status.st_mtim;
 	source->allowance = LEAST_ALLOWANCE + ALLOWANCE_PER_BYTE * source->size;
 	return 0;
 }

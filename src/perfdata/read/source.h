@@ -14,6 +14,7 @@ struct source {
 	const char *name;
 	int fd; /* it can seek */
 	uint64_t size;
+	struct timespec written;
 	uint64_t allowance;	      /* see source_afford() */
 	recording_progress *progress; /* or NULL */
 	void *watcher;
