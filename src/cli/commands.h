@@ -10,6 +10,7 @@ int command_mem_report(int argc, char **argv);
 int command_c2c_report(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_script(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_decode(int argc, char **argv);

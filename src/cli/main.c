@@ -23,6 +23,7 @@ static const struct command {
 	  "sample them to find cache lines that threads fight over" },
 	{ "c2c report", command_c2c_report, "show those lines, and what to pad" },
 	{ "diff", command_diff, "compare two results, and fail on a regression" },
+	{ "script", command_script, "print the samples of a recording, as perf script does" },
 	{ "list", command_list, "show and search the events of a CPU" },
 	{ "plan", command_plan, "show how events fit a CPU's counters, or pack them into groups" },
 	{ "decode", command_decode, "print the records of a raw PEBS buffer" },

@@ -1,0 +1,105 @@
+/* skidless script: the samples of a recording, one by one. */
+#include "cli/script/script.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli/commands.h"
+
+enum {
+	OPTION_NANOSECONDS = INPUT_FIRST_OWN,
+	OPTION_NO_INLINE,
+	OPTION_MAX_STACK,
+};
+
+static int take_option(void *user, int option, const char *value, struct error *error)
+{
+	struct script *script = user;
+
+	if (option == 'F')
+		return field_choice_add(&script->choice, value, error);
+	if (option == OPTION_MAX_STACK)
+		return options_number("--max-stack", value, 1, UINT32_MAX, &script->max_stack,
+				      error);
+	script->hides_chains |= option == 'G';
+	script->hides_inlined |= option == OPTION_NO_INLINE;
+	script->has_nanoseconds |= option == OPTION_NANOSECONDS;
+	return input_take_option(&script->input, option, value, error);
+}
+
+static const struct option names[] = {
+	INPUT_OPTIONS,
+	{ "fields", required_argument, NULL, 'F' },
+	{ "hide-call-graph", no_argument, NULL, 'G' },
+	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK },
+	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+	{ "ns", no_argument, NULL, OPTION_NANOSECONDS },
+	{ 0 },
+};
+
+static const struct command_syntax syntax = {
+	.letters = INPUT_LETTERS "F:G",
+	.names = names,
+	.take = take_option,
+	.usage =
+		"Usage: skidless script [OPTION]...\n"
+		"Print the samples of a recording, ours or perf's, in the order of their times.\n"
+		"\n" INPUT_HELP
+		"  -F, --fields FIELD,...     what to print; +FIELD and -FIELD change the default\n"
+		"                             comm, pid, tid, cpu, misc, time, period, event, ip, sym,\n"
+		"                             symoff, dso, dsoff, srcline, addr, data_src, weight, ins_lat,\n"
+		"                             retire_lat, phys_addr, data_page_size, code_page_size,\n"
+		"                             iregs, uregs, brstack, brstacksym, brstackoff\n"
+		"  -G, --hide-call-graph      print a sample's own address in place of its call chain\n"
+		"      --max-stack N          print at most N addresses of a call chain\n"
+		"      --no-inline            leave inlined functions out of call chains\n"
+		"      --ns                   print times to the nanosecond\n",
+	.examples = "  skidless record -b -- ./prog && skidless script -F ip,sym,brstacksym\n"
+		    "  skidless script -F +srcline,-period --comm worker\n"
+		    "  perf record -o - -- ./prog | skidless script -i - --json\n",
+};
+
+struct recorded_words script_chain(struct script *script, const struct recorded_sample *sample)
+{
+	struct recorded_words chain = { 0 };
+
+	if (sample->callchain.items && !script->hides_chains &&
+	    script->fields[sample->event->index] & FIELD(IP))
+		chain = places_chain(&script->places, sample);
+	chain.count = MIN(chain.count, script->max_stack);
+	return chain;
+}
+
+const struct recorded_sample *script_next(struct script *script)
+{
+	return ferror_unlocked(stdout) ? NULL
+				       : recording_next_counted(script->input.resolver.recording);
+}
+
+static int run(struct input *input, struct error *error)
+{
+	const struct recording_info *info = input_info(input);
+	struct script *script = (struct script *)input;
+
+	if (field_choice_check(&script->choice, info, error))
+		return -1;
+	script->fields = memory_new(info->nr_events, sizeof(*script->fields));
+	for (size_t i = 0; i < info->nr_events; i++)
+		script->fields[i] = field_choice_for(&script->choice, &info->events[i]);
+	places_init(&script->places, &input->resolver);
+	recording_sort_by_time(input->resolver.recording);
+	(input->json ? script_print_json : script_print_lines)(script);
+	places_free(&script->places);
+	free(script->fields);
+	return 0;
+}
+
+int command_script(int argc, char **argv)
+{
+	struct script script = { .input.prints_as_it_reads = true, .max_stack = UINT32_MAX };
+
+	signal(SIGPIPE, SIG_DFL); /* a closed pipe is no error, whatever our parent ignores */
+	return input_run(argc, argv, &syntax, &script.input, run);
+}
