@@ -165,7 +165,7 @@ static void print_table(const struct mem_operation *operation, const struct mem_
 		print_values(row->key, widths, view->nr_keys);
 	}
 	if (count < table->count)
-		printf("%31s(%s more with --sort %s)\n", "",
+		printf("%31s(%s more with mem report --sort %s)\n", "",
 		       text_group_digits(table->count - count).text, key_names[view->keys[0]].name);
 }
 
@@ -193,7 +193,7 @@ static void print_histogram(const struct mem_operation *operation)
 	}
 }
 
-static void print_operation(const struct mem_report *report, enum data_operation kind)
+static void print_operation(const struct mem_report *report, enum data_operation kind, size_t limit)
 {
 	const struct mem_operation *operation = &report->operations[kind];
 	const bool is_default = report->views == default_views;
@@ -207,7 +207,7 @@ static void print_operation(const struct mem_report *report, enum data_operation
 	for (size_t i = 0; i < report->nr_views; i++)
 		if (operation->tables[i].count)
 			print_table(operation, &report->views[i], &operation->tables[i],
-				    is_default ? TOP_ROWS : SIZE_MAX);
+				    is_default ? limit : SIZE_MAX);
 	if (is_default)
 		print_histogram(operation);
 }
@@ -282,14 +282,14 @@ static void print_json(const struct input *input, const struct mem_report *repor
 }
 
 static void print_text(const struct input *input, const struct mem_report *report,
-		       const char *why_empty)
+		       const char *why_empty, size_t limit)
 {
 	input_print_origin(input);
 	if (why_empty)
 		puts(why_empty);
 	for (enum data_operation kind = 0; kind < NR_DATA_OPERATIONS; kind++)
 		if (report->operations[kind].total.samples)
-			print_operation(report, kind);
+			print_operation(report, kind, limit);
 }
 
 static bool has_accesses(const struct mem_report *report)
@@ -310,7 +310,10 @@ static int show(const struct input *input, const struct mem_report *report, stru
 		   !report->operations[DATA_STORE].tables[0].count) {
 		why_empty = "No sample lies in a global variable; try --sort object.";
 	}
-	(input->json ? print_json : print_text)(input, report, why_empty);
+	if (input->json)
+		print_json(input, report, why_empty);
+	else
+		print_text(input, report, why_empty, TOP_ROWS);
 	return 0;
 }
 
@@ -330,15 +333,17 @@ static int run(struct input *input, struct error *error)
 	return result;
 }
 
-bool mem_report_show_if_any(struct input *input)
+bool mem_report_show_if_any(struct input *input, size_t limit)
 {
 	struct mem_report report;
 	bool has_any;
 
 	mem_report_build(&report, &input->resolver, default_views, ARRAY_SIZE(default_views));
 	has_any = has_accesses(&report);
-	if (has_any)
-		(input->json ? print_json : print_text)(input, &report, NULL);
+	if (has_any && input->json)
+		print_json(input, &report, NULL);
+	else if (has_any)
+		print_text(input, &report, NULL, limit);
 	mem_report_free(&report);
 	return has_any;
 }

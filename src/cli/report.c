@@ -213,7 +213,7 @@ static json_t *make_events(const struct report_request *request, const struct pr
 			continue;
 		event = view_event(view.event);
 		for (enum report_view which = REPORT_FUNCTIONS; which < REPORT_SUMMARY; which++)
-			/* A program that reads the default JSON finds functions in every file. */
+			/* The default JSON has functions beside callers too. */
 			if (is_shown(request, which, view.event->event) ||
 			    (which == REPORT_FUNCTIONS && !request->view && request->input.json))
 				json_object_set_new(event, kinds[which].member,
@@ -340,7 +340,8 @@ static int run(struct input *input, struct error *error)
 		return show_summary(input);
 	if (request->view == REPORT_ANNOTATE)
 		return annotate_show(input, request->function, error);
-	if (!request->view && any_event(input, has_data_sources) && mem_report_show_if_any(input))
+	if (!request->view && any_event(input, has_data_sources) &&
+	    mem_report_show_if_any(input, row_limit(request)))
 		return 0;
 	wants = kind->wants;
 	if (!request->view)

@@ -24,6 +24,6 @@ void report_print_folded(const json_t *stacks);
 void report_print_summary(const json_t *summary);
 
 /* Prints what mem report would, unless no sample is a load or a store. Returns whether it did. */
-bool mem_report_show_if_any(struct input *input);
+bool mem_report_show_if_any(struct input *input, size_t limit);
 
 #endif

@@ -67,7 +67,9 @@ static char *format_cell(const struct column *column, const json_t *row)
 	if (json_is_string(value))
 		return text_escape(json_string_value(value), "");
 	if (json_is_null(value))
-		return memory_copy_string(column->style == NAME ? UNKNOWN_NAME : "-");
+		return memory_copy_string(column->style == NAME && strcmp(column->member, "line")
+						  ? UNKNOWN_NAME
+						  : "-");
 	if (column->style == COUNTER) {
 		value = json_array_get(value, column->index);
 		snprintf(text, sizeof(text), "%s%c", digits_of(value, "total").text,
@@ -159,25 +161,32 @@ static bool has_name(const json_t *view, const char *within, enum view_key key)
 /* Names that may be long come last. */
 static const enum view_key column_order[NR_VIEW_KEYS] = {
 	VIEW_COMMAND, VIEW_PROCESS, VIEW_THREAD,   VIEW_LIBRARY,
-	VIEW_LINE,    VIEW_ADDRESS, VIEW_FUNCTION,
+	VIEW_ADDRESS, VIEW_LINE,    VIEW_FUNCTION,
 };
 
-/* The first of the columns of one @end has its title. An address shows its function itself. */
-static void add_end(struct layout *layout, const json_t *view, const char *end)
+/* An address shows its function or library itself, so only a known line adds to it. */
+static bool has_column(const json_t *view, const char *end, enum view_key key)
 {
 	const json_t *names = json_object_get(first_row(view), end);
-	const bool has_address = json_object_get(names, "address");
+
+	if (json_object_get(names, "address") && key < VIEW_COMMAND)
+		return !(VIEW_BY(key) & VIEW_BY_FUNCTION) && has_name(view, end, key);
+	return json_object_get(names, view_key_names[key]);
+}
+
+/* The first of the columns that name the code at one @end has its title. */
+static void add_end(struct layout *layout, const json_t *view, const char *end)
+{
 	const char *title = end;
 
 	for (size_t i = 0; i < NR_VIEW_KEYS; i++) {
 		const enum view_key key = column_order[i];
 
-		if (!json_object_get(names, view_key_names[key]) ||
-		    (has_address && (VIEW_BY(key) & VIEW_BY_FUNCTION ||
-				     (key == VIEW_LINE && !has_name(view, end, key)))))
+		if (!has_column(view, end, key))
 			continue;
 		add_name(layout, key >= VIEW_COMMAND ? view_key_names[key] : title, end, key);
-		title = key >= VIEW_COMMAND ? title : "";
+		if (key < VIEW_COMMAND)
+			title = "";
 	}
 }
 
@@ -249,9 +258,12 @@ static void print_branches(const json_t *view, bool is_modelled)
 
 	add_end(&layout, view, "from");
 	add_end(&layout, view, "to");
-	printf("\nIts branch stacks hold %s taken branches, %s of them mispredicted%s.\n",
-	       digits_of(view, "count").text, digits_of(view, "mispredicted").text,
-	       is_modelled ? " (modelled)" : "");
+	printf("\nIts branch stacks hold %s taken branches", digits_of(view, "count").text);
+	if (json_is_null(json_object_get(view, "mispredicted")))
+		puts(", and do not say which were mispredicted.");
+	else
+		printf(", %s of them mispredicted%s.\n", digits_of(view, "mispredicted").text,
+		       is_modelled ? " (modelled)" : "");
 	print_rows(&layout, view);
 	if (count_of(view, "mispredicted"))
 		puts("\nThe most mispredicted:");

@@ -1,37 +1,23 @@
-/* A table of instructions by file and offset, behind a small cache by mapping and address. */
+/* A table of instructions by file and offset. */
 #include "report/code.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-#include "base/memory.h"
-
-#define SHORTCUT_BITS 14
-
-struct code_shortcut {
-	const struct recorded_mapping *mapping;
-	uint64_t address;
-	uint32_t number_plus_one;
-};
 
 void code_index_init(struct code_index *index, struct resolver *resolver)
 {
-	*index = (struct code_index){
-		.resolver = resolver,
-		.codes = TABLE_OF(struct code),
-		.shortcuts = memory_new(1 << SHORTCUT_BITS, sizeof(*index->shortcuts)),
-	};
+	*index = (struct code_index){ .resolver = resolver, .codes = TABLE_OF(struct code) };
 }
 
 void code_index_free(struct code_index *index)
 {
 	table_free(&index->codes);
-	free(index->shortcuts);
 }
 
-static uint32_t find_or_add(struct code_index *index, const struct recorded_sample *sample,
-			    const struct recorded_mapping *mapping, uint64_t address)
+uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
+		     uint64_t address)
 {
+	const struct recorded_mapping *mapping =
+		recording_mapping(index->resolver->recording, sample, address);
 	struct code wanted = {
 		.key.offset = address,
 		.mapping = mapping,
@@ -52,22 +38,6 @@ static uint32_t find_or_add(struct code_index *index, const struct recorded_samp
 	if (!code->seen.event)
 		*code = wanted;
 	return code - code_at(index, 0);
-}
-
-uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
-		     uint64_t address)
-{
-	const struct recorded_mapping *mapping =
-		recording_mapping(index->resolver->recording, sample, address);
-	struct code_shortcut *shortcut =
-		&index->shortcuts[address * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
-
-	if (shortcut->address != address || shortcut->mapping != mapping ||
-	    !shortcut->number_plus_one)
-		*shortcut =
-			(struct code_shortcut){ mapping, address,
-						find_or_add(index, sample, mapping, address) + 1 };
-	return shortcut->number_plus_one - 1;
 }
 
 /* Enough of the sample in which @code was first seen for the resolver to find it again. */

@@ -37,7 +37,6 @@ struct code {
 struct code_index {
 	struct resolver *resolver;
 	struct table codes;
-	struct code_shortcut *shortcuts;
 };
 
 void code_index_init(struct code_index *index, struct resolver *resolver);

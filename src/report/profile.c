@@ -10,13 +10,38 @@
 #include "perfdata/format.h"
 #include "report/stack.h"
 
+#define SHORTCUT_BITS 14
+#define NO_ROW	      UINT32_MAX
+
+/* All that decides, besides addresses, which row a sample or one of its branches goes to. */
+struct context {
+	struct {
+		const struct recorded_event *event;
+		const struct recorded_space *space;
+		uint64_t mappings;
+		uint32_t pid, thread;
+	} key;
+};
+
+/* An entry of a direct-mapped cache, from addresses straight to a row. Zero is empty. */
+struct shortcut {
+	uint64_t first, second;
+	uint32_t context, row;
+};
+
 struct pass {
 	struct profile *profile;
 	struct stack stack;
+	struct table contexts;
+	bool is_modelled;
+	struct shortcut to_code[1 << SHORTCUT_BITS];
+	struct shortcut to_branches[1 << SHORTCUT_BITS];
+	struct shortcut to_blocks[1 << SHORTCUT_BITS];
 	/* These are of the present sample. */
 	const struct recorded_sample *sample;
 	struct profile_event *event;
 	uint32_t thread;
+	uint32_t context; /* its index + 1 */
 };
 
 bool profile_has_stacks(const struct recorded_event *event)
@@ -38,9 +63,38 @@ bool profile_has_blocks(const struct recorded_event *event)
 	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & ~PERF_SAMPLE_BRANCH_HW_INDEX));
 }
 
+/* What @find would return. It is inline so that the call of @find is a direct one. */
+static inline uint32_t recall(struct pass *pass, struct shortcut *cache, uint64_t first,
+			      uint64_t second, uint32_t (*find)(struct pass *, uint64_t, uint64_t))
+{
+	const uint64_t hash =
+		(first + (second << 20) + ((uint64_t)pass->context << 40)) * 0x9e3779b97f4a7c15;
+	struct shortcut *shortcut = &cache[hash >> (64 - SHORTCUT_BITS)];
+
+	if (shortcut->first != first || shortcut->second != second ||
+	    shortcut->context != pass->context)
+		*shortcut = (struct shortcut){ first, second, pass->context,
+					       find(pass, first, second) };
+	return shortcut->row;
+}
+
+/* The index of the row with @key, which is added if it is new. */
+static uint32_t row_of(struct table *table, const void *key)
+{
+	const char *row = table_get(table, key);
+
+	return (row - (const char *)table->rows) / table->row_size;
+}
+
+static uint32_t find_code(struct pass *pass, uint64_t address, uint64_t none)
+{
+	(void)none;
+	return code_number(&pass->profile->code, pass->sample, address);
+}
+
 static uint32_t number_of(struct pass *pass, uint64_t address)
 {
-	return code_number(&pass->profile->code, pass->sample, address);
+	return recall(pass, pass->to_code, address, 0, find_code);
 }
 
 static uint32_t thread_of(struct profile *profile, const struct recorded_sample *sample)
@@ -52,9 +106,21 @@ static uint32_t thread_of(struct profile *profile, const struct recorded_sample 
 		profile->wants & PROFILE_PROCESSES ? sample->pid : 0,
 		profile->wants & PROFILE_THREADS ? sample->tid : 0,
 	} };
-	const struct profile_thread *row = table_get(&profile->threads, &wanted.key);
 
-	return row - (struct profile_thread *)profile->threads.rows;
+	return row_of(&profile->threads, &wanted.key);
+}
+
+static uint32_t context_of(struct pass *pass, const struct recorded_sample *sample)
+{
+	const struct context wanted = { {
+		sample->event,
+		sample->space,
+		recording_mappings_seen(pass->profile->code.resolver->recording, sample),
+		sample->pid,
+		pass->thread,
+	} };
+
+	return row_of(&pass->contexts, &wanted.key) + 1;
 }
 
 static void add_hit(struct pass *pass, struct profile_weight weight)
@@ -86,14 +152,24 @@ static void add_stack(struct pass *pass, struct profile_weight weight)
 	}
 }
 
+static uint32_t find_branch(struct pass *pass, uint64_t from, uint64_t to)
+{
+	const uint32_t source = number_of(pass, from), target = number_of(pass, to);
+	const struct profile_branch wanted = { .key = { source, target, pass->thread } };
+
+	return from || to ? row_of(&pass->event->branches, &wanted.key) : NO_ROW; /* unused */
+}
+
 static void add_branch(struct pass *pass, const struct perf_branch_entry *entry)
 {
-	const uint32_t from = number_of(pass, entry->from), to = number_of(pass, entry->to);
-	const struct profile_branch wanted = { .key = { from, to, pass->thread } };
-	struct profile_branch *branch = table_get(&pass->event->branches, &wanted.key);
+	const uint32_t row = recall(pass, pass->to_branches, entry->from, entry->to, find_branch);
+	struct profile_branch *branches = pass->event->branches.rows;
 
-	branch->count++;
-	branch->mispredicted += entry->mispred;
+	if (row == NO_ROW)
+		return;
+	branches[row].count++;
+	branches[row].mispredicted += entry->mispred;
+	pass->event->has_predictions |= entry->mispred | entry->predicted;
 }
 
 static void add_counters(const struct pass *pass, struct profile_block *block, uint64_t word)
@@ -116,20 +192,29 @@ static bool is_straight(const struct code *start, const struct code *end)
 	       end->key.offset - start->key.offset < PROFILE_MAX_BLOCK_SIZE;
 }
 
+static uint32_t find_block(struct pass *pass, uint64_t from, uint64_t to)
+{
+	const uint32_t start = number_of(pass, from), end = number_of(pass, to);
+	const struct profile_block wanted = { .key = { start, end } };
+	const struct code_index *code = &pass->profile->code;
+
+	if (!from || !is_straight(code_at(code, start), code_at(code, end)))
+		return NO_ROW;
+	return row_of(&pass->event->blocks, &wanted.key);
+}
+
 /* An entry's cycles and counters cover the way to it from the entry before. */
 static void add_block(struct pass *pass, size_t index)
 {
 	const struct perf_branch_entry *entry = &pass->sample->branches[index];
-	const uint32_t start = number_of(pass, entry[1].to), end = number_of(pass, entry->from);
-	const struct profile_block wanted = { .key = { start, end } };
-	const struct code_index *code = &pass->profile->code;
+	const uint32_t row = recall(pass, pass->to_blocks, entry[1].to, entry->from, find_block);
 	struct profile_block *block;
 
-	if (!entry[1].to || !is_straight(code_at(code, start), code_at(code, end)))
+	if (row == NO_ROW)
 		return;
-	block = table_get(&pass->event->blocks, &wanted.key);
+	block = (struct profile_block *)pass->event->blocks.rows + row;
 	block->count++;
-	block->timed += entry->cycles != 0;
+	block->timed += entry->cycles || pass->is_modelled; /* silicon writes 0 for "not known" */
 	block->cycles += entry->cycles;
 	if (pass->sample->branch_counters)
 		add_counters(pass, block, pass->sample->branch_counters[index]);
@@ -143,13 +228,13 @@ static void add_sample(struct pass *pass, const struct recorded_sample *sample)
 	pass->sample = sample;
 	pass->event = &pass->profile->events[sample->event->index];
 	pass->thread = thread_of(pass->profile, sample);
+	pass->context = context_of(pass, sample);
 	add_hit(pass, weight);
 	if (wants & PROFILE_STACKS)
 		add_stack(pass, weight);
 	if (wants & PROFILE_BRANCHES && profile_has_branches(sample->event))
 		for (size_t i = 0; i < sample->nr_branches; i++)
-			if (sample->branches[i].from || sample->branches[i].to) /* else unused */
-				add_branch(pass, &sample->branches[i]);
+			add_branch(pass, &sample->branches[i]);
 	if (wants & PROFILE_BLOCKS && profile_has_blocks(sample->event))
 		for (size_t i = 0; i + 1 < sample->nr_branches; i++)
 			add_block(pass, i);
@@ -214,7 +299,7 @@ static void init_event(struct profile_event *event, const struct recording *reco
 void profile_build(struct profile *profile, struct resolver *resolver, unsigned wants)
 {
 	const size_t nr_events = recording_info(resolver->recording)->nr_events;
-	struct pass pass = { .profile = profile };
+	struct pass *pass = memory_new(1, sizeof(*pass));
 	const struct recorded_sample *sample;
 
 	*profile = (struct profile){ .wants = wants,
@@ -224,9 +309,14 @@ void profile_build(struct profile *profile, struct resolver *resolver, unsigned 
 	code_index_init(&profile->code, resolver);
 	for (size_t i = 0; i < nr_events; i++)
 		init_event(&profile->events[i], resolver->recording, i);
+	pass->profile = profile;
+	pass->is_modelled = recording_info(resolver->recording)->modelled;
+	pass->contexts = TABLE_OF(struct context);
 	while ((sample = recording_next_counted(resolver->recording)))
-		add_sample(&pass, sample);
-	free(pass.stack.items);
+		add_sample(pass, sample);
+	table_free(&pass->contexts);
+	free(pass->stack.items);
+	free(pass);
 }
 
 void profile_free(struct profile *profile)

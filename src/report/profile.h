@@ -82,6 +82,7 @@ struct profile_event {
 	struct table blocks;   /* of struct profile_block */
 	size_t counted[PROFILE_MAX_COUNTERS]; /* the event of each branch counter */
 	size_t nr_counters;
+	bool has_predictions; /* a branch said whether it was predicted */
 };
 
 struct profile {

@@ -85,6 +85,11 @@ static void add_edge(struct edges *edges, const struct profile_branch *branch)
 	edges->mispredicted += branch->mispredicted;
 }
 
+static json_t *mispredicted_to_json(const struct view *view, uint64_t count)
+{
+	return view->event->has_predictions ? text_count_to_json(count) : json_null();
+}
+
 /* The first @count of them, as far as the limit allows. */
 static json_t *edges_to_json(const struct edges *edges, size_t count)
 {
@@ -99,7 +104,7 @@ static json_t *edges_to_json(const struct edges *edges, size_t count)
 				  end_to_json(edges->view, edges->to_keys, &edge->key.to), "share",
 				  view_share(edge->count, edges->count), "count",
 				  text_count_to_json(edge->count), "mispredicted",
-				  text_count_to_json(edge->mispredicted)));
+				  mispredicted_to_json(edges->view, edge->mispredicted)));
 	return rows;
 }
 
@@ -118,7 +123,7 @@ json_t *view_branches(const struct view *view, unsigned from_keys, unsigned to_k
 					  ((struct edge *)edges.table.rows)[i].mispredicted);
 	json_object_update_new(
 		json, json_pack("{so so so so}", "count", text_count_to_json(edges.count),
-				"mispredicted", text_count_to_json(edges.mispredicted),
+				"mispredicted", mispredicted_to_json(view, edges.mispredicted),
 				"total_mispredicted_rows", text_count_to_json(nr_mispredicted),
 				"most_mispredicted", edges_to_json(&edges, nr_mispredicted)));
 	table_free(&edges.table);
@@ -152,15 +157,16 @@ static json_t *counters_to_json(const struct view *view, const struct profile_bl
 static json_t *block_to_json(const struct view *view, const struct profile_block *block,
 			     const struct profile_block *all)
 {
+	const bool is_timed = all->cycles && block->timed;
+
 	return json_pack("{so so so so so so so}", "start",
 			 code_to_json(view, VIEW_BY_ADDRESS, block->key.start), "end",
 			 code_to_json(view, VIEW_BY_ADDRESS, block->key.end), "share",
 			 all->cycles ? view_share(block->cycles, all->cycles)
 				     : view_share(block->count, all->count),
 			 "count", text_count_to_json(block->count), "cycles",
-			 block->timed ? text_count_to_json(block->cycles) : json_null(),
-			 "mean_cycles",
-			 block->timed ? view_share(block->cycles, block->timed) : json_null(),
+			 is_timed ? text_count_to_json(block->cycles) : json_null(), "mean_cycles",
+			 is_timed ? view_share(block->cycles, block->timed) : json_null(),
 			 "counters", counters_to_json(view, block));
 }
 

@@ -327,6 +327,13 @@ const struct recorded_mapping *recording_mapping(struct recording *recording,
 					      sample->moment);
 }
 
+uint64_t recording_mappings_seen(const struct recording *recording,
+				 const struct recorded_sample *sample)
+{
+	return recorded_space_known(machine_kernel(recording->machine), sample->moment) +
+	       (sample->space ? recorded_space_known(sample->space, sample->moment) : 0);
+}
+
 const char *recording_thread_name(const struct recording *recording,
 				  const struct recorded_sample *sample)
 {

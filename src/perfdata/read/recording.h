@@ -136,6 +136,9 @@ const char *recording_damage(const struct recording *recording);
 const struct recorded_mapping *recording_mapping(struct recording *recording,
 						 const struct recorded_sample *sample,
 						 uint64_t address);
+/* How many mappings have been made so far. Samples with the same space and count see the same. */
+uint64_t recording_mappings_seen(const struct recording *recording,
+				 const struct recorded_sample *sample);
 /* The name that the sample's thread had at its time, or NULL. */
 const char *recording_thread_name(const struct recording *recording,
 				  const struct recorded_sample *sample);

@@ -113,12 +113,17 @@ static void build_tree(struct recorded_space *space)
 	VECTOR_SORT(&space->covers, compare_covers);
 }
 
+size_t recorded_space_known(const struct recorded_space *space, uint64_t moment)
+{
+	return PARTITION_POINT(i, space->mappings.count,
+			       space->mappings.items[i]->moment <= moment);
+}
+
 /* Among the space's own mappings. */
 static struct answer search(struct recorded_space *space, uint64_t address, uint64_t moment)
 {
 	const struct recorded_mapping **mappings = space->mappings.items;
-	const size_t known =
-		PARTITION_POINT(i, space->mappings.count, mappings[i]->moment <= moment);
+	const size_t known = recorded_space_known(space, moment);
 	struct answer answer = { .end = UINT64_MAX, .until = UINT64_MAX };
 	size_t piece, newest = 0;
 

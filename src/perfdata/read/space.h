@@ -12,5 +12,7 @@ void recorded_space_free(struct recorded_space *space);
 void recorded_space_add(struct recorded_space *space, const struct recorded_mapping *mapping);
 const struct recorded_mapping *recorded_space_find(struct recorded_space *space, uint64_t address,
 						   uint64_t moment);
+/* How many of its own mappings had been made by @moment. */
+size_t recorded_space_known(const struct recorded_space *space, uint64_t moment);
 
 #endif
