@@ -41,7 +41,7 @@ function(skidless_part name)
 	target_link_libraries(skidless_${name} PUBLIC skidless_options ${PART_USES} ${PART_LIBRARIES})
 endfunction()
 
-foreach(part base arch driver model events plan engine perfdata symbols report run cli)
+foreach(part base arch driver model events plan engine perfdata symbols report report/html run cli)
 	add_subdirectory(src/${part})
 endforeach()
 

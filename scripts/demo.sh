@@ -14,14 +14,9 @@ show() {
 	"$@"
 }
 
-first_rows() {
-	awk 'NF && !/^#/ && ++rows <= 12 { sub(/ +$/, ""); print }'
-}
-
 show skidless stat -- "${compile[@]}"
-show skidless record -b -- "${compile[@]}"
-printf '\nThe hottest functions:' >&2
-show perf report --stdio --no-branch-stack --sort comm,dso,symbol | first_rows
-printf '\nThe hottest branches, from one function to another or within one:' >&2
-show perf report --stdio --branch-stack --sort symbol_from,symbol_to | first_rows
-printf '\nThe recording is %s\n' "$PWD/perf.data"
+show skidless record -b -o branches.data -- "${compile[@]}"
+show skidless report -i branches.data --limit 8
+show skidless record -g -- "${compile[@]}"
+show skidless report --html report.html
+printf '\nFor the flame graph, open %s\n' "$PWD/report.html"

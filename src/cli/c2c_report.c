@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/report.h"
 #include "cli/text.h"
 #include "report/sharing.h"
 
@@ -204,10 +205,10 @@ static json_t *line_to_json(const struct sharing_line *line)
 	return json;
 }
 
-static void print_json(struct c2c_request *request, const struct sharing_report *report,
-		       const char *why_empty)
+static json_t *report_to_json(const struct input *input, const struct sharing_report *report,
+			      const char *why_empty)
 {
-	json_t *json = input_origin_to_json(&request->input), *lines = json_array();
+	json_t *json = input_origin_to_json(input), *lines = json_array();
 
 	for (size_t i = 0; i < report->nr_shown; i++)
 		json_array_append_new(lines,
@@ -220,7 +221,7 @@ static void print_json(struct c2c_request *request, const struct sharing_report 
 				input_count_to_json(report->hitm[DATA_STORE]), "threads",
 				input_count_to_json(report->nr_threads), "why_empty",
 				input_text_to_json(why_empty), "lines", lines));
-	text_print_json(stdout, json);
+	return json;
 }
 
 static int show(struct c2c_request *request, const struct sharing_report *report,
@@ -234,7 +235,10 @@ static int show(struct c2c_request *request, const struct sharing_report *report
 		if (!why_empty)
 			return -1;
 	}
-	(request->input.json ? print_json : print_text)(request, report, why_empty);
+	if (request->input.json)
+		text_print_json(stdout, report_to_json(&request->input, report, why_empty));
+	else
+		print_text(request, report, why_empty);
 	return 0;
 }
 
@@ -248,6 +252,17 @@ static int run(struct input *input, struct error *error)
 	result = show(request, &report, error);
 	sharing_report_free(&report);
 	return result;
+}
+
+json_t *c2c_report_json(struct input *input)
+{
+	struct sharing_report report;
+	json_t *json;
+
+	sharing_report_build(&report, &input->resolver, false);
+	json = report_to_json(input, &report, report.nr_shown ? NULL : explain_no_lines(&report));
+	sharing_report_free(&report);
+	return json;
 }
 
 int command_c2c_report(int argc, char **argv)

@@ -117,8 +117,7 @@ static void print_group(const char *title, json_t *group)
 	const char *name;
 	json_t *value;
 
-	json_object_foreach(group, name, value)
-	{
+	json_object_foreach(group, name, value) {
 		if (count++ % FIELDS_PER_LINE == 0)
 			printf("\n  %-9s", title);
 		print_field(name, value);
@@ -131,8 +130,7 @@ static void print_text(uint64_t number, json_t *record)
 	json_t *value;
 
 	printf("record %" PRIu64 ":", number);
-	json_object_foreach(record, name, value)
-	{
+	json_object_foreach(record, name, value) {
 		for (size_t i = 0; i < json_array_size(value); i++)
 			print_group(name, json_array_get(value, i));
 		if (json_is_object(value))

@@ -270,15 +270,21 @@ static json_t *operation_to_json(const struct mem_report *report, enum data_oper
 	return object;
 }
 
-static void print_json(const struct input *input, const struct mem_report *report,
-		       const char *why_empty)
+static json_t *report_to_json(const struct input *input, const struct mem_report *report,
+			      const char *why_empty)
 {
 	json_t *json = input_origin_to_json(input);
 
 	json_object_set_new(json, "why_empty", input_text_to_json(why_empty));
 	for (enum data_operation kind = 0; kind < NR_DATA_OPERATIONS; kind++)
 		json_object_set_new(json, operation_names[kind], operation_to_json(report, kind));
-	text_print_json(stdout, json);
+	return json;
+}
+
+static void print_json(const struct input *input, const struct mem_report *report,
+		       const char *why_empty)
+{
+	text_print_json(stdout, report_to_json(input, report, why_empty));
 }
 
 static void print_text(const struct input *input, const struct mem_report *report,
@@ -346,6 +352,17 @@ bool mem_report_show_if_any(struct input *input, size_t limit)
 		print_text(input, &report, NULL, limit);
 	mem_report_free(&report);
 	return has_any;
+}
+
+json_t *mem_report_json(struct input *input)
+{
+	struct mem_report report;
+	json_t *json;
+
+	mem_report_build(&report, &input->resolver, default_views, ARRAY_SIZE(default_views));
+	json = report_to_json(input, &report, NULL);
+	mem_report_free(&report);
+	return json;
 }
 
 int command_mem_report(int argc, char **argv)

@@ -18,6 +18,7 @@ enum report_view {
 	REPORT_FOLDED,
 	REPORT_SUMMARY,
 	REPORT_ANNOTATE,
+	REPORT_HTML,
 	NR_REPORT_VIEWS,
 };
 
@@ -34,6 +35,7 @@ struct report_request {
 	enum report_view view;
 	struct report_sort sort;
 	const char *function; /* of --callers or --annotate, or NULL */
+	const char *page;     /* the path of --html */
 	uint64_t limit;	      /* or 0 */
 };
 
@@ -54,6 +56,7 @@ static const struct view_kind {
 	[REPORT_FOLDED] = { "--folded", "stacks", PROFILE_STACKS | PROFILE_COMMANDS },
 	[REPORT_SUMMARY] = { "--summary" },
 	[REPORT_ANNOTATE] = { "--annotate" },
+	[REPORT_HTML] = { "--html" },
 };
 
 /* For options in any order: only branches and functions have keys, and only branches have ends. */
@@ -88,8 +91,13 @@ static int take_option(void *user, int option, const char *value, struct error *
 	switch (option) {
 	case 'b':
 		return choose_view(request, REPORT_BRANCHES, error);
-	case OPTION_VIEW ... OPTION_VIEW + NR_REPORT_VIEWS - 1:
+	case OPTION_VIEW ... OPTION_VIEW + REPORT_SUMMARY:
 		return choose_view(request, option - OPTION_VIEW, error);
+	case OPTION_VIEW + REPORT_HTML:
+		request->page = value;
+		if (!*value)
+			return error_set(error, "--html needs the name of a file");
+		return choose_view(request, REPORT_HTML, error);
 	case OPTION_CALLERS_OF:
 		request->function = value;
 		return choose_view(request, REPORT_CALLERS, error);
@@ -123,6 +131,7 @@ static const struct option names[] = {
 	{ "folded", no_argument, NULL, OPTION_VIEW + REPORT_FOLDED },
 	{ "summary", no_argument, NULL, OPTION_VIEW + REPORT_SUMMARY },
 	{ "annotate", required_argument, NULL, OPTION_ANNOTATE },
+	{ "html", required_argument, NULL, OPTION_VIEW + REPORT_HTML },
 	{ "limit", required_argument, NULL, OPTION_LIMIT },
 	{ "all", no_argument, NULL, OPTION_ALL },
 	{ "show-nr-samples", no_argument, NULL, 'n' },
@@ -149,6 +158,7 @@ static const struct command_syntax syntax = {
 		"      --annotate FUNCTION    its source and instructions, with samples and branches\n"
 		"      --folded               a line for each call stack, for flame graphs\n"
 		"      --summary              totals over the whole file\n"
+		"      --html FILE            write all views as one web page, with the sampled source\n"
 		"      --limit N, --all       how many rows to show; JSON and --folded have all by default\n" INPUT_HELP,
 	.examples = "  skidless record -g -- ./prog && skidless report\n"
 		    "  skidless report --sort srcline --limit 10\n"
@@ -336,6 +346,10 @@ static int run(struct input *input, struct error *error)
 	kind = &kinds[request->view];
 	if (kind->applies && !any_event(input, kind->applies))
 		return error_set(error, "%s has no %s", input_info(input)->name, kind->lack);
+	if (request->page && (input->json || request->limit))
+		return error_set(error, "--html does not go with --json, --limit or --all");
+	if (request->page)
+		return report_html(input, request->page, error);
 	if (request->view == REPORT_SUMMARY)
 		return show_summary(input);
 	if (request->view == REPORT_ANNOTATE)

@@ -25,5 +25,11 @@ void report_print_summary(const json_t *summary);
 
 /* Prints what mem report would, unless no sample is a load or a store. Returns whether it did. */
 bool mem_report_show_if_any(struct input *input, size_t limit);
+/* What mem report --json and c2c report --json would print, as new objects. */
+json_t *mem_report_json(struct input *input);
+json_t *c2c_report_json(struct input *input);
+
+/* Writes the page of all views to @path. Returns 0 or -1. */
+int report_html(struct input *input, const char *path, struct error *error);
 
 #endif

@@ -1,0 +1,10 @@
+# The scripts become one, in this order. types.js is only for tsc.
+set(scripts dom.js table.js listings.js flame.js source.js memory.js sharing.js main.js)
+
+skidless_part(html SOURCES flame.c heat.c page.c page_text.S USES base report)
+
+string(JOIN "," script_list ${scripts})
+set(embedded page.html page.css ${scripts})
+list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_source_files_properties(page_text.S PROPERTIES OBJECT_DEPENDS "${embedded}"
+	COMPILE_OPTIONS "-DPAGE_SCRIPTS=${script_list};-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}")
