@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Profiles the C compiler at work on one of our files. Its argument is the build folder.
+# Profiles the C compiler at work on one of our files, then skidless itself.
+# Its argument is the build folder.
 set -euo pipefail
 
 sources=$(dirname "$(readlink -f "$0")")/../src
@@ -17,6 +18,8 @@ show() {
 show skidless stat -- "${compile[@]}"
 show skidless record -b -o branches.data -- "${compile[@]}"
 show skidless report -i branches.data --limit 8
-show skidless record -g -- "${compile[@]}"
+# The compiler is stripped. Our own program has names and source for the page to show.
+printf '\nNow skidless profiles that report.' >&2
+show skidless record -g -- skidless report -i branches.data >/dev/null
 show skidless report --html report.html
-printf '\nFor the flame graph, open %s\n' "$PWD/report.html"
+printf '\nFor the flame graph and the source with its heat, open %s\n' "$PWD/report.html"

@@ -43,18 +43,13 @@ static void read_lines(struct table *lines, struct strings *names, const char *n
 	free(text);
 }
 
-static const char *under_root(struct resolver *resolver, const char *path)
-{
-	return strings_format(&resolver->names, "%s%s%s", resolver->root ?: "",
-			      resolver->root && *path != '/' ? "/" : "", path);
-}
-
 static bool is_newer(const struct stat *source, struct resolver *resolver, struct binary *binary)
 {
 	struct stat built;
 
 	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files)
-		if (file->binary == binary && !stat(under_root(resolver, file->key.path), &built))
+		if (file->binary == binary &&
+		    !stat(resolver_rooted(resolver, file->key.path), &built))
 			return source->st_mtime > built.st_mtime;
 	return false;
 }
@@ -63,13 +58,11 @@ static bool is_newer(const struct stat *source, struct resolver *resolver, struc
 static const char *read_source(struct table *lines, struct resolver *resolver,
 			       struct binary *binary, const char *name)
 {
-	const char *path = under_root(resolver, name);
+	const char *path = resolver_source_path(resolver, name);
 	struct strings *names = &resolver->names;
 	struct stat status;
 	FILE *file = NULL;
 
-	if (stat(path, &status))
-		path = name;
 	if (!stat(path, &status)) {
 		/* Debug information may name any path, a device or a pipe too. */
 		if (!S_ISREG(status.st_mode) || status.st_size > (off_t)MAX_MEBIBYTES << 20)

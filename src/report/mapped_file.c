@@ -40,9 +40,18 @@ const char *mapped_path(struct resolver *resolver, const struct recorded_mapping
 	return strings_add(&resolver->names, mapping->path);
 }
 
-static const char *rooted(struct resolver *resolver, const char *path)
+const char *resolver_rooted(struct resolver *resolver, const char *path)
 {
-	return strings_format(&resolver->names, "%s%s", resolver->root ?: "", path);
+	return strings_format(&resolver->names, "%s%s%s", resolver->root ?: "",
+			      resolver->root && *path != '/' ? "/" : "", path);
+}
+
+const char *resolver_source_path(struct resolver *resolver, const char *path)
+{
+	const char *rooted = resolver_rooted(resolver, path);
+	struct stat status;
+
+	return stat(rooted, &status) ? path : rooted;
 }
 
 enum origin {
@@ -83,7 +92,7 @@ static enum binary_status open_elf(struct resolver *resolver,
 				   const struct recorded_mapping *mapping, struct binary **binary)
 {
 	const struct recorded_build_id *id = &mapping->build_id;
-	enum binary_status status = binary_open(rooted(resolver, mapping->path), id->bytes,
+	enum binary_status status = binary_open(resolver_rooted(resolver, mapping->path), id->bytes,
 						id->size, &resolver->names, binary);
 
 	if (status != BINARY_READ)
@@ -130,7 +139,7 @@ static bool is_recorded_kernel(struct resolver *resolver, const struct recorded_
 
 	if (!id->size)
 		return resolver->root || origin_of(resolver) == FROM_HERE;
-	status = binary_check_notes(rooted(resolver, notes), id->bytes, id->size);
+	status = binary_check_notes(resolver_rooted(resolver, notes), id->bytes, id->size);
 	return status == BINARY_READ || (status == BINARY_MISSING && resolver->root);
 }
 
@@ -147,8 +156,8 @@ static enum binary_status open_kernel(struct resolver *resolver,
 		part.module = module_name(resolver, mapping->path);
 	if (!is_recorded_kernel(resolver, &mapping->build_id, part.module))
 		return BINARY_ABSENT;
-	file->binary =
-		binary_open_kallsyms(rooted(resolver, "/proc/kallsyms"), &part, &resolver->names);
+	file->binary = binary_open_kallsyms(resolver_rooted(resolver, "/proc/kallsyms"), &part,
+					    &resolver->names);
 	file->shift = part.address - (part.module ? mapping->start : mapping->offset);
 	/* Only a build ID can vouch for a kernel of another boot. */
 	if (!part.address || (file->shift && (part.module || !mapping->build_id.size)))
@@ -159,8 +168,8 @@ static enum binary_status open_kernel(struct resolver *resolver,
 static enum binary_status open_jit_map(struct resolver *resolver, struct resolved_file *file)
 {
 	if (resolver->root || origin_of(resolver) != FROM_ELSEWHERE)
-		file->binary =
-			binary_open_jit_map(rooted(resolver, file->key.path), &resolver->names);
+		file->binary = binary_open_jit_map(resolver_rooted(resolver, file->key.path),
+						   &resolver->names);
 	return file->binary ? BINARY_READ : BINARY_ABSENT;
 }
 

@@ -57,6 +57,9 @@ const char *resolver_library(struct resolver *resolver, const struct recorded_ma
 /* Where @address is in the mapping's file. In the kernel and in anonymous code, it is itself. */
 uint64_t resolver_offset(const struct recorded_mapping *mapping, uint64_t address);
 bool resolver_is_file(const struct recorded_mapping *mapping);
+const char *resolver_rooted(struct resolver *resolver, const char *path);
+/* Under the root if the file is there, or else where the compiler found it. */
+const char *resolver_source_path(struct resolver *resolver, const char *path);
 
 enum memo_kind {
 	MEMO_HEAP_BLOCK,

@@ -125,6 +125,7 @@ class InChromium(BrowserCase):
     def test_flame_graph_zooms_and_searches(self):
         self.open_callers("--call-graph", "lbr")
         self.assertAlmostEqual(self.width("outer"), 0.75, delta=0.03)
+        self.assertEqual(self.browser.each(".legend")[0], "callers")
         self.browser.click(".frame", "other")
         self.assertEqual([self.width("other"), self.width("outer")], [1, 0])
         self.browser.press("ArrowUp", "Enter", "ArrowDown", "Enter")
@@ -172,6 +173,7 @@ class InChromium(BrowserCase):
             {(threads[i // 64], i % 64) for i, is_written in enumerate(cells) if is_written},
             {(access["tid"], access["offset"] + i) for access in line["accesses"]
              if access["stores"] for i in range(access["size"])})
+        self.assertEqual(self.browser.each(".bytes .field"), ["produced", "consumed"])
         self.assertEqual(self.browser.each("h2"), ["False sharing in queue"])
         self.browser.click("nav button", "Loads")
         loads = json.loads(self.succeed(SKIDLESS, "mem", "report", "--json").stdout)["loads"]

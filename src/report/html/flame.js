@@ -3,7 +3,7 @@
 const FRAME_HEIGHT = 19;
 const NARROWEST_FRAME = 0.001; /* of the graph's width; zooming in shows narrower ones */
 const NARROWEST_LABEL = 0.02;
-const LIBRARY_HUES = [28, 205, 95, 48, 170, 5, 235, 135];
+const LIBRARY_HUES = [28, 205, 95, 48, 170, 355, 245];
 
 /** @param {?Frame} parent @param {?string} name @param {string} library @param {number} weight */
 function addFrame(parent, name, library, weight) {
@@ -54,6 +54,28 @@ function placeFrames(frames) {
 	return frames;
 }
 
+/**
+ * The libraries that have the most weight of their own get a colour each.
+ * @param {Frame[]} frames
+ */
+function chooseHues(frames) {
+	/** @type {Map<string, number>} */
+	const weights = new Map();
+
+	for (const { library, weight, children } of frames.slice(1))
+		weights.set(library, children.reduce((own, child) => own - child.weight,
+			weight + (weights.get(library) ?? 0)));
+	return new Map([...weights].sort((a, b) => b[1] - a[1]).slice(0, LIBRARY_HUES.length)
+		.map(([library], i) => [library, LIBRARY_HUES[i]]));
+}
+
+/** @param {HTMLElement} box @param {number} [hue] without one it is grey */
+function paint(box, hue) {
+	if (hue !== undefined)
+		box.style.setProperty("--colour", `hsl(${hue} var(--frame))`);
+	return box;
+}
+
 /** @param {Flame} [flame] */
 function explainFlame(flame) {
 	if (!flame)
@@ -77,7 +99,7 @@ class FlameGraph {
 	constructor(profile) {
 		this.frames = placeFrames(profile.flame ? stackFrames(profile.flame) : flatFrames(profile));
 		this.top = this.zoomed = this.chosen = this.frames[0];
-		this.libraries = [...new Set(this.frames.slice(1).map(frame => frame.library))];
+		this.hues = chooseHues(this.frames);
 		/** @type {Set<Frame>} */
 		this.matches = new Set();
 		/** @type {Map<Frame, HTMLElement>} */
@@ -87,9 +109,12 @@ class FlameGraph {
 		this.matched = element("span");
 		this.graph = element("div.flame");
 		this.graph.onmouseleave = () => this.describe(this.chosen);
-		this.root = element("div", element("div.status", this.detail, this.matched), this.graph,
-			note(explainFlame(profile.flame), "Click or ", element("kbd", "Enter"), " zooms, ", element("kbd", "Esc"),
-				" zooms out, arrows move. Colours are libraries."));
+		this.root = element("div",
+			note("Libraries:", ...[...this.hues].map(([library, hue]) =>
+				element("span.legend", paint(element("span.swatch"), hue), library))),
+			element("div.status", this.detail, this.matched), this.graph,
+			note(explainFlame(profile.flame), "Click or ", element("kbd", "Enter"), " zooms, ",
+				element("kbd", "Esc"), " zooms out, arrows move."));
 	}
 
 	/** @param {string} query */
@@ -146,10 +171,9 @@ class FlameGraph {
 	/** @param {Frame} frame @param {number} left @param {number} width */
 	addBox(frame, left, width) {
 		const box = element("div.frame", width < NARROWEST_LABEL ? "" : frame.name);
-		const hue = LIBRARY_HUES[this.libraries.indexOf(frame.library) % LIBRARY_HUES.length];
 
-		box.style.cssText = `left: ${100 * left}%; width: ${100 * width}%;` +
-			`top: ${frame.depth * FRAME_HEIGHT}px; --hue: ${hue ?? 0}`;
+		box.style.cssText = `left: ${100 * left}%; width: ${100 * width}%; top: ${frame.depth * FRAME_HEIGHT}px`;
+		paint(box, this.hues.get(frame.library));
 		box.classList.toggle("outer", !frame.parent || frame.depth < this.zoomed.depth);
 		box.classList.toggle("match", this.matches.has(frame));
 		box.onclick = () => this.zoom(frame);

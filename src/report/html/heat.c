@@ -70,16 +70,10 @@ static json_t *split_lines(char *text)
 	return lines;
 }
 
-static const char *under_root(struct resolver *resolver, const char *path)
-{
-	return resolver->root ? strings_format(&resolver->names, "%s/%s", resolver->root, path)
-			      : path;
-}
-
 static bool add_text(struct heat_sources *sources, struct resolver *resolver,
 		     const struct hot_line *line)
 {
-	const char *path = under_root(resolver, line->key.path);
+	const char *path = resolver_source_path(resolver, line->key.path);
 	struct stat source, program;
 	char *text;
 
@@ -93,7 +87,7 @@ static bool add_text(struct heat_sources *sources, struct resolver *resolver,
 	json_array_append_new(sources->texts,
 			      json_pack("{so so sb}", "path", text_to_json(line->key.path), "lines",
 					split_lines(text), "is_newer",
-					!stat(under_root(resolver, line->program), &program) &&
+					!stat(resolver_rooted(resolver, line->program), &program) &&
 						source.st_mtime > program.st_mtime));
 	free(text);
 	return true;

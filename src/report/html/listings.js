@@ -14,7 +14,7 @@ function weightsView(listing, columns, event) {
 	}));
 
 	return listingView([SHARE, { key: "samples", format: grouped }, ...columns], rows,
-		listing.total_rows, `Shares are of ${event}, without callees.`);
+		listing.total_rows, `Shares of ${event}, without callees, as the samples estimate them.`);
 }
 
 /** @param {NonNullable<Profile["branches"]>} branches @param {Linker} linked @param {boolean} isModelled */

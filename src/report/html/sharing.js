@@ -46,9 +46,10 @@ function fieldLabels(accesses) {
 			other.offset === access.offset) === i);
 
 	return starts.map((access, i) => {
-		const label = element("div.field", access.field ?? "");
+		const field = access.field ?? "", owner = `${access.object}.`;
+		const label = element("div.field", field.startsWith(owner) ? field.slice(owner.length) : field);
 
-		label.title = access.field ?? "";
+		label.title = field;
 		label.style.gridColumn = `${access.offset + 2} / ${(starts[i + 1]?.offset ?? LINE_BYTES) + 2}`;
 		return label;
 	});
