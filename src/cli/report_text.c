@@ -184,9 +184,10 @@ static void add_end(struct layout *layout, const json_t *view, const char *end)
 
 		if (!has_column(view, end, key))
 			continue;
-		add_name(layout, key >= VIEW_COMMAND ? view_key_names[key] : title, end, key);
+		add_name(layout, title && key < VIEW_COMMAND ? title : view_key_names[key], end,
+			 key);
 		if (key < VIEW_COMMAND)
-			title = "";
+			title = NULL;
 	}
 }
 

@@ -58,15 +58,28 @@ struct site code_site(const struct code_index *index, uint32_t number)
 	return resolver_site(index->resolver, &sample, code->address);
 }
 
+/* Not by way of the site, whose line would have all debug information unpacked and read. */
+static struct code_function find_function(struct resolver *resolver, const struct code *code)
+{
+	uint64_t address = code->address;
+	struct binary *binary;
+	struct symbol symbol;
+
+	if (!code->mapping)
+		return (struct code_function){ NULL, strings_add(&resolver->names, UNKNOWN_NAME) };
+	binary = resolver_binary(resolver, code->mapping, &address);
+	return (struct code_function){
+		binary && binary_function(binary, address, &symbol) ? symbol.name : NULL,
+		resolver_library(resolver, code->mapping),
+	};
+}
+
 struct code_function code_function(const struct code_index *index, uint32_t number)
 {
 	struct code *code = code_at(index, number);
 
-	if (!code->function.library) {
-		const struct site site = code_site(index, number);
-
-		code->function = (struct code_function){ site.function, site.library };
-	}
+	if (!code->function.library)
+		code->function = find_function(index->resolver, code);
 	return code->function;
 }
 

@@ -10,7 +10,7 @@
 #include "perfdata/format.h"
 #include "report/stack.h"
 
-#define SHORTCUT_BITS 14
+#define SHORTCUT_BITS 16
 #define NO_ROW	      UINT32_MAX
 
 /* All that decides, besides addresses, which row a sample or one of its branches goes to. */
@@ -18,8 +18,9 @@ struct context {
 	struct {
 		const struct recorded_event *event;
 		const struct recorded_space *space;
-		uint64_t mappings;
-		uint32_t pid, thread;
+		uint64_t mappings, mode;
+		struct profile_thread thread;
+		uint64_t pid;
 	} key;
 };
 
@@ -34,6 +35,8 @@ struct pass {
 	struct stack stack;
 	struct table contexts;
 	bool is_modelled;
+	struct context last;
+	struct shortcut to_hits[1 << SHORTCUT_BITS];
 	struct shortcut to_code[1 << SHORTCUT_BITS];
 	struct shortcut to_branches[1 << SHORTCUT_BITS];
 	struct shortcut to_blocks[1 << SHORTCUT_BITS];
@@ -97,37 +100,50 @@ static uint32_t number_of(struct pass *pass, uint64_t address)
 	return recall(pass, pass->to_code, address, 0, find_code);
 }
 
-static uint32_t thread_of(struct profile *profile, const struct recorded_sample *sample)
+static struct profile_thread thread_of(struct profile *profile,
+				       const struct recorded_sample *sample)
 {
-	const struct profile_thread wanted = { {
+	return (struct profile_thread){ {
 		profile->wants & PROFILE_COMMANDS
 			? recording_thread_name(profile->code.resolver->recording, sample)
 			: NULL,
 		profile->wants & PROFILE_PROCESSES ? sample->pid : 0,
 		profile->wants & PROFILE_THREADS ? sample->tid : 0,
 	} };
-
-	return row_of(&profile->threads, &wanted.key);
 }
 
-static uint32_t context_of(struct pass *pass, const struct recorded_sample *sample)
+/* Samples come in long runs with one context. */
+static void enter_context(struct pass *pass, const struct recorded_sample *sample)
 {
-	const struct context wanted = { {
+	const struct context context = { {
 		sample->event,
 		sample->space,
 		recording_mappings_seen(pass->profile->code.resolver->recording, sample),
+		sample->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+		thread_of(pass->profile, sample),
 		sample->pid,
-		pass->thread,
 	} };
 
-	return row_of(&pass->contexts, &wanted.key) + 1;
+	if (!memcmp(&context, &pass->last, sizeof(context)))
+		return;
+	pass->last = context;
+	pass->event = &pass->profile->events[sample->event->index];
+	pass->thread = row_of(&pass->profile->threads, &context.key.thread.key);
+	pass->context = row_of(&pass->contexts, &context.key) + 1;
+}
+
+static uint32_t find_hit(struct pass *pass, uint64_t address, uint64_t none)
+{
+	const struct profile_hit wanted = { .key = { find_code(pass, address, none),
+						     pass->thread } };
+
+	return row_of(&pass->event->hits, &wanted.key);
 }
 
 static void add_hit(struct pass *pass, struct profile_weight weight)
 {
-	const struct profile_hit wanted = { .key = { number_of(pass, pass->sample->ip),
-						     pass->thread } };
-	struct profile_hit *hit = table_get(&pass->event->hits, &wanted.key);
+	const uint32_t row = recall(pass, pass->to_hits, pass->sample->ip, 0, find_hit);
+	struct profile_hit *hit = (struct profile_hit *)pass->event->hits.rows + row;
 
 	profile_weight_add(&hit->weight, weight);
 	profile_weight_add(&pass->event->total, weight);
@@ -135,7 +151,8 @@ static void add_hit(struct pass *pass, struct profile_weight weight)
 
 static void add_stack(struct pass *pass, struct profile_weight weight)
 {
-	struct profile_node wanted = { .key = { PROFILE_NO_PARENT, pass->thread } };
+	struct profile_node wanted = { .key = { .parent = PROFILE_NO_PARENT,
+						.thread = pass->thread } };
 	struct table *nodes = &pass->event->nodes;
 
 	stack_read(&pass->stack, pass->sample);
@@ -226,9 +243,7 @@ static void add_sample(struct pass *pass, const struct recorded_sample *sample)
 	const unsigned wants = pass->profile->wants;
 
 	pass->sample = sample;
-	pass->event = &pass->profile->events[sample->event->index];
-	pass->thread = thread_of(pass->profile, sample);
-	pass->context = context_of(pass, sample);
+	enter_context(pass, sample);
 	add_hit(pass, weight);
 	if (wants & PROFILE_STACKS)
 		add_stack(pass, weight);

@@ -36,6 +36,12 @@ static bool read_chain(struct stack *stack, struct recorded_words chain, bool in
 	return is_user && is_return;
 }
 
+/* A precise sample names an instruction that has run, so a call is already on its own stack. */
+static bool is_at_newest_call(const struct recorded_sample *sample)
+{
+	return sample->misc & PERF_RECORD_MISC_EXACT_IP && sample->branches[0].from == sample->ip;
+}
+
 void stack_read(struct stack *stack, const struct recorded_sample *sample)
 {
 	const size_t nr_calls = stack_is_in_branches(sample->event) ? sample->nr_branches : 0;
@@ -48,7 +54,7 @@ void stack_read(struct stack *stack, const struct recorded_sample *sample)
 	has_user_frame = read_chain(stack, sample->callchain, in_user, !nr_calls);
 	if (nr_calls && !in_user && !has_user_frame)
 		VECTOR_PUSH(stack, sample->branches[0].to);
-	for (size_t i = 0; i < nr_calls; i++)
+	for (size_t i = nr_calls && is_at_newest_call(sample); i < nr_calls; i++)
 		if (sample->branches[i].from)
 			VECTOR_PUSH(stack, sample->branches[i].from);
 }
