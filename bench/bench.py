@@ -14,10 +14,12 @@ from caches import report_misses, report_threads
 from interrupts import report_interrupts
 from memory import report_memory
 from planning import report_planning
+from reading import report_reading
 from runner import TOOLS, RunFailed, Runner
 from speed import report_speed, report_startup
 
-PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning")
+PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning",
+         "reading")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -73,6 +75,8 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_interrupts(runner)
     if "planning" in options.parts:
         report_planning(runner, options.repeats)
+    if "reading" in options.parts:
+        report_reading(runner, options.repeats)
 
 
 def main() -> None:

@@ -54,8 +54,13 @@ class Runner:
             raise RunFailed(f"{' '.join([*tool, *program])}: its output is not the native one")
         return seconds
 
-    def _execute(self, argv: Sequence[str], watch: Watcher | None) -> tuple[float, bytes]:
-        stdout, stderr = self.folder / "stdout", self.folder / "stderr"
+    def time(self, argv: Sequence[str]) -> float:
+        """The wall time of a command whose output is thrown away."""
+        return self._execute(argv, None, os.devnull)[0]
+
+    def _execute(self, argv: Sequence[str], watch: Watcher | None,
+                 output: str = "stdout") -> tuple[float, bytes]:
+        stdout, stderr = self.folder / output, self.folder / "stderr"
         with stdout.open("wb") as out, stderr.open("wb") as err:
             start = time.perf_counter()
             process = subprocess.Popen(argv, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=out,

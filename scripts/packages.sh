@@ -7,7 +7,7 @@ test_packages=(g++ libcmocka-dev python3)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
-bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf)
+bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time)
 
 as_root() {
 	if ((EUID == 0)); then
