@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "symbols/internal.h"
 
@@ -21,18 +22,21 @@ static void format(const ZydisDecodedInstruction *instruction, const ZydisDecode
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 	};
+	ZydisDecodedInstruction shown = *instruction;
 	ZydisFormatter formatter;
 
+	/* A long nop encodes a register, with which it would look like a store. */
+	if (shown.mnemonic == ZYDIS_MNEMONIC_NOP)
+		shown.operand_count_visible = MIN(shown.operand_count_visible, 1);
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
-	ZydisFormatterFormatInstruction(&formatter, instruction, operands,
-					instruction->operand_count_visible, text, MAX_TEXT, address,
-					NULL);
+	ZydisFormatterFormatInstruction(&formatter, &shown, operands, shown.operand_count_visible,
+					text, MAX_TEXT, address, NULL);
 }
 
 /* Compilers write "ja" and "sete" where Zydis has "jnbe" and "setz". */
-static const char *usual_mnemonic(struct strings *names, const char *mnemonic)
+static const char *usual_condition(struct strings *names, const char *mnemonic)
 {
 	static const char *const stems[] = { "j", "set", "cmov" };
 	static const char *const conditions[][2] = {
@@ -46,6 +50,41 @@ static const char *usual_mnemonic(struct strings *names, const char *mnemonic)
 			    !strcmp(mnemonic + strlen(stems[s]), conditions[c][0]))
 				return strings_format(names, "%s%s", stems[s], conditions[c][1]);
 	return mnemonic;
+}
+
+static char suffix_of(const ZydisDecodedOperand *operand)
+{
+	return "bwlq"[__builtin_ctz(operand->size / 8)];
+}
+
+static bool has_vector(const ZydisDecodedInstruction *instruction,
+		       const ZydisDecodedOperand *operands)
+{
+	for (unsigned i = 0; i < instruction->operand_count_visible; i++)
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetWidth(instruction->machine_mode, operands[i].reg.value) >= 128)
+			return true;
+	return false;
+}
+
+/* In place of what Zydis has @written, which gives suffixes such as "movzxw" and "vmovqq". */
+static const char *usual_mnemonic(struct strings *names, const ZydisDecodedInstruction *instruction,
+				  const ZydisDecodedOperand *operands, const char *written)
+{
+	const char *bare = ZydisMnemonicGetString(instruction->mnemonic);
+
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_MOVZX ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_MOVSXD)
+		return strings_format(names, "%.4s%c%c", bare, suffix_of(&operands[1]),
+				      suffix_of(&operands[0]));
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP && instruction->operand_count_visible)
+		return strings_format(names, "%s%c", bare, suffix_of(&operands[0]));
+	/* Only in a conversion does a vector register leave the size in memory open. */
+	if (has_vector(instruction, operands) &&
+	    instruction->meta.category != ZYDIS_CATEGORY_CONVERT)
+		return bare;
+	return usual_condition(names, written);
 }
 
 /* " <name+0x12>", or nothing. */
@@ -94,7 +133,7 @@ static const char *text_of(struct binary *binary, const ZydisDecodedInstruction 
 	if (*rest)
 		*rest++ = '\0';
 	mnemonic = strings_format(binary->names, "%.*s%s", (int)(start - text), text,
-				  usual_mnemonic(binary->names, start));
+				  usual_mnemonic(binary->names, instruction, operands, start));
 	if (!*rest)
 		return mnemonic;
 	if (is_direct)

@@ -20,7 +20,13 @@ int main(void) { void (*volatile call)(void) = work; call(); twin(); other(); re
 """
 OTHER = """extern volatile long total;
 __attribute__((noinline)) static void twin(void) { for (int i = 0; i < 9000; i++) total--; }
-void other(void) { twin(); }
+void other(void)
+{
+	for (int i = 0; i < 999; i++)
+		__asm__("nopl (%%rsp); movzwl (%%rsp), %%eax; movsbq %%al, %%rax; movslq %%eax, %%rax;"
+			"movq (%%rsp), %%xmm0; cvtsi2sdl (%%rsp), %%xmm0; seta %%al" ::: "rax", "xmm0");
+	twin();
+}
 """
 
 
@@ -66,6 +72,12 @@ class Annotate(TestCase):
                     if row["text"].startswith(("j", "call"))]
             self.assertEqual(ours, theirs)
             self.assertEqual(len(ours), 3)
+
+    def test_mnemonics_are_those_of_the_assembler(self):
+        text = "; ".join(" ".join(row["text"].split())
+                         for row in self.annotate("other")["instructions"])
+        self.assertIn("nopl (%rsp); movzwl (%rsp), %eax; movsbq %al, %rax; movslq %eax, %rax; "
+                      "movq (%rsp), %xmm0; cvtsi2sdl (%rsp), %xmm0; seta %al", text)
 
     def test_branch_counts_and_rates(self):
         branches = [branch for sample in PerfData(self.folder / "perf.data").samples
