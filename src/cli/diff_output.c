@@ -72,7 +72,7 @@ static void print_function(const struct function_change *row)
 	uint64_t before = row->amounts[BEFORE].total, after = row->amounts[AFTER].total;
 
 	print_numbers(before, after);
-	fputs(before != after && comparison_is_noise(row) ? " ~ " : "   ", stdout);
+	fputs(comparison_is_noise(row) ? " ~ " : "   ", stdout);
 	text_print(stdout, row->key.function);
 	fputs(" (", stdout);
 	text_print(stdout, row->key.library);
@@ -84,6 +84,9 @@ static void print_functions(const struct event_change *change)
 	const struct function_change *rows = change->functions.rows;
 	size_t count = change->functions.count;
 
+	while (count &&
+	       rows[count - 1].amounts[BEFORE].total == rows[count - 1].amounts[AFTER].total)
+		count--;
 	putchar('\n');
 	text_print(stdout, comparison_event_name(change));
 	printf(" by function, from %s and %s samples (~ is within sampling noise):\n",
@@ -94,6 +97,8 @@ static void print_functions(const struct event_change *change)
 	if (count > MAX_FUNCTIONS_SHOWN)
 		printf("%zu more changed no more than these; --json has all.\n",
 		       count - MAX_FUNCTIONS_SHOWN);
+	if (!count)
+		puts("No function changed.");
 }
 
 void diff_print(const struct comparison *comparison)

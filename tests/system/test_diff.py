@@ -142,6 +142,8 @@ class Programs(DiffCase):
         self.assertAlmostEqual(rows["grows"]["change_percent"], 50, delta=0.5)
         self.assertAlmostEqual(rows["steady"]["change_percent"], 0, delta=0.5)
         self.assertTrue(rows["steady"]["within_noise"])
+        same = self.succeed(SKIDLESS, "diff", "a", "a").stdout
+        self.assertTrue(same.endswith("noise):\nNo function changed.\n"), same)
         self.succeed("bash", "-c", '"$0" diff <(cat b) - --fail-above 1 < a', SKIDLESS)
 
     def test_unlike_runs_are_refused(self):
