@@ -46,17 +46,19 @@ static const struct view_kind {
 	bool (*applies)(const struct recorded_event *event); /* NULL if it always does */
 	const char *lack;				     /* if it applies to no event */
 } kinds[NR_REPORT_VIEWS] = {
-	[REPORT_FUNCTIONS] = { "--no-children", "functions" },
+	[REPORT_FUNCTIONS] = { .option = "--no-children", .member = "functions" },
 	[REPORT_CALLERS] = { "--children", "callers", PROFILE_STACKS, profile_has_stacks,
 			     "call stacks; record some with 'skidless record -g'" },
 	[REPORT_BRANCHES] = { "-b", "branches", PROFILE_BRANCHES, profile_has_branches,
 			      "branch stacks; record some with 'skidless record -b'" },
 	[REPORT_BLOCKS] = { "--blocks", "blocks", PROFILE_BLOCKS, profile_has_blocks,
 			    "stacks of all taken branches; record some with 'skidless record -b'" },
-	[REPORT_FOLDED] = { "--folded", "stacks", PROFILE_STACKS | PROFILE_COMMANDS },
-	[REPORT_SUMMARY] = { "--summary" },
-	[REPORT_ANNOTATE] = { "--annotate" },
-	[REPORT_HTML] = { "--html" },
+	[REPORT_FOLDED] = { .option = "--folded",
+			    .member = "stacks",
+			    .wants = PROFILE_STACKS | PROFILE_COMMANDS },
+	[REPORT_SUMMARY] = { .option = "--summary" },
+	[REPORT_ANNOTATE] = { .option = "--annotate" },
+	[REPORT_HTML] = { .option = "--html" },
 };
 
 /* For options in any order: only branches and functions have keys, and only branches have ends. */

@@ -44,6 +44,7 @@ static void shorten_string(json_t *string)
 	json_decref(shorter);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a report is a few levels deep, whatever the file holds. */
 static void shorten_strings(json_t *json)
 {
 	if (json_string_length(json) > MAX_STRING)
