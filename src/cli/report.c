@@ -1,4 +1,6 @@
 /* skidless report: chooses the views of a recording. */
+#include <string.h>
+
 #include "cli/report.h"
 
 #include "base/memory.h"
@@ -96,7 +98,7 @@ static int take_option(void *user, int option, const char *value, struct error *
 	case OPTION_VIEW ... OPTION_VIEW + REPORT_SUMMARY:
 		return choose_view(request, option - OPTION_VIEW, error);
 	case OPTION_VIEW + REPORT_HTML:
-		request->page = value;
+		request->page = strcmp(value, "-") ? value : "/dev/stdout";
 		if (!*value)
 			return error_set(error, "--html needs the name of a file");
 		return choose_view(request, REPORT_HTML, error);

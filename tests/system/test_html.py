@@ -65,6 +65,14 @@ class Contents(PageCase):
         os.utime(source, (0, (self.folder / "spin").stat().st_mtime + 10))
         self.assertTrue(self.own_source()[0]["is_newer"])
 
+    def test_a_dash_is_standard_output(self):
+        self.record_source("spin.c", SPIN)
+        self.write_page()
+        self.succeed("sh", "-c", '"$0" report --html - > direct.html', SKIDLESS)
+        self.assertEqual((self.folder / "direct.html").read_text(), self.page.read_text())
+        self.assertEqual(self.succeed(SKIDLESS, "report", "--html", "-").stdout,
+                         self.page.read_text())
+
     def test_a_failure_replaces_no_file(self):
         self.record_source("spin.c", SPIN)
         recording = (self.folder / "perf.data").read_bytes()
