@@ -1,7 +1,7 @@
 /* skidless report: chooses the views of a recording. */
-#include <string.h>
-
 #include "cli/report.h"
+
+#include <string.h>
 
 #include "base/memory.h"
 #include "cli/annotate.h"
