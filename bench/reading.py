@@ -11,7 +11,7 @@ PERIODS = {"large.data": 10_007, "small.data": 100_003}
 BRANCH_FIELDS = "script -F ip,sym,brstack"
 # Our arguments, perf's, and how many times as fast we want to be.
 PAIRS = {
-    "default report": ("report --all", "report --stdio", 5),
+    "default report": ("report", "report --stdio", 5),
     "functions": ("report --all --sort sym", "report --stdio --no-branch-stack --sort dso,sym", 5),
     "branches": ("report --all -b --sort sym", "report --stdio -b --sort "
                  "dso_from,symbol_from,dso_to,symbol_to", 5),
