@@ -120,7 +120,7 @@ OTHERS = {
     "lbr-amd-spec": COMMON + ",brstack",
     "lbr-cfl-callstack": COMMON + ",brstackoff",
     "lbr-skl-cycles": COMMON + ",brstack,dso",
-    "lbr-snb-raw-callchain": COMMON + ",cpu,dso,brstack",
+    "lbr-snb-raw-callchain": COMMON + ",cpu,brstack",
     "mem-cml-c2c-stores": "event,addr,data_src,weight,phys_addr",
     "mem-ivb-4socket": "addr,data_src,weight",
     "mem-skx-weight-struct": "comm,addr,weight,ins_lat",
