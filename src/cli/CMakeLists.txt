@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 skidless_part(cli
-	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c input.c
+	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c guardian.c input.c
 		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c
 		registers.c series.c stat.c taps.c text.c text_file.c
 		report.c report_html.c report_sort.c report_text.c

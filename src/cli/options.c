@@ -242,7 +242,11 @@ static int take_rest(struct reader *reader, struct error *error)
 {
 	if (takes(reader->syntax, TAKES_PROGRAM)) {
 		reader->shared->program = reader->argv + optind;
-		if (optind < reader->argc)
+		if (reader->shared->pid && optind < reader->argc)
+			return error_set(
+				error,
+				"give either -p or a program; to stop after a time, add --duration SECONDS");
+		if (reader->shared->pid || optind < reader->argc)
 			return 0;
 		return error_set(error, "no program to run; try 'skidless %s -- PROGRAM'",
 				 reader->argv[0]);

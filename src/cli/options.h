@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "arch/cpu.h"
 #include "base/error.h"
@@ -47,6 +48,7 @@ enum tap {
 
 struct shared_options {
 	char **program; /* with TAKES_PROGRAM */
+	pid_t pid;	/* for the command's take() to set, in place of a program */
 	char **words;	/* with TAKES_WORDS; ends with NULL */
 	const struct cpu *cpu;
 	struct memory_geometry geometry; /* the CPU's, as --cache has changed it */

@@ -3,11 +3,15 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/guardian.h"
 #include "cli/process.h"
 #include "cli/registers.h"
 #include "cli/taps.h"
@@ -16,6 +20,60 @@
 
 #define MAX_FREQUENCY 1000000
 #define BYTES_PER_MB  1e6
+
+#define DEFAULT_BUDGET 0.03
+#define MIN_PERCENT    0.01
+#define MAX_PERCENT    50
+#define MAX_SECONDS    1e9
+
+static int take_budget(struct record_request *request, const char *text, struct error *error)
+{
+	char *end;
+	double percent = text ? strtod(text, &end) : 0;
+
+	request->budget = text ? percent / 100 : DEFAULT_BUDGET;
+	if (!text || (percent >= MIN_PERCENT && percent <= MAX_PERCENT &&
+		      (!word_of(end).length || word_is(word_of(end), "%"))))
+		return 0;
+	return error_set(
+		error,
+		"--windows takes the percentage of time that it may cost, from %g to %d, not '%s'",
+		MIN_PERCENT, MAX_PERCENT, text);
+}
+
+static int take_duration(struct record_request *request, const char *text, struct error *error)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "", 1 }, { "s", 1 }, { "ms", 1e-3 }, { "m", 60 }, { "h", 3600 } };
+	char *end;
+	double number = strtod(text, &end);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double seconds = number * units[i].seconds;
+
+		if (word_is(word_of(end), units[i].name) && seconds > 0 && seconds <= MAX_SECONDS) {
+			request->duration = (uint64_t)ceil(seconds * SECOND);
+			return 0;
+		}
+	}
+	return error_set(error,
+			 "--duration takes a time above 0, such as 10, 2.5s, 200ms or 5m, not '%s'",
+			 text);
+}
+
+static int take_pid(struct record_request *request, const char *text, struct error *error)
+{
+	uint64_t pid;
+
+	if (request->shared.pid || strchr(text, ','))
+		return error_set(error, "-p takes one process; run a skidless for each");
+	if (options_number("-p", text, 1, INT_MAX, &pid, error))
+		return -1;
+	request->shared.pid = (pid_t)pid;
+	return 0;
+}
 
 int record_take_option(void *user, int option, const char *value, struct error *error)
 {
@@ -44,6 +102,15 @@ int record_take_option(void *user, int option, const char *value, struct error *
 		return 0;
 	case 'D':
 		return options_number("-D", value, 0, INT_MAX, &request->delay_ms, error);
+	case 'p':
+		return take_pid(request, value, error);
+	case OPTION_DURATION:
+		return take_duration(request, value, error);
+	case OPTION_WINDOWS:
+		return take_budget(request, value, error);
+	case OPTION_NO_WINDOWS:
+		request->refuses_windows = true;
+		return 0;
 	default:
 		request->call_graph = true;
 		if (option == 'g' || word_is(word_of(value), "lbr"))
@@ -118,6 +185,10 @@ static int complete_request(struct record_request *request, struct error *error)
 		request->branch_filter = BRANCH_CALL_STACK;
 	if (request->period && request->frequency)
 		return error_set(error, "-c and -F both set the period; give one");
+	if (request->budget > 0 && request->refuses_windows)
+		return error_set(error, "give either --windows or --no-windows");
+	if (shared->pid && request->budget == 0 && !request->refuses_windows)
+		request->budget = DEFAULT_BUDGET;
 	if (!shared->output)
 		shared->output = RECORD_DEFAULT_OUTPUT;
 	if (!strcmp(shared->output, "-"))
@@ -163,7 +234,8 @@ static void describe_event(FILE *to, const struct record_options *options, size_
 		fprintf(to, "; %s a second of ", text_group_digits(options->frequency).text);
 	else
 		fputs("; counts of ", to);
-	fprintf(to, "%s, %s", event->name, events_kind(event->meaning));
+	fprintf(to, "%s, %s", event->name,
+		options->budget > 0 ? "estimated" : events_kind(event->meaning));
 	if (recorded->running < recorded->enabled)
 		fprintf(to, ", on a counter %.0f%% of the time",
 			100.0 * (double)recorded->running / (double)recorded->enabled);
@@ -172,18 +244,27 @@ static void describe_event(FILE *to, const struct record_options *options, size_
 static void say_what_was_written(const struct record_options *options,
 				 const struct record_result *result)
 {
-	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 96)];
+	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 96) + 64];
 	FILE *list = fmemopen(events, sizeof(events), "w");
 
 	for (size_t i = 0; i < options->events->count; i++)
 		describe_event(list, options, i, &result->events[i]);
+	if (options->budget > 0)
+		fprintf(list, "; %s window%s", text_group_digits(result->engine.nr_windows).text,
+			result->engine.nr_windows == 1 ? "" : "s");
 	fclose(list);
 	if (options->taps->stats.lost)
 		text_say(
 			"warning: %s samples were lost, as this CPU's PEBS records cannot tell apart "
 			"events that overflow together",
 			text_group_digits(options->taps->stats.lost).text);
-	if (!result->samples)
+	if (!result->samples && options->budget > 0 && !result->engine.nr_windows)
+		text_say("warning: no samples, as no window found the program at work; %s",
+			 options->pid ? "record for longer, while it is busy"
+				      : "a short one needs no --windows");
+	else if (!result->samples && (options->pid || options->budget > 0))
+		text_say("warning: no samples, as less than one period (-c) was seen");
+	else if (!result->samples)
 		text_say("warning: no samples, as the program ended before %s",
 			 options->delay_ms ? "the delay (-D) and one period (-c) had passed"
 					   : "one period (-c) had passed");
@@ -199,6 +280,9 @@ static int record(const struct record_request *request, char **command_line, str
 	int progress_width = 0;
 	const struct record_options options = {
 		.argv = request->shared.program,
+		.pid = request->shared.pid,
+		.budget = request->budget,
+		.duration = request->duration,
 		.cpu = request->shared.cpu,
 		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,
@@ -241,7 +325,9 @@ int record_command(int argc, char **argv, const struct command_syntax *syntax,
 	status = options_read(argc, argv, syntax, request, &request->shared);
 	if (status != OPTIONS_GO_ON)
 		return status;
-	if (complete_request(request, &error) || taps_open(&taps, &request->shared, &error))
+	if (complete_request(request, &error) ||
+	    (request->shared.pid && guardian_stand_in(&error)) ||
+	    taps_open(&taps, &request->shared, &error))
 		status = -1;
 	else
 		status = record(request, argv, &taps, &error);
@@ -267,6 +353,7 @@ static const struct command_syntax record_syntax = {
 	.take = record_take_option,
 	.usage =
 		"Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		"       skidless record [OPTION]... -p PID\n"
 		"Sample a program, its threads and its children into a perf.data file.\n"
 		"\n"
 		"  -e, --event LIST           what to sample; by default instructions, or taken\n"
@@ -277,12 +364,15 @@ static const struct command_syntax record_syntax = {
 		"                             counter, save_type, no_flags, no_cycles\n"
 		"  -I, --intr-regs[=LIST]     add registers, such as ax,r8,flags,xmm0\n"
 		"  -d, --data                 add data addresses and where the data came from\n"
-		"  -W, --weight               add latencies\n" RECORD_USAGE,
+		"  -W, --weight               add latencies\n"
+		"      --windows[=PERCENT]    run natively but for short windows, which cost\n"
+		"                             this share of the time; by default 3\n" RECORD_USAGE,
 	.examples =
 		"  skidless record -g -- ./prog && perf report\n"
 		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"
 		"  skidless record -e branch-misses:upp -c 1000 -o misses.data -- ./prog\n"
-		"  skidless record -j any_call,u -- make -j4\n",
+		"  skidless record -j any_call,u -- make -j4\n"
+		"  skidless record -b -p $(pidof server) --duration 30\n",
 };
 
 int command_record(int argc, char **argv)

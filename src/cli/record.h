@@ -10,29 +10,42 @@
 enum record_option {
 	OPTION_CALL_GRAPH = OPTION_FIRST_OWN,
 	OPTION_LOAD_LATENCY,
+	OPTION_WINDOWS,
+	OPTION_NO_WINDOWS,
+	OPTION_DURATION,
 };
 
 /* The options that all three take. */
-#define RECORD_LETTERS "c:F:gD:"
+#define RECORD_LETTERS "c:F:gD:p:"
 /* clang-format off */
 #define RECORD_NAMES \
 	{ "count", required_argument, NULL, 'c' }, \
 	{ "freq", required_argument, NULL, 'F' }, \
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH }, \
+	{ "pid", required_argument, NULL, 'p' }, \
+	{ "duration", required_argument, NULL, OPTION_DURATION }, \
+	{ "windows", optional_argument, NULL, OPTION_WINDOWS }, \
+	{ "no-windows", no_argument, NULL, OPTION_NO_WINDOWS }, \
 	{ "delay", required_argument, NULL, 'D' }
 /* clang-format on */
-#define RECORD_USAGE                                                                      \
-	"  -c, --count N              sample every Nth event; by default the period is\n" \
-	"                             random, and grows with the run to bound the file\n" \
-	"  -F, --freq N               take N samples a second of modelled time\n"         \
-	"  -g, --call-graph lbr       add the call stack to each sample\n"                \
-	"  -D, --delay MS             leave out the first MS milliseconds\n"              \
-	"  -o, --output FILE          instead of " RECORD_DEFAULT_OUTPUT                  \
+#define RECORD_USAGE                                                                        \
+	"  -c, --count N              sample every Nth event; by default the period is\n"   \
+	"                             random, and grows with the run to bound the file\n"   \
+	"  -F, --freq N               take N samples a second of modelled time\n"           \
+	"  -g, --call-graph lbr       add the call stack to each sample\n"                  \
+	"  -D, --delay MS             leave out the first MS milliseconds\n"                \
+	"  -p, --pid PID              follow a running process, in windows, until Ctrl-C\n" \
+	"      --no-windows           trace all that it does instead\n"                     \
+	"      --duration SECONDS     stop sampling after this time\n"                      \
+	"  -o, --output FILE          instead of " RECORD_DEFAULT_OUTPUT                    \
 	"; an old one becomes FILE.old\n"
 
 struct record_request {
 	struct shared_options shared;
 	uint64_t period, frequency, delay_ms, branch_filter, registers;
+	uint64_t duration; /* in nanoseconds */
+	double budget;	   /* the share of time for windows, or 0 */
+	bool refuses_windows;
 	bool any_branch, call_graph, addresses, weights;
 
 	/* For the default events, with @addresses or @weights. */

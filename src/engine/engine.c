@@ -12,7 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/process/access.h"
 #include "engine/process/launch.h"
+#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
 
 #define SIGNAL_BELL (1U << NR_BELLS)
@@ -25,12 +27,14 @@ struct loop {
 	struct doorbell *doorbell;
 	uint64_t next_tick, next_relay;
 	uint64_t spin_until;
+	uint64_t next_window; /* UINT64_MAX if windows have nothing more to do */
 };
 
 static void release_all(struct supervisor *supervisor, enum engine_miss miss)
 {
 	struct thread *thread;
 
+	supervisor->is_ending = true;
 	FOR_EACH_THREAD(thread, supervisor)
 		thread_release(thread, miss);
 }
@@ -110,12 +114,37 @@ static void tick(struct loop *loop)
 	struct thread *thread;
 
 	scout_flush(supervisor->scout);
+	if (config->pid && !procfs_is_running(config->pid))
+		supervisor->program_ended = true;
 	if (supervisor->program_ended)
 		forget_the_vanished(supervisor);
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
 	if (config->observer->tick && !config->observer->tick(config->user))
 		release_all(supervisor, NO_MISS);
+}
+
+/* Releases the program if its time has come. Returns when that will be, or UINT64_MAX. */
+static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
+{
+	const struct engine_config *config = supervisor->config;
+	uint64_t end = supervisor->started + config->delay_ms * MILLISECOND + config->duration;
+
+	if (supervisor->program_ended)
+		release_all(supervisor, engine_is_guest(config) ? NO_MISS : ENGINE_MISS_OUTLIVED);
+	else if (supervisor->is_ending || (config->duration && now >= end) ||
+		 (config->pid && supervisor->relay.interrupted))
+		release_all(supervisor, NO_MISS);
+	return config->duration && !supervisor->is_ending ? end : UINT64_MAX;
+}
+
+static bool is_over(const struct loop *loop)
+{
+	const struct supervisor *supervisor = loop->supervisor;
+
+	return (supervisor->config->pid ? supervisor->is_ending : supervisor->program_ended) &&
+	       LIST_EMPTY(&supervisor->threads) && LIST_EMPTY(&supervisor->crews) &&
+	       loop->next_window == UINT64_MAX;
 }
 
 /* Does what is due, and returns when something next will be. */
@@ -136,8 +165,12 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 		loop->next_tick = now + TICK;
 		tick(loop);
 	}
-	next = MIN(MIN(loop->next_tick, loop->next_relay), supervisor->next_alarm);
+	next = check_end(supervisor, now);
 	next = MIN(next, next_advance);
+	loop->next_window =
+		supervisor->windows ? windows_run(supervisor->windows, now) : UINT64_MAX;
+	next = MIN(MIN(next, loop->next_window), MIN(loop->next_tick, loop->next_relay));
+	next = MIN(next, supervisor->next_alarm);
 	return supervisor->measuring ? next : MIN(next, delay_end);
 }
 
@@ -171,18 +204,25 @@ static void supervise(struct supervisor *supervisor)
 		awaited = answer_bells(&loop, rung & ~SIGNAL_BELL);
 		if (rung & SIGNAL_BELL)
 			wait_for_stops(&loop);
-		if (supervisor->program_ended)
-			release_all(supervisor, ENGINE_MISS_OUTLIVED);
 		now = clock_now();
 		next = keep_time(&loop, now);
-		if (supervisor->program_ended && LIST_EMPTY(&supervisor->threads) &&
-		    LIST_EMPTY(&supervisor->crews))
+		if (is_over(&loop))
 			return;
 		if (awaited)
 			loop.spin_until = now + SPIN_TIME;
 		await_bell(&loop, next);
 		rung = __atomic_exchange_n(&loop.doorbell->rung, 0, __ATOMIC_SEQ_CST);
 	}
+}
+
+static void take_charge(struct supervisor *supervisor, pid_t pid)
+{
+	if (supervisor->config->budget > 0)
+		supervisor->windows = windows_new(supervisor, pid);
+	else if (supervisor->config->pid)
+		guest_attach(supervisor, pid);
+	else
+		thread_new(supervisor, &(struct engine_task){ .pid = pid, .tid = pid }, NULL);
 }
 
 static void run_program(struct supervisor *supervisor, pid_t pid)
@@ -192,13 +232,19 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	/* We keep a descriptor for each process. The program has the old limit already. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	supervisor->relay.program = pid;
+	supervisor->relay.program = supervisor->config->pid ? 0 : pid;
 	supervisor->started = clock_now();
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
 	if (supervisor->config->mode == ENGINE_MEMORY && supervisor->config->observer->foreseen)
 		supervisor->scout = scout_new(supervisor->config->observer);
-	thread_new(supervisor, &(struct engine_task){ .pid = pid, .tid = pid }, NULL);
+	if (engine_is_guest(supervisor->config))
+		guest_arrive(supervisor);
+	take_charge(supervisor, pid);
 	supervise(supervisor);
+	if (supervisor->windows)
+		windows_free(supervisor->windows);
+	if (engine_is_guest(supervisor->config))
+		guest_depart(supervisor);
 	scout_free(supervisor->scout);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
@@ -217,6 +263,9 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 	pid_t pid;
 
 	*result = (struct engine_result){ 0 };
+	if (config->pid &&
+	    (access_check(config->pid, error) || guest_check_room(config->pid, error)))
+		return -1;
 	if (!segment_create(&supervisor.doorbell, DOORBELL_SIZE))
 		return error_set(
 			error,
@@ -224,7 +273,7 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 			strerror(errno));
 	relay_open(&supervisor.relay, &((struct doorbell *)supervisor.doorbell.memory)->rung,
 		   SIGNAL_BELL);
-	pid = launch(config->argv, &supervisor.relay, &result->randomised, error);
+	pid = config->pid ?: launch(config, &supervisor.relay, &result->randomised, error);
 	if (pid > 0)
 		run_program(&supervisor, pid);
 	relay_close(&supervisor.relay);

@@ -102,6 +102,15 @@ struct engine_observer {
 	size_t (*plan)(void *thread, struct engine_stretch *stretches, size_t room);
 
 	/*
+	 * With a config.budget, around each window. @time is in nanoseconds since the run began.
+	 * Each event in the window stands for @scale events; that grows if the window is cut short.
+	 * A thread is started() only once it has been chosen for a window, and its @parent is then
+	 * any other of its process; if there is none, it is named() as if after an exec.
+	 */
+	void (*opened)(void *thread, uint64_t time, double scale);
+	void (*closed)(void *thread, double scale);
+
+	/*
 	 * Optional; called about ten times a second. Returning false ends the measurement: the
 	 * program runs on natively, and engine_run() still waits for it.
 	 */
@@ -110,6 +119,13 @@ struct engine_observer {
 
 struct engine_config {
 	char *const *argv; /* argv[0] is looked up in PATH */
+	pid_t pid;	   /* in place of @argv, a process that is running */
+	/*
+	 * ENGINE_SAMPLE and ENGINE_TRACE: unless it is 0, the program runs natively but for short
+	 * windows, which may take this share of its time.
+	 */
+	double budget;
+	uint64_t duration; /* in nanoseconds, after which the program runs on natively; or 0 */
 	enum engine_mode mode;
 	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */
@@ -124,6 +140,12 @@ struct engine_config {
 	const struct engine_observer *observer;
 	void *user;
 };
+
+/* Then the program outlives us if we are killed, and otherwise keeps nothing of ours. */
+static inline bool engine_is_guest(const struct engine_config *config)
+{
+	return config->pid || config->budget > 0;
+}
 
 /* Why a thread ran outside the cache, where nothing is counted. */
 enum engine_miss {
@@ -149,16 +171,21 @@ struct engine_result {
 	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
 	uint64_t wall_ns;
 	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread ran outside the cache */
+	uint64_t nr_windows;
 	bool randomised; /* the system refused to turn address randomisation off */
 };
 
 /*
- * Runs the program until its first process ends, with address randomisation off; descendants
- * that are still alive then run on natively. The program inherits our signal dispositions, limits
- * and descriptors. Meanwhile the engine owns SIGCHLD and this process's children, and passes
- * terminating signals on to the program.
+ * Runs the program until its first process ends, with address randomisation off unless it is in
+ * windows; descendants that are still alive then run on natively. The program inherits our signal
+ * dispositions, limits and descriptors. Meanwhile the engine owns SIGCHLD and this process's
+ * children, and passes terminating signals on to the program.
  *
- * Returns 0, or -1 if the program could not be started; then no callback has been made.
+ * With config.pid, it follows that process and its new descendants until it ends, the duration is
+ * over or we get a terminating signal.
+ *
+ * Returns 0, or -1 if the program could not be started or attached to; then no callback has been
+ * made.
  */
 int engine_run(const struct engine_config *config, struct engine_result *result,
 	       struct error *error);

@@ -60,4 +60,7 @@ enum perfdata_record {
 	PERFDATA_RECORD_COMPRESSED2 = 83,
 };
 
+/* Ends the CPUDESC of a file whose periods are scaled up. */
+#define PERFDATA_ESTIMATED ", estimated from windows"
+
 #endif

@@ -1,7 +1,6 @@
 /* From the driver's terms to those of perf.data. */
 #include "run/convert.h"
 
-#include <asm/perf_regs.h>
 #include <string.h>
 
 #define USER_CS 0x33
@@ -48,6 +47,7 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 		.registers = options->registers,
 		.cpu_name = options->cpu->full_name,
 		.caches = sampling->machine.geometry ? sampling->caches.text : NULL,
+		.is_estimated = options->budget > 0,
 		.family = options->cpu->family,
 		.model = options->cpu->model,
 		.lbr_depth = options->cpu->lbr_depth,
@@ -104,25 +104,30 @@ static void convert_access(const struct driver_access *access, struct perfdata_s
 	out->weight = weight.full;
 }
 
-void convert_sample(const struct sampling *sampling, const struct driver_sample *sample,
-		    struct perfdata_sample out)
+void convert_sample(const struct driver_sample *sample, struct converted_sample *converted)
 {
-	struct perf_branch_entry branches[LBR_MAX_DEPTH];
-	uint64_t counters[LBR_MAX_DEPTH], registers[PERF_REG_X86_XMM_MAX];
+	struct perfdata_sample *out = &converted->sample;
 
 	for (unsigned i = 0; i < sample->nr_branches; i++) {
-		branches[i] = convert_branch(&sample->branches[i]);
-		counters[i] = sample->branches[i].occurrences;
+		converted->branches[i] = convert_branch(&sample->branches[i]);
+		converted->counters[i] = sample->branches[i].occurrences;
 	}
-	out.stamp.time = sample->tsc;
-	out.ip = sample->ip;
-	out.exact = sample->exact;
-	out.branches = branches;
-	out.branch_counters = counters;
-	out.nr_branches = sample->nr_branches;
-	out.counts = sample->counts;
-	out.registers = convert_registers(sample, registers);
+	out->stamp.time = sample->tsc;
+	out->ip = sample->ip;
+	out->exact = sample->exact;
+	out->nr_branches = sample->nr_branches;
+	out->counts = sample->counts;
+	out->registers = convert_registers(sample, converted->registers);
 	if (sample->event->request.fields & SAMPLE_MEMORY)
-		convert_access(&sample->access, &out);
-	perfdata_write_sample(sampling->writer, &out);
+		convert_access(&sample->access, out);
+}
+
+void convert_write(struct perfdata_writer *writer, struct converted_sample *converted)
+{
+	struct perfdata_sample *sample = &converted->sample;
+
+	sample->branches = converted->branches;
+	sample->branch_counters = converted->counters;
+	sample->registers = sample->registers ? converted->registers : NULL;
+	perfdata_write_sample(writer, sample);
 }

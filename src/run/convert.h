@@ -2,14 +2,22 @@
 #ifndef SKIDLESS_RUN_CONVERT_H
 #define SKIDLESS_RUN_CONVERT_H
 
+#include <asm/perf_regs.h>
+
 #include "run/sampling.h"
 
 /* The result points at @events, which has room for all of them. */
 struct perfdata_info convert_info(const struct sampling *sampling, struct perfdata_event *events);
 
-/* Writes @sample. @out has its thread, its event, its heap block and the period that it stands for.
- */
-void convert_sample(const struct sampling *sampling, const struct driver_sample *sample,
-		    struct perfdata_sample out);
+/* A sample of the file, with room for what it points to. It can be copied. */
+struct converted_sample {
+	struct perfdata_sample sample;
+	struct perf_branch_entry branches[LBR_MAX_DEPTH];
+	uint64_t counters[LBR_MAX_DEPTH], registers[PERF_REG_X86_XMM_MAX];
+};
+
+/* @converted has its thread, its event, its heap block and its period already. */
+void convert_sample(const struct driver_sample *sample, struct converted_sample *converted);
+void convert_write(struct perfdata_writer *writer, struct converted_sample *converted);
 
 #endif

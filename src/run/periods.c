@@ -16,8 +16,9 @@
 #define LIMIT_PER_MEAN 2
 #define MIN_LIMIT      4096
 
-#define DENSE_FIRST_MEAN 16
-#define DENSE_MIN_LIMIT	 32768
+#define WINDOW_FIRST_MEAN 2048
+#define DENSE_FIRST_MEAN  16
+#define DENSE_MIN_LIMIT	  32768
 
 void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed)
 {
@@ -36,6 +37,21 @@ void pace_make_dense(struct pace *pace)
 	if (!pace->fixed)
 		pace->mean = DENSE_FIRST_MEAN;
 	pace->min_limit = DENSE_MIN_LIMIT;
+}
+
+void pace_suit_to_windows(struct pace *pace)
+{
+	if (!pace->fixed)
+		pace->mean = WINDOW_FIRST_MEAN;
+	pace->min_limit = DENSE_MIN_LIMIT;
+}
+
+bool pace_keeps_share(struct pace *pace, double share)
+{
+	bool keeps = pace->credit + share >= 1;
+
+	pace->credit += share - keeps;
+	return keeps;
 }
 
 bool pace_is_outgrown(const struct pace *pace, uint64_t samples)

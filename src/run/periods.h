@@ -21,12 +21,17 @@ struct pace {
 	unsigned short seeds[3], coins[3]; /* states for erand48() */
 	/* Bit n is for samples that are n + 1 doublings behind the mean. */
 	uint64_t in_pair, keep_second;
+	double credit; /* towards keeping one more */
 };
 
 /* @period is the user's, or 0. */
 void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed);
 /* For events of which the few that matter must not be missed, even in a short run. */
 void pace_make_dense(struct pace *pace);
+/* For the few events that windows see. */
+void pace_suit_to_windows(struct pace *pace);
+/* Whether to keep the next sample, of some of which only this @share is wanted. */
+bool pace_keeps_share(struct pace *pace, double share);
 /* Whether a file with so many samples of the event should be thinned and the mean doubled. */
 bool pace_is_outgrown(const struct pace *pace, uint64_t samples);
 /*

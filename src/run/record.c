@@ -223,6 +223,20 @@ static void skipped(void *user, uint64_t events)
 	note_time(thread);
 }
 
+static void opened(void *user, uint64_t time, double scale)
+{
+	const struct thread *thread = user;
+
+	sampler_open_window(thread->sampler, time, scale);
+}
+
+static void closed(void *user, double scale)
+{
+	const struct thread *thread = user;
+
+	sampler_close_window(thread->sampler, scale);
+}
+
 static size_t plan(void *user, struct engine_stretch *stretches, size_t room)
 {
 	const struct thread *thread = user;
@@ -263,11 +277,16 @@ static int run_program(struct recording *recording, struct error *error)
 		.resumed = resumed,
 		.stopped = stopped,
 		.plan = plan,
+		.opened = opened,
+		.closed = closed,
 		.tick = tick,
 	};
 	const struct sampling *sampling = &recording->sampling;
 	const struct engine_config config = {
 		.argv = sampling->options->argv,
+		.pid = sampling->options->pid,
+		.budget = sampling->options->budget,
+		.duration = sampling->options->duration,
 		.mode = mode_of(sampling),
 		.paced = sampling->paced,
 		.keeps_calls = sampling->coverage == COVER_STRETCHES &&
@@ -311,8 +330,11 @@ int run_record(const struct record_options *options, struct record_result *resul
 	result->bytes = size.bytes;
 	for (size_t i = 0; i < options->events->count; i++) {
 		result->events[i].samples = request_samples(&sampling->requests[i]);
-		result->events[i].period =
-			sampling->requests[i].period ? sampling->paces[i].mean : 0;
+		if (sampling->requests[i].period)
+			result->events[i].period = sampling->paces[i].mean;
+		if (sampling->scale > 0)
+			result->events[i].period =
+				(uint64_t)((double)result->events[i].period * sampling->scale);
 	}
 	return 0;
 }

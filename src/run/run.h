@@ -74,6 +74,9 @@ struct record_progress {
 
 struct record_options {
 	char *const *argv;
+	pid_t pid; /* these three as in struct engine_config */
+	double budget;
+	uint64_t duration;
 	const struct cpu *cpu;
 	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */

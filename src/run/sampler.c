@@ -4,9 +4,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "run/convert.h"
-
 #define LONGEST_SPIN 1000 /* nanoseconds */
+
+#define MAX_HELD	16384
+#define SCALE_TOLERANCE 1.1
 
 static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
 {
@@ -41,32 +42,90 @@ find_block(struct sampler *sampler, const struct driver_sample *sample, struct h
 	return heap_find(sampler->heap, sample->access.address, note) ? note : NULL;
 }
 
+/* Writes it, unless it is thinned out. Its period is multiplied by @scale. */
+static void admit(struct sampling *sampling, struct converted_sample *converted, double scale)
+{
+	unsigned index = converted->sample.event;
+	struct pace *pace = &sampling->paces[index];
+	uint64_t period = pace_admit(pace, converted->sample.period);
+
+	if (!period || perfdata_failed(sampling->writer))
+		return;
+	converted->sample.period = scale == 1 ? period : (uint64_t)((double)period * scale);
+	convert_write(sampling->writer, converted);
+	if (pace_is_outgrown(pace, perfdata_samples(sampling->writer, index))) {
+		perfdata_thin(sampling->writer, index);
+		pace->mean *= 2;
+	}
+}
+
+/*
+ * The optimisers count samples and ignore periods. So all windows are brought to one scale, by
+ * keeping a share of the samples of those that stand for less time.
+ */
+static void admit_held(struct sampler *sampler, double scale)
+{
+	struct sampling *sampling = sampler->sampling;
+
+	for (size_t i = 0; i < sampler->held.count; i++) {
+		struct converted_sample *converted = &sampler->held.items[i];
+		struct pace *pace = &sampling->paces[converted->sample.event];
+
+		if (pace->fixed || scale >= sampling->scale)
+			admit(sampling, converted, scale);
+		else if (pace_keeps_share(pace, scale / sampling->scale))
+			admit(sampling, converted, sampling->scale);
+	}
+	sampler->held.count = 0;
+}
+
+void sampler_open_window(struct sampler *sampler, uint64_t time, double scale)
+{
+	struct sampling *sampling = sampler->sampling;
+
+	sampler_wait_until(sampler, time);
+	sampler->scale = scale;
+	if (sampling->scale == 0)
+		sampling->scale = scale;
+	while (sampling->scale * SCALE_TOLERANCE < scale) {
+		sampling->scale *= 2;
+		for (size_t i = 0; i < sampling->count; i++)
+			if (!sampling->paces[i].fixed && request_samples(&sampling->requests[i]))
+				perfdata_thin(sampling->writer, i);
+	}
+}
+
+void sampler_close_window(struct sampler *sampler, double scale)
+{
+	driver_flush(&sampler->core->driver);
+	admit_held(sampler, scale);
+	free(sampler->held.items);
+	sampler->held = (__typeof__(sampler->held)){ 0 };
+}
+
 static void take_sample(void *user, const struct driver_sample *sample)
 {
 	struct sampler *sampler = user;
-	size_t index = index_of(sampler, sample->event);
-	struct pace *pace = &sampler->sampling->paces[index];
-	struct perfdata_writer *writer = sampler->sampling->writer;
-	uint64_t period = sample->period;
+	struct converted_sample converted;
 	struct heap_note note;
 
+	converted.sample = (struct perfdata_sample){ .stamp = { sampler->pid, sampler->tid, 0 },
+						     .event = index_of(sampler, sample->event),
+						     .period = sample->period,
+						     .cpu = sampler->cpu,
+						     .block = find_block(sampler, sample, &note),
+						     .series = sampler->number };
 	/* The first period was cut short at random, but its sample stands for a whole one. */
 	if (sample->event->samples == 1 && sample->event->request.batch)
-		period = sample->event->request.period;
-	period = pace_admit(pace, period);
-	if (!period || perfdata_failed(writer))
+		converted.sample.period = sample->event->request.period;
+	convert_sample(sample, &converted);
+	if (sampler->scale == 0) {
+		admit(sampler->sampling, &converted, 1);
 		return;
-	convert_sample(sampler->sampling, sample,
-		       (struct perfdata_sample){ .stamp = { sampler->pid, sampler->tid, 0 },
-						 .event = index,
-						 .period = period,
-						 .cpu = sampler->cpu,
-						 .block = find_block(sampler, sample, &note),
-						 .series = sampler->number });
-	if (pace_is_outgrown(pace, perfdata_samples(writer, index))) {
-		perfdata_thin(writer, index);
-		pace->mean *= 2;
 	}
+	VECTOR_PUSH(&sampler->held, converted);
+	if (sampler->held.count == MAX_HELD)
+		admit_held(sampler, sampler->scale);
 }
 
 static uint64_t next_period(void *user, const struct driver_event *event)

@@ -2,8 +2,8 @@
 #ifndef SKIDLESS_RUN_SAMPLER_H
 #define SKIDLESS_RUN_SAMPLER_H
 
+#include "run/convert.h"
 #include "run/heap.h"
-#include "run/sampling.h"
 
 struct sampler {
 	struct sampling *sampling;
@@ -15,6 +15,10 @@ struct sampler {
 
 	const struct trace_return *next_call, *end_of_calls; /* of the batch that is retiring */
 
+	/* In windows: samples wait for the end of theirs, which settles what they stand for. */
+	VECTOR(struct converted_sample) held;
+	double scale; /* as expected */
+
 	uint64_t planned; /* samples whose stretches have been handed out */
 	uint64_t retired; /* instructions, under COVER_ALL_WITH_STOPS */
 	struct engine_stretch last_stretch;
@@ -25,6 +29,9 @@ struct sampler {
 struct sampler *sampler_new(struct sampling *sampling);
 /* Moves its clock forward to @time, unless it is past that. */
 void sampler_wait_until(struct sampler *sampler, uint64_t time);
+/* As engine_observer.opened() and closed(). */
+void sampler_open_window(struct sampler *sampler, uint64_t time, double scale);
+void sampler_close_window(struct sampler *sampler, double scale);
 /* Retires @batch, which has made @passage. */
 void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
 		    const struct passage *passage);

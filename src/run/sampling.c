@@ -10,8 +10,9 @@
 #define ACCESS_BYTES	 64
 #define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
 
-#define MIN_WARM_UP   1000
-#define WARM_UP_YOUTH 250000.0
+#define MIN_WARM_UP	     1000
+#define WARM_UP_YOUTH	     250000.0
+#define WINDOW_WARM_UP_SHARE 16
 
 static uint64_t complete_filter(uint64_t filter)
 {
@@ -117,6 +118,8 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 		pace_init(pace, period, max_samples, index);
 		if (options->dense)
 			pace_make_dense(pace);
+		if (options->budget > 0)
+			pace_suit_to_windows(pace);
 		request->period = pace->mean;
 		request->batch = pace->fixed ? 0 : CADENCE_BATCH;
 		request->fields = fields_of(options, event);
@@ -137,6 +140,8 @@ uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t perio
 		return 1;
 	if (!sampling->predicts)
 		return entries;
+	if (sampling->options->budget > 0) /* whose windows must all run at one speed */
+		return entries + MAX(period / WINDOW_WARM_UP_SHARE, entries);
 	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
 	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
 }
@@ -149,6 +154,10 @@ static bool can_skip(const struct sampling *sampling)
 
 	if (sampling->count > 1 || sampling->machine.geometry || meaning->source != EVENT_RETIRED ||
 	    (logged && meaning->kinds & ~logged))
+		return false;
+	/* A window's clock is read only as events are counted down, so they must never be rare. */
+	if (sampling->options->budget > 0 && !(meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION)) &&
+	    ~meaning->kinds & TRACE_TAKEN_KINDS)
 		return false;
 	return !sampling->requests[0].period || !sampling->paces[0].fixed ||
 	       sampling->paces[0].mean >=
@@ -217,6 +226,33 @@ static int check_event(const struct sampling *sampling, size_t index, struct err
 	return 0;
 }
 
+/* What a window cannot know. */
+static int check_windows(const struct sampling *sampling, struct error *error)
+{
+	const char *way = sampling->options->pid ? "add --no-windows" : "leave out --windows";
+
+	if (sampling->machine.geometry)
+		return error_set(
+			error,
+			"windows cannot give cache misses, latencies or cycles, as each would start with cold caches; %s, or sample instructions or branches",
+			way);
+	if (sampling->branch_filters & BRANCH_CALL_STACK)
+		return error_set(
+			error,
+			"windows cannot give call stacks, as they miss the calls that were made before they opened; %s",
+			way);
+	if (sampling->options->registers && sampling->count > 1)
+		return error_set(error, "windows can sample registers with one event only; %s",
+				 way);
+	for (size_t i = 0; i < sampling->count; i++)
+		if (sampling->options->events->items[i].reads_group)
+			return error_set(
+				error,
+				"windows cannot read a group (:S), as its counts stand still between them; %s",
+				way);
+	return 0;
+}
+
 /* Offers the events to a PMU that will never run. */
 static int check_events(const struct sampling *sampling, struct error *error)
 {
@@ -261,5 +297,7 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
 	for (size_t i = 0; i < sampling->count; i++)
 		add_request(sampling, i, MAX_FILE_BYTES / bytes / sampling->count);
 	choose_coverage(sampling);
+	if (options->budget > 0 && check_windows(sampling, error))
+		return -1;
 	return check_events(sampling, error);
 }

@@ -25,7 +25,9 @@ struct sampling {
 	struct geometry_text caches;
 	bool predicts;
 	enum coverage coverage;
-	unsigned paced;			/* the kinds that the engine is to count down, if it does */
+	unsigned paced; /* the kinds that the engine is to count down, if it does */
+	double scale;	/* in windows: what the periods in the file have been multiplied by; 0 at
+			   first */
 	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
 };
 

@@ -30,6 +30,7 @@ NOBODY = 65534
 
 # The engine's ways to run a program: counting, and tracing stretches, everything, and accesses too.
 MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"], ["mem", "record"])
+WINDOWS = ["record", "-b", "--windows=50"]  # as many as there can be
 CPUS = ("snb", "knl", "skx", "icx", "spr", "gnr", "srf", "lnl", "lnl-e", "ptl", "ptl-e", "cwf")
 
 

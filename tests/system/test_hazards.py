@@ -6,7 +6,7 @@ folders is a test.
 
 import signal
 
-from support import MODES, SKIPPED, SOURCES, TestCase, a_test_for_each, main, program
+from support import MODES, SKIPPED, SOURCES, WINDOWS, TestCase, a_test_for_each, main, program
 
 FOLDERS = ("code", "memory", "processes", "signals")
 OTHER_BUILDS = ["code/libc_tour_no_pie", "code/libc_tour_static", "code/libc_tour_static_pie",
@@ -67,6 +67,12 @@ class Hazard(TestCase):
                     self.assertRegex(result.stderr, f"ran natively: .*{RUN_NATIVELY[name]}")
                 elif name not in MAY_RUN_NATIVELY:
                     self.assertNotIn("ran natively", result.stderr)
+
+        with self.subTest("in windows"):
+            result = self.skidless(*WINDOWS, "-o", "results", program(name))
+            self.assertEqual((result.returncode, result.stdout),
+                             (native.returncode, native.stdout), result.stderr)
+            self.assertNotRegex(result.stderr, r"(?m)^(?!skidless: ).")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,8 @@
 #include "engine/process/tracee.h"
 #include "engine/runtime/shared.h"
 
-/* Generated code waits for us, so a program in the cache must not outlive us. */
-#define OPTIONS                                                                                   \
-	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | \
-	 PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL)
+/* A program that is traced in full has no way out of the cache but through us. */
+#define OPTIONS (TRACE_TREE | PTRACE_O_EXITKILL)
 
 #define QUERY_PERSONALITY 0xffffffff
 
@@ -26,49 +24,40 @@ struct report {
 	int error;
 };
 
-static __attribute__((noreturn)) void become_program(char *const *argv, int socket)
+static __attribute__((noreturn)) void become_program(const struct engine_config *config, int socket)
 {
 	struct report report = { 0 };
 	char go;
 
-	report.randomised = personality(personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0;
+	if (!engine_is_guest(config))
+		report.randomised =
+			personality(personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0;
 	send(socket, &report, sizeof(report), MSG_NOSIGNAL);
 	if (recv(socket, &go, 1, 0) == 1) {
-		execvp(argv[0], argv);
+		execvp(config->argv[0], config->argv);
 		report.error = errno;
 		send(socket, &report, sizeof(report), MSG_NOSIGNAL);
 	}
 	_exit(1);
 }
 
-static char yama_scope(void)
-{
-	int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-	char scope = '0';
-
-	if (fd >= 0 && read(fd, &scope, 1) != 1)
-		scope = '0';
-	close(fd);
-	return scope;
-}
-
 static int explain_denial(const char *name, pid_t child, struct error *error)
 {
 	const char *cause = strerror(errno);
 	pid_t tracer = (pid_t)procfs_status(child, "TracerPid", 0, 10);
-	char scope = yama_scope();
+	int scope = procfs_ptrace_scope();
 
 	if (tracer)
 		return error_set(error,
 				 "cannot trace %s: process %d traces our children already; "
 				 "run skidless outside that debugger",
 				 name, tracer);
-	if (scope == '2')
+	if (scope == 2)
 		return error_set(error,
 				 "cannot trace %s: ptrace is for administrators here; as root, run "
 				 "'sysctl kernel.yama.ptrace_scope=1'",
 				 name);
-	if (scope == '3')
+	if (scope == 3)
 		return error_set(
 			error,
 			"cannot trace %s: ptrace is turned off until the next boot; boot with "
@@ -158,8 +147,10 @@ static void abandon(pid_t child)
 		ptrace(PTRACE_CONT, child, NULL, NULL);
 }
 
-pid_t launch(char *const *argv, struct relay *relay, bool *randomised, struct error *error)
+pid_t launch(const struct engine_config *config, struct relay *relay, bool *randomised,
+	     struct error *error)
 {
+	char *const *argv = config->argv;
 	int sockets[2];
 	pid_t child;
 
@@ -169,13 +160,15 @@ pid_t launch(char *const *argv, struct relay *relay, bool *randomised, struct er
 	if (!child) {
 		relay_close(relay);
 		close(sockets[0]);
-		become_program(argv, sockets[1]);
+		become_program(config, sockets[1]);
 	}
 	if (child < 0) {
 		error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
 	} else if (take_charge(argv[0], child, sockets[0], randomised, error)) {
 		abandon(child);
 		child = -1;
+	} else if (engine_is_guest(config)) {
+		ptrace(PTRACE_DETACH, child, NULL, NULL);
 	}
 	close(sockets[0]);
 	close(sockets[1]);

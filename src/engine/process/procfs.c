@@ -1,6 +1,8 @@
 /* What /proc says about a thread. */
 #include "engine/process/procfs.h"
 
+#include <ctype.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "engine/process/tracee.h"
 
 struct procfs_path procfs_path(pid_t tid, const char *format, ...)
@@ -59,18 +62,107 @@ void procfs_name(pid_t tid, char name[16])
 	close(fd);
 }
 
-/* "TID (NAME) STATE ...", where the name may hold anything. */
-char procfs_state(pid_t tid)
+/* Leaves @text empty if it cannot be read. */
+static void read_line(const char *path, char *text, size_t size)
 {
-	int fd = open(procfs_path(tid, "task/%d/stat", tid).text, O_RDONLY | O_CLOEXEC);
-	char text[64] = "";
-	const char *end;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
 
-	if (fd < 0)
-		return 0;
-	end = read(fd, text, sizeof(text) - 3) > 0 ? strrchr(text, ')') : NULL;
-	close(fd);
-	return end ? end[2] : 0;
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		close(fd);
+}
+
+/* "TID (NAME) STATE ...", where the name may hold anything. Fields are numbered as in proc(5). */
+struct procfs_stat procfs_stat(pid_t tid)
+{
+	uint64_t fields[23];
+	char text[512], *rest;
+	char state;
+
+	read_line(procfs_path(tid, "task/%d/stat", tid).text, text, sizeof(text));
+	rest = strrchr(text, ')');
+	if (!rest || strlen(rest) < strlen(") R "))
+		return (struct procfs_stat){ 0 };
+	state = rest[2];
+	rest += strlen(") R");
+	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoull(rest, &rest, 10);
+	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22] };
+}
+
+bool procfs_is_running(pid_t pid)
+{
+	return procfs_is_alive(procfs_stat(pid)) || procfs_status(pid, "Threads", 0, 10) > 1;
+}
+
+struct procfs_times procfs_times(pid_t tid)
+{
+	struct procfs_times times;
+	char text[80], *rest;
+
+	read_line(procfs_path(tid, "schedstat").text, text, sizeof(text));
+	times.run = strtoull(text, &rest, 10);
+	times.wait = strtoull(rest, NULL, 10);
+	return times;
+}
+
+int procfs_call(pid_t tid)
+{
+	char text[16];
+
+	read_line(procfs_path(tid, "syscall").text, text, sizeof(text));
+	return isdigit(text[0]) ? (int)strtol(text, NULL, 10) : -1;
+}
+
+static void list_numbers(const char *path, struct pids *pids)
+{
+	DIR *folder = opendir(path);
+
+	pids->count = 0;
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (isdigit(entry->d_name[0]))
+			VECTOR_PUSH(pids, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+void procfs_list_threads(pid_t pid, struct pids *pids)
+{
+	list_numbers(procfs_path(pid, "task").text, pids);
+}
+
+void procfs_list_processes(struct pids *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+pid_t procfs_last_pid(void)
+{
+	char text[80];
+	const char *last;
+
+	read_line("/proc/loadavg", text, sizeof(text));
+	last = strrchr(text, ' ');
+	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+int procfs_ptrace_scope(void)
+{
+	char text[8];
+
+	read_line("/proc/sys/kernel/yama/ptrace_scope", text, sizeof(text));
+	return (int)strtol(text, NULL, 10);
+}
+
+bool procfs_has_own_filter(pid_t tid)
+{
+	uint64_t mode = procfs_status(tid, "Seccomp", 0, 10);
+
+	return mode && (mode != procfs_status(getpid(), "Seccomp", 0, 10) ||
+			procfs_status(tid, "Seccomp_filters", 0, 10) >
+				procfs_status(getpid(), "Seccomp_filters", 0, 10));
 }
 
 bool procfs_ignores(pid_t tid, int signal)

@@ -19,9 +19,49 @@ struct procfs_path procfs_path(pid_t tid, const char *format, ...)
 uint64_t procfs_status(pid_t tid, const char *field, int skip, int base);
 /* Leaves @name alone if the thread has gone. */
 void procfs_name(pid_t tid, char name[16]);
-/* The letter that ps shows, or 0 if the thread has gone. */
-char procfs_state(pid_t tid);
 
+struct procfs_stat {
+	char state; /* the letter that ps shows, or 0 if the thread has gone */
+	pid_t parent;
+	uint64_t flags; /* the kernel's PF_* */
+	uint64_t born;	/* in clock ticks since the machine started */
+};
+
+struct procfs_stat procfs_stat(pid_t tid);
+
+static inline bool procfs_is_alive(struct procfs_stat stat)
+{
+	return stat.state && stat.state != 'Z' && stat.state != 'X';
+}
+
+/* Whether any thread of the process is alive. */
+bool procfs_is_running(pid_t pid);
+
+/* Nanoseconds on a CPU, and in the queue for one. */
+struct procfs_times {
+	uint64_t run, wait;
+};
+
+struct procfs_times procfs_times(pid_t tid);
+
+/* The number of the system call in which it sleeps, or -1. */
+int procfs_call(pid_t tid);
+
+struct pids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+/* Each replaces what @pids held. Processes come in rising order. */
+void procfs_list_threads(pid_t pid, struct pids *pids);
+void procfs_list_processes(struct pids *pids);
+/* The last pid that was given out. */
+pid_t procfs_last_pid(void);
+
+/* kernel.yama.ptrace_scope, or 0. */
+int procfs_ptrace_scope(void);
+/* Whether it has a seccomp filter that we have not, and that might kill it for a call of ours. */
+bool procfs_has_own_filter(pid_t tid);
 bool procfs_ignores(pid_t tid, int signal);
 /* False only if it is known to have System V segments of its own. */
 bool procfs_shares_ipc(pid_t tid);

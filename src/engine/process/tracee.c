@@ -5,9 +5,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "engine/runtime/shared.h"
+
+#define NOTE_SHADOW_STACK 0x204L /* NT_X86_SHSTK, since Linux 6.6 */
 
 struct call call_from_registers(const struct user_regs_struct *regs)
 {
@@ -63,6 +66,21 @@ bool tracee_is_ours(pid_t tid)
 	siginfo_t info;
 
 	return !waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+}
+
+bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
+{
+	const struct iovec here = { bytes, size }, there = { (void *)address, size };
+
+	return process_vm_readv(tracee->tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+bool tracee_has_shadow_stack(const struct tracee *tracee)
+{
+	uint64_t pointer;
+
+	return !ptrace(PTRACE_GETREGSET, tracee->tid, NOTE_SHADOW_STACK,
+		       &(struct iovec){ &pointer, sizeof(pointer) });
 }
 
 bool tracee_will_restart(const struct tracee *tracee)
@@ -123,6 +141,9 @@ long tracee_inject(struct tracee *tracee, uint64_t site, struct call call)
 
 	if (tracee->dying)
 		return -ESRCH;
+	/* The kernel restarts a call only on its way out of a stop that is not a call's. */
+	if (tracee_will_restart(tracee))
+		tracee->interrupted = true;
 	regs->rip = site;
 	regs->eflags = 0;
 	regs->orig_rax = -1;

@@ -9,9 +9,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include "trace/trace.h"
+
+/* For PTRACE_SEIZE: of one thread, and of one with all that it starts. */
+#define TRACE_THREAD (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#define TRACE_TREE   (TRACE_THREAD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
@@ -52,6 +57,9 @@ void tracee_interrupt(struct tracee *tracee);
 /* Whether wait() still has something to say about @tid. */
 bool tracee_is_ours(pid_t tid);
 
+bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
+bool tracee_has_shadow_stack(const struct tracee *tracee);
+
 /* Whether the kernel will step back to repeat a system call, unless a handler runs. */
 bool tracee_will_restart(const struct tracee *tracee);
 
@@ -65,7 +73,7 @@ static inline uint64_t signal_bit(int signal)
 
 /*
  * Makes a system call in the thread, by the syscall instruction at @site, and returns its result.
- * The thread must be neither inside a call, nor about to restart one, nor taking a signal.
+ * The thread must be neither inside a call nor taking a signal.
  */
 long tracee_inject(struct tracee *tracee, uint64_t site, struct call call);
 /* From the entry of a system call, goes back to just before its instruction. */

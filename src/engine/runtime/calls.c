@@ -75,6 +75,12 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 	}
 }
 
+static bool makes_child(uint32_t number)
+{
+	return number == SYS_clone || number == SYS_clone3 || number == SYS_fork ||
+	       number == SYS_vfork;
+}
+
 static bool maps_memory(uint32_t number)
 {
 	return number == SYS_mmap || number == SYS_mremap || number == SYS_brk ||
@@ -154,6 +160,8 @@ uint64_t call_begin(struct context *context, uint64_t pc)
 	unsigned watched = watch(context->registers, number);
 	struct sync_marks marks = sync_marks(context->registers, number);
 
+	if (HEADER->has_windows && (watched & WATCH_BEFORE || makes_child(number)))
+		mailbox_ask(context, REQUEST_CLOSE);
 	if (watched & WATCH_BEFORE)
 		mailbox_ask(context, REQUEST_BEFORE_CALL);
 	if (number == SYS_rt_sigreturn)

@@ -96,9 +96,8 @@ static void advise_on_contexts(struct context *context)
 	STORE(context->unadvised, 0);
 }
 
-uint64_t dispatch(struct context *context)
+static uint64_t find_way(struct context *context, unsigned reason)
 {
-	unsigned reason = context_reason(context);
 	uint64_t pc = context_pc(context, reason);
 	unsigned version = context->pace.tracing ? VARIANT_TRACED : 0;
 	uint64_t code;
@@ -129,5 +128,18 @@ uint64_t dispatch(struct context *context)
 	}
 	code = translation(context, pc, ENTRY_PLAIN | version);
 	empty_tables();
+	return code;
+}
+
+uint64_t dispatch(struct context *context)
+{
+	unsigned reason = context_reason(context);
+	uint64_t code;
+
+	if (!HEADER->is_guest)
+		return find_way(context, reason);
+	guest_enter_runtime(context, reason);
+	code = find_way(context, reason);
+	guest_leave_runtime(context);
 	return code;
 }

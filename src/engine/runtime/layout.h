@@ -32,7 +32,7 @@
 #define CONTEXT_POINTER	  144
 #define CONTEXT_NEXT	  152
 #define CONTEXT_SELF	  160
-#define CONTEXT_STACK_TOP 0x3000
+#define CONTEXT_STACK_TOP 0xf000
 
 /* Why a thread entered the runtime. The first three go to context.pointer. */
 #define REASON_JUMP	   0 /* an indirect jump or call missed its table */

@@ -1,13 +1,14 @@
 /* The target's side of the mailbox. */
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "engine/runtime/runtime.h"
 
-#define DOORBELL ((struct doorbell *)DOORBELL_BASE)
-
 /* About as long as it takes to sleep and be woken. */
 #define SPIN_TICKS 200000
+
+#define GUEST_NAP 2000000 /* nanoseconds between looks at whether the supervisor lives */
 
 /* Linux keeps the CPU number in the limit of this segment, for the vdso's getcpu. */
 static int current_cpu(void)
@@ -39,6 +40,7 @@ static void spin_while(const uint32_t *word, uint32_t value)
 
 void mailbox_ask(struct context *context, enum request request)
 {
+	const struct timespec nap = { .tv_nsec = GUEST_NAP };
 	struct mailbox *mailbox = &context->mailbox;
 
 	mailbox->cpu = current_cpu();
@@ -48,8 +50,10 @@ void mailbox_ask(struct context *context, enum request request)
 	if (request != REQUEST_DRAIN || !LOAD(context->is_scouted))
 		spin_while(&mailbox->request, request);
 	while (LOAD(mailbox->request)) {
+		guest_check_supervisor(context);
 		STORE_FENCED(mailbox->sleeping, true);
-		system_call(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request);
+		system_call_4(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request,
+			      HEADER->is_guest ? (uint64_t)&nap : 0);
 	}
 }
 

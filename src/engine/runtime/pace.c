@@ -7,6 +7,7 @@
 /* Another round of counting down costs more than tracing this many events. */
 #define SHORTEST_SKIP	  128
 #define LONGEST_COUNTDOWN (1LL << 40)
+#define WINDOW_COUNTDOWN  4096 /* taken branches */
 
 /* Waking the supervisor is a system call, so it is done only for a batch of work. */
 #define WAKE_STRETCHES 16
@@ -123,7 +124,11 @@ static const struct stretch *next_stretch(struct context *context, uint64_t posi
 
 static int64_t countdown(uint64_t events)
 {
-	return events < LONGEST_COUNTDOWN ? (int64_t)events : LONGEST_COUNTDOWN;
+	uint64_t longest = LONGEST_COUNTDOWN;
+
+	if (HEADER->has_windows) /* whose clock is read only in the runtime */
+		longest = HEADER->max_charge > 1 ? WINDOW_COUNTDOWN * 8 : WINDOW_COUNTDOWN;
+	return (int64_t)(events < longest ? events : longest);
 }
 
 /* The lane that came nearest to running out is probably in a hot loop, and gets half. */

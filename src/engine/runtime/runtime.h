@@ -8,9 +8,10 @@
 
 #include "engine/runtime/shared.h"
 
-#define GATES	((const struct gates *)CACHE_BASE)
-#define HEADER	((const struct cache_header *)(CACHE_BASE + CACHE_HEADER_OFFSET))
-#define REGIONS ((struct region_table *)REGIONS_BASE)
+#define GATES	 ((const struct gates *)CACHE_BASE)
+#define HEADER	 ((const struct cache_header *)(CACHE_BASE + CACHE_HEADER_OFFSET))
+#define DOORBELL ((struct doorbell *)DOORBELL_BASE)
+#define REGIONS	 ((struct region_table *)REGIONS_BASE)
 
 /* Called by the gates; returns the address at which to continue. */
 uint64_t dispatch(struct context *context);
@@ -33,15 +34,27 @@ void mailbox_ask(struct context *context, enum request request);
 /* Waits for the supervisor to move @consumed on from @seen. It may return sooner. */
 void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen);
 
-static inline long system_call(long number, uint64_t first, uint64_t second, uint64_t third)
+/* If the supervisor has died, goes on natively and does not return. */
+void guest_check_supervisor(struct context *context);
+/* Around dispatch(), if HEADER->is_guest. */
+void guest_enter_runtime(struct context *context, unsigned reason);
+void guest_leave_runtime(struct context *context);
+
+static inline long system_call_4(long number, uint64_t first, uint64_t second, uint64_t third,
+				 uint64_t last)
 {
-	register long fourth __asm__("r10") = 0;
+	register uint64_t fourth __asm__("r10") = last;
 
 	__asm__ volatile("syscall"
 			 : "+a"(number)
 			 : "D"(first), "S"(second), "d"(third), "r"(fourth)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+static inline long system_call(long number, uint64_t first, uint64_t second, uint64_t third)
+{
+	return system_call_4(number, first, second, third, 0);
 }
 
 #endif

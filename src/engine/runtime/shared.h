@@ -101,6 +101,8 @@ struct cache_header {
 	bool paces;		 /* false if the code only counts */
 	bool keeps_calls, stops; /* as in struct engine_config */
 	bool logs_words, maps_data;
+	bool is_guest; /* the program is to outlive the supervisor */
+	bool has_windows;
 };
 
 #define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
@@ -140,7 +142,8 @@ static inline uint32_t index_find(uint8_t *cache, uint64_t key)
 
 struct doorbell {
 	uint32_t rung; /* futex; a bit for each class of thread ids, and one for the supervisor */
-	_Alignas(64) int32_t cpu; /* where the supervisor runs, or -1 while it sleeps */
+	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
+	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
 };
 
 enum request {
@@ -150,6 +153,7 @@ enum request {
 	REQUEST_BEFORE_CALL,
 	REQUEST_AFTER_CALL,
 	REQUEST_NATIVE,
+	REQUEST_CLOSE, /* the window */
 };
 
 struct mailbox {
@@ -230,6 +234,16 @@ struct call_ring {
 	uint64_t targets[CALL_SLOTS]; /* of indirect calls */
 };
 
+/* ---- Windows ---- */
+
+/* In ticks of the TSC. A window is over when the thread has used up either allowance. */
+struct window_clock {
+	uint64_t worked, most_work; /* in generated code */
+	uint64_t waited, most_wait; /* in the runtime */
+	uint64_t longest_stint;	    /* in generated code; in a longer one, it has lost its CPU */
+	uint64_t last;		    /* when it last entered the runtime or left it */
+};
+
 /* ---- A thread's own memory ---- */
 
 struct context {
@@ -248,6 +262,7 @@ struct context {
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
 	uint32_t bell;
+	struct window_clock window;
 
 	_Alignas(64) struct pace pace;
 	/* A signal abandons the runtime at any instruction, so it changes the pace in two steps. */
@@ -263,7 +278,7 @@ struct context {
 	_Alignas(64) struct call_ring calls;
 
 	_Alignas(0x1000) struct stretch plan[PLAN_SLOTS];
-	uint8_t stack[0x1000];
+	uint8_t stack[0xd000]; /* with no supervisor, a signal handler may run on it */
 	union {
 		uint32_t trace[TRACE_SLOTS];
 		uint64_t tallies[NR_TALLIES]; /* executions of each class of block */
@@ -293,6 +308,7 @@ static inline uint64_t context_pc(const struct context *context, unsigned reason
 }
 
 #define USER_CS	       0x33 /* 64-bit code */
+#define USER_SS	       0x2b
 #define SYSCALL_LENGTH 2
 
 /* Where sigreturn finds the address to return to, from the stack pointer (struct ucontext). */

@@ -54,13 +54,15 @@ static const struct restartable *find_restartable(uint32_t number)
 	return NULL;
 }
 
-/* Generated code can read only the TSC. Its rate is what it has been since the run began. */
+bool blocking_is_fragile(uint32_t number)
+{
+	return find_restartable(number);
+}
+
 static uint64_t time_at(const struct supervisor *supervisor, uint64_t tsc)
 {
-	double rate = (double)(clock_now() - supervisor->started) /
-		      (double)(__builtin_ia32_rdtsc() - supervisor->started_tsc);
-
-	return supervisor->started + (uint64_t)(rate * (double)(tsc - supervisor->started_tsc));
+	return supervisor->started +
+	       (uint64_t)(tick_length(supervisor) * (double)(tsc - supervisor->started_tsc));
 }
 
 /* Or 0 if it has none. */
@@ -74,7 +76,7 @@ static uint64_t deadline_of(const struct thread *thread, const struct restartabl
 	if (kind->timeout == TIMEOUT_MS && (int)argument >= 0)
 		return began + (int)argument * MILLISECOND;
 	if (kind->timeout == TIMEOUT_TIMESPEC && argument &&
-	    space_read(thread->space, argument, &timeout, sizeof(timeout)) &&
+	    tracee_read(&thread->tracee, argument, &timeout, sizeof(timeout)) &&
 	    timeout.tv_sec < INT_MAX)
 		return began + clock_ns(timeout);
 	return 0;
@@ -87,7 +89,7 @@ void blocking_restart(struct thread *thread)
 		call.result == -EINTR ? find_restartable(call.number) : NULL;
 	struct blocking *blocking = &thread->blocking;
 
-	if (!kind || !thread->space)
+	if (!kind)
 		return;
 	blocking->deadline = deadline_of(thread, kind, &call);
 	blocking->restarted = !blocking->deadline || clock_now() < blocking->deadline;
@@ -117,7 +119,7 @@ static bool piece_of_vector(const struct thread *thread, uint64_t vector, uint64
 	struct iovec part;
 
 	for (uint64_t i = 0; i < count; i++, done -= part.iov_len) {
-		if (!space_read(thread->space, vector + i * sizeof(part), &part, sizeof(part)))
+		if (!tracee_read(&thread->tracee, vector + i * sizeof(part), &part, sizeof(part)))
 			return false;
 		if (done < part.iov_len) {
 			piece->address = (uint64_t)part.iov_base + done;
@@ -134,7 +136,7 @@ static bool next_piece(const struct thread *thread, struct piece *piece)
 	uint64_t done = call.result;
 	struct msghdr message;
 
-	if (call.result <= 0 || !thread->space)
+	if (call.result <= 0)
 		return false;
 	*piece = (struct piece){ call.number, call.args[1] + done, call.args[2] - done,
 				 call.args[3] };
@@ -151,7 +153,7 @@ static bool next_piece(const struct thread *thread, struct piece *piece)
 	case SYS_sendmsg:
 		piece->number = SYS_sendto;
 		piece->flags = call.args[2];
-		return space_read(thread->space, call.args[1], &message, sizeof(message)) &&
+		return tracee_read(&thread->tracee, call.args[1], &message, sizeof(message)) &&
 		       piece_of_vector(thread, (uint64_t)message.msg_iov, message.msg_iovlen, done,
 				       piece);
 	default:

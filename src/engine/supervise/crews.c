@@ -41,7 +41,7 @@ static bool can_run(const struct thread *thread)
 
 	if (thread->missing != NO_MISS || thread->parked || !thread->stream.open)
 		return !thread->stream.context && thread->supervisor->measuring; /* a new one */
-	state = procfs_state(thread->task.tid);
+	state = procfs_stat(thread->task.tid).state;
 	/* The request is looked at last: had it been answered meanwhile, that would be by us. */
 	return state == 'R' || state == 'D' || state == 't' ||
 	       (thread->in_cache && LOAD(thread->stream.context->mailbox.request));

@@ -17,7 +17,7 @@ static bool clone_flags(const struct thread *parent, uint64_t *flags)
 		*flags = regs->rdi;
 		return true;
 	case SYS_clone3:
-		return space_read(parent->space, regs->rdi, flags, sizeof(*flags));
+		return tracee_read(&parent->tracee, regs->rdi, flags, sizeof(*flags));
 	case SYS_fork:
 		*flags = 0;
 		return true;
@@ -34,8 +34,7 @@ static void inherit_space(struct thread *child, const struct thread *parent, uin
 	enum engine_miss miss;
 
 	if (flags & CLONE_VM) {
-		child->space = parent->space;
-		child->space->users++;
+		child->space = space_get(parent->space);
 		child->in_vfork = flags & CLONE_VFORK;
 		return;
 	}
@@ -68,6 +67,8 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 		thread_release(child, ENGINE_MISS_32_BIT);
 	else if (parent->released)
 		thread_release(child, parent->released_for);
+	else if (!parent->space)
+		child->was_attached = true;
 	else
 		inherit_space(child, parent, flags);
 	if (flags & CLONE_THREAD)
@@ -120,7 +121,7 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 	thread_leave_space(thread);
 	crews_flush(thread);
 	thread_renumber(thread, pid);
-	thread->in_vfork = false;
+	thread->in_vfork = thread->was_attached = false;
 	thread->refused = NO_MISS;
 	procfs_name(pid, thread->task.name);
 	supervisor->config->observer->named(thread->stream.observed, &thread->task, true);
@@ -148,7 +149,7 @@ static struct cache *cache_for(struct supervisor *supervisor, pid_t pid)
 	return *cache;
 }
 
-static enum engine_miss make_space(struct thread *thread)
+enum engine_miss family_make_space(struct thread *thread, const struct maps *maps)
 {
 	struct supervisor *supervisor = thread->supervisor;
 	enum engine_miss miss = ENGINE_MISS_NO_ROOM;
@@ -158,17 +159,39 @@ static enum engine_miss make_space(struct thread *thread)
 		return ENGINE_MISS_32_BIT;
 	cache = cache_for(supervisor, thread->task.pid);
 	if (cache)
-		thread->space = space_new(&thread->tracee, cache, &supervisor->doorbell, &miss);
+		thread->space =
+			space_new(&thread->tracee, maps, cache, &supervisor->doorbell, &miss);
 	if (!thread->space)
 		return miss;
 	data_maps_exec(thread);
-	regions_scan(thread, 0, UINT64_MAX);
+	/* Code that was running before we came may have been changed since it was mapped. */
+	regions_update(thread, maps, 0, engine_is_guest(supervisor->config) ? 0 : UINT64_MAX);
 	return NO_MISS;
+}
+
+/* Threads that we have attached to come with none, and the first to stop makes it. */
+static enum engine_miss find_space(struct thread *thread)
+{
+	const struct thread *other;
+	enum engine_miss miss;
+	struct maps maps;
+
+	FOR_EACH_THREAD(other, thread->supervisor) {
+		if (thread->was_attached && other->space && other->task.pid == thread->task.pid) {
+			thread->space = space_get(other->space);
+			return NO_MISS;
+		}
+	}
+	if (!maps_read(&maps, thread->task.tid))
+		return ENGINE_MISS_NO_ACCESS;
+	miss = family_make_space(thread, &maps);
+	maps_free(&maps);
+	return miss;
 }
 
 static enum engine_miss equip(struct thread *thread)
 {
-	enum engine_miss miss = thread->space ? NO_MISS : make_space(thread);
+	enum engine_miss miss = thread->space ? NO_MISS : find_space(thread);
 	struct context *context;
 
 	if (miss != NO_MISS || thread->space->evicted)

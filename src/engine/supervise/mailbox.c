@@ -34,6 +34,9 @@ static bool fulfil(struct thread *thread, enum request request)
 		calls_finish(thread, &call);
 		context->call_watched = false;
 		return true;
+	case REQUEST_CLOSE:
+		thread_release(thread, NO_MISS);
+		return false;
 	default:
 		thread->refused = ENGINE_MISS_INSTRUCTION;
 		return false;

@@ -187,21 +187,26 @@ static void fill_gaps(const struct thread *thread, const struct engine_mapping *
 	}
 }
 
+void regions_update(struct thread *thread, const struct maps *maps, uint64_t start, uint64_t size)
+{
+	bool drops_code = cut_vanished(thread->space, maps);
+
+	for (size_t i = 0; i < maps->executable.count; i++)
+		if (maps->executable.items[i].start != CACHE_BASE || thread->space->unmapped)
+			fill_gaps(thread, &maps->executable.items[i], start, size);
+	publish_change(thread, drops_code);
+}
+
 void regions_scan(struct thread *thread, uint64_t start, uint64_t size)
 {
 	struct maps maps;
-	bool drops_code;
 
 	if (!maps_read(&maps, thread->task.tid)) {
 		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ACCESS);
 		return;
 	}
-	drops_code = cut_vanished(thread->space, &maps);
-	for (size_t i = 0; i < maps.executable.count; i++)
-		if (maps.executable.items[i].start != CACHE_BASE || thread->space->unmapped)
-			fill_gaps(thread, &maps.executable.items[i], start, size);
+	regions_update(thread, &maps, start, size);
 	maps_free(&maps);
-	publish_change(thread, drops_code);
 }
 
 /* Returns false if other processes cannot be trusted to have the same code there. */

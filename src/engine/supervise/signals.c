@@ -74,7 +74,7 @@ void signals_end_pause(struct thread *thread)
 /* A transfer that is at its end raises these itself. */
 static bool has_cut_transfer(const struct thread *thread, int signal)
 {
-	return signal != SIGPIPE && signal != SIGXFSZ && !thread->released &&
+	return signal != SIGPIPE && signal != SIGXFSZ && thread_repairs_calls(thread) &&
 	       blocking_fell_short(thread) && procfs_ignores(thread->task.tid, signal);
 }
 

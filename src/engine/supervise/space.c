@@ -80,48 +80,126 @@ static struct space *open_space(pid_t tid, struct cache *cache, enum engine_miss
 	return space;
 }
 
-/* Until the cache is there, the only syscall instruction is one that we borrow room for. */
-static long attach_cache(const struct space *space, struct tracee *tracee)
+/* Any two such bytes will do. The vdso has some, and comes last. Returns 0 if there are none. */
+static uint64_t find_syscall(const struct space *space, const struct maps *maps)
 {
 	static const uint8_t syscall[SYSCALL_LENGTH] = { 0x0f, 0x05 };
-	uint64_t site = tracee->regs.rip;
-	uint8_t original[SYSCALL_LENGTH];
-	long result;
+	uint8_t page[PAGE_SIZE];
 
-	if (!procfs_shares_ipc(tracee->tid) ||
-	    !space_read(space, site, original, sizeof(original)) ||
-	    !space_write(space, site, syscall, sizeof(syscall)))
-		return -EACCES;
-	result = attach(tracee, site, &space->cache->segment, CACHE_BASE, SHM_RDONLY | SHM_EXEC);
-	space_write(space, site, original, sizeof(original));
-	return result;
+	for (size_t i = maps->executable.count; i--;) {
+		const struct engine_mapping *mapping = &maps->executable.items[i];
+
+		for (uint64_t at = mapping->start;
+		     at < mapping->end && !(mapping->prot & PROT_WRITE) &&
+		     space_read(space, at, page, sizeof(page));
+		     at += sizeof(page)) {
+			const uint8_t *found = memmem(page, sizeof(page), syscall, sizeof(syscall));
+
+			if (found)
+				return at + (found - page);
+		}
+	}
+	return 0;
 }
 
-struct space *space_new(struct tracee *tracee, struct cache *cache, const struct segment *doorbell,
-			enum engine_miss *miss)
+static void unmap(const struct space *space, struct tracee *tracee, uint64_t start, uint64_t size)
 {
-	const struct call map_private = {
+	tracee_inject(tracee, call_site(space), (struct call){ SYS_munmap, { start, size }, 0 });
+}
+
+/* A child that we know nothing of would have our memory for good. */
+static void keep_from_children(const struct space *space, struct tracee *tracee, uint64_t start,
+			       uint64_t size)
+{
+	if (space->cache->header->has_windows)
+		tracee_inject(tracee, call_site(space),
+			      (struct call){ SYS_madvise, { start, size, MADV_DONTFORK }, 0 });
+}
+
+static long map_private(const struct space *space, struct tracee *tracee)
+{
+	const struct call call = {
 		SYS_mmap,
 		{ TABLES_BASE, PRIVATE_SIZE, PROT_READ | PROT_WRITE,
 		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1 },
 		0,
 	};
+	long result = tracee_inject(tracee, call_site(space), call);
+
+	if (result != TABLES_BASE)
+		return result;
+	keep_from_children(space, tracee, TABLES_BASE, PRIVATE_SIZE);
+	return 0;
+}
+
+/* Maps all or nothing. Returns 0 or a negated errno. */
+static long furnish(const struct space *space, struct tracee *tracee, uint64_t site,
+		    const struct segment *doorbell)
+{
+	const struct segment *cache = &space->cache->segment;
+	long result = attach(tracee, site, cache, CACHE_BASE, SHM_RDONLY | SHM_EXEC);
+
+	if (result)
+		return result;
+	keep_from_children(space, tracee, CACHE_BASE, cache->size);
+	result = attach(tracee, call_site(space), doorbell, DOORBELL_BASE, 0);
+	if (!result) {
+		keep_from_children(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
+		result = map_private(space, tracee);
+		if (!result)
+			return 0;
+		unmap(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
+	}
+	unmap(space, tracee, CACHE_BASE, cache->size);
+	return result;
+}
+
+struct space *space_new(struct tracee *tracee, const struct maps *maps, struct cache *cache,
+			const struct segment *doorbell, enum engine_miss *miss)
+{
 	struct space *space = open_space(tracee->tid, cache, miss);
+	uint64_t site;
 	long result;
 
 	if (!space)
 		return NULL;
 	space->epoch = 1;
-	result = attach_cache(space, tracee);
+	site = procfs_shares_ipc(tracee->tid) ? find_syscall(space, maps) : 0;
+	result = site ? furnish(space, tracee, site, doorbell) : -EACCES;
 	if (!result)
-		result = attach(tracee, call_site(space), doorbell, DOORBELL_BASE, 0);
-	if (!result)
-		result = tracee_inject(tracee, call_site(space), map_private);
-	if (result == TABLES_BASE)
 		return space;
 	*miss = miss_for(result);
 	space_put(space);
 	return NULL;
+}
+
+/* The inode of a System V segment is its id. */
+static bool has_segment(const struct engine_mapping *mappings, size_t count,
+			const struct segment *segment, uint64_t address)
+{
+	uint64_t found = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (mappings[i].inode == (uint64_t)segment->id &&
+		    mappings[i].start - mappings[i].offset == address)
+			found += mappings[i].end - mappings[i].start;
+	return found >= segment->size;
+}
+
+bool space_is_in(const struct space *space, const struct maps *maps)
+{
+	for (size_t i = 0; i < space->blocks.count; i++)
+		if (!has_segment(maps->data.items, maps->data.count,
+				 &space->blocks.items[i].segment, space->blocks.items[i].address))
+			return false;
+	return has_segment(maps->executable.items, maps->executable.count, &space->cache->segment,
+			   CACHE_BASE);
+}
+
+struct space *space_get(struct space *space)
+{
+	space->users++;
+	return space;
 }
 
 struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss)
@@ -224,20 +302,15 @@ void space_return_context(struct space *space, struct context *context)
 	VECTOR_PUSH(&space->spare_contexts, context);
 }
 
-static void unmap(const struct space *space, struct tracee *tracee, uint64_t start, uint64_t size)
-{
-	tracee_inject(tracee, call_site(space), (struct call){ SYS_munmap, { start, size }, 0 });
-}
-
 void space_unmap(struct space *space, struct tracee *tracee)
 {
 	if (space->unmapped)
 		return;
-	space->unmapped = true;
 	for (size_t i = 0; i < space->blocks.count; i++)
 		unmap(space, tracee, space->blocks.items[i].address,
 		      space->blocks.items[i].segment.size);
 	unmap(space, tracee, TABLES_BASE, PRIVATE_SIZE);
 	unmap(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
 	unmap(space, tracee, CACHE_BASE, space->cache->segment.size);
+	space->unmapped = !tracee->dying;
 }

@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_ENGINE_SUPERVISE_SPACE_H
 #define SKIDLESS_ENGINE_SUPERVISE_SPACE_H
 
+#include "engine/process/maps.h"
 #include "engine/process/tracee.h"
 #include "engine/translate/cache.h"
 
@@ -19,7 +20,7 @@ struct context_block {
 };
 
 struct space {
-	unsigned users; /* threads */
+	unsigned users; /* threads, and in windows its process */
 	struct cache *cache;
 	int memory;    /* its /proc/PID/mem */
 	bool evicted;  /* no thread may enter the cache */
@@ -41,11 +42,14 @@ struct space {
  * a stop from which tracee_inject() may be called. The caller is a new space's first user.
  */
 
-/* For a process that has just come out of exec. */
-struct space *space_new(struct tracee *tracee, struct cache *cache, const struct segment *doorbell,
-			enum engine_miss *miss);
+/* For a process that has these @maps, and nothing of ours. */
+struct space *space_new(struct tracee *tracee, const struct maps *maps, struct cache *cache,
+			const struct segment *doorbell, enum engine_miss *miss);
 struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss);
+struct space *space_get(struct space *space);
 void space_put(struct space *space);
+/* Whether @maps still hold all of our memory, as they do not after an exec. */
+bool space_is_in(const struct space *space, const struct maps *maps);
 
 struct context *space_take_context(struct space *space, struct tracee *tracee,
 				   enum engine_miss *miss);

@@ -1,4 +1,5 @@
 /* Sorts out what wait() has to say. */
+#include <errno.h>
 #include <linux/audit.h>
 #include <sys/wait.h>
 
@@ -51,7 +52,7 @@ static void handle_stranger(struct supervisor *supervisor, pid_t tid, int status
 
 static void handle_call_entry(struct thread *thread, const struct call *call)
 {
-	if (calls_allow(thread, call)) {
+	if (!thread->space || calls_allow(thread, call)) {
 		blocking_begin(thread);
 		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 	} else {
@@ -80,7 +81,11 @@ static void handle_call(struct thread *thread)
 	}
 	if (thread->space)
 		calls_finish(thread, &call);
-	if (blocking_fold(thread) && blocking_fell_short(thread) && !thread->released)
+	/* If a signal has cut it short, it takes one more stop to see whether that is ignored. */
+	if (thread->released && (call.result == -EINTR || tracee_will_restart(&thread->tracee) ||
+				 blocking_fell_short(thread)))
+		thread->tracee.interrupted = true;
+	if (blocking_fold(thread) && blocking_fell_short(thread) && thread_repairs_calls(thread))
 		blocking_continue(thread);
 	transit_resume(thread);
 }
@@ -94,12 +99,14 @@ static void handle_event_stop(struct thread *thread, int signal)
 	signals_end_pause(thread);
 	transit_leave(thread, &recovery);
 	blocking_fold(thread);
+	if (is_stop_signal(signal) && thread->supervisor->windows)
+		thread_release_stopped(thread, NO_MISS);
 	if (is_stop_signal(signal) && !thread->released) {
 		tracee_resume(&thread->tracee, PTRACE_LISTEN, 0);
 		return;
 	}
 	blocking_restart(thread);
-	if (blocking_fell_short(thread) && !thread->released)
+	if (blocking_fell_short(thread) && thread_repairs_calls(thread))
 		blocking_continue(thread);
 	transit_resume(thread);
 }

@@ -4,7 +4,7 @@
  *
  * A thread is in the cache, or native. A native one runs under PTRACE_SYSCALL, so that we still
  * see its system calls, and each of its stops is a chance to bring it back. A released one is
- * detached at its next stop, for good.
+ * detached at its next stop: for good, or to rest until its next window.
  */
 #ifndef SKIDLESS_ENGINE_SUPERVISE_SUPERVISOR_H
 #define SKIDLESS_ENGINE_SUPERVISE_SUPERVISOR_H
@@ -36,6 +36,13 @@ struct storm {
 	int held_back;	  /* the signal that we have blocked, or 0 */
 };
 
+/* A thread's present window. */
+struct window {
+	bool is_opening, is_open;
+	uint64_t deadline;
+	double weight; /* the nanoseconds of CPU time that it stands for */
+};
+
 struct thread {
 	struct supervisor *supervisor;
 	LIST_ENTRY(thread) in_all, in_bell;
@@ -45,6 +52,7 @@ struct thread {
 	struct stream stream;
 
 	bool in_cache;
+	bool was_attached; /* while it was running this program */
 	bool in_vfork;	   /* it has borrowed the memory of a parent that cannot stop */
 	uint64_t birth_pc; /* until its first stop, if its parent was in the cache */
 	uint64_t alarm;	   /* when to interrupt it, or 0 */
@@ -64,6 +72,7 @@ struct thread {
 
 	struct blocking blocking;
 	struct storm storm;
+	struct window window;
 };
 
 /* A new thread can stop before its parent has told us of it. */
@@ -81,17 +90,33 @@ struct supervisor {
 	struct cache *cache, *small_cache; /* for the next exec, without and with an RLIMIT_AS */
 
 	LIST_HEAD(, thread) threads, bells[NR_BELLS];
+	LIST_HEAD(, thread) resting; /* not traced, and in no other list */
 	LIST_HEAD(, crew) crews;
+	struct windows *windows; /* or NULL */
 	size_t nr_parked;
 	VECTOR(struct early_stop) early_stops;
 
 	bool measuring; /* the delay is over */
+	bool is_ending; /* all threads are being released */
 	bool program_ended;
 	uint64_t started, started_tsc;
 	uint64_t next_alarm; /* no thread's is earlier */
 };
 
 #define FOR_EACH_THREAD(thread, supervisor) LIST_FOREACH(thread, &(supervisor)->threads, in_all)
+
+/* In nanoseconds. Generated code can read only the TSC, whose rate is what it has been so far. */
+static inline double tick_length(const struct supervisor *supervisor)
+{
+	return (double)(clock_now() - supervisor->started) /
+	       (double)(__builtin_ia32_rdtsc() - supervisor->started_tsc);
+}
+
+/* A guest leaves no system call half done, even if it has to stay on for it. */
+static inline bool thread_repairs_calls(const struct thread *thread)
+{
+	return !thread->released || engine_is_guest(thread->supervisor->config);
+}
 
 /* ---- thread.c: the table of threads ---- */
 
@@ -101,6 +126,12 @@ struct thread *thread_find(const struct supervisor *supervisor, pid_t tid);
 void thread_renumber(struct thread *thread, pid_t tid);
 void thread_leave_space(struct thread *thread);
 void thread_end(struct thread *thread);
+/* Moves one that is not traced to the resting ones, and back. */
+void thread_rest(struct thread *thread);
+void thread_wake(struct thread *thread);
+/* For a thread of a program that is running. @sibling is another of its process, or NULL. */
+struct thread *thread_meet(struct supervisor *supervisor, pid_t pid, pid_t tid,
+			   const struct thread *sibling);
 
 /* Tells the observer if its name is new. */
 void thread_check_name(struct thread *thread);
@@ -110,6 +141,8 @@ void thread_set_alarm(struct thread *thread, uint64_t time);
 /* It has run, or is about to run, instructions that we will not see. */
 void thread_miss(struct thread *thread, enum engine_miss miss);
 void thread_release(struct thread *thread, enum engine_miss miss);
+/* The same for one whose stop is being handled, and needs no other. */
+void thread_release_stopped(struct thread *thread, enum engine_miss miss);
 /* Returns whether it has any thread. */
 bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss);
 
@@ -124,6 +157,8 @@ struct thread *family_clone(struct thread *parent);
 void family_exec(struct supervisor *supervisor, pid_t pid);
 /* Returns a child that it had no time to report, or NULL. */
 struct thread *family_exit(struct thread *thread);
+/* For a stopped thread whose process has these @maps. Returns why it gets none, or NO_MISS. */
+enum engine_miss family_make_space(struct thread *thread, const struct maps *maps);
 /* Gives a stopped thread the space and the context that it lacks, or releases it. */
 void family_equip(struct thread *thread);
 
@@ -146,6 +181,8 @@ void signals_end_pause(struct thread *thread);
 
 /* ---- blocking.c: for a stopped thread with native registers ---- */
 
+/* Whether a stop makes this call fail, or end early, so that it needs what follows. */
+bool blocking_is_fragile(uint32_t number);
 /* Restarts a call that failed with EINTR, unless a handler runs. */
 void blocking_restart(struct thread *thread);
 /* Whether it has just come out of a transfer that moved fewer bytes than it wanted. */
@@ -169,6 +206,7 @@ void calls_finish(struct thread *thread, const struct call *call);
 void regions_retire(struct thread *thread, uint64_t start, uint64_t size);
 /* Looks for changes. Files that are newly mapped within the range are pristine. */
 void regions_scan(struct thread *thread, uint64_t start, uint64_t size);
+void regions_update(struct thread *thread, const struct maps *maps, uint64_t start, uint64_t size);
 /* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
 enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant);
 
@@ -186,6 +224,28 @@ void crews_join(struct thread *thread, const struct thread *parent);
 void crews_flush(const struct thread *thread);
 /* Delivers what is ready. Returns when to call it again if no bell rings, or UINT64_MAX. */
 uint64_t crews_advance(struct supervisor *supervisor, uint64_t now);
+
+/* ---- guest.c ---- */
+
+/* From now on, the doorbell shows it if we die. */
+void guest_arrive(struct supervisor *supervisor);
+void guest_depart(struct supervisor *supervisor);
+/* Returns 0 if nothing of an earlier run is in the way in a process, or -1 and the cause. */
+int guest_check_room(pid_t pid, struct error *error);
+/* Traces every thread of a process that is running. */
+void guest_attach(struct supervisor *supervisor, pid_t pid);
+
+/* ---- windows.c ---- */
+
+struct windows *windows_new(struct supervisor *supervisor, pid_t pid);
+void windows_free(struct windows *windows);
+/* Does what is due. Returns when to call it again, or UINT64_MAX once all has been cleared away. */
+uint64_t windows_run(struct windows *windows, uint64_t now);
+/* For a thread that has stopped as its window is opening: gives it its space, or releases it. */
+void windows_prepare(struct thread *thread);
+/* For one that has its context too, and for one that is about to lose it. */
+void windows_open(struct thread *thread);
+void windows_close(struct thread *thread);
 
 /* ---- mailbox.c ---- */
 

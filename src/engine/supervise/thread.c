@@ -56,6 +56,8 @@ void thread_leave_space(struct thread *thread)
 
 	if (thread->in_cache)
 		transit_abandon(thread);
+	if (thread->window.is_open)
+		windows_close(thread);
 	if (context) {
 		stream_unbind(&thread->stream);
 		space_return_context(thread->space, context);
@@ -76,6 +78,41 @@ void thread_end(struct thread *thread)
 	LIST_REMOVE(thread, in_all);
 	LIST_REMOVE(thread, in_bell);
 	free(thread);
+}
+
+void thread_rest(struct thread *thread)
+{
+	thread_leave_space(thread);
+	LIST_REMOVE(thread, in_all);
+	LIST_REMOVE(thread, in_bell);
+	*thread = (struct thread){ .supervisor = thread->supervisor,
+				   .task = thread->task,
+				   .stream = thread->stream,
+				   .refused = NO_MISS,
+				   .missing = NO_MISS };
+	LIST_INSERT_HEAD(&thread->supervisor->resting, thread, in_all);
+}
+
+void thread_wake(struct thread *thread)
+{
+	LIST_REMOVE(thread, in_all);
+	LIST_INSERT_HEAD(&thread->supervisor->threads, thread, in_all);
+	hang_bell(thread, thread->task.tid);
+}
+
+struct thread *thread_meet(struct supervisor *supervisor, pid_t pid, pid_t tid,
+			   const struct thread *sibling)
+{
+	struct engine_task task = { .pid = pid, .tid = tid };
+	struct thread *thread;
+
+	task.parent_pid = sibling ? pid : 0;
+	task.parent_tid = sibling ? sibling->task.tid : 0;
+	procfs_name(tid, task.name);
+	thread = thread_new(supervisor, &task, sibling);
+	thread->was_attached = true;
+	observer_of(thread)->named(thread->stream.observed, &task, !sibling);
+	return thread;
 }
 
 void thread_check_name(struct thread *thread)
@@ -118,14 +155,25 @@ void thread_miss(struct thread *thread, enum engine_miss miss)
 	stream_break(&thread->stream);
 }
 
-void thread_release(struct thread *thread, enum engine_miss miss)
+void thread_release_stopped(struct thread *thread, enum engine_miss miss)
 {
+	const struct supervisor *supervisor = thread->supervisor;
+
+	/* A guest takes its memory with it. The child of a vfork has only borrowed that. */
+	if (engine_is_guest(supervisor->config) &&
+	    (!supervisor->windows || supervisor->is_ending) && thread->space && !thread->in_vfork)
+		thread->space->evicted = thread->evicts = true;
 	if (thread->released)
 		return;
 	thread->released = true;
 	thread->released_for = miss;
-	if (!thread->parked)
+}
+
+void thread_release(struct thread *thread, enum engine_miss miss)
+{
+	if (!thread->released && !thread->parked)
 		tracee_interrupt(&thread->tracee);
+	thread_release_stopped(thread, miss);
 }
 
 bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss)

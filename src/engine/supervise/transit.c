@@ -127,6 +127,7 @@ static void enter(struct thread *thread)
 	regs->gs_base = context->self;
 	thread->in_cache = true;
 	thread->blocking.restarted = false;
+	context->window.last = __builtin_ia32_rdtsc();
 	thread->storm.entered = clock_now();
 	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }
@@ -167,32 +168,57 @@ static void detach(struct thread *thread)
 	thread_miss(thread, thread->released_for);
 	thread->tracee.interrupted = false;
 	tracee_resume(&thread->tracee, PTRACE_DETACH, 0);
-	thread_end(thread);
+	if (thread->supervisor->windows)
+		thread_rest(thread);
+	else
+		thread_end(thread);
+}
+
+static void close_window(struct thread *thread, enum engine_miss miss)
+{
+	thread->released_for = miss;
+	detach(thread);
+}
+
+/* Whether a call that we have disturbed is not yet as it would be natively. */
+static bool is_repairing(const struct thread *thread)
+{
+	const struct blocking *blocking = &thread->blocking;
+
+	return thread_repairs_calls(thread) &&
+	       (blocking->continuing ||
+		(thread->tracee.interrupted && (int)thread->tracee.regs.orig_rax >= 0) ||
+		(blocking->restarted && blocking->deadline && thread->space &&
+		 !thread->supervisor->is_ending));
 }
 
 void transit_resume(struct thread *thread)
 {
 	enum engine_miss miss;
 
+	if (thread->window.is_opening)
+		windows_prepare(thread);
 	if (must_wait(thread)) {
 		thread->parked = true;
 		thread->supervisor->nr_parked++;
 		return;
 	}
-	if (thread->evicts)
+	if (thread->evicts && thread->space)
 		space_unmap(thread->space, &thread->tracee);
 	thread->awaited = 0;
 	thread->evicts = false;
 	if (!thread->released)
 		family_equip(thread);
-	if (thread->released) {
+	if (thread->released && !is_repairing(thread)) {
 		detach(thread);
 		return;
 	}
-	if (thread->supervisor->measuring && !thread->stream.open)
+	if (thread->supervisor->measuring && !thread->stream.open && !thread->released)
 		stream_open(&thread->stream);
+	if (thread->supervisor->windows && !thread->window.is_open && !thread->released)
+		windows_open(thread);
 	/* Each of these ends in another stop before any instruction but a system call. */
-	if (thread->tracee.interrupted || thread->blocking.continuing ||
+	if (thread->released || thread->tracee.interrupted || thread->blocking.continuing ||
 	    tracee_will_restart(&thread->tracee)) {
 		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 		return;
@@ -200,6 +226,8 @@ void transit_resume(struct thread *thread)
 	miss = obstacle(thread);
 	if (miss == NO_MISS)
 		enter(thread);
+	else if (thread->supervisor->windows)
+		close_window(thread, miss);
 	else
 		run_natively(thread, miss);
 }

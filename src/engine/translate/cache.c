@@ -112,6 +112,8 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 		.stops = cache->stops,
 		.logs_words = cache->mode == ENGINE_MEMORY,
 		.maps_data = config->maps_data,
+		.is_guest = engine_is_guest(config),
+		.has_windows = config->budget > 0,
 	};
 	/* Number 0 of each means none. */
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });

@@ -1,0 +1,12 @@
+/* Whether we may follow a process that we did not start. */
+#ifndef SKIDLESS_ENGINE_PROCESS_ACCESS_H
+#define SKIDLESS_ENGINE_PROCESS_ACCESS_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Returns 0, or -1 and the cause. It does not disturb the process. */
+int access_check(pid_t pid, struct error *error);
+
+#endif

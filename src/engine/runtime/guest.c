@@ -1,0 +1,64 @@
+/* What a thread does by itself where we are guests: it times its window, and survives our death. */
+#include <asm/prctl.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include "engine/runtime/runtime.h"
+
+/* Only iretq sets the stack pointer and the next address at once, and writes to neither. */
+static __attribute__((noreturn)) void jump_home(const struct context *context, uint64_t pc)
+{
+	const uint64_t frame[] = { pc, USER_CS, context->flags, context->registers[RSP], USER_SS };
+
+	__asm__ volatile(
+		"mov %0, %%rsp\n"
+		"pushq $0\n" /* with NT set, it would fault */
+		"popfq\n"
+		".set n, 15\n"
+		".irp r, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rbx, rdx, rcx, rax\n"
+		"mov 8 * n(%%rax), %%\\r\n"
+		".set n, n - 1\n"
+		".endr\n"
+		"iretq"
+		:
+		: "r"(frame), "a"(context->registers), "m"(frame)
+		: "memory");
+	__builtin_unreachable();
+}
+
+void guest_check_supervisor(struct context *context)
+{
+	unsigned reason = context_reason(context);
+	uint64_t pc = context_pc(context, reason);
+
+	if (!(LOAD(DOORBELL->life) & FUTEX_OWNER_DIED))
+		return;
+	if (reason == REASON_BEFORE_CALL)
+		pc -= SYSCALL_LENGTH;
+	if (reason == REASON_AFTER_CALL)
+		context->registers[RCX] = pc;
+	system_call(SYS_arch_prctl, ARCH_SET_GS, 0, 0);
+	jump_home(context, pc);
+}
+
+void guest_enter_runtime(struct context *context, unsigned reason)
+{
+	struct window_clock *clock = &context->window;
+	uint64_t now = __builtin_ia32_rdtsc(), stint = now - clock->last;
+
+	guest_check_supervisor(context);
+	clock->last = now;
+	if (!HEADER->has_windows || reason == REASON_AFTER_CALL || reason == REASON_RESUME)
+		return;
+	clock->worked += stint < clock->longest_stint ? stint : clock->longest_stint;
+	if (clock->worked >= clock->most_work || clock->waited >= clock->most_wait)
+		mailbox_ask(context, REQUEST_CLOSE);
+}
+
+void guest_leave_runtime(struct context *context)
+{
+	uint64_t now = __builtin_ia32_rdtsc();
+
+	context->window.waited += now - context->window.last;
+	context->window.last = now;
+}

@@ -1,0 +1,81 @@
+/* What it takes to be the guest of a program, which must go on whatever becomes of us. */
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/process/procfs.h"
+#include "engine/supervise/supervisor.h"
+
+/* The list is our own: a robust mutex would keep its links where the program can write. */
+static struct {
+	struct robust_list_head head, *old_head;
+	struct robust_list entry;
+} will;
+
+void guest_arrive(struct supervisor *supervisor)
+{
+	struct doorbell *doorbell = supervisor->doorbell.memory;
+	size_t size;
+
+	doorbell->life = gettid();
+	will.entry.next = &will.head.list;
+	will.head = (struct robust_list_head){
+		.list.next = &will.entry,
+		.futex_offset = (long)((uintptr_t)&doorbell->life - (uintptr_t)&will.entry),
+	};
+	syscall(SYS_get_robust_list, 0, &will.old_head, &size);
+	syscall(SYS_set_robust_list, &will.head, sizeof(will.head));
+}
+
+void guest_depart(struct supervisor *supervisor)
+{
+	STORE(((struct doorbell *)supervisor->doorbell.memory)->life, FUTEX_OWNER_DIED);
+	syscall(SYS_set_robust_list, will.old_head, sizeof(will.head));
+}
+
+int guest_check_room(pid_t pid, struct error *error)
+{
+	bool is_taken = false;
+	struct maps maps;
+
+	if (!maps_read(&maps, pid))
+		return 0;
+	for (size_t i = 0; i < maps.executable.count; i++)
+		is_taken |= maps.executable.items[i].start == CACHE_BASE;
+	maps_free(&maps);
+	return is_taken ? error_set(error, "process %d is already traced by another skidless", pid)
+			: 0;
+}
+
+/* Returns whether any was new. A thread that we trace already starts only traced ones. */
+static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids *tids)
+{
+	bool found = false;
+
+	procfs_list_threads(pid, tids);
+	for (size_t i = 0; i < tids->count; i++) {
+		pid_t tid = tids->items[i];
+
+		if (!procfs_is_alive(procfs_stat(tid)) ||
+		    ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_TREE) < 0)
+			continue;
+		thread_meet(supervisor, pid, tid, LIST_FIRST(&supervisor->threads));
+		found = true;
+	}
+	return found;
+}
+
+void guest_attach(struct supervisor *supervisor, pid_t pid)
+{
+	struct pids tids = { 0 };
+	struct thread *thread;
+
+	while (seize_threads(supervisor, pid, &tids))
+		continue;
+	free(tids.items);
+	FOR_EACH_THREAD(thread, supervisor) {
+		thread->blocking.began = __builtin_ia32_rdtsc();
+		tracee_interrupt(&thread->tracee);
+	}
+}

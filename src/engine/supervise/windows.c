@@ -1,0 +1,336 @@
+/*
+ * Opens windows on a program that runs natively and untraced. At random moments one of the threads
+ * that are on a CPU is chosen, and runs in the cache for a fixed time. So each window shows the
+ * rate and the mix of events at a fair sample of the program's CPU time.
+ */
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/supervise/roster.h"
+#include "engine/supervise/supervisor.h"
+
+/* Times are in nanoseconds. */
+#define LENGTH	      1e6 /* of a window, in generated code */
+#define LEAST_LENGTH  2e4 /* that is reckoned with */
+#define MOST_WAIT     6e6 /* for translations and for room, in one window */
+#define LONGEST_STINT 3e5
+#define LONGEST_LIFE  (100 * MILLISECOND) /* of one whose thread sleeps */
+
+/* How much longer generated code takes than native code, typically, in a window. */
+#define SAMPLE_SLOWDOWN 2.0
+#define TRACE_SLOWDOWN	3.0
+
+/* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
+#define INSTALMENTS 32
+#define LEAST_COST  7e5
+
+#define MAX_SWEEPS  16
+#define SWEEP_TIME  MILLISECOND
+#define EXITING	    0x4	 /* PF_EXITING */
+#define FORKED_ONLY 0x40 /* PF_FORKNOEXEC */
+
+struct windows {
+	struct supervisor *supervisor;
+	struct roster roster;
+	uint64_t next;	   /* moment */
+	double gap;	   /* before it, on average */
+	double debt;	   /* costs that no gap has paid for */
+	uint64_t cpu_time; /* ours, as far as it is in the debt */
+	double place;	   /* from 0 to 1, among the threads */
+	unsigned short random[3];
+};
+
+static double slowdown(const struct supervisor *supervisor)
+{
+	return supervisor->config->mode == ENGINE_SAMPLE ? SAMPLE_SLOWDOWN : TRACE_SLOWDOWN;
+}
+
+/* ---- A window ---- */
+
+/* Returns NO_MISS, or why the thread must not be made to run our code. */
+static enum engine_miss barrier(const struct thread *thread)
+{
+	if (procfs_has_own_filter(thread->task.tid))
+		return ENGINE_MISS_SECCOMP;
+	return tracee_has_shadow_stack(&thread->tracee) ? ENGINE_MISS_INSTRUCTION : NO_MISS;
+}
+
+/* The child of a vfork. */
+static bool borrows_memory(pid_t pid)
+{
+	struct procfs_stat stat = procfs_stat(pid);
+
+	return stat.flags & FORKED_ONLY && !syscall(SYS_kcmp, pid, stat.parent, KCMP_VM, 0, 0);
+}
+
+static enum engine_miss take_space(struct thread *thread, struct household *household,
+				   const struct maps *maps)
+{
+	const struct supervisor *supervisor = thread->supervisor;
+	enum engine_miss miss;
+
+	if (household->space && space_is_in(household->space, maps)) {
+		thread->space = space_get(household->space);
+		if (!supervisor->is_ending)
+			regions_update(thread, maps, 0, 0);
+		return NO_MISS;
+	}
+	if (household->space)
+		supervisor->config->observer->named(thread->stream.observed, &thread->task, true);
+	space_put(household->space);
+	household->space = NULL;
+	if (supervisor->is_ending || borrows_memory(household->pid))
+		return NO_MISS;
+	miss = family_make_space(thread, maps);
+	if (thread->space)
+		household->space = space_get(thread->space);
+	return miss;
+}
+
+void windows_prepare(struct thread *thread)
+{
+	struct supervisor *supervisor = thread->supervisor;
+	struct household *household = roster_find(&supervisor->windows->roster, thread->task.pid);
+	/* Then the moment has fallen on the kernel's time. */
+	bool is_in_call = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
+	enum engine_miss miss = NO_MISS;
+	struct maps maps;
+
+	thread->window.is_opening = false;
+	if (household && (supervisor->is_ending || !(is_in_call || thread->released))) {
+		miss = barrier(thread);
+		if (miss == NO_MISS && maps_read(&maps, thread->task.tid)) {
+			thread_check_name(thread);
+			miss = take_space(thread, household, &maps);
+			maps_free(&maps);
+		}
+	}
+	if (!thread->space || supervisor->is_ending)
+		thread_release_stopped(thread, thread->tracee.dying ? NO_MISS : miss);
+}
+
+static double scale_of(const struct thread *thread, double worked)
+{
+	return fmax(1, thread->window.weight * slowdown(thread->supervisor) / worked);
+}
+
+void windows_open(struct thread *thread)
+{
+	struct supervisor *supervisor = thread->supervisor;
+	double tick = tick_length(supervisor);
+	uint64_t now = clock_now();
+
+	thread->stream.context->window = (struct window_clock){
+		.most_work = (uint64_t)(LENGTH / tick),
+		.most_wait = (uint64_t)(MOST_WAIT / tick),
+		.longest_stint = (uint64_t)(LONGEST_STINT / tick),
+	};
+	thread->window.is_open = true;
+	thread->window.deadline = now + LONGEST_LIFE;
+	supervisor->result->nr_windows++;
+	supervisor->config->observer->opened(thread->stream.observed, now - supervisor->started,
+					     scale_of(thread, LENGTH));
+}
+
+void windows_close(struct thread *thread)
+{
+	struct supervisor *supervisor = thread->supervisor;
+	double worked = (double)thread->stream.context->window.worked * tick_length(supervisor);
+
+	worked = fmin(fmax(worked, LEAST_LENGTH), LENGTH + LONGEST_STINT);
+	thread->window.is_open = false;
+	supervisor->windows->debt += worked - worked / slowdown(supervisor);
+	stream_break(&thread->stream);
+	supervisor->config->observer->closed(thread->stream.observed, scale_of(thread, worked));
+}
+
+/* ---- Choosing a thread ---- */
+
+/* A thread of the process that the observer knows of: number @tid, or any if that is 0. */
+static struct thread *find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid)
+{
+	struct thread *thread;
+
+	LIST_FOREACH(thread, &supervisor->resting, in_all)
+		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
+			return thread;
+	FOR_EACH_THREAD(thread, supervisor)
+		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
+			return thread;
+	return NULL;
+}
+
+static struct thread *summon(struct supervisor *supervisor, const struct household *household,
+			     pid_t tid)
+{
+	struct thread *thread = find_known(supervisor, household->pid, tid), *sibling;
+	const struct space *space = household->space;
+
+	if (thread) {
+		thread_wake(thread);
+		return thread;
+	}
+	sibling = find_known(supervisor, household->pid, 0);
+	thread = thread_meet(supervisor, household->pid, tid, sibling);
+	for (size_t i = 0; !sibling && space && i < space->regions.count; i++)
+		thread_announce(thread, &space->regions.items[i].mapping);
+	return thread;
+}
+
+static void seize(struct supervisor *supervisor, const struct household *household, pid_t tid,
+		  double weight)
+{
+	struct thread *thread = summon(supervisor, household, tid);
+
+	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
+		tracee_interrupt(&thread->tracee);
+		thread->window = (struct window){ .is_opening = true, .weight = weight };
+		thread->blocking.began = __builtin_ia32_rdtsc();
+		return;
+	}
+	/* The kernel also refuses a thread that is on its way out. */
+	if (errno == EPERM && !(procfs_stat(tid).flags & EXITING) &&
+	    procfs_is_alive(procfs_stat(tid)))
+		thread_miss(thread, procfs_status(tid, "TracerPid", 0, 10) ? ENGINE_MISS_PTRACE
+									   : ENGINE_MISS_NO_ACCESS);
+	thread_rest(thread);
+}
+
+static void end_resting(struct windows *windows, bool all)
+{
+	for (struct thread *thread = LIST_FIRST(&windows->supervisor->resting), *next; thread;
+	     thread = next) {
+		next = LIST_NEXT(thread, in_all);
+		if (!all && roster_has_thread(&windows->roster, thread->task.pid, thread->task.tid))
+			continue;
+		thread_wake(thread);
+		thread_end(thread);
+	}
+}
+
+static void take_moment(struct windows *windows)
+{
+	struct supervisor *supervisor = windows->supervisor;
+	double presence = roster_update(&windows->roster);
+	const struct household *household;
+	pid_t tid;
+
+	/* Steps of the golden ratio share windows out more evenly than chance would. */
+	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
+	household = roster_pick(&windows->roster, windows->place * presence, &tid);
+	if (household && !thread_find(supervisor, tid))
+		seize(supervisor, household, tid,
+		      presence * windows->gap * (1 - supervisor->config->budget));
+	end_resting(windows, false);
+}
+
+/* ---- The budget ---- */
+
+static uint64_t our_cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return clock_ns(time);
+}
+
+/* The program either waits while we work, or could have had our CPU. */
+static void plan_moment(struct windows *windows, uint64_t now)
+{
+	uint64_t cpu_time = our_cpu_time();
+	double instalment;
+
+	windows->debt += (double)(cpu_time - windows->cpu_time);
+	windows->cpu_time = cpu_time;
+	windows->debt = fmax(windows->debt, LEAST_COST * INSTALMENTS);
+	instalment = windows->debt / INSTALMENTS;
+	windows->debt -= instalment;
+	windows->gap = instalment / windows->supervisor->config->budget;
+	windows->next = now + (uint64_t)(windows->gap * (0.5 + erand48(windows->random)));
+}
+
+/* ---- The end ---- */
+
+/* One that is running, or else asleep in a call that a stop does not disturb. */
+static pid_t choose_sweeper(const struct household *household)
+{
+	pid_t best = household->members.items[0].tid;
+
+	for (size_t i = 0; i < household->members.count; i++) {
+		const struct member *member = &household->members.items[i];
+
+		if (member->presence > 0)
+			return member->tid;
+		if (!blocking_is_fragile(procfs_call(member->tid)))
+			best = member->tid;
+	}
+	return best;
+}
+
+/* Takes our memory out of each process. Returns whether that is done. */
+static bool sweep(struct windows *windows)
+{
+	struct supervisor *supervisor = windows->supervisor;
+	struct roster *roster = &windows->roster;
+
+	if (!LIST_EMPTY(&supervisor->threads))
+		return false;
+	roster_update(roster);
+	for (size_t i = 0; i < roster->households.count; i++) {
+		struct household *household = &roster->households.items[i];
+
+		if (household->space && !household->space->unmapped && household->members.count &&
+		    household->sweeps++ < MAX_SWEEPS) {
+			seize(supervisor, household, choose_sweeper(household), 0);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* ---- The whole ---- */
+
+uint64_t windows_run(struct windows *windows, uint64_t now)
+{
+	struct supervisor *supervisor = windows->supervisor;
+	struct thread *thread;
+
+	if (supervisor->is_ending)
+		return sweep(windows) ? UINT64_MAX : now + SWEEP_TIME;
+	if (now < windows->next)
+		return windows->next;
+	FOR_EACH_THREAD(thread, supervisor)
+		if (thread->window.is_open && now > thread->window.deadline)
+			thread_release(thread, NO_MISS);
+	if (supervisor->measuring)
+		take_moment(windows);
+	plan_moment(windows, now);
+	return windows->next;
+}
+
+struct windows *windows_new(struct supervisor *supervisor, pid_t pid)
+{
+	struct windows *windows = memory_new(1, sizeof(*windows));
+	uint64_t now = clock_now();
+
+	*windows = (struct windows){ .supervisor = supervisor,
+				     .cpu_time = our_cpu_time(),
+				     .random = { now, now >> 16, pid } };
+	roster_init(&windows->roster, pid, !supervisor->config->pid);
+	windows->place = erand48(windows->random);
+	plan_moment(windows, now);
+	windows->next = now + (uint64_t)(windows->gap * erand48(windows->random));
+	return windows;
+}
+
+void windows_free(struct windows *windows)
+{
+	end_resting(windows, true);
+	roster_release(&windows->roster);
+	free(windows);
+}
