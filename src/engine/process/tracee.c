@@ -3,6 +3,7 @@
 
 #include <asm/processor-flags.h>
 #include <errno.h>
+#include <linux/rseq.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -73,6 +74,21 @@ bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, siz
 	const struct iovec here = { bytes, size }, there = { (void *)address, size };
 
 	return process_vm_readv(tracee->tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+void tracee_abort_sequence(struct tracee *tracee)
+{
+	struct __ptrace_rseq_configuration area;
+	struct rseq_cs sequence;
+	uint64_t armed;
+
+	if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(area), &area) > 0 &&
+	    area.rseq_abi_pointer &&
+	    tracee_read(tracee, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &armed,
+			sizeof(armed)) &&
+	    armed && tracee_read(tracee, armed, &sequence, sizeof(sequence)) &&
+	    tracee->regs.rip - sequence.start_ip < sequence.post_commit_offset)
+		tracee->regs.rip = sequence.abort_ip;
 }
 
 bool tracee_has_shadow_stack(const struct tracee *tracee)

@@ -58,6 +58,11 @@ void tracee_interrupt(struct tracee *tracee);
 bool tracee_is_ours(pid_t tid);
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
+/*
+ * If it was stopped inside a restartable sequence, sends it to the sequence's abort address. The
+ * kernel would do that as it resumes, but not if it has run code of ours first.
+ */
+void tracee_abort_sequence(struct tracee *tracee);
 bool tracee_has_shadow_stack(const struct tracee *tracee);
 
 /* Whether the kernel will step back to repeat a system call, unless a handler runs. */

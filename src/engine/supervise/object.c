@@ -70,6 +70,36 @@ bool object_has_restartable_sequences(const char *path)
 	return found;
 }
 
+/* The next string with @tag in the dynamic section, from entry @next on; or NULL. */
+static const char *next_dynamic_name(Elf *elf, int64_t tag, int *next)
+{
+	GElf_Shdr header;
+	GElf_Dyn entry;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+			continue;
+		while (gelf_getdyn(elf_getdata(section, NULL), (*next)++, &entry))
+			if (entry.d_tag == tag)
+				return elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+	}
+	return NULL;
+}
+
+bool object_needs(const char *path, const char *library_path)
+{
+	struct object object = open_object(path), library = open_object(library_path);
+	const char *name = next_dynamic_name(library.elf, DT_SONAME, &(int){ 0 }), *needed;
+	bool found = false;
+
+	for (int next = 0;
+	     name && !found && (needed = next_dynamic_name(object.elf, DT_NEEDED, &next));)
+		found = !strcmp(name, needed);
+	close_object(library);
+	close_object(object);
+	return found;
+}
+
 /* Returns false if the function called @name has no hook. Its end is from its start. */
 static bool describe_hook(struct hook *hook, const char *name, size_t size,
 			  const char *const *names)

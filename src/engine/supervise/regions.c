@@ -233,6 +233,27 @@ static bool identify(const struct region *region, const char *path, struct file_
 	return identity->changed_ns + TIME_STAMP_GRAIN < clock_ns(now);
 }
 
+/* The program, the libraries that it names and the vdso are never unloaded. */
+static bool is_there_for_good(const struct thread *thread, const struct engine_mapping *mapping)
+{
+	struct procfs_path program = procfs_path(thread->task.tid, "exe");
+	char name[PATH_MAX] = "";
+
+	if (!mapping->inode)
+		return !strcmp(mapping->path, "[vdso]");
+	return (readlink(program.text, name, sizeof(name) - 1) > 0 &&
+		!strcmp(name, mapping->path)) ||
+	       object_needs(program.text,
+			    procfs_path(thread->task.tid, "root%s", mapping->path).text);
+}
+
+/* Whether its code can change with no system call that we see. */
+static bool may_change(const struct thread *thread, const struct region *region)
+{
+	return region->mapping.prot & PROT_WRITE || region->mapping.flags == MAP_SHARED ||
+	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
+}
+
 static enum engine_miss give_unit(struct thread *thread, struct region *region)
 {
 	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
@@ -272,7 +293,7 @@ static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, 
 		return thread->released_for == NO_MISS ? ENGINE_MISS_NO_ROOM : thread->released_for;
 	if (!region)
 		return ENGINE_MISS_INSTRUCTION;
-	if (region->mapping.prot & PROT_WRITE || region->mapping.flags == MAP_SHARED)
+	if (!region->unit && may_change(thread, region))
 		return ENGINE_MISS_WRITABLE_CODE;
 	if (!region->unit)
 		miss = give_unit(thread, region);

@@ -124,6 +124,8 @@ static void begin_stop(struct thread *thread, int status)
 		regs->gs_base = 0;
 		thread->birth_pc = 0;
 	}
+	if (!thread->in_cache && engine_is_guest(thread->supervisor->config))
+		tracee_abort_sequence(&thread->tracee);
 	/* Nothing is missed of code that faults at once, such as a call through a null pointer. */
 	if (thread->stream.open && (!is_signal || regs->rip != thread->missing_pc))
 		thread_miss(thread, thread->missing);
