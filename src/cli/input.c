@@ -52,6 +52,11 @@ static void warn_of_files(const struct resolver *resolver)
 			text_say(
 				"warning: %s has changed since the recording, so it gives no names",
 				file->key.path);
+		if (file->is_old_copy)
+			text_say(
+				"warning: %s has changed since the recording, so its names come from "
+				"the copy that perf kept",
+				file->key.path);
 		if (file->status == BINARY_DOUBTFUL)
 			text_say(
 				"warning: %s seems to have changed since the recording, which has no build ID "

@@ -136,6 +136,10 @@ static void add_warnings(struct gathering *page)
 		if (file->status == BINARY_CHANGED && nameless++ < MAX_WARNINGS)
 			WARN(page, "%s has changed since the recording, so it gives no names.",
 			     file->key.path);
+		if (file->status == BINARY_DOUBTFUL && nameless++ < MAX_WARNINGS)
+			WARN(page,
+			     "%s seems to have changed since the recording, so it gives no names.",
+			     file->key.path);
 		if (file->status == BINARY_MISSING && file->has_code && nameless++ < MAX_WARNINGS)
 			WARN(page, "%s cannot be read, so it gives no names.", file->key.path);
 	}

@@ -2,6 +2,8 @@
 #include "report/mapped_file.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -54,6 +56,30 @@ const char *resolver_source_path(struct resolver *resolver, const char *path)
 	return stat(rooted, &status) ? path : rooted;
 }
 
+/* perf record keeps a copy of each file that ran, under its build ID. NULL if there can be none. */
+static const char *path_of_copy(struct resolver *resolver, const struct recorded_build_id *id,
+				const char *kind)
+{
+	const char *home = resolver->root ?: getenv("HOME");
+	char digits[2 * sizeof(id->bytes) + 1];
+
+	if (!home || !id->size)
+		return NULL;
+	for (size_t i = 0; i < id->size; i++)
+		sprintf(digits + 2 * i, "%02x", id->bytes[i]);
+	return strings_format(&resolver->names, "%s/.debug/.build-id/%.2s/%s/%s", home, digits,
+			      digits + 2, kind);
+}
+
+static bool open_copy(struct resolver *resolver, const struct recorded_build_id *id,
+		      const char *kind, struct binary **binary)
+{
+	const char *path = path_of_copy(resolver, id, kind);
+
+	return path &&
+	       binary_open(path, id->bytes, id->size, &resolver->names, binary) == BINARY_READ;
+}
+
 enum origin {
 	FROM_HERE,
 	FROM_ELSEWHERE,
@@ -89,16 +115,18 @@ static bool looks_replaced(const struct resolver *resolver, const struct recorde
 }
 
 static enum binary_status open_elf(struct resolver *resolver,
-				   const struct recorded_mapping *mapping, struct binary **binary)
+				   const struct recorded_mapping *mapping,
+				   struct resolved_file *file)
 {
 	const struct recorded_build_id *id = &mapping->build_id;
 	enum binary_status status = binary_open(resolver_rooted(resolver, mapping->path), id->bytes,
-						id->size, &resolver->names, binary);
+						id->size, &resolver->names, &file->binary);
 
-	if (status != BINARY_READ)
+	if (status != BINARY_READ && !open_copy(resolver, id, "elf", &file->binary))
 		return status;
+	file->is_old_copy = status == BINARY_CHANGED;
 	if (resolver->root)
-		binary_add_debug_root(*binary, resolver->root);
+		binary_add_debug_root(file->binary, resolver->root);
 	else if (!id->size && looks_replaced(resolver, mapping))
 		return BINARY_DOUBTFUL;
 	return BINARY_READ;
@@ -112,9 +140,9 @@ static enum binary_status open_vdso(struct resolver *resolver,
 
 	if (mapping->start <= UINT32_MAX || (!id->size && origin_of(resolver) != FROM_HERE))
 		return BINARY_ABSENT;
-	return binary_open_vdso(id->bytes, id->size, &resolver->names, binary) == BINARY_READ
-		       ? BINARY_READ
-		       : BINARY_ABSENT;
+	if (binary_open_vdso(id->bytes, id->size, &resolver->names, binary) == BINARY_READ)
+		return BINARY_READ;
+	return open_copy(resolver, id, "vdso", binary) ? BINARY_READ : BINARY_ABSENT;
 }
 
 /* "/lib/modules/6.1/snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
@@ -148,16 +176,20 @@ static enum binary_status open_kernel(struct resolver *resolver,
 				      const struct recorded_mapping *mapping,
 				      struct resolved_file *file)
 {
+	const char *copy = path_of_copy(resolver, &mapping->build_id, "kallsyms");
 	struct kernel_part part = { 0 };
 
 	if (starts_with(mapping->path, PERFDATA_KERNEL))
 		part.landmark = mapping->path + strlen(PERFDATA_KERNEL);
 	else
 		part.module = module_name(resolver, mapping->path);
-	if (!is_recorded_kernel(resolver, &mapping->build_id, part.module))
-		return BINARY_ABSENT;
-	file->binary = binary_open_kallsyms(resolver_rooted(resolver, "/proc/kallsyms"), &part,
-					    &resolver->names);
+	if (is_recorded_kernel(resolver, &mapping->build_id, part.module))
+		file->binary = binary_open_kallsyms(resolver_rooted(resolver, "/proc/kallsyms"),
+						    &part, &resolver->names);
+	if (!part.address && copy) {
+		binary_close(file->binary);
+		file->binary = binary_open_kallsyms(copy, &part, &resolver->names);
+	}
 	file->shift = part.address - (part.module ? mapping->start : mapping->offset);
 	/* Only a build ID can vouch for a kernel of another boot. */
 	if (!part.address || (file->shift && (part.module || !mapping->build_id.size)))
@@ -179,7 +211,7 @@ void mapped_file_open(struct resolver *resolver, const struct recorded_mapping *
 	const enum mapped_kind kind = mapped_kind_of(mapping);
 
 	if (kind == MAPPED_FILE)
-		file->status = open_elf(resolver, mapping, &file->binary);
+		file->status = open_elf(resolver, mapping, file);
 	else if (kind == MAPPED_VDSO)
 		file->status = open_vdso(resolver, mapping, &file->binary);
 	else if (kind == MAPPED_KERNEL)

@@ -25,8 +25,9 @@ struct resolved_file {
 	} key;
 	enum binary_status status;
 	struct binary *binary;
-	uint64_t shift; /* from an address in the recorded kernel to the same place in this one */
-	bool has_code;	/* it was asked about as code, not only as data */
+	uint64_t shift;	  /* from an address in the recorded kernel to the same place in this one */
+	bool has_code;	  /* it was asked about as code, not only as data */
+	bool is_old_copy; /* the file has changed, and @binary is the copy that perf kept */
 };
 
 /* An instruction. Its function and source are NULL if they are not known. */

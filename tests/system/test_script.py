@@ -7,6 +7,8 @@ import subprocess
 from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool
 
 CORPUS = CHECKOUT.parent / "shared/corpus"
+COMMON = "comm,pid,tid,time,period,event,ip"
+LOOP = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
 SOURCE = """#include <sys/prctl.h>
 volatile long cells[4096];
 __attribute__((noinline)) void leaf(int i) { cells[i * 67 % 4096] += i; }
@@ -111,7 +113,29 @@ class Ours(Case):
         self.assertTrue(json.loads(run.stdout)["samples"])
 
 
-COMMON = "comm,pid,tid,time,period,event,ip"
+class Perfs(Case):
+    """perf samples its clock, which needs no PMU."""
+
+    def sample(self, *options):
+        run = self.command(require_tool("perf"), "record", "-N", "-e", "cpu-clock:u", *options, "-o",
+                           "perf.data", "--", "sh", "-c", f"({LOOP}) & {LOOP}; wait")
+        if run.returncode:
+            self.skipTest(f"perf cannot record: {run.stderr.strip()}")
+
+    def test_the_buffers_of_all_cpus_come_in_the_order_of_time(self):
+        for options in ([], ["-z"]):
+            self.sample(*options)
+            times = [sample["time"] for sample in self.samples()]
+            self.assertEqual(times, sorted(times))
+            self.check_against_perf("-i", "perf.data", "--ns", "-F", COMMON + ",dso")
+
+    def test_a_folder_is_read_once_joined_as_we_advise(self):
+        self.sample("--threads")
+        advice = re.search("'(perf inject.*)'", self.skidless("script").stderr)[1]
+        self.succeed("sh", "-c", advice.replace("FOLDER", "perf.data"))
+        self.check_against_perf("-i", "FILE", "-F", COMMON)
+
+
 OTHERS = {
     "branch-arm-hw-index": "cpu,brstack",
     "hybrid-rpl": COMMON + ",dso",

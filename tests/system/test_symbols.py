@@ -50,6 +50,10 @@ int main(void)
 
 
 class Symbols(TestCase):
+    def at_home(self):
+        """perf keeps its copies of files under $HOME."""
+        return os.environ | {"HOME": str(self.folder)}
+
     def build(self, source, *flags, compiler="cc", name="prog.c"):
         (self.folder / name).write_text(source)
         self.succeed(require_tool(compiler), "-g", *flags, name, "-o", "prog")
@@ -58,7 +62,8 @@ class Symbols(TestCase):
         return self.succeed(SKIDLESS, "record", "-c", 1009, "--", "./prog").stdout
 
     def read(self, *arguments):
-        run = self.succeed(SKIDLESS, "script", "--json", "-F", "ip,sym,dso,srcline", *arguments)
+        run = self.succeed(SKIDLESS, "script", "--json", "-F", "ip,sym,dso,srcline", *arguments,
+                           env=self.at_home())
         self.warnings = run.stderr
         return json.loads(run.stdout)["samples"]
 
@@ -110,6 +115,17 @@ class Symbols(TestCase):
             self.assertEqual(self.found("sym"), {None})
             self.assertRegex(self.warnings, "/prog .* changed since the recording")
 
+    def test_the_copy_that_perf_kept_stands_in(self):
+        self.build(PLAIN, "-Wl,--build-id")
+        self.sample()
+        self.succeed(require_tool("perf"), "buildid-cache", "--add", "prog", env=self.at_home())
+        (self.folder / "prog").unlink()
+        self.assertIn("WORK", self.found("sym"))
+        self.assertEqual(self.warnings, "")
+        self.build(PLAIN, "-Wl,--build-id", "-DWORK=other")
+        self.assertIn("WORK", self.found("sym"))
+        self.assertIn("/prog has changed since the recording", self.warnings)
+
     def test_symfs_has_the_program_and_its_debug_file(self):
         root = self.folder / "root"
         self.build(PLAIN, "-Wl,--build-id=0x" + "ab" * 20)
@@ -143,14 +159,17 @@ class Symbols(TestCase):
         perf = require_tool("perf")
         rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
         if not int(rows[-1][0], 16) or self.command(
-                perf, "record", "-N", "-o", "perf.data", "-e", "cpu-clock:k", "--", "dd",
-                "if=/dev/zero", f"of={os.devnull}", "count=100000").returncode:
+                perf, "record", "-o", "perf.data", "-e", "cpu-clock:k", "--", "dd",
+                "if=/dev/zero", f"of={os.devnull}", "count=100000", env=self.at_home()).returncode:
             self.skipTest("the kernel cannot be sampled, or hides its addresses")
         addresses = {(row[2], int(row[0], 16)) for row in rows}
         samples = [s for s in self.read("-F", "+symoff") if s["dso"] == "[kernel.kallsyms]"]
         self.assertTrue(samples)
         self.assertLessEqual({(s["sym"], int(s["ip"], 16) - s["symoff"]) for s in samples},
                              addresses)
+        # Under this root there is no /proc, only perf's copy.
+        self.assertEqual([s for s in self.read("-F", "+symoff", "--symfs", ".")
+                          if s["dso"] == "[kernel.kallsyms]"], samples)
 
 
 if __name__ == "__main__":

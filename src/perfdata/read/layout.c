@@ -102,7 +102,7 @@ static struct perfdata_section read_parts(struct source *source, struct descript
 	}
 	if (has_feature(header, PERFDATA_DIR_FORMAT))
 		source_fault(source, header->data.offset,
-			     "its samples are in other files; join them with 'perf inject'");
+			     "its samples are in other files; " SOURCE_HOW_TO_JOIN);
 	read_features(source, description, header);
 	return header->data;
 }

@@ -67,6 +67,11 @@ static int adopt(struct source *source, FILE *file, struct error *error)
 
 	if (isatty(fileno(file)))
 		return error_set(error, "%s is a terminal, not a perf.data file", source->name);
+	if (!fstat(fileno(file), &status) && S_ISDIR(status.st_mode))
+		return error_set(
+			error,
+			"%s is a folder; if 'perf record --threads' made it, " SOURCE_HOW_TO_JOIN,
+			source->name);
 	if (!fread(&magic, sizeof(magic), 1, file) && ferror(file))
 		return cannot_read(source, error);
 	if (check_magic(source->name, magic, error))

@@ -10,6 +10,9 @@
 #include "perfdata/read/cursor.h"
 #include "perfdata/read/recording.h"
 
+/* With any other -o, perf inject writes a folder again. */
+#define SOURCE_HOW_TO_JOIN "join the parts with 'perf inject -i FOLDER -o - >FILE'"
+
 struct source {
 	const char *name;
 	int fd; /* it can seek */
