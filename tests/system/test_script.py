@@ -2,6 +2,7 @@
 
 import json
 import re
+import struct
 import subprocess
 
 from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool
@@ -113,6 +114,19 @@ class Ours(Case):
         self.assertTrue(json.loads(run.stdout)["samples"])
 
 
+class Made(Case):
+    def test_every_size_of_attr(self):
+        def record(kind, body):
+            return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
+
+        for size in (*range(64, 152, 8), 512):
+            attr = struct.pack("<II3Q", 1, size, 0, 1000, 1).ljust(size, b"\0")  # samples have an IP
+            (self.folder / "perf.data").write_bytes(
+                b"PERFILE2" + struct.pack("<Q", 16) + record(64, attr + bytes(8)) +
+                record(200, b"unknown!") + record(9, struct.pack("<Q", 0xabc)))
+            self.assertEqual(self.script("-F", "period,ip").split(), ["1000", "abc"], size)
+
+
 class Perfs(Case):
     """perf samples its clock, which needs no PMU."""
 
@@ -170,6 +184,17 @@ class Others(Case):
             path = CORPUS / f"{name}.data"
             with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
                 self.assertEqual(self.script("-i", "-", stdin=cat.stdout), self.script("-i", path))
+
+    def test_filters_keep_what_those_of_perf_do(self):
+        path = CORPUS / "i686-six-events.data"
+        samples = self.samples("-i", path, "-F", "+pid")
+        middle = samples[len(samples) // 2]
+        time = "%d.%09d" % divmod(middle["time"], 10 ** 9)
+        for option, value in (("--comm", middle["comm"]), ("--pid", middle["pid"]),
+                              ("--tid", middle["tid"]), ("--cpu", "1-2"),
+                              ("--time", f"{time},"), ("--time", f",{time}")):
+            with self.subTest(option, value=value):
+                self.check_against_perf("-i", path, "-F", COMMON, option, value)
 
     def test_a_group_gives_a_line_for_each_counter(self):
         events = self.script("-i", CORPUS / "group-read-lost.data", "-F", "event").split()

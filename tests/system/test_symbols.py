@@ -91,6 +91,8 @@ class Symbols(TestCase):
         self.assertIn("space::Box<long>::fill", self.found("sym"))
 
     def test_rust_names(self):
+        if not shutil.which("rustc"):  # too large to ask of every checkout, or of CI
+            self.skipTest("rustc is not installed")
         for flags in ([], ["-C", "symbol-mangling-version=v0"]):
             self.build(RUST, "-O", *flags, compiler="rustc", name="prog.rs")
             self.sample()

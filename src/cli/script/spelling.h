@@ -9,7 +9,7 @@ struct spelling {
 };
 
 /* "|OP LOAD|LVL L1 hit|SNP None|TLB L1 or L2 hit|LCK No|BLK  N/A" */
-struct spelling spell_data_source(uint64_t source);
+struct spelling spell_data_source(uint64_t word);
 /* "4K" */
 struct spelling spell_page_size(uint64_t bytes);
 /* "AX" on x86, else "R3". @arch may be NULL. */
