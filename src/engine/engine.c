@@ -190,7 +190,7 @@ static void await_bell(struct loop *loop, uint64_t until)
 
 static void supervise(struct supervisor *supervisor)
 {
-	struct loop loop = { .supervisor = supervisor, .doorbell = supervisor->doorbell.memory };
+	struct loop loop = { .supervisor = supervisor, .doorbell = doorbell_of(supervisor) };
 	uint32_t rung = SIGNAL_BELL;
 
 	loop.next_tick = supervisor->started + TICK;
@@ -271,8 +271,7 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 			error,
 			"cannot make System V shared memory (%s); see the limits in 'ipcs -lm'",
 			strerror(errno));
-	relay_open(&supervisor.relay, &((struct doorbell *)supervisor.doorbell.memory)->rung,
-		   SIGNAL_BELL);
+	relay_open(&supervisor.relay, &doorbell_of(&supervisor)->rung, SIGNAL_BELL);
 	pid = config->pid ?: launch(config, &supervisor.relay, &result->randomised, error);
 	if (pid > 0)
 		run_program(&supervisor, pid);

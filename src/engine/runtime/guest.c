@@ -38,6 +38,7 @@ void guest_check_supervisor(struct context *context)
 	if (reason == REASON_AFTER_CALL)
 		context->registers[RCX] = pc;
 	system_call(SYS_arch_prctl, ARCH_SET_GS, 0, 0);
+	__atomic_fetch_sub(&DOORBELL->occupants, 1, __ATOMIC_SEQ_CST);
 	jump_home(context, pc);
 }
 

@@ -144,6 +144,7 @@ struct doorbell {
 	uint32_t rung; /* futex; a bit for each class of thread ids, and one for the supervisor */
 	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
 	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
+	uint32_t occupants;	    /* threads that are in the cache */
 };
 
 enum request {

@@ -15,7 +15,7 @@ static struct {
 
 void guest_arrive(struct supervisor *supervisor)
 {
-	struct doorbell *doorbell = supervisor->doorbell.memory;
+	struct doorbell *doorbell = doorbell_of(supervisor);
 	size_t size;
 
 	doorbell->life = gettid();
@@ -30,22 +30,27 @@ void guest_arrive(struct supervisor *supervisor)
 
 void guest_depart(struct supervisor *supervisor)
 {
-	STORE(((struct doorbell *)supervisor->doorbell.memory)->life, FUTEX_OWNER_DIED);
+	STORE(doorbell_of(supervisor)->life, FUTEX_OWNER_DIED);
 	syscall(SYS_set_robust_list, will.old_head, sizeof(will.head));
 }
 
 int guest_check_room(pid_t pid, struct error *error)
 {
-	bool is_taken = false;
+	enum leftovers leftovers = LEFTOVERS_NONE;
 	struct maps maps;
 
-	if (!maps_read(&maps, pid))
-		return 0;
-	for (size_t i = 0; i < maps.executable.count; i++)
-		is_taken |= maps.executable.items[i].start == CACHE_BASE;
-	maps_free(&maps);
-	return is_taken ? error_set(error, "process %d is already traced by another skidless", pid)
-			: 0;
+	if (maps_read(&maps, pid)) {
+		leftovers = space_leftovers(&(struct tracee){ .tid = pid }, &maps);
+		maps_free(&maps);
+	}
+	if (leftovers == LEFTOVERS_OWNED)
+		return error_set(error, "process %d is already traced by another skidless", pid);
+	if (leftovers == LEFTOVERS_OCCUPIED)
+		return error_set(
+			error,
+			"a thread of process %d is still in the code of a skidless that was killed; try again once it has woken",
+			pid);
+	return 0;
 }
 
 /* Returns whether any was new. A thread that we trace already starts only traced ones. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -102,9 +103,9 @@ static uint64_t find_syscall(const struct space *space, const struct maps *maps)
 	return 0;
 }
 
-static void unmap(const struct space *space, struct tracee *tracee, uint64_t start, uint64_t size)
+static void unmap(struct tracee *tracee, uint64_t site, uint64_t start, uint64_t size)
 {
-	tracee_inject(tracee, call_site(space), (struct call){ SYS_munmap, { start, size }, 0 });
+	tracee_inject(tracee, site, (struct call){ SYS_munmap, { start, size }, 0 });
 }
 
 /* A child that we know nothing of would have our memory for good. */
@@ -132,6 +133,46 @@ static long map_private(const struct space *space, struct tracee *tracee)
 	return 0;
 }
 
+static bool is_our_segment(const struct engine_mapping *mapping)
+{
+	return mapping->start >= ENGINE_MEMORY_START && mapping->end <= ENGINE_MEMORY_END &&
+	       !strncmp(mapping->path, "/SYSV", strlen("/SYSV"));
+}
+
+static const struct engine_mapping *find_cache(const struct maps *maps)
+{
+	for (size_t i = 0; i < maps->executable.count; i++)
+		if (is_our_segment(&maps->executable.items[i]))
+			return &maps->executable.items[i];
+	return NULL;
+}
+
+enum leftovers space_leftovers(const struct tracee *tracee, const struct maps *maps)
+{
+	struct doorbell doorbell;
+
+	if (!find_cache(maps))
+		return LEFTOVERS_NONE;
+	if (!tracee_read(tracee, DOORBELL_BASE, &doorbell, sizeof(doorbell)) ||
+	    !(doorbell.life & FUTEX_OWNER_DIED))
+		return LEFTOVERS_OWNED;
+	return doorbell.occupants ? LEFTOVERS_OCCUPIED : LEFTOVERS_ABANDONED;
+}
+
+static void clear_leftovers(struct tracee *tracee, const struct maps *maps, uint64_t site)
+{
+	const struct engine_mapping *cache = find_cache(maps);
+
+	if (space_leftovers(tracee, maps) != LEFTOVERS_ABANDONED)
+		return;
+	for (const struct engine_mapping *data = maps->data.items;
+	     data < maps->data.items + maps->data.count; data++)
+		if (is_our_segment(data))
+			unmap(tracee, site, data->start, data->end - data->start);
+	unmap(tracee, site, TABLES_BASE, PRIVATE_SIZE);
+	unmap(tracee, site, cache->start, cache->end - cache->start);
+}
+
 /* Maps all or nothing. Returns 0 or a negated errno. */
 static long furnish(const struct space *space, struct tracee *tracee, uint64_t site,
 		    const struct segment *doorbell)
@@ -148,9 +189,9 @@ static long furnish(const struct space *space, struct tracee *tracee, uint64_t s
 		result = map_private(space, tracee);
 		if (!result)
 			return 0;
-		unmap(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
+		unmap(tracee, call_site(space), DOORBELL_BASE, DOORBELL_SIZE);
 	}
-	unmap(space, tracee, CACHE_BASE, cache->size);
+	unmap(tracee, call_site(space), CACHE_BASE, cache->size);
 	return result;
 }
 
@@ -165,6 +206,8 @@ struct space *space_new(struct tracee *tracee, const struct maps *maps, struct c
 		return NULL;
 	space->epoch = 1;
 	site = procfs_shares_ipc(tracee->tid) ? find_syscall(space, maps) : 0;
+	if (site)
+		clear_leftovers(tracee, maps, site);
 	result = site ? furnish(space, tracee, site, doorbell) : -EACCES;
 	if (!result)
 		return space;
@@ -307,10 +350,10 @@ void space_unmap(struct space *space, struct tracee *tracee)
 	if (space->unmapped)
 		return;
 	for (size_t i = 0; i < space->blocks.count; i++)
-		unmap(space, tracee, space->blocks.items[i].address,
+		unmap(tracee, call_site(space), space->blocks.items[i].address,
 		      space->blocks.items[i].segment.size);
-	unmap(space, tracee, TABLES_BASE, PRIVATE_SIZE);
-	unmap(space, tracee, DOORBELL_BASE, DOORBELL_SIZE);
-	unmap(space, tracee, CACHE_BASE, space->cache->segment.size);
+	unmap(tracee, call_site(space), TABLES_BASE, PRIVATE_SIZE);
+	unmap(tracee, call_site(space), DOORBELL_BASE, DOORBELL_SIZE);
+	unmap(tracee, call_site(space), CACHE_BASE, space->cache->segment.size);
 	space->unmapped = !tracee->dying;
 }

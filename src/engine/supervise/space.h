@@ -55,6 +55,17 @@ struct context *space_take_context(struct space *space, struct tracee *tracee,
 				   enum engine_miss *miss);
 void space_return_context(struct space *space, struct context *context);
 
+/* The memory of another run. space_new() clears it away if it is abandoned. */
+enum leftovers {
+	LEFTOVERS_NONE,
+	LEFTOVERS_OWNED,
+	LEFTOVERS_OCCUPIED,
+	LEFTOVERS_ABANDONED,
+};
+
+/* @tracee need not be stopped. */
+enum leftovers space_leftovers(const struct tracee *tracee, const struct maps *maps);
+
 /* Takes our memory out of an evicted space, which no thread may be using. */
 void space_unmap(struct space *space, struct tracee *tracee);
 

@@ -105,6 +105,11 @@ struct supervisor {
 
 #define FOR_EACH_THREAD(thread, supervisor) LIST_FOREACH(thread, &(supervisor)->threads, in_all)
 
+static inline struct doorbell *doorbell_of(const struct supervisor *supervisor)
+{
+	return supervisor->doorbell.memory;
+}
+
 /* In nanoseconds. Generated code can read only the TSC, whose rate is what it has been so far. */
 static inline double tick_length(const struct supervisor *supervisor)
 {

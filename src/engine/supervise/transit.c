@@ -51,6 +51,7 @@ static void settle(struct thread *thread, const struct recovery *recovery, uint6
 	struct context *context = thread->stream.context;
 
 	thread->in_cache = false;
+	doorbell_of(thread->supervisor)->occupants--;
 	stream_settle(&thread->stream, recovery, pc, registers);
 	context->mailbox.request = REQUEST_NONE;
 	context->in_call = context->call_watched = false;
@@ -126,6 +127,7 @@ static void enter(struct thread *thread)
 	regs->rip = resume_gate(thread);
 	regs->gs_base = context->self;
 	thread->in_cache = true;
+	doorbell_of(thread->supervisor)->occupants++;
 	thread->blocking.restarted = false;
 	context->window.last = __builtin_ia32_rdtsc();
 	thread->storm.entered = clock_now();

@@ -213,10 +213,11 @@ static void end_resting(struct windows *windows, bool all)
 	}
 }
 
-static void take_moment(struct windows *windows)
+static void take_moment(struct windows *windows, uint64_t now)
 {
 	struct supervisor *supervisor = windows->supervisor;
 	double presence = roster_update(&windows->roster);
+	double span = windows->gap + (double)(now - windows->next); /* we may be late */
 	const struct household *household;
 	pid_t tid;
 
@@ -224,8 +225,7 @@ static void take_moment(struct windows *windows)
 	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
 	household = roster_pick(&windows->roster, windows->place * presence, &tid);
 	if (household && !thread_find(supervisor, tid))
-		seize(supervisor, household, tid,
-		      presence * windows->gap * (1 - supervisor->config->budget));
+		seize(supervisor, household, tid, presence * span);
 	end_resting(windows, false);
 }
 
@@ -308,7 +308,7 @@ uint64_t windows_run(struct windows *windows, uint64_t now)
 		if (thread->window.is_open && now > thread->window.deadline)
 			thread_release(thread, NO_MISS);
 	if (supervisor->measuring)
-		take_moment(windows);
+		take_moment(windows, now);
 	plan_moment(windows, now);
 	return windows->next;
 }

@@ -1,0 +1,107 @@
+"""Rounds of attaching to a busy server, for the quick tests and the long ones."""
+
+import os
+import random
+import re
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from support import SKIDLESS, TIMEOUT, TestCase, program
+
+OUR_MEMORY = re.compile(r"(?m)^555[45][0-4][0-9a-f]{7}-|SYSV")
+WAYS = (["--windows=50"], ["--no-windows"])
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"never came true: {what}")
+        time.sleep(0.001)
+
+
+def tracers(pid):
+    found = set()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            found.add(int(re.search(r"TracerPid:\s*(\d+)", (task / "status").read_text())[1]))
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return found - {0}
+
+
+def has_our_memory(pid):
+    return bool(OUR_MEMORY.search(Path(f"/proc/{pid}/maps").read_text()))
+
+
+def children(pid):
+    listing = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, check=False)
+    return [int(child) for child in listing.stdout.split()]
+
+
+class AttachingTest(TestCase):
+    def setUp(self):
+        super().setUp()
+        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if os.geteuid() and scope.exists() and int(scope.read_text()):
+            self.skipTest("kernel.yama.ptrace_scope lets only root attach")
+
+    def start(self, *argv, **options):
+        process = subprocess.Popen([str(word) for word in argv], cwd=self.folder, text=True,
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                   stderr=subprocess.PIPE, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def start_server(self):
+        server = self.start(program("windows/server"))
+        self.assertEqual(server.stdout.readline(), "busy\n")
+        return server
+
+    def check_alive(self, server):
+        if server.poll() is not None:
+            self.fail(f"the server ended with {server.returncode}: {server.stderr.read()}")
+
+    def check_untouched(self, server):
+        self.check_alive(server)
+        self.assertEqual(tracers(server.pid), set())
+        self.assertFalse(has_our_memory(server.pid))
+
+    def finish(self, server):
+        _, errors = server.communicate(timeout=TIMEOUT)
+        self.assertEqual((server.returncode, errors), (0, ""))
+
+    def attach_and_detach(self, rounds):
+        server, rng = self.start_server(), random.Random(1)
+        for number in range(rounds):
+            self.succeed(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
+                         "--duration", f"{rng.randint(1, 30)}ms")
+            self.check_untouched(server)
+        self.finish(server)
+
+    def kill_at_random_moments(self, rounds):
+        server, rng = self.start_server(), random.Random(2)
+        for number in range(rounds):
+            recorder = self.start(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
+                                  start_new_session=True)
+            time.sleep(rng.uniform(0, 0.05))
+            os.killpg(recorder.pid, signal.SIGKILL)
+            recorder.communicate(timeout=TIMEOUT)  # until its child has closed the pipes too
+            self.check_untouched(server)
+        self.finish(server)
+
+    def kill_the_tracer(self, server, way):
+        """Kills the child that does the work, once it has settled in."""
+        recorder = self.start(SKIDLESS, "record", "-b", "-p", server.pid, *way)
+        wait_until(lambda: has_our_memory(server.pid), "our memory is in the server")
+        time.sleep(0.1)
+        tracer, = children(recorder.pid)
+        end = os.pidfd_open(tracer)
+        os.kill(tracer, signal.SIGKILL)
+        select.select([end], [], [], TIMEOUT)
+        os.close(end)
+        recorder.communicate(timeout=TIMEOUT)

@@ -1,0 +1,160 @@
+"""record -p: a running process is sampled, and goes on as if nothing had happened."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from attaching import WAYS, AttachingTest, has_our_memory, tracers, wait_until
+from support import NOBODY, SKIDLESS, PerfData, main, program, require_tool
+
+SPIN = "import select, sys\nprint('busy', flush=True)\n" \
+       "while not select.select([0], [], [], 0)[0]: assert sum(range(20000)) == 199990000\n"
+
+
+class Attach(AttachingTest):
+    def test_the_samples_name_the_servers_code(self):
+        server = self.start_server()
+        for way in ([], ["--no-windows"], ["--no-windows", "-d"]):
+            with self.subTest(way):
+                samples = self.record("-p", server.pid, "--duration", "1", *way)
+                self.assertEqual({sample.pid for sample in samples}, {server.pid})
+                self.assertGreater(len({sample.tid for sample in samples}), 1)
+                self.assertIn("work_step", self.succeed(SKIDLESS, "report").stdout)
+                self.check_untouched(server)
+        self.finish(server)
+
+    def test_perf_reads_the_file(self):
+        server = self.start_server()
+        self.record("-b", "-p", server.pid, "--windows=50", "--duration", "0.3")
+        report = self.succeed(require_tool("perf"), "report", "--stdio", "--sort", "comm,symbol_to")
+        self.assertRegex(report.stdout, r"server +\[\.\] work_step")
+
+    def test_ctrl_c_ends_the_recording_and_spares_the_process(self):
+        server = self.start_server()
+        recorder = self.start(SKIDLESS, "record", "-p", server.pid, "--no-windows")
+        wait_until(lambda: has_our_memory(server.pid), "it is attached")
+        recorder.send_signal(signal.SIGINT)
+        self.assertIn("wrote", recorder.communicate(timeout=60)[1])
+        self.assertEqual(recorder.returncode, 0)
+        self.check_untouched(server)
+        self.finish(server)
+
+    def test_the_end_of_the_process_ends_the_recording(self):
+        for way in WAYS:
+            server = self.start_server()
+            recorder = self.start(SKIDLESS, "record", "-p", server.pid, *way)
+            wait_until(lambda server=server: has_our_memory(server.pid), "it is attached")
+            self.finish(server)
+            recorder.communicate(timeout=60)
+            self.assertEqual(recorder.returncode, 0)
+
+    def test_blocked_calls_see_nothing(self):
+        for way in WAYS:
+            blocked = self.start(program("parts/blocked_calls"))
+            wait_until(lambda blocked=blocked: len(os.listdir(f"/proc/{blocked.pid}/task")) == 6,
+                       "its threads have started")
+            self.record("-p", blocked.pid, "--duration", "0.2", *way)
+            self.finish(blocked)
+
+    def test_new_children_are_followed(self):
+        for way in WAYS:
+            shell = self.start("sh", "-c", f"read _; {program('windows/shares')} 300000000; :")
+            recorder = self.start(SKIDLESS, "record", "-p", shell.pid, *way)
+            wait_until(lambda recorder=recorder: self.is_waiting(recorder), "it has begun")
+            self.finish(shell)
+            recorder.communicate(timeout=60)
+            pids = {sample.pid for sample in PerfData(self.folder / "perf.data").samples}
+            self.assertGreater(len(pids - {shell.pid}), 1)
+
+    def is_waiting(self, recorder):
+        names = subprocess.run(["ps", "-o", "wchan=", "--ppid", str(recorder.pid)],
+                               stdout=subprocess.PIPE, text=True, check=False).stdout
+        return "futex" in names
+
+    def test_a_stopped_process_stays_stopped(self):
+        server = self.start(sys.executable, "-c", SPIN)
+        server.stdout.readline()
+        for way in WAYS:
+            recorder = self.start(SKIDLESS, "record", "-p", server.pid, *way)
+            wait_until(lambda: has_our_memory(server.pid), "it is attached")
+            server.send_signal(signal.SIGSTOP)
+            os.waitpid(server.pid, os.WUNTRACED)
+            recorder.terminate()
+            recorder.communicate(timeout=60)
+            status = Path(f"/proc/{server.pid}/status")
+            wait_until(lambda status=status: "T (stopped)" in status.read_text(), "it is stopped")
+            self.check_untouched(server)
+            server.send_signal(signal.SIGCONT)
+        self.finish(server)
+
+    def test_rounds_of_attach_and_detach(self):
+        self.attach_and_detach(40)
+
+    def test_killing_skidless_leaves_nothing_behind(self):
+        self.kill_at_random_moments(30)
+
+    def test_a_thread_finds_its_way_out_when_the_tracer_is_killed_too(self):
+        server = self.start(sys.executable, "-c", SPIN)
+        server.stdout.readline()
+        self.kill_the_tracer(server, ["--no-windows"])
+        self.assertEqual(tracers(server.pid), set())
+        # The next run clears away what is left.
+        self.assertTrue(self.record("-p", server.pid, "--no-windows", "--duration", "0.2"))
+        self.check_untouched(server)
+        self.finish(server)
+
+
+class Refusals(AttachingTest):
+    def refused(self, pid, cause, *arguments, **options):
+        result = self.skidless("record", "-p", pid, "--duration", "0.1", *arguments, **options)
+        self.assertEqual(result.returncode, 125)
+        self.assertRegex(result.stderr, cause)
+        self.assertFalse((self.folder / "perf.data").exists())
+
+    def test_a_process_that_is_gone(self):
+        process = self.start("true")
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        self.refused(process.pid, "has exited")
+        process.wait()
+        self.refused(process.pid, "no such process")
+
+    def test_a_process_of_someone_else(self):
+        if os.geteuid():
+            self.skipTest("only root can be two users")
+        server = self.start_server()
+        self.folder.chmod(0o777)
+        copy = self.folder / "skidless"
+        copy.write_bytes(SKIDLESS.read_bytes())
+        copy.chmod(0o755)
+        self.refused(server.pid, "belongs to another user, root", executable=copy, user=NOBODY)
+        self.check_untouched(server)
+
+    def test_a_process_that_is_traced(self):
+        server = self.start_server()
+        strace = self.start(require_tool("strace"), "-o", "/dev/null", "-p", server.pid)
+        wait_until(lambda: tracers(server.pid), "strace is attached")
+        self.refused(server.pid, f"already traced by process {strace.pid} \\(strace\\)")
+        self.assertFalse(has_our_memory(server.pid))
+
+    def test_a_process_that_is_being_recorded(self):
+        server = self.start_server()
+        recorder = self.start(SKIDLESS, "record", "-p", server.pid, "-o", "first.data")
+        wait_until(lambda: has_our_memory(server.pid), "it is attached")
+        self.refused(server.pid, "already traced")
+        recorder.terminate()
+        recorder.communicate(timeout=60)
+        self.check_untouched(server)
+
+    def test_bad_usage(self):
+        pid = self.start_server().pid
+        self.refused(f"{pid},{pid}", "one process")
+        self.refused(pid, "either -p or a program", "sleep", "1")
+        self.refused(pid, "--duration takes", "--duration", "soon")
+        self.refused(pid, "call stacks.*--no-windows", "-g")
+        self.refused(pid, "cold caches.*--no-windows", "-e", "cycles")
+
+
+if __name__ == "__main__":
+    main()
