@@ -67,6 +67,8 @@ static void print_heading(FILE *to, const struct counts *counts)
 		text_print(to, argv[i]);
 	}
 	fprintf(to, "' (user mode, software model of %s", counts->options->cpu->name);
+	if (counts->options->isa)
+		fprintf(to, ", ISA %s", counts->options->isa->name);
 	if (counts->repeated)
 		fprintf(to, ", mean of %" PRIu64 " run%s", counts->wall_ns.count,
 			counts->wall_ns.count == 1 ? "" : "s");
@@ -145,7 +147,7 @@ static void print_thread_column(FILE *to, const struct engine_task *task, const 
 	free(escaped);
 }
 
-/* The last two columns are perf's for a derived metric and its unit; the kind ends the last. */
+/* The last two columns are perf's for a derived metric and its unit, then any ISA and the kind. */
 static void print_columns(FILE *to, const struct counts *counts, size_t index,
 			  const struct stat_count *all, const char *separator)
 {
@@ -165,10 +167,12 @@ static void print_columns(FILE *to, const struct counts *counts, size_t index,
 		(uint64_t)((double)series_mean(&counts->wall_ns) * percent_running(count) / 100),
 		separator, percent_running(count), separator);
 	if (rate.unit)
-		fprintf(to, "%.2f%s%s %s\n", rate.value, separator, rate.unit,
-			kind_of(event, count));
+		fprintf(to, "%.2f%s%s ", rate.value, separator, rate.unit);
 	else
-		fprintf(to, "%s%s\n", separator, kind_of(event, count));
+		fputs(separator, to);
+	if (counts->options->isa)
+		fprintf(to, "%s ", counts->options->isa->name);
+	fprintf(to, "%s\n", kind_of(event, count));
 }
 
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
@@ -267,6 +271,8 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	json_t *root = json_pack("{ss ss ss ss}", "skidless", SKIDLESS_VERSION, "pmu", "model",
 				 "model", counts->options->cpu->name, "ring", "user");
 
+	if (counts->options->isa)
+		json_object_set_new(root, "isa", json_string(counts->options->isa->name));
 	if (counts->used_geometry)
 		json_object_set_new(root, "cache",
 				    json_string(geometry_describe(counts->options->geometry).text));

@@ -126,6 +126,7 @@ static int read_root(json_t *root, struct strings *names, struct result *result,
 		return error_set(error, "%s has more than %d events", result->name, EVENTS_MAX);
 	read_traits(root, names, result->traits);
 	result->traits[TRAIT_FORM] = "counts from stat";
+	result->traits[TRAIT_ISA] = result->traits[TRAIT_ISA] ?: HOST_ISA;
 	if (status)
 		VECTOR_PUSH(&result->gaps,
 			    strings_format(names, "the program failed, with status %lld", status));

@@ -7,6 +7,8 @@
 #include "cli/input.h"
 #include "report/comparison.h"
 
+#define HOST_ISA "host" /* that of a run without --isa */
+
 /* Fills in @result, which has its name, with strings from @names. Returns 0 or -1. */
 int diff_read_counts(FILE *file, struct strings *names, struct result *result, struct error *error);
 /* The same from an open @input. */

@@ -1,25 +1,19 @@
 /* A recording as a result: the sums of its periods, by event and by function. */
-#include <string.h>
-
 #include "cli/diff_input.h"
 #include "report/profile.h"
-
-#define MODEL_MARK " (software model)" /* in CPUDESC, between the CPU and its caches */
 
 static void read_traits(const struct recording_info *info, struct strings *names,
 			const char **traits)
 {
-	const char *mark = info->modelled ? strstr(info->cpu, MODEL_MARK) : NULL;
-
 	traits[TRAIT_FORM] = "samples from a recording";
-	if (info->cpu)
-		traits[TRAIT_KIND] = info->modelled ? "modelled" : "measured";
-	if (!mark)
+	if (!info->modelled) {
+		traits[TRAIT_KIND] = info->cpu ? "measured" : NULL;
 		return;
-	traits[TRAIT_CPU] = strings_format(names, "%.*s", (int)(mark - info->cpu), info->cpu);
-	mark += strlen(MODEL_MARK);
-	if (*mark)
-		traits[TRAIT_CACHES] = strings_add(names, mark + 1);
+	}
+	traits[TRAIT_KIND] = info->estimated ? "estimated" : "modelled";
+	traits[TRAIT_CPU] = strings_add(names, info->model);
+	traits[TRAIT_CACHES] = info->caches ? strings_add(names, info->caches) : NULL;
+	traits[TRAIT_ISA] = strings_add(names, info->isa ?: HOST_ISA);
 }
 
 static const char *ring_of(const struct perf_event_attr *attr)

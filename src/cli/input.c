@@ -170,8 +170,9 @@ json_t *input_origin_to_json(const struct input *input)
 {
 	const struct recording_info *info = input_info(input);
 
-	return json_pack("{so ss? so}", "file", text_to_json(info->name), "kind", kind_of(input),
-			 "cpu", input_text_to_json(info->cpu));
+	return json_pack("{so ss? so sb so}", "file", text_to_json(info->name), "kind",
+			 kind_of(input), "cpu", input_text_to_json(info->cpu), "estimated",
+			 info->estimated, "isa", input_text_to_json(info->isa));
 }
 
 const char *input_explain_no_memory(const struct input *input, uint64_t samples,

@@ -22,6 +22,7 @@ enum {
 	OPTION_EVENT_LISTS,
 	OPTION_PMU,
 	OPTION_CACHE,
+	OPTION_ISA,
 	OPTION_FIRST_TAP,
 };
 
@@ -46,6 +47,11 @@ static const struct shared_option {
 	  "",
 	  "      --cache LIST           other caches and TLBs, as SIZE[:WAYS[:CYCLES]]:\n"
 	  "                             L1=32K:8,L2=1M:16:14,L3=8M:16,dtlb=64,prefetch=off\n" },
+	{ TAKES_PROGRAM,
+	  { "isa", required_argument, NULL, OPTION_ISA },
+	  "",
+	  "      --isa LEVEL            show the program a fixed CPU, so that counts repeat\n"
+	  "                             across machines: x86-64-v2, x86-64-v3 or x86-64-v4\n" },
 	{ TAKES_PROGRAM,
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
@@ -137,6 +143,14 @@ static int take_model(struct shared_options *shared, const char *text, struct er
 	return error_set(error, "unknown model '%s'; choose from %s", text, model_names().text);
 }
 
+static int take_isa(struct shared_options *shared, const char *text, struct error *error)
+{
+	for (shared->isa = isas; shared->isa->name; shared->isa++)
+		if (word_is(word_of(text), shared->isa->name))
+			return isa_check_host(shared->isa, error);
+	return error_set(error, "--isa takes x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'", text);
+}
+
 static int take_pmu(const char *text, struct error *error)
 {
 	struct word word = word_of(text);
@@ -176,6 +190,8 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 	case OPTION_CACHE:
 		VECTOR_PUSH(&reader->cache_texts, optarg);
 		return 0;
+	case OPTION_ISA:
+		return take_isa(reader->shared, optarg, error);
 	case OPTION_PMU:
 		return take_pmu(optarg, error);
 	case 'h':

@@ -9,6 +9,7 @@
 
 #include "arch/cpu.h"
 #include "base/error.h"
+#include "engine/isa.h"
 #include "events/events.h"
 
 #define OPTION_FIRST_OWN 300  /* a command numbers its options that have no letter from here */
@@ -22,7 +23,7 @@ enum command_takes {
 	TAKES_OUTPUT = 1 << 3,	    /* -o */
 	TAKES_WORDS = 1 << 4,	    /* arguments that are not options, in any place */
 	TAKES_PROGRAM =
-		1 << 5, /* and --pmu and --cache; its events must be ones that the model produces */
+		1 << 5, /* and --pmu, --isa and --cache; the model must produce its events */
 
 	TAKES_MEASUREMENT =
 		TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS | TAKES_OUTPUT | TAKES_PROGRAM,
@@ -47,9 +48,10 @@ enum tap {
 };
 
 struct shared_options {
-	char **program; /* with TAKES_PROGRAM */
-	pid_t pid;	/* for the command's take() to set, in place of a program */
-	char **words;	/* with TAKES_WORDS; ends with NULL */
+	char **program;	       /* with TAKES_PROGRAM */
+	pid_t pid;	       /* for the command's take() to set, in place of a program */
+	char **words;	       /* with TAKES_WORDS; ends with NULL */
+	const struct isa *isa; /* or NULL, for the host's */
 	const struct cpu *cpu;
 	struct memory_geometry geometry; /* the CPU's, as --cache has changed it */
 	bool smt;			 /* true, unless the command's take() clears it */

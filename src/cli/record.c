@@ -187,6 +187,11 @@ static int complete_request(struct record_request *request, struct error *error)
 		return error_set(error, "-c and -F both set the period; give one");
 	if (request->budget > 0 && request->refuses_windows)
 		return error_set(error, "give either --windows or --no-windows");
+	if (shared->isa && (shared->pid || request->budget > 0))
+		return error_set(
+			error,
+			"--isa cannot be used with %s: code that runs natively sees the real CPU",
+			shared->pid ? "-p" : "--windows");
 	if (shared->pid && request->budget == 0 && !request->refuses_windows)
 		request->budget = DEFAULT_BUDGET;
 	if (!shared->output)
@@ -268,9 +273,10 @@ static void say_what_was_written(const struct record_options *options,
 		text_say("warning: no samples, as the program ended before %s",
 			 options->delay_ms ? "the delay (-D) and one period (-c) had passed"
 					   : "one period (-c) had passed");
-	text_say("wrote %s sample%s to %s (%.2f MB; software model of %s%s)",
+	text_say("wrote %s sample%s to %s (%.2f MB; software model of %s%s%s%s)",
 		 text_group_digits(result->samples).text, result->samples == 1 ? "" : "s",
-		 options->output, (double)result->bytes / BYTES_PER_MB, options->cpu->name, events);
+		 options->output, (double)result->bytes / BYTES_PER_MB, options->cpu->name,
+		 options->isa ? ", ISA " : "", options->isa ? options->isa->name : "", events);
 }
 
 /* Returns the status to end like, or -1. */
@@ -283,6 +289,7 @@ static int record(const struct record_request *request, char **command_line, str
 		.pid = request->shared.pid,
 		.budget = request->budget,
 		.duration = request->duration,
+		.isa = request->shared.isa,
 		.cpu = request->shared.cpu,
 		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,

@@ -8,17 +8,17 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 	OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/runtime.bin
 	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
-set(process access.c launch.c maps.c procfs.c relay.c tracee.c)
+set(process access.c auxv.c launch.c maps.c procfs.c relay.c tracee.c)
 set(supervise blocking.c calls.c crews.c data_maps.c family.c guest.c interleave.c mailbox.c
 	object.c raw_words.c regions.c roster.c scout.c signals.c space.c stops.c stream.c
 	stream_words.c thread.c transit.c windows.c)
-set(translate branch.c cache.c charge.c decode.c emit.c footprint.c log.c meter.c open_calls.c
-	operand.c recover.c runtime_image.S translate.c unit.c)
+set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c meter.c
+	open_calls.c operand.c recover.c runtime_image.S translate.c unit.c)
 foreach(folder process supervise translate)
 	list(TRANSFORM ${folder} PREPEND ${folder}/)
 endforeach()
 
 skidless_part(engine
-	SOURCES engine.c miss.c segment.c ${process} ${supervise} ${translate}
+	SOURCES engine.c isa.c miss.c segment.c ${process} ${supervise} ${translate}
 	USES base
 	LIBRARIES Zydis::Zydis PkgConfig::LIBELF m)

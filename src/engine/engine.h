@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "engine/isa.h"
 #include "trace/access.h"
 
 enum engine_mode {
@@ -126,6 +127,8 @@ struct engine_config {
 	 */
 	double budget;
 	uint64_t duration; /* in nanoseconds, after which the program runs on natively; or 0 */
+	const struct isa
+		*isa; /* what translated code is shown, if not the host; which must have it */
 	enum engine_mode mode;
 	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */

@@ -60,6 +60,10 @@ enum perfdata_record {
 	PERFDATA_RECORD_COMPRESSED2 = 83,
 };
 
+/* A model's CPUDESC is the CPU's name, this mark, its caches if they mattered, and those below. */
+#define PERFDATA_MODELLED " (software model)"
+/* Before the name of the fixed processor that the program was shown. */
+#define PERFDATA_ISA ", ISA "
 /* Ends the CPUDESC of a file whose periods are scaled up. */
 #define PERFDATA_ESTIMATED ", estimated from windows"
 

@@ -106,9 +106,9 @@ static void describe_machine(struct features *features, const struct perfdata_in
 	begin(features, PERFDATA_NRCPUS);
 	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_CONF));
 	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_ONLN));
-	snprintf(text, sizeof(text), "%s (software model)%s%s%s", info->cpu_name,
-		 info->caches ? " " : "", info->caches ?: "",
-		 info->is_estimated ? PERFDATA_ESTIMATED : "");
+	snprintf(text, sizeof(text), "%s" PERFDATA_MODELLED "%s%s%s%s%s", info->cpu_name,
+		 info->caches ? " " : "", info->caches ?: "", info->isa ? PERFDATA_ISA : "",
+		 info->isa ?: "", info->is_estimated ? PERFDATA_ESTIMATED : "");
 	add_string(begin(features, PERFDATA_CPUDESC), text);
 	snprintf(text, sizeof(text), "GenuineIntel,%u,%u,0", info->family, info->model);
 	add_string(begin(features, PERFDATA_CPUID), text);

@@ -19,6 +19,7 @@ static const struct {
 	[TRAIT_RING] = { "ring", "ring" },
 	[TRAIT_CPU] = { "model", "modelled CPU" },
 	[TRAIT_CACHES] = { "cache", "cache geometry" },
+	[TRAIT_ISA] = { "isa", "ISA" },
 };
 
 const char *comparison_trait_key(enum trait trait)

@@ -19,6 +19,7 @@ enum trait {
 	TRAIT_RING,
 	TRAIT_CPU,
 	TRAIT_CACHES,
+	TRAIT_ISA,
 	NR_TRAITS,
 };
 

@@ -255,16 +255,11 @@ static void add_sample(struct pass *pass, const struct recorded_sample *sample)
 			add_block(pass, i);
 }
 
-/* A model's file starts the description of its CPU with the full name and a bracket. */
 static const struct cpu *modelled_cpu(const struct recording_info *info)
 {
-	for (const struct cpu *cpu = cpus; cpu->name; cpu++) {
-		const size_t length = strlen(cpu->full_name);
-
-		if (!strncmp(info->cpu, cpu->full_name, length) &&
-		    !strncmp(info->cpu + length, " (software", strlen(" (software")))
+	for (const struct cpu *cpu = cpus; cpu->name; cpu++)
+		if (!strcmp(info->model, cpu->full_name))
 			return cpu;
-	}
 	return NULL;
 }
 
@@ -276,6 +271,8 @@ static const char *kind_of(const struct recording *recording, const struct recor
 
 	if (!info->modelled)
 		return !info->cpu && recording_damage(recording) ? NULL : "measured";
+	if (info->estimated)
+		return "estimated";
 	cpu = modelled_cpu(info);
 	meaning = cpu ? cpu_event_meaning(cpu, event->attr.config) : NULL;
 	return meaning ? events_kind(meaning) : "modelled";

@@ -74,7 +74,7 @@ struct profile_block {
 struct profile_event {
 	const struct recorded_event *event;
 	const char *name; /* never NULL */
-	const char *kind; /* "measured", "exact" or "modelled"; NULL if damage hides it */
+	const char *kind; /* "measured", "exact", "modelled" or "estimated"; NULL if it is lost */
 	struct profile_weight total;
 	struct table hits;     /* of struct profile_hit */
 	struct table nodes;    /* of struct profile_node; without stacks, each is a root */

@@ -287,6 +287,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.pid = sampling->options->pid,
 		.budget = sampling->options->budget,
 		.duration = sampling->options->duration,
+		.isa = sampling->options->isa,
 		.mode = mode_of(sampling),
 		.paced = sampling->paced,
 		.keeps_calls = sampling->coverage == COVER_STRETCHES &&

@@ -24,6 +24,7 @@ struct run_taps {
 
 struct stat_options {
 	char *const *argv;
+	const struct isa *isa; /* as in struct engine_config */
 	const struct cpu *cpu;
 	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */
@@ -74,9 +75,10 @@ struct record_progress {
 
 struct record_options {
 	char *const *argv;
-	pid_t pid; /* these three as in struct engine_config */
+	pid_t pid; /* these four as in struct engine_config */
 	double budget;
 	uint64_t duration;
+	const struct isa *isa;
 	const struct cpu *cpu;
 	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */

@@ -236,6 +236,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 							    options->events) };
 	struct engine_config config = {
 		.argv = options->argv,
+		.isa = options->isa,
 		.mode = mode_of(&counting),
 		.observer = &observer,
 		.user = &counting,

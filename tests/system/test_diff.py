@@ -166,6 +166,19 @@ class Programs(DiffCase):
         (self.folder / "b").write_bytes(data)
         self.check(self.skidless("diff", "a", "b"), 1, "user in a, user and kernel in b")
 
+    def test_a_windowed_recording_is_estimated(self):
+        busy = ["sh", "-c", "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done"]
+        self.succeed(SKIDLESS, "record", "-o", "a", *busy)
+        self.succeed(SKIDLESS, "record", "-o", "b", "--windows=50", *busy)
+        self.check(self.skidless("diff", "a", "b"), 1, "modelled in a, estimated in b")
+        answer = json.loads(self.succeed(SKIDLESS, "diff", "--json", "b", "b").stdout)
+        self.assertEqual(answer["events"][0]["kind"], "estimated")
+        self.assertNotIn("cache", answer["after"])
+        for name, kind in (("a", "exact"), ("b", "estimated")):
+            self.assertIn(f"({kind})", self.succeed(SKIDLESS, "report", "-i", name).stdout)
+            report = json.loads(self.succeed(SKIDLESS, "report", "--json", "-i", name).stdout)
+            self.assertEqual(report["estimated"], kind == "estimated")
+
     def test_an_empty_or_damaged_recording_fails(self):
         self.measure("a", "record", "-c", 1009)
         self.measure("b", "record", "-c", 1 << 30)

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "engine/process/auxv.h"
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
 
@@ -125,9 +126,12 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 	thread->refused = NO_MISS;
 	procfs_name(pid, thread->task.name);
 	supervisor->config->observer->named(thread->stream.observed, &thread->task, true);
+	if (!tracee_load(&thread->tracee))
+		return;
+	if (supervisor->config->isa)
+		auxv_show_isa(&thread->tracee, supervisor->config->isa);
 	/* We can make no call of our own until this one has returned. */
-	if (tracee_load(&thread->tracee))
-		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
 static struct cache *cache_for(struct supervisor *supervisor, pid_t pid)

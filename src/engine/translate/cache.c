@@ -76,6 +76,14 @@ static void divide(struct cache *cache, size_t size)
 	}
 }
 
+static void add_isa(struct cache *cache, const struct isa *isa)
+{
+	cache->isa = isa;
+	cache->isa_table = cache->areas[AREA_SIDE].next;
+	cache->areas[AREA_SIDE].next += sizeof(struct isa_table);
+	isa_fill_table(isa, (struct isa_table *)(cache->memory + cache->isa_table));
+}
+
 struct cache *cache_new(size_t size, const struct engine_config *config)
 {
 	size_t runtime_size = (uintptr_t)runtime_image_end - (uintptr_t)runtime_image;
@@ -99,6 +107,8 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 					    cache->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
 					    sizeof(struct trace_path));
 	divide(cache, size);
+	if (config->isa)
+		add_isa(cache, config->isa);
 
 	assert(runtime_size <= CACHE_HEADER_OFFSET);
 	memcpy(cache->memory, runtime_image, runtime_size);

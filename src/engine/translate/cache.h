@@ -125,6 +125,8 @@ struct cache {
 	enum engine_mode mode;
 	uint16_t paced;
 	bool keeps_calls, stops;
+	const struct isa *isa; /* or NULL */
+	uint32_t isa_table;
 
 	struct area areas[NR_AREAS];
 	size_t keys;	   /* in the index */

@@ -271,6 +271,8 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 	insn->modrm = source->raw.modrm.offset;
 	insn->uses_fs = source->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS;
 	insn->short_address = source->address_width != 64;
+	insn->is_cpuid = source->mnemonic == ZYDIS_MNEMONIC_CPUID;
+	insn->is_xgetbv = source->mnemonic == ZYDIS_MNEMONIC_XGETBV;
 	insn->displacement = (int32_t)source->raw.imm[0].value.s;
 	read_extensions(source, insn);
 	if (!is_rip_relative(source))

@@ -53,6 +53,7 @@ struct insn {
 	uint8_t rex;			      /* offset + 1 of a REX prefix, or 0 */
 	bool extends_index:1, extends_base:1; /* X and B, in whatever prefix holds them */
 	bool uses_fs:1, short_address:1;
+	bool is_cpuid:1, is_xgetbv:1;
 };
 
 #define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })

@@ -54,6 +54,10 @@ void emit_ordinary(struct draft *draft);
 /* Loads the target of the next instruction, an indirect jump or call, into r11. */
 void emit_target_load(struct draft *draft);
 
+/* ---- identity.c: the next instruction, a cpuid or an xgetbv, if the cache has an isa ---- */
+
+void emit_identity(struct draft *draft);
+
 /* ---- branch.c: how control enters and leaves a fragment ---- */
 
 void emit_entry(struct draft *draft);

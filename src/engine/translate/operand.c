@@ -65,6 +65,10 @@ void emit_ordinary(struct draft *draft)
 	uint8_t bytes[MAX_INSN_LENGTH];
 	int32_t displacement;
 
+	if (e->cache->isa && (insn->is_cpuid || insn->is_xgetbv)) {
+		emit_identity(draft);
+		return;
+	}
 	if (insn->far_form == FAR_NONE) {
 		emit_copied(e, source, insn->length);
 		return;

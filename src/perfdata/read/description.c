@@ -208,6 +208,35 @@ void description_add_feature(struct description *description, uint64_t feature, 
 		readers[feature](description, body);
 }
 
+/* Ends @text at @mark, and returns what followed that; or NULL. */
+static char *cut_at(char *text, const char *mark)
+{
+	char *found = strstr(text, mark);
+
+	if (!found)
+		return NULL;
+	*found = '\0';
+	return found + strlen(mark);
+}
+
+static void describe_model(struct recording_info *info, struct strings *names)
+{
+	char *model = memory_copy_string(info->cpu);
+	char *rest = cut_at(model, PERFDATA_MODELLED);
+
+	if (rest) {
+		const char *isa;
+
+		info->modelled = true;
+		info->estimated = cut_at(rest, PERFDATA_ESTIMATED);
+		isa = cut_at(rest, PERFDATA_ISA);
+		info->model = strings_add(names, model);
+		info->caches = *rest ? strings_add(names, rest + 1) : NULL;
+		info->isa = isa ? strings_add(names, isa) : NULL;
+	}
+	free(model);
+}
+
 void description_finish(struct description *description)
 {
 	struct recording_info *info = &description->info;
@@ -217,7 +246,8 @@ void description_finish(struct description *description)
 	info->nr_events = description->events.count;
 	info->command_line = description->words.items;
 	info->nr_words = description->words.count;
-	info->modelled = info->cpu && strstr(info->cpu, "software model");
+	if (info->cpu)
+		describe_model(info, &description->names);
 	for (size_t i = 0; i < info->nr_events; i++)
 		if (events[i].attr.branch_sample_type & PERFDATA_BRANCH_COUNTERS)
 			events[events[i].leader].has_branch_counters = true;

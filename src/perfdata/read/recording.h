@@ -34,9 +34,11 @@ struct recording_info {
 	const char *hostname, *os_release, *version, *arch, *cpu, *cpuid;
 	const char *const *command_line;
 	size_t nr_words;
-	unsigned branch_counter_width; /* in bits, or 0 */
-	bool modelled;		       /* a software model made it, not a PMU */
-	uint64_t lost;		       /* records and samples that the recorder dropped */
+	unsigned branch_counter_width;	  /* in bits, or 0 */
+	bool modelled;			  /* a software model made it, not a PMU */
+	bool estimated;			  /* a model's periods are scaled up from windows */
+	const char *model, *caches, *isa; /* the parts of a model's @cpu */
+	uint64_t lost;			  /* records and samples that the recorder dropped */
 };
 
 struct recorded_build_id {
