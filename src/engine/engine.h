@@ -152,7 +152,6 @@ static inline bool engine_is_guest(const struct engine_config *config)
 
 /* Why a thread ran outside the cache, where nothing is counted. */
 enum engine_miss {
-	ENGINE_MISS_WRITABLE_CODE,
 	ENGINE_MISS_INSTRUCTION,
 	ENGINE_MISS_GS,
 	ENGINE_MISS_32_BIT,
@@ -166,7 +165,7 @@ enum engine_miss {
 	ENGINE_NR_MISSES,
 };
 
-/* What ran natively, as a noun phrase: "code in writable or shared memory (a JIT)". */
+/* What ran natively, as a noun phrase: "code that uses the gs segment". */
 const char *engine_miss_text(enum engine_miss miss);
 
 struct engine_result {

@@ -4,7 +4,6 @@
 const char *engine_miss_text(enum engine_miss miss)
 {
 	static const char *const texts[ENGINE_NR_MISSES] = {
-		[ENGINE_MISS_WRITABLE_CODE] = "code in writable or shared memory (a JIT)",
 		[ENGINE_MISS_INSTRUCTION] =
 			"code after an instruction or a CPU mode that the translator cannot follow",
 		[ENGINE_MISS_GS] = "code that uses the gs segment",

@@ -34,8 +34,6 @@ RUN_NATIVELY = {
     "code/rseq": "rseq",
     "code/trap_flag": "instruction",
     "memory/address_sanitizer": "another tracer",
-    "memory/jit_dual_mapping": "JIT",
-    "memory/jit_writable": "JIT",
     "memory/maps_over_strangers": "room",
     "memory/tight_address_limit": "room",
     "processes/child_of_32_bits": "32-bit",

@@ -72,8 +72,8 @@ class Options(TestCase):
         self.assertLess(stats["pmis"], 40)
 
     def test_code_that_ran_natively_is_reported(self):
-        result = self.succeed(SKIDLESS, "record", program("memory/jit_writable"))
-        self.assertRegex(result.stderr, r"skidless: warning: the samples miss .*JIT")
+        result = self.succeed(SKIDLESS, "record", program("code/far_branches"))
+        self.assertRegex(result.stderr, r"skidless: warning: the samples miss .*instruction")
 
 
 class Files(TestCase):

@@ -64,14 +64,14 @@ public class Nulls {
 
 
 class Runtimes(TestCase):
-    def assert_native(self, *argv, jit=False, **options):
+    def assert_native(self, *argv, **options):
         native = self.succeed(*argv, **options).stdout
         self.assertTrue(native)
         for mode in MODES:
             with self.subTest(" ".join(mode)):
                 result = self.skidless(*mode, "-o", "results", *argv, **options)
                 self.assertEqual((result.returncode, result.stdout), (0, native), result.stderr)
-                self.assertEqual("ran natively" in result.stderr, jit, result.stderr)
+                self.assertNotIn("ran natively", result.stderr)
 
     def large_tool(self, name):
         """./dev does not install these, so even CI may lack them."""
@@ -99,12 +99,12 @@ class Runtimes(TestCase):
                            "yes | head -n 2; (exit 3) & wait $!; echo $? $(echo nested)")
 
     def test_node(self):
-        self.assert_native(self.large_tool("node"), "-e", JAVASCRIPT, jit=True)
+        self.assert_native(self.large_tool("node"), "-e", JAVASCRIPT)
 
     def test_java(self):
         (self.folder / "Nulls.java").write_text(JAVA)
         self.succeed(self.large_tool("javac"), "Nulls.java")
-        self.assert_native(self.large_tool("java"), "-XX:-UsePerfData", "Nulls", jit=True)
+        self.assert_native(self.large_tool("java"), "-XX:-UsePerfData", "Nulls")
 
 
 if __name__ == "__main__":

@@ -126,10 +126,10 @@ class Stat(TestCase):
         self.assertEqual(list(self.folder.iterdir()), [])
 
     def test_code_that_ran_natively_is_reported(self):
-        command = [program("memory/jit_writable")]
-        self.assertRegex(self.text(command=command), r"skidless: warning: the counts miss .*JIT")
+        command = [program("code/far_branches")]
+        self.assertRegex(self.text(command=command), r"skidless: warning: the counts miss .*instruction")
         [miss] = json.loads(self.text("--json", command=command))["ran_natively"]
-        self.assertIn("JIT", miss["reason"])
+        self.assertIn("instruction", miss["reason"])
 
     def threads(self, names, *options):
         return self.text("--per-thread", "-e", "conditional-branches", *options,

@@ -5,6 +5,7 @@
 #include <asm/prctl.h>
 #include <asm/processor-flags.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
@@ -54,6 +55,11 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 	case SYS_mremap:
 		return watch_range(first, second) |
 		       (registers[R10] & MREMAP_FIXED ? watch_range(registers[R8], third) : 0);
+	case SYS_membarrier: /* a window would not gain by closing for it */
+		return (int)first == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE &&
+				       !HEADER->has_windows
+			       ? WATCH_BEFORE
+			       : 0;
 	case SYS_clone:
 		return first & CLONE_UNTRACED ? WATCH_BEFORE : 0;
 	case SYS_arch_prctl:

@@ -113,6 +113,9 @@ static uint64_t find_way(struct context *context, unsigned reason)
 	case REASON_RETURN:
 		fill_slot(context, pc, reason | version);
 		break;
+	case REASON_STALE:
+		mailbox_ask(context, REQUEST_EDITION);
+		break;
 	case REASON_RESUME:
 		STORE_FENCED(context->in_call, false);
 		advise_on_contexts(context);

@@ -41,6 +41,7 @@
 #define REASON_PACE	   3 /* a countdown ran out, or the trace reached the end of a chunk */
 #define REASON_BEFORE_CALL 4 /* the system call that ends at the place is counted but not made */
 #define REASON_AFTER_CALL  5
+#define REASON_STALE	   6  /* the code at the place is not what context.stale was made from */
 #define REASON_LINK	   16 /* plus a variant: a direct branch to code that was not translated */
 
 #endif

@@ -150,7 +150,8 @@ struct doorbell {
 enum request {
 	REQUEST_NONE,
 	REQUEST_TRANSLATION,
-	REQUEST_DRAIN, /* for room in the trace, or for another stretch */
+	REQUEST_EDITION, /* of code that has changed */
+	REQUEST_DRAIN,	 /* for room in the trace, or for another stretch */
 	REQUEST_BEFORE_CALL,
 	REQUEST_AFTER_CALL,
 	REQUEST_NATIVE,
@@ -263,6 +264,7 @@ struct context {
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
 	uint32_t bell;
+	uint32_t stale; /* the number of an edition */
 	struct window_clock window;
 
 	_Alignas(64) struct pace pace;

@@ -1,6 +1,7 @@
 /* The system calls that concern us: those that change code, and those that we would disturb. */
 #include <asm/prctl.h>
 #include <fcntl.h>
+#include <linux/membarrier.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -128,6 +129,10 @@ bool calls_allow(struct thread *thread, const struct call *call)
 	case SYS_mremap:
 		return allow_range(thread, args[0], args[1]) &&
 		       (!(args[3] & MREMAP_FIXED) || allow_range(thread, args[4], args[2]));
+	case SYS_membarrier:
+		if ((int)args[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
+			regions_serialise(thread);
+		return true;
 	case SYS_mlockall:
 		return !(args[0] & MCL_CURRENT) || evict(thread);
 	case SYS_setrlimit:

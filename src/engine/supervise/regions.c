@@ -16,26 +16,71 @@
 /* A file that changed this recently could change again and keep its time stamp. */
 #define TIME_STAMP_GRAIN (2 * SECOND)
 
-static void publish(struct space *space)
+/* Neighbours that share a unit are one entry. Returns false if they do not all fit. */
+static bool fill_table(const struct space *space, struct region_table *table)
+{
+	table->epoch = space->epoch;
+	table->count = 0;
+	for (size_t i = 0; i < space->regions.count; i++) {
+		const struct region *region = &space->regions.items[i];
+		struct region_entry *next = &table->entries[table->count];
+		struct region_entry entry = { region->mapping.start, region->mapping.end,
+					      region->unit ? region->unit->bias : 0 };
+
+		if (table->count && next[-1].end == entry.start && next[-1].bias == entry.bias)
+			next[-1].end = entry.end;
+		else if (table->count < MAX_REGIONS)
+			table->entries[table->count++] = entry;
+		else
+			return false;
+	}
+	return true;
+}
+
+static bool is_writable(const struct engine_mapping *mapping)
+{
+	return mapping->prot & PROT_WRITE || mapping->flags == MAP_SHARED;
+}
+
+/* Anonymous code is a JIT's, which will make it writable again. */
+static bool is_generated(const struct engine_mapping *mapping)
+{
+	return is_writable(mapping) || (!mapping->inode && mapping->prot & PROT_READ &&
+					strcmp(mapping->path, "[vdso]") != 0);
+}
+
+static void list_extents(const struct space *space)
+{
+	struct fluid *fluid = space->fluid->fluid;
+
+	fluid->extents.count = 0;
+	for (size_t i = 0; i < space->regions.count; i++) {
+		const struct region *region = &space->regions.items[i];
+		const struct engine_mapping *mapping = &region->mapping;
+
+		VECTOR_PUSH(&fluid->extents,
+			    (struct extent){ mapping->start, mapping->end,
+					     region->unit == space->fluid || is_generated(mapping),
+					     is_writable(mapping) });
+	}
+}
+
+static void publish(const struct thread *thread)
 {
 	static const size_t sequence = offsetof(struct region_table, sequence);
 	static const size_t first = offsetof(struct region_table, epoch);
-	size_t count = MIN(space->regions.count, MAX_REGIONS);
-	size_t size = offsetof(struct region_table, entries) + count * sizeof(struct region_entry);
+	struct space *space = thread->space;
 	struct region_table *table;
+	size_t size;
 
 	if (space->unmapped)
 		return;
-	table = memory_new(1, sizeof(*table));
-	table->epoch = space->epoch;
-	table->count = count;
-	for (size_t i = 0; i < count; i++) {
-		const struct region *region = &space->regions.items[i];
-
-		table->entries[i] =
-			(struct region_entry){ region->mapping.start, region->mapping.end,
-					       region->unit ? region->unit->bias : 0 };
-	}
+	if (space->fluid)
+		list_extents(space);
+	table = memory_aligned(_Alignof(struct region_table), sizeof(*table));
+	if (!fill_table(space, table))
+		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ROOM);
+	size = offsetof(struct region_table, entries) + table->count * sizeof(struct region_entry);
 	space->sequence++;
 	space_write(space, REGIONS_BASE + sequence, &space->sequence, sizeof(space->sequence));
 	space_write(space, REGIONS_BASE + first, (char *)table + first, size - first);
@@ -44,22 +89,24 @@ static void publish(struct space *space)
 	free(table);
 }
 
-/* Threads that are running may be in the translations that have just become stale. */
-static void publish_change(const struct thread *thread, bool drops_code)
+void regions_serialise(const struct thread *thread)
 {
 	struct thread *other;
 
-	thread->space->epoch += drops_code;
-	publish(thread->space);
-	if (thread->space->regions.count > MAX_REGIONS)
-		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ROOM);
-	if (!drops_code)
-		return;
 	__atomic_thread_fence(__ATOMIC_SEQ_CST); /* pairs with call_end() of the runtime */
 	FOR_EACH_THREAD(other, thread->supervisor)
 		if (other != thread && other->space == thread->space && other->in_cache &&
 		    !LOAD(other->stream.context->in_call))
 			tracee_interrupt(&other->tracee);
+}
+
+/* Threads that are running may be in the translations that have just become stale. */
+static void publish_change(const struct thread *thread, bool drops_code)
+{
+	thread->space->epoch += drops_code;
+	publish(thread);
+	if (drops_code)
+		regions_serialise(thread);
 }
 
 /* The index of the first region that ends after @address. */
@@ -98,6 +145,8 @@ static const struct region *insert(struct space *space, const struct engine_mapp
 	region.mapping.end = end;
 	region.mapping.offset += whole->inode ? start - whole->start : 0;
 	region.mapping.path = memory_copy_string(whole->path);
+	if (space->fluid && is_generated(whole))
+		region.unit = unit_get(space->fluid);
 	VECTOR_PUSH(&space->regions, region);
 	place = &space->regions.items[index];
 	memmove(place + 1, place, (space->regions.count - 1 - index) * sizeof(*place));
@@ -105,7 +154,7 @@ static const struct region *insert(struct space *space, const struct engine_mapp
 	return place;
 }
 
-/* Removes a region, but for what lies outside a range. Returns whether it had translations. */
+/* Removes a region, but for what lies outside a range. Returns whether translations are lost. */
 static bool cut(struct space *space, size_t index, uint64_t start, uint64_t end)
 {
 	struct region *place = &space->regions.items[index];
@@ -116,9 +165,12 @@ static bool cut(struct space *space, size_t index, uint64_t start, uint64_t end)
 		insert(space, &old.mapping, old.mapping.start, start, old.pristine);
 	if (old.mapping.end > end)
 		insert(space, &old.mapping, end, old.mapping.end, old.pristine);
+	if (space->fluid)
+		translate_suspend(space->cache, space->fluid, MAX(start, old.mapping.start),
+				  MIN(end, old.mapping.end));
 	free((char *)old.mapping.path);
 	unit_put(old.unit);
-	return old.unit;
+	return old.unit && old.unit != space->fluid;
 }
 
 void regions_retire(struct thread *thread, uint64_t start, uint64_t size)
@@ -146,7 +198,7 @@ static bool is_part_of(const struct engine_mapping *part, const struct engine_ma
 	       (!part->inode || part->offset - part->start == whole->offset - whole->start);
 }
 
-/* Returns whether any of them had translations. */
+/* Returns whether translations are lost. */
 static bool cut_vanished(struct space *space, const struct maps *maps)
 {
 	const struct engine_mapping *mapping = maps->executable.items;
@@ -247,11 +299,18 @@ static bool is_there_for_good(const struct thread *thread, const struct engine_m
 			    procfs_path(thread->task.tid, "root%s", mapping->path).text);
 }
 
-/* Whether its code can change with no system call that we see. */
+/* Between windows, and in other threads, we see no system call. */
 static bool may_change(const struct thread *thread, const struct region *region)
 {
-	return region->mapping.prot & PROT_WRITE || region->mapping.flags == MAP_SHARED ||
+	return is_generated(&region->mapping) ||
 	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
+}
+
+static struct unit *fluid_unit(struct space *space)
+{
+	if (!space->fluid)
+		space->fluid = cache_new_fluid_unit(space->cache);
+	return space->fluid ? unit_get(space->fluid) : NULL;
 }
 
 static enum engine_miss give_unit(struct thread *thread, struct region *region)
@@ -259,7 +318,8 @@ static enum engine_miss give_unit(struct thread *thread, struct region *region)
 	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
 	struct cache *cache = thread->space->cache;
 	struct file_identity identity;
-	bool shareable = identify(region, path.text, &identity);
+	bool is_fluid = may_change(thread, region);
+	bool shareable = !is_fluid && identify(region, path.text, &identity);
 
 	region->unit = shareable ? cache_find_unit(cache, &identity) : NULL;
 	if (!region->unit) {
@@ -267,38 +327,70 @@ static enum engine_miss give_unit(struct thread *thread, struct region *region)
 			process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_RSEQ);
 			return ENGINE_MISS_RSEQ;
 		}
-		region->unit = cache_new_unit(cache, region->mapping.start, region->mapping.end);
+		region->unit = is_fluid ? fluid_unit(thread->space)
+					: cache_new_unit(cache, region->mapping.start,
+							 region->mapping.end);
 		if (!region->unit)
 			return ENGINE_MISS_NO_ROOM;
-		if (region->mapping.inode && cache->mode == ENGINE_MEMORY)
+		if (!is_fluid && region->mapping.inode && cache->mode == ENGINE_MEMORY)
 			object_find_hooks(region->unit, path.text, &region->mapping,
 					  thread->supervisor->config->hooks);
 		if (shareable)
 			cache_share_unit(cache, &identity, region->unit);
 	}
-	publish(thread->space);
+	publish(thread);
 	return NO_MISS;
 }
 
-static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, unsigned variant)
+/* Gives the unit that holds @pc, or returns why there is none. */
+static enum engine_miss find_unit(struct thread *thread, uint64_t pc, struct unit **unit)
 {
-	struct space *space = thread->space;
 	enum engine_miss miss = NO_MISS;
 	struct region *region;
 
-	if (!region_at(space, pc))
+	if (!region_at(thread->space, pc))
 		regions_scan(thread, 0, 0);
-	region = region_at(space, pc);
+	region = region_at(thread->space, pc);
 	if (thread->released)
 		return thread->released_for == NO_MISS ? ENGINE_MISS_NO_ROOM : thread->released_for;
 	if (!region)
 		return ENGINE_MISS_INSTRUCTION;
-	if (!region->unit && may_change(thread, region))
-		return ENGINE_MISS_WRITABLE_CODE;
 	if (!region->unit)
 		miss = give_unit(thread, region);
-	if (miss == NO_MISS)
-		translate(space->cache, region->unit, space->memory, pc, variant, &miss);
+	*unit = region->unit;
+	return miss;
+}
+
+static void ask_for_room(const struct thread *thread)
+{
+	struct thread *other;
+
+	if (thread->space->is_full)
+		return;
+	thread->space->is_full = true;
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space && other->in_cache)
+			tracee_interrupt(&other->tracee);
+}
+
+/* @stale is the number of an edition, or NULL. */
+static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, unsigned variant,
+					    const uint32_t *stale)
+{
+	struct space *space = thread->space;
+	struct unit *unit;
+	enum engine_miss miss = find_unit(thread, pc, &unit);
+
+	if (miss != NO_MISS)
+		return miss;
+	if (!stale)
+		translate(space->cache, unit, space->memory, pc, variant, &miss);
+	else if (unit->fluid)
+		translate_again(space->cache, unit, space->memory, pc, *stale, &miss);
+	else /* a file has taken its place, but a table still leads to the old code */
+		publish_change(thread, true);
+	if (miss == ENGINE_MISS_NO_ROOM)
+		ask_for_room(thread);
 	return miss;
 }
 
@@ -320,11 +412,62 @@ static bool heal_seam(struct thread *thread, uint64_t pc)
 	return true;
 }
 
-enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant)
+static enum engine_miss translate_over_seams(struct thread *thread, uint64_t pc, unsigned variant,
+					     const uint32_t *stale)
 {
-	enum engine_miss miss = translate_in_region(thread, pc, variant);
+	enum engine_miss miss = translate_in_region(thread, pc, variant, stale);
 
 	if (miss == ENGINE_MISS_INSTRUCTION && heal_seam(thread, pc))
-		return translate_in_region(thread, pc, variant);
+		return translate_in_region(thread, pc, variant, stale);
 	return miss;
+}
+
+enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant)
+{
+	return translate_over_seams(thread, pc, variant, NULL);
+}
+
+enum engine_miss regions_refresh(struct thread *thread, uint64_t pc, uint32_t stale)
+{
+	return translate_over_seams(thread, pc, 0, &stale);
+}
+
+static void drop_units(struct space *space)
+{
+	for (size_t i = 0; i < space->regions.count; i++) {
+		unit_put(space->regions.items[i].unit);
+		space->regions.items[i].unit = NULL;
+	}
+	unit_put(space->fluid);
+	space->fluid = NULL;
+}
+
+void regions_renew(struct thread *thread)
+{
+	struct space *space = thread->space;
+	struct cache *old = cache_get(space->cache);
+	struct thread *other;
+
+	if (!space_replace_cache(space, &thread->tracee, thread->supervisor->config)) {
+		if (thread->tracee.dying)
+			thread_release_stopped(thread, NO_MISS);
+		else
+			space->evicted = true;
+		cache_put(old);
+		return;
+	}
+	space->is_full = false;
+	drop_units(space);
+	publish_change(thread, true);
+	FOR_EACH_THREAD(other, thread->supervisor) {
+		struct context *context = other->stream.context;
+
+		if (other->space != space || !context)
+			continue;
+		stream_unbind(&other->stream);
+		stream_bind(&other->stream, space->cache, context);
+		if (other->refused == ENGINE_MISS_NO_ROOM)
+			other->refused = NO_MISS;
+	}
+	cache_put(old);
 }

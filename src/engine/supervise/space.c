@@ -257,11 +257,13 @@ struct space *space_fork(const struct space *parent, pid_t child, enum engine_mi
 	space->epoch = parent->epoch;
 	space->heap_start = parent->heap_start;
 	space->heap_end = parent->heap_end;
-	space->unsure = parent->users > 1;
+	space->unsure = parent->users > 1 || parent->fluid;
 	for (size_t i = 0; i < parent->regions.count; i++) {
 		struct region region = parent->regions.items[i];
 
 		region.mapping.path = memory_copy_string(region.mapping.path);
+		if (region.unit == parent->fluid) /* the two will go their own ways */
+			region.unit = NULL;
 		if (region.unit)
 			unit_get(region.unit);
 		VECTOR_PUSH(&space->regions, region);
@@ -279,6 +281,7 @@ void space_put(struct space *space)
 	}
 	for (size_t i = 0; i < space->blocks.count; i++)
 		segment_destroy(&space->blocks.items[i].segment);
+	unit_put(space->fluid);
 	free(space->regions.items);
 	free(space->blocks.items);
 	free(space->spare_contexts.items);
@@ -343,6 +346,27 @@ struct context *space_take_context(struct space *space, struct tracee *tracee,
 void space_return_context(struct space *space, struct context *context)
 {
 	VECTOR_PUSH(&space->spare_contexts, context);
+}
+
+bool space_replace_cache(struct space *space, struct tracee *tracee,
+			 const struct engine_config *config)
+{
+	struct cache *cache = cache_new(space->cache->segment.size, config);
+	const uint32_t never = 0;
+
+	/* The call returns into the new one, which has the same runtime. */
+	if (!cache || !procfs_shares_ipc(tracee->tid) ||
+	    attach(tracee, call_site(space), &cache->segment, CACHE_BASE,
+		   SHM_RDONLY | SHM_EXEC | SHM_REMAP)) {
+		cache_put(cache);
+		return false;
+	}
+	cache_put(space->cache);
+	space->cache = cache;
+	keep_from_children(space, tracee, CACHE_BASE, cache->segment.size);
+	space_write(space, REGIONS_BASE + offsetof(struct region_table, emptied), &never,
+		    sizeof(never));
+	return true;
 }
 
 void space_unmap(struct space *space, struct tracee *tracee)

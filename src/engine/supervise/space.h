@@ -23,12 +23,14 @@ struct space {
 	unsigned users; /* threads, and in windows its process */
 	struct cache *cache;
 	int memory;    /* its /proc/PID/mem */
+	bool is_full;  /* no thread may enter the cache until it has been replaced */
 	bool evicted;  /* no thread may enter the cache */
 	bool unmapped; /* and our memory is gone */
 
 	VECTOR(struct region) regions; /* sorted */
+	struct unit *fluid;	       /* for all regions whose code can change, or NULL */
 	uint32_t sequence, epoch;      /* as in struct region_table */
-	bool unsure; /* other threads may have changed the mappings while it was forked */
+	bool unsure; /* since it was forked, its mappings or its lookup tables may be out of date */
 
 	uint64_t heap_start, heap_end; /* by the results of brk(); 0 until the first */
 
@@ -65,6 +67,11 @@ enum leftovers {
 
 /* @tracee need not be stopped. */
 enum leftovers space_leftovers(const struct tracee *tracee, const struct maps *maps);
+
+/* Maps an empty cache over the old one, which no thread may be using. Returns false if it cannot.
+ */
+bool space_replace_cache(struct space *space, struct tracee *tracee,
+			 const struct engine_config *config);
 
 /* Takes our memory out of an evicted space, which no thread may be using. */
 void space_unmap(struct space *space, struct tracee *tracee);

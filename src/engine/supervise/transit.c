@@ -105,7 +105,7 @@ static enum engine_miss obstacle(struct thread *thread)
 	thread->refused = NO_MISS;
 	if (refused != NO_MISS)
 		return refused;
-	if (thread->space->evicted)
+	if (thread->space->evicted || thread->space->is_full)
 		return ENGINE_MISS_NO_ROOM;
 	if (regs->cs != USER_CS)
 		return ENGINE_MISS_32_BIT;
@@ -137,7 +137,7 @@ static void enter(struct thread *thread)
 static void run_natively(struct thread *thread, enum engine_miss miss)
 {
 	uint64_t now = clock_now();
-	/* A thread that lives in a JIT's code is never out of it for long. */
+	/* A thread that lives in such code is never out of it for long. */
 	bool was_in_vain = now - thread->missing_since < 2 * thread->retry_time;
 
 	thread->retry_time = was_in_vain ? MIN(2 * thread->retry_time, LAST_RETRY) : FIRST_RETRY;
@@ -149,17 +149,25 @@ static void run_natively(struct thread *thread, enum engine_miss miss)
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
+/* The child of a vfork cannot wait for its parent to leave the cache. */
+static bool renews(const struct thread *thread)
+{
+	return thread->space && thread->space->is_full && !thread->space->evicted &&
+	       !thread->released && !thread->in_vfork;
+}
+
 static bool must_wait(const struct thread *thread)
 {
+	bool needs_cache = thread->evicts || renews(thread);
 	const struct thread *other;
 
-	if (!thread->awaited && !thread->evicts)
+	if (!thread->awaited && !needs_cache)
 		return false;
 	FOR_EACH_THREAD(other, thread->supervisor) {
 		if (other == thread || other->parked)
 			continue;
 		if (other->task.pid == thread->awaited ||
-		    (thread->evicts && other->space == thread->space && other->in_cache))
+		    (needs_cache && other->space == thread->space && other->in_cache))
 			return true;
 	}
 	return false;
@@ -207,6 +215,8 @@ void transit_resume(struct thread *thread)
 	}
 	if (thread->evicts && thread->space)
 		space_unmap(thread->space, &thread->tracee);
+	if (renews(thread))
+		regions_renew(thread);
 	thread->awaited = 0;
 	thread->evicts = false;
 	if (!thread->released)
@@ -228,6 +238,8 @@ void transit_resume(struct thread *thread)
 	miss = obstacle(thread);
 	if (miss == NO_MISS)
 		enter(thread);
+	else if (renews(thread))
+		transit_resume(thread);
 	else if (thread->supervisor->windows)
 		close_window(thread, miss);
 	else

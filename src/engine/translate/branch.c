@@ -66,20 +66,53 @@ void emit_entry(struct draft *draft)
 	e->state = (struct state){ 0 };
 }
 
-static uint32_t new_stub(struct cache *cache, uint64_t pc, unsigned variant)
+/* Leaves an eighth of the address of r11's slot in rcx, without touching the flags. */
+static void emit_slot(struct emitter *e, unsigned variant)
+{
+	emit_constant(e, RCX, table_address(variant) / 8);
+	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
+}
+
+static void emit_table_jump(struct emitter *e, unsigned version)
+{
+	enter_lookup(e, REPAIR_NONE);
+	emit_slot(e, ENTRY_JUMP | version);
+	EMIT(e, 0xff, 0x24, 0xcd, BYTES_32(0)); /* jmp [rcx * 8] */
+}
+
+static void open_stub(struct emitter *e, struct cache *cache, uint64_t pc, enum entry entry)
 {
 	static const struct trace_insn no_insns = { 0 };
-	uint32_t number = cache->fragments.count;
+
+	emitter_open(e, cache, AREA_SIDE, cache->fragments.count);
+	VECTOR_PUSH(&cache->fragments,
+		    (struct fragment){ .pc = pc, .insns = &no_insns, .stub = emitter_at(e) });
+	if (entry == ENTRY_CALL)
+		emit_call_entry(e);
+	e->state.progress = PROGRESS_SETTLED;
+}
+
+/* Returns its number. */
+static uint32_t new_stub(const struct draft *draft, uint64_t pc, enum entry entry)
+{
 	struct emitter e;
 
-	emitter_open(&e, cache, AREA_SIDE, number);
-	VECTOR_PUSH(&cache->fragments,
-		    (struct fragment){ .pc = pc, .insns = &no_insns, .stub = emitter_at(&e) });
-	if ((variant & ~VARIANT_TRACED) == ENTRY_CALL)
-		emit_call_entry(&e);
-	e.state.progress = PROGRESS_SETTLED;
-	emit_enter_runtime(&e, pc, REASON_LINK + variant);
-	return number;
+	open_stub(&e, draft->e.cache, pc, entry);
+	emit_enter_runtime(&e, pc, REASON_LINK + (entry | draft->version));
+	return e.fragment;
+}
+
+/* Another process may have something else outside the unit, so such a branch looks it up. */
+static uint32_t new_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
+{
+	struct emitter e;
+
+	open_stub(&e, draft->e.cache, pc, entry);
+	emit_save(&e, R11);
+	emit_save(&e, RCX);
+	emit_constant(&e, R11, pc);
+	emit_table_jump(&e, draft->version);
+	return e.span;
 }
 
 /* Where a direct branch can go now. @stub is set if that is to be patched. */
@@ -87,19 +120,15 @@ static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, 
 {
 	struct cache *cache = draft->e.cache;
 	struct index_slot *slot;
-	uint32_t fragment;
 
 	*stub = 0;
-	/* Another process may have something else there, so such a branch always asks. */
-	if (!unit_holds(draft->unit, pc)) {
-		fragment = new_stub(cache, pc, entry | draft->version);
-		return cache->fragments.items[fragment].stub;
-	}
+	if (!unit_holds(draft->unit, pc))
+		return new_bridge(draft, pc, entry);
 	slot = cache_slot(cache, draft->unit, pc, entry | draft->version);
 	if (slot->code)
 		return slot->code;
 	if (!slot->fragment)
-		slot->fragment = new_stub(cache, pc, entry | draft->version);
+		slot->fragment = new_stub(draft, pc, entry);
 	*stub = slot->fragment;
 	return cache->fragments.items[*stub].stub;
 }
@@ -129,7 +158,7 @@ static uint64_t direct_target(const struct draft *draft)
 static enum entry target_entry(const struct draft *draft)
 {
 	if (direct_target(draft) != draft->pc || draft->e.state.insn >= MAX_COPIED_LOOP ||
-	    draft->version)
+	    draft->version || draft->unit->fluid)
 		return ENTRY_PLAIN;
 	if (draft->entry < ENTRY_COPY)
 		return ENTRY_COPY;
@@ -172,20 +201,6 @@ static void emit_short_only(struct draft *draft, const struct insn *insn)
 	emit_direct(draft, CONDITION_ALWAYS);
 	e->cache->memory[over - 1] = emitter_at(e) - over;
 	e->state.repair = REPAIR_NONE;
-}
-
-/* Leaves an eighth of the address of r11's slot in rcx, without touching the flags. */
-static void emit_slot(struct emitter *e, unsigned variant)
-{
-	emit_constant(e, RCX, table_address(variant) / 8);
-	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
-}
-
-static void emit_table_jump(struct emitter *e, unsigned version)
-{
-	enter_lookup(e, REPAIR_NONE);
-	emit_slot(e, ENTRY_JUMP | version);
-	EMIT(e, 0xff, 0x24, 0xcd, BYTES_32(0)); /* jmp [rcx * 8] */
 }
 
 static void emit_lookup_start(struct draft *draft, const struct insn *insn)
@@ -262,7 +277,8 @@ static bool emit_call(struct draft *draft, const struct insn *insn)
 	log_taken(draft, e);
 	site = cache_slot(e->cache, draft->unit, draft_pc(draft, e->state.insn),
 			  ENTRY_CALL_SITE | draft->version);
-	if (site->code) {
+	if (site->code && (!draft->unit->fluid ||
+			   verify_agrees(draft, &e->cache->fragments.items[site->fragment]))) {
 		emit_branch(e, CONDITION_ALWAYS, site->code);
 		return false;
 	}

@@ -11,7 +11,11 @@
 /* Bounds on what one fragment adds, even if every instruction is a branch. */
 #define FRAGMENT_BYTES (MAX_FRAGMENT * 256)
 #define BYTES_PER_PATH 128 /* of the whole cache, when its traced code has filled its area */
+#define FRAGMENT_DATA  0x2000
 #define FRAGMENT_KEYS  (MAX_FRAGMENT + 4)
+
+#define KEY_SPACE  (1ULL << (64 - VARIANT_BITS - 1))
+#define USER_SPACE (1ULL << 47)
 
 /* Each area's share, in sixteenths. */
 static const unsigned shares[NR_AREAS] = {
@@ -28,14 +32,18 @@ static unsigned index_bits(const struct cache *cache)
 	return cache->header->index & 0xff;
 }
 
-static uint64_t index_allocate(struct cache *cache, unsigned bits)
+uint32_t cache_allocate_data(struct cache *cache, size_t size)
 {
 	struct area *area = &cache->areas[AREA_INDEX];
-	uint64_t index = (uint64_t)area->next << 8 | bits;
 
-	area->next += sizeof(struct index_slot) << bits;
-	assert(area->next <= area->end);
-	return index;
+	assert(size % sizeof(struct index_slot) == 0 && size <= area->end - area->next);
+	area->next += size;
+	return area->next - size;
+}
+
+static uint64_t index_allocate(struct cache *cache, unsigned bits)
+{
+	return (uint64_t)cache_allocate_data(cache, sizeof(struct index_slot) << bits) << 8 | bits;
 }
 
 /* Threads may still be reading the old table, so it stays. They just find less in it. */
@@ -166,33 +174,50 @@ bool cache_is_half_full(const struct cache *cache)
 	for (const struct area *area = cache->areas; area < cache->areas + NR_AREAS; area++)
 		if (area->next - area->start > area->end - area->next)
 			return true;
-	return cache->tallies.count > NR_TALLIES / 2;
+	return cache->tallies.count > NR_TALLIES / 2 || cache->numbered > KEY_SPACE / 2;
 }
 
 bool cache_has_room(const struct cache *cache)
 {
 	const struct area *index = &cache->areas[AREA_INDEX];
+	size_t data = FRAGMENT_DATA;
 
 	for (const struct area *area = cache->areas; area < index; area++)
 		if (area->end - area->next < FRAGMENT_BYTES)
 			return false;
-	if (!index_holds(cache, cache->keys + FRAGMENT_KEYS) &&
-	    index->end - index->next < sizeof(struct index_slot) << (index_bits(cache) + 1))
+	if (!index_holds(cache, cache->keys + FRAGMENT_KEYS))
+		data += sizeof(struct index_slot) << (index_bits(cache) + 1);
+	if (index->end - index->next < data)
 		return false;
 	return cache->mode == ENGINE_COUNT
 		       ? cache->tallies.count + MAX_FRAGMENT < NR_TALLIES
 		       : cache->paths.count + MAX_FRAGMENT < cache->paths.capacity;
 }
 
-struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end)
+/* Returns the bias of a range, or 0 if the keys are used up. */
+static uint64_t take_keys(struct cache *cache, uint64_t start, uint64_t end)
 {
 	/* The odd offset keeps the bias, and every key, from being 0. */
 	uint64_t bias = cache->numbered + 1 - start;
 
-	if ((cache->numbered + (end - start)) >> (64 - VARIANT_BITS - 1))
-		return NULL;
+	if (cache->numbered + (end - start) >= KEY_SPACE)
+		return 0;
 	cache->numbered += end - start;
-	return unit_new(start, end, bias);
+	return bias;
+}
+
+struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end)
+{
+	uint64_t bias = take_keys(cache, start, end);
+
+	return bias ? unit_new(start, end, bias) : NULL;
+}
+
+struct unit *cache_new_fluid_unit(struct cache *cache)
+{
+	uint64_t bias = take_keys(cache, 0, USER_SPACE);
+
+	return bias ? unit_new_fluid(bias) : NULL;
 }
 
 struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity)

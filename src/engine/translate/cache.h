@@ -1,7 +1,7 @@
 /*
  * The code cache: one segment that every process of the tree maps, and what the supervisor
  * remembers about the code in it. Nothing in it is ever freed; when it is half full, programs
- * that start later get a new one.
+ * that start later get a new one, and so does a process that finds it full.
  */
 #ifndef SKIDLESS_ENGINE_TRANSLATE_CACHE_H
 #define SKIDLESS_ENGINE_TRANSLATE_CACHE_H
@@ -25,6 +25,7 @@
 struct fragment {
 	uint64_t pc;
 	const struct trace_insn *insns; /* and one more, whose offset is the size */
+	const uint8_t *source;		/* a copy of its bytes, if they can change */
 	union {
 		uint32_t stub;	/* where it is, for a stub */
 		uint32_t check; /* where the branch that accepts a lookup keeps its displacement */
@@ -34,11 +35,12 @@ struct fragment {
 
 /* How far the program has come, at some instruction of the cache. */
 enum progress {
-	PROGRESS_BEFORE,  /* instruction @insn is next */
-	PROGRESS_COPIED,  /* the same, and so on through a run of copied instructions */
-	PROGRESS_LOGGED,  /* the same, but the last record of the trace already ends with it */
-	PROGRESS_SETTLED, /* @insn is next, and counts and trace are up to date */
-	PROGRESS_LOOKUP,  /* the same, but the next address is in r11 */
+	PROGRESS_BEFORE,    /* instruction @insn is next */
+	PROGRESS_COPIED,    /* the same, and so on through a run of copied instructions */
+	PROGRESS_VERIFYING, /* the same, and a fault is ours */
+	PROGRESS_LOGGED,    /* the same, but the last record of the trace already ends with it */
+	PROGRESS_SETTLED,   /* @insn is next, and counts and trace are up to date */
+	PROGRESS_LOOKUP,    /* the same, but the next address is in r11 */
 };
 
 /* What generated code has done halfway, and a signal must finish or undo. */
@@ -143,6 +145,7 @@ struct cache {
 	uint16_t tally_numbers[2 * NR_TALLIES]; /* hash table; number + 1 */
 	VECTOR(uint8_t *) slabs;
 	size_t slab_room;
+	uint32_t blank_page; /* for verify.c, or 0 */
 };
 
 /* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
@@ -161,6 +164,7 @@ static inline const struct gates *cache_gates(const struct cache *cache)
 
 /* Each gives the caller a reference, or NULL. */
 struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end);
+struct unit *cache_new_fluid_unit(struct cache *cache);
 struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity);
 void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit);
 
@@ -170,6 +174,9 @@ size_t cache_context_size(const struct cache *cache);
 
 /* Memory that stays where it is for as long as the cache lives. */
 void *cache_allocate(struct cache *cache, size_t size);
+
+/* Room for data that generated code reads. A fragment may take a page and a few words. */
+uint32_t cache_allocate_data(struct cache *cache, size_t size);
 
 /* The slot of a translation, made if need be, and valid until the next call. */
 struct index_slot *cache_slot(struct cache *cache, const struct unit *unit, uint64_t pc,

@@ -24,7 +24,8 @@ struct draft {
 	int memory; /* to read the unit from */
 	uint64_t pc;
 	enum entry entry;
-	unsigned version; /* 0 or VARIANT_TRACED */
+	unsigned version;		/* 0 or VARIANT_TRACED */
+	const struct edition *replaces; /* a head, or NULL */
 
 	unsigned count;
 	struct insn insns[MAX_FRAGMENT + 1];
@@ -66,6 +67,17 @@ bool emit_flow(struct draft *draft);
 /* Carries on in another fragment at the next instruction. */
 void emit_fall_through(struct draft *draft);
 
+/* ---- verify.c: for a fluid unit ---- */
+
+/* Whether what follows @insn, which is at @pc, has to be verified after that has run. */
+bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *insn);
+/* Starts the body of a fragment, and makes that an edition. */
+void verify_source(struct draft *draft);
+/* Whether another fragment has the same bytes for the next instruction. */
+bool verify_agrees(const struct draft *draft, const struct fragment *other);
+/* Returns true if an edition fits the text that the unit has now, and @head leads to it. */
+bool verify_revive(struct cache *cache, struct unit *unit, const struct edition *head);
+
 /* ---- open_calls.c: for the next instruction, if the cache keeps calls ---- */
 
 /* An indirect call has its target in r11. */
@@ -92,6 +104,8 @@ void log_release(struct draft *draft, struct emitter *e);
 
 /* ---- meter.c: the code that counts and traces ---- */
 
+/* Whether the flags are certainly replaced before they are read, from instruction @index on. */
+bool flags_are_dead(const struct draft *draft, unsigned index);
 /* Call as each block starts, which is at the start and after each conditional branch. */
 void meter_open_block(struct draft *draft);
 /* Call before each instruction, and after the last. */

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define GS	   0x65
 #define CS	   0x2e /* ignored, so it pads without adding an instruction */
@@ -12,6 +13,7 @@
 
 /* A CPU is sure to see a store whole only if it lies within one fetch. */
 #define FETCH_SIZE 16
+#define JUMP_SIZE  5
 
 void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, uint32_t fragment)
 {
@@ -67,6 +69,18 @@ void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
 void emit_load(struct emitter *e, enum reg reg, uint32_t field)
 {
 	EMIT(e, GS, REX_W(reg), 0x8b, ABSOLUTE(reg, field));
+}
+
+void emit_load_data(struct emitter *e, enum reg reg, uint32_t data)
+{
+	uint32_t displacement = data - (emitter_at(e) + 7);
+
+	EMIT(e, REX_W(reg), 0x8b, (reg & 7) << 3 | 5, BYTES_32(displacement));
+}
+
+void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value)
+{
+	EMIT(e, GS, 0xc7, ABSOLUTE(0, field), BYTES_32(value));
 }
 
 void emit_store(struct emitter *e, uint32_t field, enum reg reg)
@@ -188,9 +202,32 @@ uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint
 	return emitter_at(e) - 4;
 }
 
+void emit_redirectable(struct emitter *e)
+{
+	static const uint8_t nop[JUMP_SIZE - 1] = { 0x66, 0x66, 0x66, 0x90 };
+	unsigned left = FETCH_SIZE - emitter_at(e) % FETCH_SIZE;
+
+	if (left < JUMP_SIZE)
+		emit_bytes(e, nop + sizeof(nop) - left, left);
+}
+
+void redirect(struct cache *cache, uint32_t code, uint32_t target)
+{
+	const uint8_t jump[JUMP_SIZE] = { 0xe9, BYTES_32(target - (code + JUMP_SIZE)) };
+	uint32_t start = MIN(code, code / FETCH_SIZE * FETCH_SIZE + FETCH_SIZE - 8);
+	uint64_t word;
+
+	memcpy(&word, cache->memory + start, sizeof(word));
+	memcpy((uint8_t *)&word + (code - start), jump, sizeof(jump));
+	__asm__ volatile("movq %1, %0"
+			 : "=m"(*(uint8_t(*)[8])(cache->memory + start))
+			 : "r"(word)
+			 : "memory");
+}
+
 void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason)
 {
-	EMIT(e, GS, 0xc7, ABSOLUTE(0, CONTEXT_PLACE), BYTES_32(pc));
-	EMIT(e, GS, 0xc7, ABSOLUTE(0, CONTEXT_PLACE + 4), BYTES_16(pc >> 32), BYTES_16(reason));
+	emit_store_constant(e, CONTEXT_PLACE, pc);
+	emit_store_constant(e, CONTEXT_PLACE + 4, (uint16_t)(pc >> 32) | reason << 16);
 	emit_branch(e, CONDITION_ALWAYS, cache_gates(e->cache)->enter);
 }

@@ -50,6 +50,9 @@ void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size);
 
 void emit_constant(struct emitter *e, enum reg reg, uint64_t value);
 void emit_load(struct emitter *e, enum reg reg, uint32_t field);
+/* From a place in the cache. */
+void emit_load_data(struct emitter *e, enum reg reg, uint32_t data);
+void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value);
 void emit_store(struct emitter *e, uint32_t field, enum reg reg);
 /* To a 64-bit field of the context. Sets the flags. */
 void emit_add(struct emitter *e, uint32_t field, int32_t value);
@@ -84,6 +87,10 @@ void emit_restore_flags(struct emitter *e);
 void emit_branch(struct emitter *e, enum condition condition, uint32_t code);
 /* The same, for one that will be aimed elsewhere later. Returns where its displacement is. */
 uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint32_t code);
+/* Pads, so that redirect() can replace the next instruction, which has five bytes or more. */
+void emit_redirectable(struct emitter *e);
+/* Makes the instruction at @code a jump to @target, while threads may be running it. */
+void redirect(struct cache *cache, uint32_t code, uint32_t target);
 void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason);
 
 #endif

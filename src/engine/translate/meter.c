@@ -14,8 +14,7 @@
 #define IN_LOOKUP (MAX_FRAGMENT + 1)
 #define NOWHERE	  (MAX_FRAGMENT + 2)
 
-/* Whether the flags are certainly replaced before they are read, from instruction @index on. */
-static bool flags_are_dead(const struct draft *draft, unsigned index)
+bool flags_are_dead(const struct draft *draft, unsigned index)
 {
 	uint64_t pc = draft_pc(draft, index);
 
@@ -26,6 +25,8 @@ static bool flags_are_dead(const struct draft *draft, unsigned index)
 
 		if (index < draft->count)
 			insn = draft->insns[index];
+		else if (draft->unit->fluid)
+			return false; /* only its own bytes have been verified */
 		else
 			unit_decode(draft->unit, draft->memory, pc, &insn);
 		if (insn_runs_natively(&insn) || insn.flags != FLAGS_KEPT)

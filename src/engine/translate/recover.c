@@ -62,6 +62,7 @@ static void apply(struct state state, const struct fragment *fragment,
 	restore_registers(regs, context, state.saved);
 	if (state.repair == REPAIR_LOOP_COUNT)
 		regs->rcx++;
+	recovery->in_runtime = state.progress == PROGRESS_VERIFYING;
 	if (state.progress >= PROGRESS_SETTLED)
 		return;
 	recovery->owed = charge_between(fragment->insns, state.charged,

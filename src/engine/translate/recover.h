@@ -14,7 +14,7 @@ struct recovery {
 	bool overlogged; /* the last instruction in the trace has not run */
 	int calls_owed;	 /* what the index of its ring of open calls lacks */
 
-	bool in_runtime;
+	bool in_runtime;  /* or in other code of ours that reads the program's memory */
 	bool before_call; /* the next instruction is a system call that the runtime has begun on */
 	bool after_call;  /* a system call has just returned, or is to be restarted */
 	/* Unless @address is 0, the program's memory needs @value there. */

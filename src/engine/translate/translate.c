@@ -6,7 +6,8 @@
 #include "engine/translate/draft.h"
 
 /* The further a fragment goes through conditional branches, the less of it ever runs. */
-#define MAX_BLOCKS 12
+#define MAX_BLOCKS	 12
+#define MAX_FLUID_BLOCKS 4 /* all of which are verified each time */
 
 static void gather(struct draft *draft)
 {
@@ -32,6 +33,10 @@ static void gather(struct draft *draft)
 		size += insn->length;
 		if (insn->flow >= FLOW_TRAP || conditionals == MAX_BLOCKS)
 			break;
+		if (draft->unit->fluid &&
+		    (conditionals == MAX_FLUID_BLOCKS ||
+		     verify_is_due(draft, draft->pc + size - insn->length, insn)))
+			break;
 	}
 	trace[draft->count] = (struct trace_insn){ .offset = size };
 
@@ -46,6 +51,8 @@ static bool emit_body(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 
+	if (draft->unit->fluid)
+		verify_source(draft);
 	meter_open_block(draft);
 	while (e->state.insn < draft->count) {
 		const struct insn *insn = &draft->insns[e->state.insn];
@@ -100,16 +107,21 @@ static bool emit_fragment(struct draft *draft)
 	emit_entry(draft);
 	body = emitter_at(&draft->e);
 	calls = emit_body(draft);
-	publish(draft, draft->e.span, body);
+	if (draft->replaces)
+		redirect(cache, draft->replaces->code, body);
+	else
+		publish(draft, draft->e.span, body);
+	draft->replaces = NULL;
 	return calls;
 }
 
-/* A request for every step would be slow, so one does for a straight line of them. */
-static bool leads_to_new_step(const struct draft *draft)
+/* Steps and fluid fragments are short, so one request does for a straight line of them. */
+static bool leads_to_new_code(const struct draft *draft)
 {
 	uint64_t next = draft_pc(draft, draft->count);
 
-	return draft_is_step(draft) && draft->insns[0].flow == FLOW_NEXT &&
+	return (draft_is_step(draft) || draft->unit->fluid) &&
+	       draft->insns[draft->count - 1].flow == FLOW_NEXT &&
 	       !index_find(draft->e.cache->memory,
 			   index_key(draft->unit->bias, next, ENTRY_PLAIN | draft->version));
 }
@@ -121,7 +133,7 @@ static void emit_fragments(struct draft *draft)
 		/* What a call returns to has to lie right behind it. */
 		bool calls = emit_fragment(draft);
 
-		if (!(calls || leads_to_new_step(draft)) || !cache_has_room(draft->e.cache))
+		if (!(calls || leads_to_new_code(draft)) || !cache_has_room(draft->e.cache))
 			return;
 		draft->pc = draft_pc(draft, draft->count);
 		draft->entry = calls ? ENTRY_RETURN : ENTRY_PLAIN;
@@ -129,23 +141,19 @@ static void emit_fragments(struct draft *draft)
 	}
 }
 
-bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
-	       enum engine_miss *miss)
+static bool translate_variant(struct cache *cache, struct unit *unit, int memory, uint64_t pc,
+			      unsigned variant, const struct edition *replaces,
+			      enum engine_miss *miss)
 {
 	struct draft draft;
 
-	if (index_find(cache->memory, index_key(unit->bias, pc, variant)))
-		return true;
-	if (!cache_has_room(cache)) {
-		*miss = ENGINE_MISS_NO_ROOM;
-		return false;
-	}
 	draft.e.cache = cache;
 	draft.unit = unit;
 	draft.memory = memory;
 	draft.pc = pc;
 	draft.entry = variant & ~VARIANT_TRACED;
 	draft.version = variant & VARIANT_TRACED;
+	draft.replaces = replaces;
 	gather(&draft);
 	if (!draft.count) {
 		*miss = draft.insns[0].flow == FLOW_USES_GS ? ENGINE_MISS_GS
@@ -154,4 +162,42 @@ bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, 
 	}
 	emit_fragments(&draft);
 	return true;
+}
+
+static bool prepare(const struct cache *cache, struct unit *unit, int memory, uint64_t pc,
+		    enum engine_miss *miss)
+{
+	if (!cache_has_room(cache)) {
+		*miss = ENGINE_MISS_NO_ROOM;
+		return false;
+	}
+	if (unit->fluid)
+		unit_look(unit, memory, pc);
+	return true;
+}
+
+bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
+	       enum engine_miss *miss)
+{
+	return index_find(cache->memory, index_key(unit->bias, pc, variant)) ||
+	       (prepare(cache, unit, memory, pc, miss) &&
+		translate_variant(cache, unit, memory, pc, variant, NULL, miss));
+}
+
+bool translate_again(struct cache *cache, struct unit *unit, int memory, uint64_t pc, uint32_t head,
+		     enum engine_miss *miss)
+{
+	const struct edition *editions = unit->fluid->editions.items;
+	struct edition stale;
+
+	if (head >= unit->fluid->editions.count || editions[head].head != head ||
+	    cache->fragments.items[editions[head].fragment].pc != pc) {
+		*miss = ENGINE_MISS_INSTRUCTION;
+		return false;
+	}
+	stale = editions[head]; /* they may move */
+	return prepare(cache, unit, memory, pc, miss) &&
+	       (verify_revive(cache, unit, &editions[head]) ||
+		translate_variant(cache, unit, memory, pc, ENTRY_PLAIN | stale.version, &stale,
+				  miss));
 }

@@ -2,6 +2,8 @@
  * A unit is the code of one executable mapping, as far as it has been read. Translations link
  * directly only within a unit, so a process can drop one without any code being unlinked, and
  * processes that map the same file at the same address can share it.
+ *
+ * All the code of a process that can change is one more unit, the fluid one; see verify.c.
  */
 #ifndef SKIDLESS_ENGINE_TRANSLATE_UNIT_H
 #define SKIDLESS_ENGINE_TRANSLATE_UNIT_H
@@ -20,25 +22,57 @@ struct hook {
 	uint8_t sync;	  /* set of enum sync_kind */
 };
 
-struct unit {
+/* Executable memory, as a fluid unit sees it. */
+struct extent {
 	uint64_t start, end;
-	uint64_t bias; /* see struct region_entry */
+	bool is_fluid;
+	bool is_writable; /* perhaps through another mapping */
+};
+
+/* A page that holds fluid code, and where its struct page_bases is in the cache. */
+struct fluid_page {
+	uint64_t address;
+	uint32_t bases;
+};
+
+/* One translation of code that can change. The first for each entry is the head of the others. */
+struct edition {
+	uint32_t fragment;
+	uint32_t code; /* where it starts to verify its source */
+	uint32_t head;
+	uint32_t older; /* in a head, the newest; the list ends at the head */
+	uint16_t size;	/* of its source */
+	uint8_t version;
+	bool ends_at_stores;
+};
+
+struct fluid {
+	VECTOR(struct extent) extents;	 /* sorted */
+	VECTOR(struct fluid_page) pages; /* sorted */
+	VECTOR(struct edition) editions;
+	bool is_writable; /* any of the text */
+};
+
+struct unit {
+	uint64_t start, end; /* of its text, which in a fluid unit is what unit_look() has read */
+	uint64_t bias;	     /* see struct region_entry */
 	unsigned users;
 	uint8_t *text;
 	bool *loaded; /* for each piece of the text */
 	VECTOR(struct hook) hooks;
 	bool reports_returns; /* a reported function may return through any of its returns */
+	struct fluid *fluid;  /* or NULL */
 };
 
 /* Returns NULL if there is no address space for its text. The caller is the first user. */
 struct unit *unit_new(uint64_t start, uint64_t end, uint64_t bias);
+struct unit *unit_new_fluid(uint64_t bias);
 struct unit *unit_get(struct unit *unit);
 void unit_put(struct unit *unit);
 
-static inline bool unit_holds(const struct unit *unit, uint64_t pc)
-{
-	return pc >= unit->start && pc < unit->end;
-}
+bool unit_holds(const struct unit *unit, uint64_t pc);
+/* Reads the text of a fluid unit afresh, from @pc on. */
+void unit_look(struct unit *unit, int memory, uint64_t pc);
 
 /* The hook of the instruction at @pc, or NULL. */
 const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return);

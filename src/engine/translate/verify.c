@@ -1,0 +1,268 @@
+/*
+ * Code that can change with no system call. Each fragment of it starts by comparing its source with
+ * the bytes that it was made from. If they differ, it asks for a new edition, and its start becomes
+ * a jump there. So nothing is ever unlinked: branches, tables and returns still lead to the head.
+ *
+ * The comparison finds a page through a word in the cache. While the page is not executable, that
+ * word leads to bytes that match no code, so mprotect() costs one store and no translation.
+ */
+#include <string.h>
+#include <sys/param.h>
+#include <sys/user.h>
+
+#include "engine/translate/decoded.h"
+#include "engine/translate/draft.h"
+#include "engine/translate/translate.h"
+
+#define NO_OPCODE   0x06 /* in 64-bit code */
+#define MAX_REVIVED 8	 /* editions that are tried before another is made */
+#define WIDE_SOURCE 24	 /* from this size on, a register for 8-byte constants pays */
+
+#define CMP_BYTE      0x80
+#define CMP_CONSTANT  0x81
+#define CMP_EXTENSION 7
+#define CMP_REGISTER  0x39
+
+struct page_bases {
+	uint64_t any;
+	uint64_t read_only; /* for fragments that run on after a store */
+};
+
+/* ---- Pages ---- */
+
+static size_t first_page_from(const struct fluid *fluid, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = fluid->pages.count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (fluid->pages.items[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void close_page(struct cache *cache, uint32_t place)
+{
+	struct page_bases *bases = (struct page_bases *)(cache->memory + place);
+
+	if (!cache->blank_page) {
+		cache->blank_page = cache_allocate_data(cache, PAGE_SIZE);
+		memset(cache->memory + cache->blank_page, NO_OPCODE, PAGE_SIZE);
+	}
+	STORE(bases->any, CACHE_BASE + cache->blank_page);
+	STORE(bases->read_only, CACHE_BASE + cache->blank_page);
+}
+
+static uint32_t find_bases(struct cache *cache, struct fluid *fluid, uint64_t address)
+{
+	size_t index = first_page_from(fluid, address);
+	struct fluid_page page = { .address = address }, *place;
+
+	if (index < fluid->pages.count && fluid->pages.items[index].address == address)
+		return fluid->pages.items[index].bases;
+	page.bases = cache_allocate_data(cache, sizeof(struct page_bases));
+	close_page(cache, page.bases);
+	VECTOR_PUSH(&fluid->pages, page);
+	place = &fluid->pages.items[index];
+	memmove(place + 1, place, (fluid->pages.count - 1 - index) * sizeof(*place));
+	*place = page;
+	return page.bases;
+}
+
+/* Returns where the word is through which @edition finds the page of @pc. */
+static uint32_t open_page(struct cache *cache, struct fluid *fluid, const struct edition *edition,
+			  uint64_t pc)
+{
+	uint32_t word = find_bases(cache, fluid, pc & PAGE_MASK) +
+			(edition->ends_at_stores ? offsetof(struct page_bases, any)
+						 : offsetof(struct page_bases, read_only));
+
+	STORE(*(uint64_t *)(cache->memory + word), pc & PAGE_MASK);
+	return word;
+}
+
+void translate_suspend(struct cache *cache, const struct unit *unit, uint64_t start, uint64_t end)
+{
+	const struct fluid *fluid = unit->fluid;
+
+	for (size_t i = first_page_from(fluid, start);
+	     i < fluid->pages.count && fluid->pages.items[i].address < end; i++)
+		close_page(cache, fluid->pages.items[i].bases);
+}
+
+/* ---- Where a fragment ends ---- */
+
+/* Code is taken not to lie where the stack pointer is. */
+static bool may_write_code(const struct decoded *decoded)
+{
+	for (unsigned i = 0; i < decoded->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (decoded_accesses(decoded, operand) &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    (operand->mem.base != ZYDIS_REGISTER_RSP || operand->mem.index))
+			return true;
+	}
+	return false;
+}
+
+bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *insn)
+{
+	struct decoded decoded;
+
+	if (pc % PAGE_SIZE + insn->length >= PAGE_SIZE)
+		return true;
+	if (!draft->unit->fluid->is_writable)
+		return false;
+	/* A thread waits in a loop for another to write code, and then should serialise. */
+	if (insn_is_conditional(insn))
+		return insn->displacement < 0;
+	decoded_read(&decoded, unit_bytes(draft->unit, pc), insn->length);
+	return decoded.insn.mnemonic == ZYDIS_MNEMONIC_CPUID ||
+	       decoded.insn.mnemonic == ZYDIS_MNEMONIC_SERIALIZE || may_write_code(&decoded);
+}
+
+/* ---- The comparison ---- */
+
+static void compare_word(struct emitter *e, int32_t offset, const uint8_t *bytes, unsigned width)
+{
+	struct memory_operand operand = { R11, NO_REG, .displacement = offset };
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, width);
+	if (width == sizeof(value)) {
+		emit_constant(e, R10, value);
+		emit_memory(e, SIZE_64, CMP_REGISTER, R10, operand);
+		return;
+	}
+	operand.immediate = value;
+	operand.immediate_size = width;
+	emit_memory(e, SIZE_32, width == 1 ? CMP_BYTE : CMP_CONSTANT, CMP_EXTENSION, operand);
+}
+
+/* With the page in r11. It reads no byte outside the range, which may be data. */
+static void compare(struct emitter *e, int32_t offset, const uint8_t *bytes, unsigned size,
+		    uint32_t stale)
+{
+	unsigned width = size >= 8 && e->state.saved & 1U << R10 ? 8 : size >= 4 ? 4 : 1;
+
+	if (size > 2 * width) { /* for short displacements */
+		emit_add_keeping_flags(e, R11, offset - INT8_MIN);
+		offset = INT8_MIN;
+	}
+	for (unsigned done = 0; done < size; done += width) {
+		unsigned at = MIN(done, size - width);
+
+		compare_word(e, offset + (int32_t)at, bytes + at, width);
+		emit_branch(e, CONDITION_NOT_ZERO, stale);
+	}
+}
+
+static void restore(struct emitter *e, bool with_flags)
+{
+	if (e->state.saved & 1U << R10)
+		emit_restore(e, R10);
+	emit_restore(e, R11);
+	if (with_flags) {
+		emit_restore_flags(e);
+	} else {
+		e->state.repair = REPAIR_NONE;
+		emit_restore(e, RAX);
+	}
+}
+
+static struct edition add_edition(struct draft *draft)
+{
+	struct fluid *fluid = draft->unit->fluid;
+	struct cache *cache = draft->e.cache;
+	uint32_t number = fluid->editions.count;
+	struct edition edition = {
+		.fragment = draft->e.fragment,
+		.code = emitter_at(&draft->e),
+		.head = draft->replaces ? draft->replaces->head : number,
+		.older = draft->replaces ? draft->replaces->older : number,
+		.size = draft->trace[draft->count].offset,
+		.version = draft->version,
+		.ends_at_stores = fluid->is_writable,
+	};
+
+	cache->fragments.items[edition.fragment].source =
+		memcpy(cache_allocate(cache, roundup(edition.size, 2UL)),
+		       unit_bytes(draft->unit, draft->pc), edition.size);
+	VECTOR_PUSH(&fluid->editions, edition);
+	fluid->editions.items[edition.head].older = number;
+	return edition;
+}
+
+/* The flags are saved even if they are dead, as they may not be in the new code. */
+void verify_source(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+	struct edition edition;
+	struct emitter side;
+
+	emit_redirectable(e);
+	edition = add_edition(draft);
+	emit_save_flags(e);
+	emit_save(e, R11);
+	if (edition.size >= WIDE_SOURCE)
+		emit_save(e, R10);
+
+	emitter_open_side(&side, e);
+	restore(&side, true);
+	emit_store_constant(&side, CONTEXT(stale), edition.head);
+	emit_enter_runtime(&side, draft->pc, REASON_STALE);
+
+	e->state.progress = PROGRESS_VERIFYING;
+	for (uint64_t pc = draft->pc, end = pc + edition.size, size; pc < end; pc += size) {
+		size = MIN(end - pc, PAGE_SIZE - pc % PAGE_SIZE);
+		emit_load_data(e, R11, open_page(e->cache, draft->unit->fluid, &edition, pc));
+		compare(e, (int32_t)(pc % PAGE_SIZE), unit_bytes(draft->unit, pc), size, side.span);
+	}
+	e->state.progress = PROGRESS_BEFORE;
+	restore(e, !flags_are_dead(draft, 0));
+}
+
+/* ---- Using old translations again ---- */
+
+bool verify_agrees(const struct draft *draft, const struct fragment *other)
+{
+	uint64_t pc = draft_pc(draft, draft->e.state.insn);
+	const uint8_t *theirs = other->source + (pc - other->pc);
+	const uint8_t *ours = unit_bytes(draft->unit, pc);
+
+	/* Theirs may be shorter, but then differs before its end. */
+	for (unsigned i = 0; i < draft->insns[draft->e.state.insn].length; i++)
+		if (ours[i] != theirs[i])
+			return false;
+	return true;
+}
+
+static bool fits(const struct cache *cache, const struct unit *unit, const struct edition *edition)
+{
+	return edition->size <= unit->end - unit->start &&
+	       (edition->ends_at_stores || !unit->fluid->is_writable) &&
+	       !memcmp(cache->fragments.items[edition->fragment].source, unit->text, edition->size);
+}
+
+bool verify_revive(struct cache *cache, struct unit *unit, const struct edition *head)
+{
+	const struct edition *editions = unit->fluid->editions.items;
+	const struct edition *edition = &editions[head->older];
+
+	for (unsigned tried = 1; !fits(cache, unit, edition); tried++) {
+		/* A head that has been replaced has lost its first instruction. */
+		if (edition->older == head->head || tried == MAX_REVIVED)
+			return false;
+		edition = &editions[edition->older];
+	}
+	open_page(cache, unit->fluid, edition, unit->start);
+	open_page(cache, unit->fluid, edition, unit->start + edition->size - 1);
+	if (edition != head)
+		redirect(cache, head->code, edition->code);
+	return true;
+}
