@@ -8,7 +8,6 @@ const char *engine_miss_text(enum engine_miss miss)
 			"code after an instruction or a CPU mode that the translator cannot follow",
 		[ENGINE_MISS_GS] = "code that uses the gs segment",
 		[ENGINE_MISS_32_BIT] = "32-bit code",
-		[ENGINE_MISS_RSEQ] = "a process that has restartable sequences (rseq)",
 		[ENGINE_MISS_SECCOMP] =
 			"a process after it began to filter its system calls (seccomp)",
 		[ENGINE_MISS_PTRACE] =

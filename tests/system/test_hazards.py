@@ -10,7 +10,7 @@ from support import MODES, SKIPPED, SOURCES, WINDOWS, TestCase, a_test_for_each,
 
 FOLDERS = ("code", "memory", "processes", "signals")
 OTHER_BUILDS = ["code/libc_tour_no_pie", "code/libc_tour_static", "code/libc_tour_static_pie",
-                "code/rip_relative_no_pie"]
+                "code/rip_relative_no_pie", "code/rseq_no_table"]
 PROGRAMS = OTHER_BUILDS + [f"{folder}/{source.stem}" for folder in FOLDERS
                            for source in (SOURCES / folder).iterdir()
                            if source.suffix in (".c", ".cpp", ".S")]
@@ -31,7 +31,6 @@ RUN_NATIVELY = {
     "code/gs_by_instruction": r"\bgs\b",
     "code/gs_by_syscall": r"\bgs\b",
     "code/int_0x80": "instruction",
-    "code/rseq": "rseq",
     "code/trap_flag": "instruction",
     "memory/address_sanitizer": "another tracer",
     "memory/maps_over_strangers": "room",

@@ -1,8 +1,7 @@
 """Real interpreters, virtual machines and pipelines give their native results."""
 
-import shutil
-
-from support import MODES, TestCase, main, require_tool
+from native import NativeCase
+from support import SOURCES, WINDOWS, main, require_tool
 
 PYTHON = """
 import concurrent.futures, hashlib, json, signal, subprocess, zlib
@@ -44,39 +43,11 @@ close $pipe;
 eval { die "status " . ($? >> 8) . "\\n" };
 print $@;
 """
-JAVASCRIPT = """
-let sum = 0;
-for (let i = 0; i < 3e6; i++) sum = (sum * 31 + i) % 1000003;
-setTimeout(() => console.log(sum), 1);
-"""
-JAVA = """
-public class Nulls {
-    public static void main(String[] arguments) {
-        int sum = 0;
-        for (int i = 0; i < 300000; i++) {
-            String word = i % 50000 == 49999 ? null : "w" + i;
-            try { sum += word.length(); } catch (NullPointerException e) { System.gc(); }
-        }
-        System.out.println(sum);
-    }
-}
-"""
+# The other modes are slow on these, and are left to ./dev stress.
+QUICK_MODES = (["record", "-b"], WINDOWS)
 
 
-class Runtimes(TestCase):
-    def assert_native(self, *argv, **options):
-        native = self.succeed(*argv, **options).stdout
-        self.assertTrue(native)
-        for mode in MODES:
-            with self.subTest(" ".join(mode)):
-                result = self.skidless(*mode, "-o", "results", *argv, **options)
-                self.assertEqual((result.returncode, result.stdout), (0, native), result.stderr)
-                self.assertNotIn("ran natively", result.stderr)
-
-    def large_tool(self, name):
-        """./dev does not install these, so even CI may lack them."""
-        return shutil.which(name) or self.skipTest(f"{name} is not installed")
-
+class Runtimes(NativeCase):
     def test_python(self):
         self.assert_native(require_tool("/usr/bin/python3"), "-c", PYTHON)
 
@@ -98,13 +69,40 @@ class Runtimes(TestCase):
         self.assert_native("sh", "-c", "seq 5000 | sort -r | sed s/1/one/ | uniq | cksum; "
                            "yes | head -n 2; (exit 3) & wait $!; echo $? $(echo nested)")
 
-    def test_node(self):
-        self.assert_native(self.large_tool("node"), "-e", JAVASCRIPT)
+    def test_go(self):
+        self.assert_native(*self.go(), modes=QUICK_MODES)
 
     def test_java(self):
-        (self.folder / "Nulls.java").write_text(JAVA)
-        self.succeed(self.large_tool("javac"), "Nulls.java")
-        self.assert_native(self.large_tool("java"), "-XX:-UsePerfData", "Nulls")
+        self.assert_native(*self.java(), modes=QUICK_MODES)
+
+    def test_node(self):
+        self.assert_native(*self.node(), modes=QUICK_MODES)
+
+    def build(self, compiler, *options):
+        self.succeed(require_tool(compiler), "-O2", "-D_GNU_SOURCE", "-I", SOURCES, "-pthread",
+                     *options, SOURCES / "parts/workers.c")
+        return "./a.out"
+
+    def test_musl(self):
+        self.assert_native(self.build("musl-gcc"))
+
+    def test_static_musl(self):
+        self.assert_native(self.build("musl-gcc", "-static"))
+
+    def test_thread_sanitizer(self):
+        # Its runtime cannot cope with the widest address randomisation.
+        self.assert_native("setarch", "-R", self.build("gcc", "-fsanitize=thread"))
+
+    def test_undefined_behaviour_sanitizer(self):
+        self.assert_native(self.build("gcc", "-fsanitize=undefined"))
+
+    def test_leak_sanitizer_finds_the_leak(self):
+        leaky = self.build("gcc", "-fsanitize=address", "-DLEAK")
+        for mode in QUICK_MODES:
+            with self.subTest(" ".join(mode)):
+                result = self.skidless(*mode, "setarch", "-R", leaky)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn("77 byte(s) leaked in 1 allocation(s)", result.stderr)
 
 
 if __name__ == "__main__":

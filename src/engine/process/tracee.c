@@ -76,16 +76,21 @@ bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, siz
 	return process_vm_readv(tracee->tid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
+uint64_t tracee_rseq_area(const struct tracee *tracee)
+{
+	struct __ptrace_rseq_configuration configuration = { 0 };
+
+	ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(configuration), &configuration);
+	return configuration.rseq_abi_pointer;
+}
+
 void tracee_abort_sequence(struct tracee *tracee)
 {
-	struct __ptrace_rseq_configuration area;
+	uint64_t area = tracee_rseq_area(tracee), armed;
 	struct rseq_cs sequence;
-	uint64_t armed;
 
-	if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(area), &area) > 0 &&
-	    area.rseq_abi_pointer &&
-	    tracee_read(tracee, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &armed,
-			sizeof(armed)) &&
+	if (area &&
+	    tracee_read(tracee, area + offsetof(struct rseq, rseq_cs), &armed, sizeof(armed)) &&
 	    armed && tracee_read(tracee, armed, &sequence, sizeof(sequence)) &&
 	    tracee->regs.rip - sequence.start_ip < sequence.post_commit_offset)
 		tracee->regs.rip = sequence.abort_ip;

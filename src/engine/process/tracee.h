@@ -63,6 +63,8 @@ bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, siz
  * kernel would do that as it resumes, but not if it has run code of ours first.
  */
 void tracee_abort_sequence(struct tracee *tracee);
+/* Its struct rseq, or 0. */
+uint64_t tracee_rseq_area(const struct tracee *tracee);
 bool tracee_has_shadow_stack(const struct tracee *tracee);
 
 /* Whether the kernel will step back to repeat a system call, unless a handler runs. */

@@ -191,6 +191,9 @@ void call_end(struct context *context, uint64_t pc)
 
 	/* Pairs with regions_retire(): either it interrupts us, or we see its new regions. */
 	STORE_FENCED(context->in_call, false);
+	if (context->call_number == SYS_rseq && !registers[RAX])
+		context_set_rseq(context,
+				 registers[RDX] & RSEQ_FLAG_UNREGISTER ? 0 : registers[RDI]);
 	if (context->call_watched)
 		mailbox_ask(context, REQUEST_AFTER_CALL);
 	if (context->call_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&

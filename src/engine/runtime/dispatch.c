@@ -118,6 +118,7 @@ static uint64_t find_way(struct context *context, unsigned reason)
 		break;
 	case REASON_RESUME:
 		STORE_FENCED(context->in_call, false);
+		abort_sequence(context);
 		advise_on_contexts(context);
 		/* fall through */
 	case REASON_PACE:

@@ -22,8 +22,10 @@ static int current_cpu(void)
 void mailbox_ring(const struct context *context, bool urgent)
 {
 	__atomic_fetch_or(&DOORBELL->rung, context->bell, __ATOMIC_SEQ_CST);
-	if (urgent && LOAD(DOORBELL->cpu) < 0)
+	if (urgent && LOAD(DOORBELL->cpu) < 0) {
+		abort_sequence(context);
 		system_call(SYS_futex, (uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1);
+	}
 }
 
 /* Spinning only helps while the supervisor runs on another CPU. */
@@ -51,6 +53,7 @@ void mailbox_ask(struct context *context, enum request request)
 		spin_while(&mailbox->request, request);
 	while (LOAD(mailbox->request)) {
 		guest_check_supervisor(context);
+		abort_sequence(context);
 		STORE_FENCED(mailbox->sleeping, true);
 		system_call_4(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request,
 			      HEADER->is_guest ? (uint64_t)&nap : 0);

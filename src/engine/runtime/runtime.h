@@ -40,6 +40,13 @@ void guest_check_supervisor(struct context *context);
 void guest_enter_runtime(struct context *context, unsigned reason);
 void guest_leave_runtime(struct context *context);
 
+/* The kernel need not notice a preemption in a system call, since a sequence may make none. */
+static inline void abort_sequence(const struct context *context)
+{
+	if (context->rseq_cs != context->self + offsetof(struct context, no_rseq_cs))
+		STORE(*(uint64_t *)context->rseq_cs, 0);
+}
+
 static inline long system_call_4(long number, uint64_t first, uint64_t second, uint64_t third,
 				 uint64_t last)
 {

@@ -5,6 +5,7 @@
 #ifndef SKIDLESS_ENGINE_RUNTIME_SHARED_H
 #define SKIDLESS_ENGINE_RUNTIME_SHARED_H
 
+#include <linux/rseq.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -258,8 +259,10 @@ struct context {
 	uint64_t self; /* this structure's address in the target */
 
 	uint64_t fs_base;
-	uint64_t unadvised; /* size of a new mapping that starts here */
-	uint64_t call_time; /* TSC at the start of a system call that has a timeout */
+	uint64_t rseq_cs;    /* where the kernel looks for its restartable sequence, or else: */
+	uint64_t no_rseq_cs; /* never 0 */
+	uint64_t unadvised;  /* size of a new mapping that starts here */
+	uint64_t call_time;  /* TSC at the start of a system call that has a timeout */
 	uint32_t call_number;
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
@@ -296,6 +299,14 @@ _Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
 _Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
 _Static_assert(sizeof(struct context) <= WORDS_OFFSET, "words.h");
 _Static_assert(sizeof(struct region_table) <= REGIONS_SIZE, "layout.h");
+
+/* @area is the thread's struct rseq, or 0. */
+static inline void context_set_rseq(struct context *context, uint64_t area)
+{
+	context->no_rseq_cs = 1;
+	context->rseq_cs = area ? area + offsetof(struct rseq, rseq_cs)
+				: context->self + offsetof(struct context, no_rseq_cs);
+}
 
 #define PLACE_BITS 48
 

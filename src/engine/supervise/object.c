@@ -8,6 +8,8 @@
 
 #include "engine/runtime/words.h"
 
+#define MAX_SEQUENCE_TABLE 0x400000 /* bytes */
+
 /* These order threads even where they make no system call. */
 static const struct {
 	const char *name;
@@ -50,24 +52,42 @@ static void close_object(struct object object)
 		close(object.fd);
 }
 
-bool object_has_restartable_sequences(const char *path)
+/* What the loader has added to the file's addresses. */
+static uint64_t load_bias(Elf *elf, const struct engine_mapping *mapping)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    mapping->offset < segment.p_offset + segment.p_filesz)
+			return mapping->start - mapping->offset + segment.p_offset -
+			       segment.p_vaddr;
+	return 0;
+}
+
+uint64_t object_find_sequences(const char *path, const struct engine_mapping *mapping,
+			       uint64_t *size)
 {
 	struct object object = open_object(path);
 	Elf_Scn *section = NULL;
-	bool found = false;
+	uint64_t address = 0;
 	size_t names = 0;
 
+	*size = 0;
 	elf_getshdrstrndx(object.elf, &names);
-	while (!found && (section = elf_nextscn(object.elf, section))) {
+	while (!*size && (section = elf_nextscn(object.elf, section))) {
 		GElf_Shdr header;
 		const char *name = gelf_getshdr(section, &header)
 					   ? elf_strptr(object.elf, names, header.sh_name)
 					   : NULL;
 
-		found = name && !strcmp(name, "__rseq_cs") && header.sh_size;
+		if (name && !strcmp(name, "__rseq_cs") && header.sh_size <= MAX_SEQUENCE_TABLE) {
+			address = header.sh_addr + load_bias(object.elf, mapping);
+			*size = header.sh_size;
+		}
 	}
 	close_object(object);
-	return found;
+	return address;
 }
 
 /* The next string with @tag in the dynamic section, from entry @next on; or NULL. */

@@ -5,8 +5,9 @@
 #include "engine/engine.h"
 #include "engine/translate/unit.h"
 
-/* The kernel aborts such a sequence by its address, so a translated one would not be atomic. */
-bool object_has_restartable_sequences(const char *path);
+/* Where the table of restartable sequences is, given one @mapping of the file. @size may be 0. */
+uint64_t object_find_sequences(const char *path, const struct engine_mapping *mapping,
+			       uint64_t *size);
 
 /* Gives @unit, which maps @path as @mapping, the hooks of @names and of the functions that wait. */
 void object_find_hooks(struct unit *unit, const char *path, const struct engine_mapping *mapping,

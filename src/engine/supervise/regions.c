@@ -11,6 +11,7 @@
 #include "engine/process/procfs.h"
 #include "engine/supervise/object.h"
 #include "engine/supervise/supervisor.h"
+#include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
 
 /* A file that changed this recently could change again and keep its time stamp. */
@@ -165,9 +166,12 @@ static bool cut(struct space *space, size_t index, uint64_t start, uint64_t end)
 		insert(space, &old.mapping, old.mapping.start, start, old.pristine);
 	if (old.mapping.end > end)
 		insert(space, &old.mapping, end, old.mapping.end, old.pristine);
-	if (space->fluid)
-		translate_suspend(space->cache, space->fluid, MAX(start, old.mapping.start),
-				  MIN(end, old.mapping.end));
+	if (space->fluid) {
+		start = MAX(start, old.mapping.start);
+		end = MIN(end, old.mapping.end);
+		translate_suspend(space->cache, space->fluid, start, end);
+		sequence_forget(space->fluid, start, end);
+	}
 	free((char *)old.mapping.path);
 	unit_put(old.unit);
 	return old.unit && old.unit != space->fluid;
@@ -306,38 +310,59 @@ static bool may_change(const struct thread *thread, const struct region *region)
 	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
 }
 
-static struct unit *fluid_unit(struct space *space)
+/* The table is read from memory, where the loader has relocated it. */
+static void find_sequences(const struct space *space, const struct region *region, const char *path)
 {
-	if (!space->fluid)
-		space->fluid = cache_new_fluid_unit(space->cache);
-	return space->fluid ? unit_get(space->fluid) : NULL;
+	uint64_t size, table = object_find_sequences(path, &region->mapping, &size);
+
+	for (uint64_t at = 0; at < size; at += sizeof(struct rseq_cs))
+		sequence_add(region->unit, space->memory, table + at);
 }
 
-static enum engine_miss give_unit(struct thread *thread, struct region *region)
+static bool give_fluid_unit(const struct thread *thread, struct region *region, const char *path)
 {
-	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
+	struct space *space = thread->space;
+
+	if (!space->fluid)
+		space->fluid = cache_new_fluid_unit(space->cache);
+	if (!space->fluid)
+		return false;
+	region->unit = unit_get(space->fluid);
+	list_extents(space);
+	if (region->mapping.inode)
+		find_sequences(space, region, path);
+	return true;
+}
+
+static bool give_fixed_unit(const struct thread *thread, struct region *region, const char *path)
+{
 	struct cache *cache = thread->space->cache;
 	struct file_identity identity;
-	bool is_fluid = may_change(thread, region);
-	bool shareable = !is_fluid && identify(region, path.text, &identity);
+	bool shareable = identify(region, path, &identity);
 
 	region->unit = shareable ? cache_find_unit(cache, &identity) : NULL;
-	if (!region->unit) {
-		if (region->mapping.inode && object_has_restartable_sequences(path.text)) {
-			process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_RSEQ);
-			return ENGINE_MISS_RSEQ;
-		}
-		region->unit = is_fluid ? fluid_unit(thread->space)
-					: cache_new_unit(cache, region->mapping.start,
-							 region->mapping.end);
-		if (!region->unit)
-			return ENGINE_MISS_NO_ROOM;
-		if (!is_fluid && region->mapping.inode && cache->mode == ENGINE_MEMORY)
-			object_find_hooks(region->unit, path.text, &region->mapping,
-					  thread->supervisor->config->hooks);
-		if (shareable)
-			cache_share_unit(cache, &identity, region->unit);
-	}
+	if (region->unit)
+		return true;
+	region->unit = cache_new_unit(cache, region->mapping.start, region->mapping.end);
+	if (!region->unit)
+		return false;
+	if (region->mapping.inode)
+		find_sequences(thread->space, region, path);
+	if (region->mapping.inode && cache->mode == ENGINE_MEMORY)
+		object_find_hooks(region->unit, path, &region->mapping,
+				  thread->supervisor->config->hooks);
+	if (shareable)
+		cache_share_unit(cache, &identity, region->unit);
+	return true;
+}
+
+static enum engine_miss give_unit(const struct thread *thread, struct region *region)
+{
+	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
+
+	if (!(may_change(thread, region) ? give_fluid_unit : give_fixed_unit)(thread, region,
+									      path.text))
+		return ENGINE_MISS_NO_ROOM;
 	publish(thread);
 	return NO_MISS;
 }
@@ -430,6 +455,23 @@ enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned 
 enum engine_miss regions_refresh(struct thread *thread, uint64_t pc, uint32_t stale)
 {
 	return translate_over_seams(thread, pc, 0, &stale);
+}
+
+void regions_abort_sequence(struct thread *thread)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	const struct region *region = region_at(thread->space, regs->rip);
+	const struct sequence *sequence =
+		region && region->unit ? sequence_at(region->unit, regs->rip) : NULL;
+	uint64_t word = thread->stream.context->rseq_cs, armed;
+
+	if (sequence)
+		regs->rip = sequence->abort;
+	/* The kernel kills a thread whose descriptor it cannot read, and the cache may go. */
+	if (thread->space->cache->guards_sequences &&
+	    space_read(thread->space, word, &armed, sizeof(armed)) &&
+	    armed - CACHE_BASE < CACHE_MAX_SIZE)
+		space_write(thread->space, word, &(uint64_t){ 0 }, sizeof(armed));
 }
 
 static void drop_units(struct space *space)

@@ -218,6 +218,8 @@ enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned 
 enum engine_miss regions_refresh(struct thread *thread, uint64_t pc, uint32_t stale);
 /* Makes the other threads of its space leave the translations that they are in. */
 void regions_serialise(const struct thread *thread);
+/* For a thread that has just left the cache: does as the kernel does when it preempts one. */
+void regions_abort_sequence(struct thread *thread);
 /* Gives a full space an empty cache, or evicts it. None of its threads may be in the old one. */
 void regions_renew(struct thread *thread);
 

@@ -81,6 +81,7 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 	watched = recovery->after_call && context->call_watched;
 	settle(thread, recovery, regs->rip,
 	       read_registers(thread, recovery, &registers) ? &registers : NULL);
+	regions_abort_sequence(thread);
 	if (watched) {
 		struct call call = call_from_registers(regs);
 
@@ -123,6 +124,7 @@ static void enter(struct thread *thread)
 
 	context->bell = 1U << thread->task.tid % NR_BELLS;
 	context->fs_base = regs->fs_base;
+	context_set_rseq(context, tracee_rseq_area(&thread->tracee));
 	context->pointer = regs->rip;
 	regs->rip = resume_gate(thread);
 	regs->gs_base = context->self;

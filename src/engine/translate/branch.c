@@ -102,8 +102,7 @@ static uint32_t new_stub(const struct draft *draft, uint64_t pc, enum entry entr
 	return e.fragment;
 }
 
-/* Another process may have something else outside the unit, so such a branch looks it up. */
-static uint32_t new_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
+uint32_t branch_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
 {
 	struct emitter e;
 
@@ -122,8 +121,9 @@ static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, 
 	struct index_slot *slot;
 
 	*stub = 0;
+	/* Another process may have something else there. */
 	if (!unit_holds(draft->unit, pc))
-		return new_bridge(draft, pc, entry);
+		return branch_bridge(draft, pc, entry);
 	slot = cache_slot(cache, draft->unit, pc, entry | draft->version);
 	if (slot->code)
 		return slot->code;

@@ -127,6 +127,7 @@ struct cache {
 	enum engine_mode mode;
 	uint16_t paced;
 	bool keeps_calls, stops;
+	bool guards_sequences; /* so a thread's rseq_cs may point into it */
 	const struct isa *isa; /* or NULL */
 	uint32_t isa_table;
 

@@ -34,6 +34,7 @@ struct draft {
 	struct charged block; /* what will have been charged when this block has been */
 	unsigned charge_at;   /* the instruction before which that happens */
 	bool charge_sets_flags;
+	const struct sequence *guarded; /* that its only instruction is an access of; or NULL */
 	struct logging logging;
 };
 
@@ -50,8 +51,8 @@ static inline bool draft_is_step(const struct draft *draft)
 
 /* ---- operand.c: instructions that cannot be copied as they are ---- */
 
-/* The next instruction, which is no branch. */
-void emit_ordinary(struct draft *draft);
+/* The next instruction, which is no branch. Returns where the code ends that has its effect. */
+uint32_t emit_ordinary(struct draft *draft);
 /* Loads the target of the next instruction, an indirect jump or call, into r11. */
 void emit_target_load(struct draft *draft);
 
@@ -66,6 +67,16 @@ void emit_entry(struct draft *draft);
 bool emit_flow(struct draft *draft);
 /* Carries on in another fragment at the next instruction. */
 void emit_fall_through(struct draft *draft);
+
+/* Returns new code that goes to @pc by looking it up. */
+uint32_t branch_bridge(const struct draft *draft, uint64_t pc, enum entry entry);
+
+/* ---- sequence.c ---- */
+
+/* These two are for instruction @count, at @pc. The first sees whether it arms a sequence. */
+void sequence_notice(struct draft *draft, uint64_t pc);
+const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc);
+void sequence_emit_guarded(struct draft *draft);
 
 /* ---- verify.c: for a fluid unit ---- */
 
@@ -112,6 +123,8 @@ void meter_open_block(struct draft *draft);
 void meter_before(struct draft *draft);
 /* Call in a return or an indirect jump, when rcx is free. */
 void meter_in_lookup(struct draft *draft);
+/* Takes back all that the fragment has charged, for an exit before its first instruction. */
+void meter_refund(const struct draft *draft, struct emitter *e, enum reg scratch);
 /* Writes the path of the first @insns instructions to the trace, if this version has one. */
 void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken);
 

@@ -71,11 +71,11 @@ static uint32_t tally_field(struct cache *cache, const struct charge *charge)
 	}
 }
 
-/* What to add, and to which field, to charge the block. */
-static int block_amount(const struct draft *draft, uint32_t *field)
+/* What to add, and to which field, to bring the charges up to @goal. */
+static int amount_for(const struct draft *draft, struct charged goal, uint32_t *field)
 {
 	struct cache *cache = draft->e.cache;
-	struct charge charge = charge_between(draft->trace, draft->e.state.charged, draft->block);
+	struct charge charge = charge_between(draft->trace, draft->e.state.charged, goal);
 
 	if (cache->mode != ENGINE_COUNT) {
 		*field = lane_field(draft);
@@ -84,6 +84,11 @@ static int block_amount(const struct draft *draft, uint32_t *field)
 	charge.spread = loop_copy(draft);
 	*field = tally_field(cache, &charge);
 	return 1;
+}
+
+static int block_amount(const struct draft *draft, uint32_t *field)
+{
+	return amount_for(draft, draft->block, field);
 }
 
 static bool block_is_free(const struct draft *draft)
@@ -99,15 +104,27 @@ static void charged(struct draft *draft)
 	draft->charge_at = NOWHERE;
 }
 
-static void emit_charge_through(struct draft *draft, enum reg reg)
+static void charge_through(const struct draft *draft, struct emitter *e, enum reg reg,
+			   struct charged goal)
 {
 	uint32_t field;
-	int amount = block_amount(draft, &field);
+	int amount = amount_for(draft, goal, &field);
 
-	emit_load(&draft->e, reg, field);
-	emit_add_keeping_flags(&draft->e, reg, amount);
-	emit_store(&draft->e, field, reg);
+	emit_load(e, reg, field);
+	emit_add_keeping_flags(e, reg, amount);
+	emit_store(e, field, reg);
+	e->state.charged = goal;
+}
+
+static void emit_charge_through(struct draft *draft, enum reg reg)
+{
+	charge_through(draft, &draft->e, reg, draft->block);
 	charged(draft);
+}
+
+void meter_refund(const struct draft *draft, struct emitter *e, enum reg scratch)
+{
+	charge_through(draft, e, scratch, (struct charged){ 0 });
 }
 
 static bool needs_check(const struct draft *draft)

@@ -38,9 +38,11 @@ static void emit_absolute(struct emitter *e, const struct insn *insn, const uint
 	e->state.insn++;
 }
 
-static void emit_through_base(struct emitter *e, const struct insn *insn, uint8_t *bytes,
-			      uint64_t address)
+static uint32_t emit_through_base(struct emitter *e, const struct insn *insn, uint8_t *bytes,
+				  uint64_t address)
 {
+	uint32_t end;
+
 	bytes[insn->modrm] = 0x80 | (bytes[insn->modrm] & MODRM_REG) | (insn->base & 7);
 	memset(bytes + insn->modrm + 1, 0, 4);
 	if (insn->rex)
@@ -51,12 +53,14 @@ static void emit_through_base(struct emitter *e, const struct insn *insn, uint8_
 	emit_constant(e, insn->base, address);
 	emit_bytes(e, bytes, insn->length);
 	e->state.insn++;
+	end = emitter_at(e);
 	if (insn->far_form == FAR_BORROW)
 		emit_restore(e, insn->base);
 	e->state.saved &= ~(1U << insn->base);
+	return end;
 }
 
-void emit_ordinary(struct draft *draft)
+uint32_t emit_ordinary(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	const struct insn *insn = &draft->insns[e->state.insn];
@@ -67,11 +71,11 @@ void emit_ordinary(struct draft *draft)
 
 	if (e->cache->isa && (insn->is_cpuid || insn->is_xgetbv)) {
 		emit_identity(draft);
-		return;
+		return emitter_at(e);
 	}
 	if (insn->far_form == FAR_NONE) {
 		emit_copied(e, source, insn->length);
-		return;
+		return emitter_at(e);
 	}
 	memcpy(bytes, source, insn->length);
 	if (within_reach(draft, insn->length, &displacement)) {
@@ -83,8 +87,9 @@ void emit_ordinary(struct draft *draft)
 	} else if (address <= INT32_MAX && !insn->extends_index && insn->length < MAX_INSN_LENGTH) {
 		emit_absolute(e, insn, source, address);
 	} else {
-		emit_through_base(e, insn, bytes, address);
+		return emit_through_base(e, insn, bytes, address);
 	}
+	return emitter_at(e);
 }
 
 void emit_target_load(struct draft *draft)

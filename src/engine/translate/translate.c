@@ -9,6 +9,23 @@
 #define MAX_BLOCKS	 12
 #define MAX_FLUID_BLOCKS 4 /* all of which are verified each time */
 
+/* As log_admit(). An access in a restartable sequence is a fragment by itself. */
+static int admit(struct draft *draft, uint64_t pc)
+{
+	const struct sequence *sequence;
+
+	if (insn_runs_natively(&draft->insns[draft->count]))
+		return -1;
+	sequence_notice(draft, pc);
+	sequence = sequence_to_guard(draft, pc);
+	if (sequence && draft->count)
+		return -1;
+	draft->guarded = sequence;
+	if (sequence)
+		draft->logging.used |= 1U << RCX | 1U << R11;
+	return log_admit(draft, pc);
+}
+
 static void gather(struct draft *draft)
 {
 	struct trace_insn trace[MAX_FRAGMENT + 1];
@@ -24,14 +41,14 @@ static void gather(struct draft *draft)
 		int words;
 
 		unit_decode(draft->unit, draft->memory, draft->pc + size, insn);
-		words = insn_runs_natively(insn) ? -1 : log_admit(draft, draft->pc + size);
+		words = admit(draft, draft->pc + size);
 		if (words < 0)
 			break;
 		if (insn_is_conditional(insn))
 			untaken[conditionals++] = size;
 		trace[draft->count++] = (struct trace_insn){ size, insn->kinds, words };
 		size += insn->length;
-		if (insn->flow >= FLOW_TRAP || conditionals == MAX_BLOCKS)
+		if (insn->flow >= FLOW_TRAP || draft->guarded || conditionals == MAX_BLOCKS)
 			break;
 		if (draft->unit->fluid &&
 		    (conditionals == MAX_FLUID_BLOCKS ||
@@ -60,7 +77,10 @@ static bool emit_body(struct draft *draft)
 		meter_before(draft);
 		log_before(draft);
 		if (insn->flow == FLOW_NEXT || insn->flow == FLOW_TRAP) {
-			emit_ordinary(draft);
+			if (draft->guarded)
+				sequence_emit_guarded(draft);
+			else
+				emit_ordinary(draft);
 			log_after(draft);
 		} else if (insn_is_conditional(insn)) {
 			emit_flow(draft);

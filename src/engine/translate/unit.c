@@ -52,6 +52,7 @@ void unit_put(struct unit *unit)
 		munmap(unit->text, unit->end - unit->start);
 	}
 	free(unit->hooks.items);
+	free(unit->sequences.items);
 	free(unit->loaded);
 	free(unit);
 }

@@ -22,6 +22,13 @@ struct hook {
 	uint8_t sync;	  /* set of enum sync_kind */
 };
 
+/* A restartable sequence (rseq). */
+struct sequence {
+	uint64_t start, end;
+	uint64_t abort;
+	uint32_t signature;
+};
+
 /* Executable memory, as a fluid unit sees it. */
 struct extent {
 	uint64_t start, end;
@@ -61,7 +68,8 @@ struct unit {
 	bool *loaded; /* for each piece of the text */
 	VECTOR(struct hook) hooks;
 	bool reports_returns; /* a reported function may return through any of its returns */
-	struct fluid *fluid;  /* or NULL */
+	VECTOR(struct sequence) sequences; /* sorted */
+	struct fluid *fluid;		   /* or NULL */
 };
 
 /* Returns NULL if there is no address space for its text. The caller is the first user. */

@@ -16,7 +16,8 @@
 
 #define NO_OPCODE   0x06 /* in 64-bit code */
 #define MAX_REVIVED 8	 /* editions that are tried before another is made */
-#define WIDE_SOURCE 24	 /* from this size on, a register for 8-byte constants pays */
+#define LONG_SOURCE 12
+#define WIDE_SOURCE 24 /* from this size on, a register for 8-byte constants pays */
 
 #define CMP_BYTE      0x80
 #define CMP_CONSTANT  0x81
@@ -141,23 +142,26 @@ static void compare_word(struct emitter *e, int32_t offset, const uint8_t *bytes
 	}
 	operand.immediate = value;
 	operand.immediate_size = width;
-	emit_memory(e, SIZE_32, width == 1 ? CMP_BYTE : CMP_CONSTANT, CMP_EXTENSION, operand);
+	emit_memory(e, width == 2 ? SIZE_16 : SIZE_32, width == 1 ? CMP_BYTE : CMP_CONSTANT,
+		    CMP_EXTENSION, operand);
 }
 
-/* With the page in r11. It reads no byte outside the range, which may be data. */
+/*
+ * With the page in r11. It reads no byte outside the range, which may be data, and every word is
+ * aligned, as the JVM turns alignment checks on to tell CPUs apart.
+ */
 static void compare(struct emitter *e, int32_t offset, const uint8_t *bytes, unsigned size,
 		    uint32_t stale)
 {
-	unsigned width = size >= 8 && e->state.saved & 1U << R10 ? 8 : size >= 4 ? 4 : 1;
+	int32_t base = size >= LONG_SOURCE ? offset - INT8_MIN : 0; /* for short displacements */
 
-	if (size > 2 * width) { /* for short displacements */
-		emit_add_keeping_flags(e, R11, offset - INT8_MIN);
-		offset = INT8_MIN;
-	}
-	for (unsigned done = 0; done < size; done += width) {
-		unsigned at = MIN(done, size - width);
-
-		compare_word(e, offset + (int32_t)at, bytes + at, width);
+	if (base)
+		emit_add_keeping_flags(e, R11, base);
+	for (unsigned at = 0, width; at < size; at += width) {
+		width = e->state.saved & 1U << R10 ? 8 : 4;
+		while (width > size - at || (offset + at) % width)
+			width /= 2;
+		compare_word(e, offset + (int32_t)at - base, bytes + at, width);
 		emit_branch(e, CONDITION_NOT_ZERO, stale);
 	}
 }

@@ -45,6 +45,7 @@ system_program(code/libc_tour_no_pie code/libc_tour.c OPTIONS -fno-pie LINK -no-
 system_program(code/libc_tour_static code/libc_tour.c LINK -static)
 system_program(code/libc_tour_static_pie code/libc_tour.c LINK -static-pie)
 system_program(code/rip_relative_no_pie code/rip_relative.c LINK -no-pie)
+system_program(code/rseq_no_table code/rseq.c OPTIONS -DNO_TABLE)
 system_program(events/heap_blocks events/heap_blocks.cpp OPTIONS -O0 LINK -no-pie)
 system_program(events/neighbours events/neighbours.c LINK -no-pie)
 system_program(memory/address_sanitizer memory/address_sanitizer.c OPTIONS -fsanitize=address)

@@ -8,19 +8,27 @@
 
 #define ROUNDS 300
 
+/* Without the table, only the way in which it is armed gives a sequence away. */
+#ifdef NO_TABLE
+#define SECTION	 ".data"
+#define DISGUISE ""
+#else
+#define SECTION	 "__rseq_cs"
+#define DISGUISE "nop\n"
+#endif
+
 static long counters[4096];
 
 /* The pauses between the load and the store invite preemption. */
 void increment(struct rseq *area, long *per_cpu);
-__asm__(".pushsection __rseq_cs, \"aw\"\n"
+__asm__(".pushsection " SECTION ", \"aw\"\n"
 	"	.balign 32\n"
 	"1:	.long 0, 0\n"
 	"	.quad 2f, 4f - 2f, increment\n"
 	".popsection\n"
 	".text\n"
 	"	.long 0x53053053\n" /* glibc's signature, which must precede the abort address */
-	"increment: lea 1b(%rip), %rax\n"
-	"	mov %rax, 8(%rdi)\n"
+	"increment: lea 1b(%rip), %rax\n" DISGUISE "	mov %rax, 8(%rdi)\n"
 	"2:	mov 4(%rdi), %edx\n"
 	"	mov (%rsi,%rdx,8), %rax\n"
 	"	mov $1000, %ecx\n"

@@ -1,0 +1,181 @@
+/*
+ * Restartable sequences. The kernel aborts one by its native address, so it takes a translated one
+ * for other code, and only clears the thread's rseq_cs as it preempts it.
+ *
+ * So each access in a sequence becomes a sequence of ours: it swaps our descriptor into rseq_cs,
+ * and goes to the program's abort handler if that was clear, or if the kernel aborts ours.
+ */
+#include "engine/translate/sequence.h"
+
+#include <linux/rseq.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "engine/translate/draft.h"
+
+#define MAX_SIZE       0x1000
+#define MAX_LEAD       64 /* bytes between the store that arms a sequence and its start */
+#define LOWEST_ADDRESS 0x10000
+
+/* ---- Finding them ---- */
+
+static size_t first_after(const struct unit *unit, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = unit->sequences.count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (unit->sequences.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct sequence *sequence_at(const struct unit *unit, uint64_t pc)
+{
+	size_t index = first_after(unit, pc);
+
+	if (index == unit->sequences.count || unit->sequences.items[index].start > pc)
+		return NULL;
+	return &unit->sequences.items[index];
+}
+
+void sequence_forget(struct unit *unit, uint64_t start, uint64_t end)
+{
+	struct sequence *items = unit->sequences.items;
+	size_t index = first_after(unit, start);
+
+	while (index < unit->sequences.count && items[index].start < end)
+		memmove(items + index, items + index + 1,
+			(--unit->sequences.count - index) * sizeof(*items));
+}
+
+static void insert(struct unit *unit, struct sequence sequence)
+{
+	struct sequence *place;
+	size_t index;
+
+	sequence_forget(unit, sequence.start, sequence.end);
+	index = first_after(unit, sequence.start);
+	VECTOR_PUSH(&unit->sequences, sequence);
+	place = &unit->sequences.items[index];
+	memmove(place + 1, place, (unit->sequences.count - 1 - index) * sizeof(*place));
+	*place = sequence;
+}
+
+static bool read_sequence(int memory, uint64_t address, struct sequence *sequence)
+{
+	const ssize_t signature = sizeof(sequence->signature);
+	struct rseq_cs found;
+
+	if (pread(memory, &found, sizeof(found), (off_t)address) != sizeof(found) ||
+	    found.version || !found.post_commit_offset || found.post_commit_offset > MAX_SIZE ||
+	    found.abort_ip - found.start_ip < found.post_commit_offset)
+		return false;
+	*sequence = (struct sequence){ .start = found.start_ip,
+				       .end = found.start_ip + found.post_commit_offset,
+				       .abort = found.abort_ip };
+	return pread(memory, &sequence->signature, signature,
+		     (off_t)(found.abort_ip - signature)) == signature;
+}
+
+void sequence_add(struct unit *unit, int memory, uint64_t address)
+{
+	struct sequence sequence;
+
+	if (read_sequence(memory, address, &sequence) && unit_holds(unit, sequence.start))
+		insert(unit, sequence);
+}
+
+/* What a store at @pc seems to write: its own constant, or the address just loaded; or 0. */
+static uint64_t stored_constant(const struct draft *draft, uint64_t pc)
+{
+	const struct insn *insn = &draft->insns[draft->count];
+	const uint8_t *bytes = unit_bytes(draft->unit, pc);
+	uint32_t constant;
+
+	if (insn->rex && bytes[insn->rex - 1] & 8 && bytes[insn->rex] == 0xc7) { /* movq */
+		memcpy(&constant, bytes + insn->length - sizeof(constant), sizeof(constant));
+		return constant;
+	}
+	return draft->count && insn[-1].far_form == FAR_CONSTANT ? pc + insn[-1].displacement : 0;
+}
+
+void sequence_notice(struct draft *draft, uint64_t pc)
+{
+	const struct insn *insn = &draft->insns[draft->count];
+	uint64_t address = insn->kinds & TRACE_BIT(TRACE_STORE) ? stored_constant(draft, pc) : 0;
+	uint64_t armed = pc + insn->length;
+	struct sequence sequence;
+
+	if (address < LOWEST_ADDRESS || address % _Alignof(struct rseq_cs) ||
+	    !read_sequence(draft->memory, address, &sequence) || sequence.end <= armed ||
+	    sequence.start > armed + MAX_LEAD || sequence.start + MAX_LEAD < armed)
+		return;
+	sequence.start = MAX(sequence.start, armed);
+	insert(draft->unit, sequence);
+}
+
+/* ---- Keeping them atomic ---- */
+
+const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc)
+{
+	const struct insn *insn = &draft->insns[draft->count];
+
+	if (insn->flow != FLOW_NEXT || insn->kinds == TRACE_BIT(TRACE_INSTRUCTION))
+		return NULL;
+	return sequence_at(draft->unit, pc);
+}
+
+/* Returns where it starts. */
+static uint32_t emit_abort(struct draft *draft, unsigned saved)
+{
+	uint32_t target = branch_bridge(draft, draft->guarded->abort, ENTRY_PLAIN);
+	struct emitter side;
+	uint32_t start;
+
+	emitter_open_side(&side, &draft->e);
+	side.state.saved |= saved;
+	EMIT(&side, BYTES_32(draft->guarded->signature));
+	start = emitter_at(&side);
+	meter_refund(draft, &side, RCX);
+	while (side.state.saved)
+		emit_restore(&side, __builtin_ctz(side.state.saved));
+	emit_branch(&side, CONDITION_ALWAYS, target);
+	return start;
+}
+
+void sequence_emit_guarded(struct draft *draft)
+{
+	const size_t alignment = _Alignof(struct rseq_cs);
+	const struct insn *insn = &draft->insns[0];
+	struct emitter *e = &draft->e;
+	uint32_t place = roundup(cache_allocate_data(e->cache, 2 * alignment), alignment);
+	struct rseq_cs *ours = (struct rseq_cs *)(e->cache->memory + place);
+	unsigned borrowed = (insn->far_form != FAR_NONE) << insn->base;
+	uint32_t abort, start;
+
+	e->cache->guards_sequences = true;
+	/* An abort can come at any instruction, so all that is borrowed is saved beforehand. */
+	if (borrowed)
+		emit_store(e, CONTEXT(registers) + insn->base * sizeof(uint64_t), insn->base);
+	emit_save(e, RCX);
+	emit_save(e, R11);
+	abort = emit_abort(draft, borrowed);
+	emit_load(e, R11, CONTEXT(rseq_cs));
+	emit_constant(e, RCX, CACHE_BASE + place);
+	EMIT(e, 0x49, 0x87, 0x0b); /* xchg [r11], rcx */
+	start = emitter_at(e);
+	EMIT(e, 0xe3, 2); /* jrcxz to the branch */
+	EMIT(e, 0xeb, 5); /* jmp over it */
+	emit_branch(e, CONDITION_ALWAYS, abort);
+	emit_restore(e, R11);
+	emit_restore(e, RCX);
+	*ours = (struct rseq_cs){ .start_ip = CACHE_BASE + start,
+				  .post_commit_offset = emit_ordinary(draft) - start,
+				  .abort_ip = CACHE_BASE + abort };
+}

@@ -1,0 +1,31 @@
+"""Builds the programs in runtimes/, and compares a run under skidless with a native one."""
+
+from support import CHECKOUT, MODES, WINDOWS, TestCase, require_tool
+
+RUNTIMES = CHECKOUT / "tests/system/runtimes"
+
+
+class NativeCase(TestCase):
+    def assert_native(self, *argv, modes=(*MODES, WINDOWS), runs=1, **options):
+        native = self.succeed(*argv, **options).stdout
+        self.assertTrue(native)
+        for mode in modes:
+            with self.subTest(" ".join(mode)):
+                for _ in range(runs):
+                    result = self.skidless(*mode, "-o", "results", *argv, **options)
+                    self.assertEqual((result.returncode, result.stdout), (0, native), result.stderr)
+                    self.assertNotIn("ran natively", result.stderr)
+
+    # Each of these returns a command.
+
+    def go(self):
+        self.succeed("env", f"GOCACHE={self.folder / 'cache'}", require_tool("go"), "build",
+                     "-o", "churn", RUNTIMES / "churn.go")
+        return ["./churn"]
+
+    def java(self):
+        self.succeed(require_tool("javac"), "-d", ".", RUNTIMES / "Churn.java")
+        return [require_tool("java"), "-XX:-UsePerfData", "-Xmn4m", "Churn"]
+
+    def node(self):
+        return [require_tool("node"), RUNTIMES / "churn.js"]
