@@ -120,8 +120,7 @@ static bool has_thread_name(const struct selection *selection, const struct reco
 	const struct filter *filter = selection->filter;
 
 	for (size_t i = 0; i < filter->terms[FILTER_COMM].count; i++)
-		if (word_is(filter->terms[FILTER_COMM].items[i].name,
-			    recording_thread_name(selection->recording, sample) ?: ""))
+		if (word_is(filter->terms[FILTER_COMM].items[i].name, sample->thread_name ?: ""))
 			return true;
 	return !filter->terms[FILTER_COMM].count;
 }
@@ -185,7 +184,9 @@ int selection_start(struct selection *selection, const struct filter *filter,
 	for (size_t i = 0; i < filter->terms[FILTER_EVENT].count; i++)
 		if (select_event(selection, filter->terms[FILTER_EVENT].items[i].name, error))
 			return -1;
-	recording_select(recording, passes, selection);
+	for (enum filter_kind kind = 0; kind < NR_FILTER_KINDS; kind++)
+		if (filter->terms[kind].count)
+			recording_select(recording, passes, selection);
 	return 0;
 }
 

@@ -2,10 +2,10 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 set(read description.c event_name.c fields.c layout.c machine.c recording.c records.c
-	source.c space.c timeline.c)
+	source.c space.c timeline.c view.c)
 list(TRANSFORM read PREPEND read/)
 
 skidless_part(perfdata
 	SOURCES build_ids.c bytes.c header.c output.c sample_fields.c writer.c ${read}
 	USES base
-	LIBRARIES PkgConfig::ELF PkgConfig::ZSTD)
+	LIBRARIES PkgConfig::ELF PkgConfig::ZSTD pthread)

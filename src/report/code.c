@@ -83,6 +83,21 @@ struct code_function code_function(const struct code_index *index, uint32_t numb
 	return code->function;
 }
 
+bool code_is_return(const struct code_index *index, uint32_t number)
+{
+	struct code *code = code_at(index, number);
+
+	if (!code->is_decoded && code->mapping) {
+		uint64_t address = code->address;
+		const struct binary *binary =
+			resolver_binary(index->resolver, code->mapping, &address);
+
+		code->is_return = binary && binary_is_return(binary, address);
+		code->is_decoded = true;
+	}
+	return code->is_return;
+}
+
 const char *code_label(const struct code_index *index, uint32_t number)
 {
 	const struct code_function function = code_function(index, number);

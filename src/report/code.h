@@ -32,6 +32,7 @@ struct code {
 		uint16_t misc;
 	} seen;
 	struct code_function function; /* see code_function() */
+	bool is_decoded, is_return;    /* see code_is_return() */
 };
 
 struct code_index {
@@ -52,6 +53,8 @@ static inline struct code *code_at(const struct code_index *index, uint32_t numb
 }
 
 struct code_function code_function(const struct code_index *index, uint32_t number);
+/* False, too, if its bytes are not to be had. */
+bool code_is_return(const struct code_index *index, uint32_t number);
 /* With its source line, which costs more. */
 struct site code_site(const struct code_index *index, uint32_t number);
 /* "function+0x12", "library+0x1012" or a bare address. */

@@ -27,15 +27,44 @@ const char *comparison_trait_key(enum trait trait)
 	return traits[trait].key;
 }
 
-static int check_traits(const struct comparison *comparison, const char *subject,
+static bool has_term(const char *list, const char *term, size_t length)
+{
+	for (const char *end; *list; list = end + !!*end) {
+		end = strchrnul(list, ',');
+		if ((size_t)(end - list) == length && !strncasecmp(list, term, length))
+			return true;
+	}
+	return false;
+}
+
+/* Those terms of @list, which has commas between them, that @other lacks. If none, all of them. */
+static const char *own_terms(struct strings *names, const char *list, const char *other)
+{
+	const char *own = "";
+
+	for (const char *term = list, *end; *term; term = end + !!*end) {
+		end = strchrnul(term, ',');
+		if (!has_term(other, term, end - term))
+			own = strings_format(names, "%s,%.*s", own, (int)(end - term), term);
+	}
+	return *own ? own + 1 : list;
+}
+
+static int check_traits(struct comparison *comparison, const char *subject,
 			const char *const *before, const char *const *after, struct error *error)
 {
+	struct strings *names = &comparison->names;
+
 	for (enum trait i = 0; i < NR_TRAITS; i++)
 		if (before[i] && after[i] && strcasecmp(before[i], after[i]))
 			return error_set(error,
 					 "cannot compare %s: the %s differs: %s in %s, %s in %s",
-					 subject, traits[i].name, before[i],
-					 comparison->results[BEFORE].name, after[i],
+					 subject, traits[i].name,
+					 i == TRAIT_CACHES ? own_terms(names, before[i], after[i])
+							   : before[i],
+					 comparison->results[BEFORE].name,
+					 i == TRAIT_CACHES ? own_terms(names, after[i], before[i])
+							   : after[i],
 					 comparison->results[AFTER].name);
 	return 0;
 }

@@ -11,9 +11,12 @@
 #include "base/memory.h"
 #include "perfdata/format.h"
 
+/* It runs for each new address and nearly always fails at once, where strncmp() is slow. */
 static bool starts_with(const char *text, const char *start)
 {
-	return !strncmp(text, start, strlen(start));
+	while (*start && *text == *start)
+		text++, start++;
+	return !*start;
 }
 
 enum mapped_kind mapped_kind_of(const struct recorded_mapping *mapping)

@@ -40,7 +40,7 @@ static const char *name_field(struct resolver *resolver, const struct data_objec
 
 static const char *name_thread(struct resolver *resolver, const struct recorded_sample *sample)
 {
-	const char *thread = recording_thread_name(resolver->recording, sample) ?: UNKNOWN_NAME;
+	const char *thread = sample->thread_name ?: UNKNOWN_NAME;
 	const char **name = resolver_memo(resolver, MEMO_THREAD, thread, sample->tid);
 
 	if (!*name)

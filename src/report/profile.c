@@ -11,6 +11,7 @@
 #include "report/stack.h"
 
 #define SHORTCUT_BITS 16
+#define BATCH_HITS    64
 #define NO_ROW	      UINT32_MAX
 
 /* All that decides, besides addresses, which row a sample or one of its branches goes to. */
@@ -40,6 +41,12 @@ struct pass {
 	struct shortcut to_code[1 << SHORTCUT_BITS];
 	struct shortcut to_branches[1 << SHORTCUT_BITS];
 	struct shortcut to_blocks[1 << SHORTCUT_BITS];
+	/* Samples of the present context, whose shortcuts are on their way from memory. */
+	struct {
+		uint64_t ip, period;
+	} batch[BATCH_HITS];
+	size_t nr_batched;
+	struct recorded_sample first; /* of the context; what it points to is gone */
 	/* These are of the present sample. */
 	const struct recorded_sample *sample;
 	struct profile_event *event;
@@ -66,13 +73,20 @@ bool profile_has_blocks(const struct recorded_event *event)
 	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & ~PERF_SAMPLE_BRANCH_HW_INDEX));
 }
 
+static struct shortcut *shortcut_for(const struct pass *pass, struct shortcut *cache,
+				     uint64_t first, uint64_t second)
+{
+	const uint64_t hash =
+		(first + (second << 20) + ((uint64_t)pass->context << 40)) * 0x9e3779b97f4a7c15;
+
+	return &cache[hash >> (64 - SHORTCUT_BITS)];
+}
+
 /* What @find would return. It is inline so that the call of @find is a direct one. */
 static inline uint32_t recall(struct pass *pass, struct shortcut *cache, uint64_t first,
 			      uint64_t second, uint32_t (*find)(struct pass *, uint64_t, uint64_t))
 {
-	const uint64_t hash =
-		(first + (second << 20) + ((uint64_t)pass->context << 40)) * 0x9e3779b97f4a7c15;
-	struct shortcut *shortcut = &cache[hash >> (64 - SHORTCUT_BITS)];
+	struct shortcut *shortcut = shortcut_for(pass, cache, first, second);
 
 	if (shortcut->first != first || shortcut->second != second ||
 	    shortcut->context != pass->context)
@@ -92,7 +106,7 @@ static uint32_t row_of(struct table *table, const void *key)
 static uint32_t find_code(struct pass *pass, uint64_t address, uint64_t none)
 {
 	(void)none;
-	return code_number(&pass->profile->code, pass->sample, address);
+	return code_number(&pass->profile->code, &pass->first, address);
 }
 
 static uint32_t number_of(struct pass *pass, uint64_t address)
@@ -100,13 +114,41 @@ static uint32_t number_of(struct pass *pass, uint64_t address)
 	return recall(pass, pass->to_code, address, 0, find_code);
 }
 
+static uint32_t find_hit(struct pass *pass, uint64_t address, uint64_t none)
+{
+	const struct profile_hit wanted = { .key = { find_code(pass, address, none),
+						     pass->thread } };
+
+	return row_of(&pass->event->hits, &wanted.key);
+}
+
+static void add_batch(struct pass *pass)
+{
+	for (size_t i = 0; i < pass->nr_batched; i++) {
+		const struct profile_weight weight = { 1, pass->batch[i].period };
+		const uint32_t row = recall(pass, pass->to_hits, pass->batch[i].ip, 0, find_hit);
+		struct profile_hit *hit = (struct profile_hit *)pass->event->hits.rows + row;
+
+		profile_weight_add(&hit->weight, weight);
+		profile_weight_add(&pass->event->total, weight);
+	}
+	pass->nr_batched = 0;
+}
+
+static void add_hit(struct pass *pass, const struct recorded_sample *sample)
+{
+	__builtin_prefetch(shortcut_for(pass, pass->to_hits, sample->ip, 0));
+	pass->batch[pass->nr_batched].ip = sample->ip;
+	pass->batch[pass->nr_batched].period = sample->period;
+	if (++pass->nr_batched == BATCH_HITS)
+		add_batch(pass);
+}
+
 static struct profile_thread thread_of(struct profile *profile,
 				       const struct recorded_sample *sample)
 {
 	return (struct profile_thread){ {
-		profile->wants & PROFILE_COMMANDS
-			? recording_thread_name(profile->code.resolver->recording, sample)
-			: NULL,
+		profile->wants & PROFILE_COMMANDS ? sample->thread_name : NULL,
 		profile->wants & PROFILE_PROCESSES ? sample->pid : 0,
 		profile->wants & PROFILE_THREADS ? sample->tid : 0,
 	} };
@@ -118,7 +160,7 @@ static void enter_context(struct pass *pass, const struct recorded_sample *sampl
 	const struct context context = { {
 		sample->event,
 		sample->space,
-		recording_mappings_seen(pass->profile->code.resolver->recording, sample),
+		sample->mappings_seen,
 		sample->misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		thread_of(pass->profile, sample),
 		sample->pid,
@@ -126,27 +168,12 @@ static void enter_context(struct pass *pass, const struct recorded_sample *sampl
 
 	if (!memcmp(&context, &pass->last, sizeof(context)))
 		return;
+	add_batch(pass);
 	pass->last = context;
+	pass->first = *sample;
 	pass->event = &pass->profile->events[sample->event->index];
 	pass->thread = row_of(&pass->profile->threads, &context.key.thread.key);
 	pass->context = row_of(&pass->contexts, &context.key) + 1;
-}
-
-static uint32_t find_hit(struct pass *pass, uint64_t address, uint64_t none)
-{
-	const struct profile_hit wanted = { .key = { find_code(pass, address, none),
-						     pass->thread } };
-
-	return row_of(&pass->event->hits, &wanted.key);
-}
-
-static void add_hit(struct pass *pass, struct profile_weight weight)
-{
-	const uint32_t row = recall(pass, pass->to_hits, pass->sample->ip, 0, find_hit);
-	struct profile_hit *hit = (struct profile_hit *)pass->event->hits.rows + row;
-
-	profile_weight_add(&hit->weight, weight);
-	profile_weight_add(&pass->event->total, weight);
 }
 
 static void add_stack(struct pass *pass, struct profile_weight weight)
@@ -155,7 +182,9 @@ static void add_stack(struct pass *pass, struct profile_weight weight)
 						.thread = pass->thread } };
 	struct table *nodes = &pass->event->nodes;
 
-	stack_read(&pass->stack, pass->sample);
+	stack_read(&pass->stack, pass->sample,
+		   stack_follows_instruction(pass->sample) &&
+			   code_is_return(&pass->profile->code, number_of(pass, pass->sample->ip)));
 	for (size_t i = pass->stack.count; i--;) {
 		struct profile_node *node;
 
@@ -244,7 +273,7 @@ static void add_sample(struct pass *pass, const struct recorded_sample *sample)
 
 	pass->sample = sample;
 	enter_context(pass, sample);
-	add_hit(pass, weight);
+	add_hit(pass, sample);
 	if (wants & PROFILE_STACKS)
 		add_stack(pass, weight);
 	if (wants & PROFILE_BRANCHES && profile_has_branches(sample->event))
@@ -326,6 +355,7 @@ void profile_build(struct profile *profile, struct resolver *resolver, unsigned 
 	pass->contexts = TABLE_OF(struct context);
 	while ((sample = recording_next_counted(resolver->recording)))
 		add_sample(pass, sample);
+	add_batch(pass);
 	table_free(&pass->contexts);
 	free(pass->stack.items);
 	free(pass);

@@ -124,15 +124,14 @@ static struct memory_operand operand_of(const struct site *site,
 							: (struct memory_operand){ 0 };
 }
 
-static void start_access(struct sharing_access *access, struct recording *recording,
-			 const struct recorded_sample *sample)
+static void start_access(struct sharing_access *access, const struct recorded_sample *sample)
 {
 	struct symbol field = data_object_field(&access->object, UINT64_MAX);
 	uint64_t rest_of_field = field.end - access->object.address;
 
 	access->pid = sample->pid;
 	access->tid = sample->tid;
-	access->thread = recording_thread_name(recording, sample);
+	access->thread = sample->thread_name;
 	access->offset = sample->address % SHARING_LINE_BYTES;
 	access->object_offset = sample->address - access->object.start;
 	access->field = field.name;
@@ -175,7 +174,7 @@ static void note_access(struct table *rows, struct resolver *resolver, struct sh
 
 	if (!row->access.all.samples) {
 		*row = fresh;
-		start_access(&row->access, resolver->recording, sample);
+		start_access(&row->access, sample);
 	}
 	count_access(&row->access, sample, operand_of(&site, sample));
 }

@@ -39,10 +39,16 @@ static bool read_chain(struct stack *stack, struct recorded_words chain, bool in
 /* A precise sample names an instruction that has run, so a call is already on its own stack. */
 static bool is_at_newest_call(const struct recorded_sample *sample)
 {
-	return sample->misc & PERF_RECORD_MISC_EXACT_IP && sample->branches[0].from == sample->ip;
+	return stack_follows_instruction(sample) && sample->branches[0].from == sample->ip;
 }
 
-void stack_read(struct stack *stack, const struct recorded_sample *sample)
+bool stack_follows_instruction(const struct recorded_sample *sample)
+{
+	return sample->misc & PERF_RECORD_MISC_EXACT_IP && stack_is_in_branches(sample->event) &&
+	       sample->nr_branches;
+}
+
+void stack_read(struct stack *stack, const struct recorded_sample *sample, bool has_returned)
 {
 	const size_t nr_calls = stack_is_in_branches(sample->event) ? sample->nr_branches : 0;
 	const bool in_user =
@@ -52,7 +58,8 @@ void stack_read(struct stack *stack, const struct recorded_sample *sample)
 	stack->count = 0;
 	VECTOR_PUSH(stack, sample->ip);
 	has_user_frame = read_chain(stack, sample->callchain, in_user, !nr_calls);
-	if (nr_calls && !in_user && !has_user_frame)
+	/* A return has removed its call, but the call before that one leads to the same caller. */
+	if (nr_calls && (in_user ? has_returned : !has_user_frame))
 		VECTOR_PUSH(stack, sample->branches[0].to);
 	for (size_t i = nr_calls && is_at_newest_call(sample); i < nr_calls; i++)
 		if (sample->branches[i].from)

@@ -12,7 +12,12 @@ struct stack {
 
 /* Whether the event's branch stacks are call stacks. */
 bool stack_is_in_branches(const struct recorded_event *event);
-/* Replaces what @stack holds. It gets at least one frame, and a caller's lies within its call. */
-void stack_read(struct stack *stack, const struct recorded_sample *sample);
+/* Whether the sample's LBR call stack is from after its instruction, as a precise one's is. */
+bool stack_follows_instruction(const struct recorded_sample *sample);
+/*
+ * Replaces what @stack holds. It gets at least one frame, and a caller's lies within the caller.
+ * @has_returned says that the stack follows the instruction, and that this is a return.
+ */
+void stack_read(struct stack *stack, const struct recorded_sample *sample, bool has_returned);
 
 #endif

@@ -1,4 +1,4 @@
-/* The size of an instruction's memory operand, which no sample carries. */
+/* What no sample says of its instruction: its memory operand, and whether it returns. */
 #include <limits.h>
 #include <sys/param.h>
 
@@ -55,4 +55,17 @@ struct memory_operand binary_operand(const struct binary *binary, uint64_t addre
 					   operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
 			};
 	return (struct memory_operand){ 0 };
+}
+
+bool binary_is_return(const struct binary *binary, uint64_t address)
+{
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+	const char *bytes = NULL;
+	size_t size = instruction_bytes(binary, address, &bytes);
+
+	return size && instruction_decoder(binary, &decoder) &&
+	       ZYAN_SUCCESS(
+		       ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)) &&
+	       instruction.mnemonic == ZYDIS_MNEMONIC_RET;
 }

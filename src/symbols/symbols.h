@@ -81,5 +81,6 @@ bool binary_field(struct binary *binary, uint64_t address, uint64_t max_length,
 		  struct symbol *field);
 /* What the x86 instruction at @address does to memory. */
 struct memory_operand binary_operand(const struct binary *binary, uint64_t address);
+bool binary_is_return(const struct binary *binary, uint64_t address);
 
 #endif

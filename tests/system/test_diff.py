@@ -151,7 +151,7 @@ class Programs(DiffCase):
         for command in (stat, record):
             self.measure("a", *command)
             for options, message in ((["--model", "icx"], "modelled CPU differs"),
-                                     (["--cache", "memory=999"], "cache geometry differs")):
+                                     (["--cache", "memory=999"], "geometry differs: memory=")):
                 self.measure("b", *command, *options)
                 self.check(self.skidless("diff", "a", "b"), 1, message)
         self.measure("b", *stat)

@@ -155,8 +155,6 @@ class BesidePerf(ReportCase):
 
 
 class Callers(ReportCase):
-    """A sample at a return lacks the call that it ends, so a function has a few stray callers."""
-
     def setUp(self):
         super().setUp()
         self.samples = self.record("-g", "-e", "instructions:upp", "-c", 1009,
@@ -171,11 +169,12 @@ class Callers(ReportCase):
         for name, relation, expected in (("spin", "callers", [("inner", .7), ("other", .2)]),
                                          ("main", "callees", [("outer", .7), ("other", .2)])):
             self.assertEqual([(row["function"], int(10 * row["share"]) / 10)
-                              for row in rows[name][relation] if row["share"] > 0.01], expected)
+                              for row in rows[name][relation]][:2], expected)
+        self.assertEqual(len(rows["spin"]["callers"]), 2)
 
     def test_one_function_can_be_asked_for(self):
         self.assertRegex(self.text("--callers", "inner"),
-                         r"called by +7\d\.\d\d%  outer\n(.*%  main\n)?"
+                         r"called by +7\d\.\d\d%  outer\n"
                          r" +calls +7\d\.\d\d%  spin\n$")
         self.assertIn("no call stack has a function 'spun'", self.refusal(1, "--callers", "spun"))
 
@@ -190,12 +189,18 @@ class Callers(ReportCase):
                   for line in self.text("--folded").splitlines()}
         self.assertEqual(stacks, {"", ";outer", ";outer;inner", ";other"})
 
+    def test_a_sample_at_a_return_has_its_caller(self):
+        self.record("-g", "-e", "returns:upp", "-c", 7, program("stacks/callers"))
+        stacks = {line.rsplit(" ", 1)[0].partition(";main")[2]
+                  for line in self.text("--folded").splitlines()}
+        self.assertEqual(stacks, {"", ";outer", ";outer;inner", ";outer;inner;spin", ";other",
+                                  ";other;spin"})
+
     def test_recursion_counts_once(self):
         self.record("-g", "-c", 1009, program("stacks/descent"))
         (row,) = self.view("callers", "--callers", "descend")["rows"]
         self.assertTrue(0.9 < row["children"] <= 1, row)
-        self.assertEqual({call["function"] for call in row["callers"] if call["share"] > 0.01},
-                         {"main", "descend"})
+        self.assertEqual({call["function"] for call in row["callers"]}, {"main", "descend"})
         self.assertLessEqual(max(caller["share"] for caller in row["callers"]), 1)
 
 

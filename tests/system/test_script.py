@@ -1,6 +1,7 @@
 """skidless script, held against perf script on our recordings, perf's and other people's."""
 
 import json
+import os
 import re
 import struct
 import subprocess
@@ -112,6 +113,24 @@ class Ours(Case):
         run = self.skidless("script", "--json", "-i", "cut.data")
         self.assertEqual(run.returncode, 1)
         self.assertTrue(json.loads(run.stdout)["samples"])
+
+    def test_a_file_that_shrinks_under_us_is_reported(self):
+        """A full pipe holds script near the start. Only whole pages past the end raise SIGBUS."""
+        self.record("-b", "-e", "instructions:upp", "-c", 211, "--", "./prog")
+        path, command = self.folder / "perf.data", [SKIDLESS, "script", "-F", "ip,brstack"]
+        data, whole = path.read_bytes(), self.script(*command[2:]).encode()
+        self.assertGreater(len(data), 1 << 20)
+        for size in (0, len(data) // 8192 * 4096, len(data) // 2 + 3, len(data) - 8):
+            path.write_bytes(data)
+            with subprocess.Popen(command, cwd=self.folder, bufsize=0, stdout=subprocess.PIPE,
+                                  stderr=subprocess.PIPE) as run:
+                first = run.stdout.read(1)
+                os.truncate(path, size)
+                rest, errors = run.communicate(timeout=20)
+            self.assertEqual(run.returncode, 1)
+            self.assertIn(f"offset {size}: it was cut short while it was read", errors.decode())
+            good = (first + rest).splitlines()[:-1]  # the cut may fall within the last
+            self.assertTrue(good and good == whole.splitlines()[:len(good)])
 
 
 class Made(Case):

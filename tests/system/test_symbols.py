@@ -19,12 +19,8 @@ CPP = """namespace space { template <class T> struct Box {
 }; }
 int main() { space::Box<long>().fill(100000); }
 """
-RUST = """mod inner {
-    #[inline(never)]
-    pub fn spin() { for i in 0..100000u32 { unsafe { std::ptr::read_volatile(&i); } } }
-}
-fn main() { inner::spin(); }
-"""
+# What rustc calls prog::inner::spin, in its legacy scheme and in v0.
+RUST_NAMES = ("_ZN4prog5inner4spin17h5c1f0e6b9a3d7248E", "_RNvNtCs1GtwyVVVJ4z_4prog5inner4spin")
 CLOCK = """#include <time.h>
 int main(void)
 {
@@ -91,10 +87,8 @@ class Symbols(TestCase):
         self.assertIn("space::Box<long>::fill", self.found("sym"))
 
     def test_rust_names(self):
-        if not shutil.which("rustc"):  # too large to ask of every checkout, or of CI
-            self.skipTest("rustc is not installed")
-        for flags in ([], ["-C", "symbol-mangling-version=v0"]):
-            self.build(RUST, "-O", *flags, compiler="rustc", name="prog.rs")
+        for name in RUST_NAMES:
+            self.build(PLAIN, f"-DWORK={name}")
             self.sample()
             self.assertIn("prog::inner::spin", self.found("sym"))
 

@@ -98,8 +98,7 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 
 	switch (field) {
 	case FIELD_COMM:
-		return input_text_to_json(
-			recording_thread_name(script->input.resolver.recording, sample));
+		return input_text_to_json(sample->thread_name);
 	case FIELD_PID:
 		return json_integer((int32_t)sample->pid);
 	case FIELD_TID:

@@ -53,7 +53,7 @@ static int put_id(struct printer *printer, uint32_t id, int width)
 static void put_thread_name(struct printer *printer, size_t width)
 {
 	const struct recorded_sample *sample = printer->sample;
-	const char *name = recording_thread_name(printer->places->resolver->recording, sample);
+	const char *name = sample->thread_name;
 	char number[sizeof(":-2147483648")];
 
 	if (name && name != printer->thread.raw)

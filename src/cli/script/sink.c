@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#define MAX_DIGITS 20
+#define TENS(d)	   d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+
 void sink_flush(struct sink *sink)
 {
 	fwrite(sink->bytes, 1, sink->used, stdout);
@@ -35,17 +38,31 @@ void sink_spaces(struct sink *sink, ptrdiff_t count)
 		take_room(sink, MIN(count, SINK_SLACK), ' ');
 }
 
-int sink_decimal(struct sink *sink, uint64_t number, int width, char fill)
+static int count_digits(uint64_t number)
 {
 	int digits = 1;
+
+	for (uint64_t power = 10; digits < MAX_DIGITS && number >= power; power *= 10)
+		digits++;
+	return digits;
+}
+
+/* Each division waits for the one before, so one gives two digits. */
+int sink_decimal(struct sink *sink, uint64_t number, int width, char fill)
+{
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
+		TENS("6") TENS("7") TENS("8") TENS("9");
+	const int digits = count_digits(number);
 	char *end;
 
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
-		digits++;
 	width = MAX(width, digits);
 	end = take_room(sink, width, fill) + width;
-	for (int i = 0; i < digits; i++, number /= 10)
-		*--end = '0' + number % 10;
+	for (; number >= 100; number /= 100)
+		memcpy(end -= 2, pairs + 2 * (number % 100), 2);
+	if (number >= 10)
+		memcpy(end - 2, pairs + 2 * number, 2);
+	else
+		end[-1] = '0' + number;
 	return digits;
 }
 

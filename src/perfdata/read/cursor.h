@@ -13,11 +13,19 @@ struct cursor {
 	bool overrun;
 };
 
+/* Never less than the header, though the file may have changed since the size was checked. */
+static inline size_t size_of_record(const struct perf_event_header *record)
+{
+	const size_t size = *(const volatile uint16_t *)&record->size;
+
+	return size < sizeof(*record) ? sizeof(*record) : size;
+}
+
 /* What follows a record's header. */
 static inline struct cursor cursor_of_record(const struct perf_event_header *record)
 {
 	return (struct cursor){ .next = (const uint8_t *)(record + 1),
-				.left = record->size - sizeof(*record) };
+				.left = size_of_record(record) - sizeof(*record) };
 }
 
 /* Passes over @count items and returns where they are, or NULL. */

@@ -9,7 +9,12 @@
 
 static size_t words_for(uint64_t bits)
 {
-	return __builtin_popcountll(bits);
+	size_t count = 0;
+
+	/* Few are set, and without -mpopcnt the builtin is a call. */
+	for (; bits; bits &= bits - 1)
+		count++;
+	return count;
 }
 
 static uint64_t word_if(struct cursor *body, uint64_t present)
@@ -171,24 +176,28 @@ static void read_details(struct cursor *body, const struct perf_event_attr *attr
 		sample->aux = take_bytes(body, cursor_u64(body), WORD);
 }
 
-const char *fields_read_sample(const struct description *description,
-			       const struct perf_event_header *record,
-			       struct recorded_sample *sample)
+/* Flattened, here and below, so that the cursor lives in registers. */
+__attribute__((flatten)) const char *fields_read_sample(const struct description *description,
+							const struct perf_event_header *record,
+							struct recorded_sample *sample)
 {
 	struct cursor body = cursor_of_record(record);
 	const struct recorded_event *event = find_event(description, body);
 
 	if (!event)
 		return "a sample belongs to no event";
-	*sample = (struct recorded_sample){ .event = event, .misc = record->misc };
+	/* The samples of an event all have the same fields, so the others are still zero. */
+	if (sample->event != event)
+		*sample = (struct recorded_sample){ .event = event };
+	sample->misc = record->misc;
 	read_identity(&body, &event->attr, sample);
 	read_arrays(&body, &event->attr, sample);
 	read_details(&body, &event->attr, sample);
 	return body.overrun ? "a sample's fields overrun its record" : NULL;
 }
 
-uint64_t fields_sample_time(const struct description *description,
-			    const struct perf_event_header *record)
+__attribute__((flatten)) uint64_t fields_sample_time(const struct description *description,
+						     const struct perf_event_header *record)
 {
 	struct cursor body = cursor_of_record(record);
 	const struct recorded_event *event =

@@ -4,7 +4,10 @@
 
 #include "perfdata/read/description.h"
 
-/* Fills in all that the record itself says. Returns NULL, or what is wrong with it. */
+/*
+ * Fills in all that the record itself says. @sample is zero, or as the last call left it. Returns
+ * NULL, or what is wrong with the record.
+ */
 const char *fields_read_sample(const struct description *description,
 			       const struct perf_event_header *record,
 			       struct recorded_sample *sample);

@@ -178,6 +178,16 @@ const char *machine_thread_name(const struct machine *machine, uint32_t tid, uin
 	return value_at(&machine->threads, tid, moment) ?: tid ? NULL : "swapper";
 }
 
+struct lull machine_lull(const struct machine *machine, uint64_t moment)
+{
+	const struct change *changes = machine->changes.items;
+	const size_t count = machine->changes.count;
+	const size_t past = PARTITION_POINT(i, count, changes[i].moment <= moment);
+
+	return (struct lull){ past ? changes[past - 1].moment : 0,
+			      past < count ? changes[past].moment : UINT64_MAX };
+}
+
 static struct recorded_space *renew_space(struct machine *machine, const struct change *change,
 					  struct recorded_space *parent)
 {

@@ -20,4 +20,11 @@ struct recorded_space *machine_kernel(const struct machine *machine);
 struct recorded_space *machine_space(const struct machine *machine, uint32_t pid, uint64_t moment);
 const char *machine_thread_name(const struct machine *machine, uint32_t tid, uint64_t moment);
 
+/* Moments between which nothing changes. @until is excluded. */
+struct lull {
+	uint64_t since, until;
+};
+
+struct lull machine_lull(const struct machine *machine, uint64_t moment);
+
 #endif

@@ -1,6 +1,7 @@
 /* The passes over a recording: one for all that is not a sample, then any number for samples. */
 #include "perfdata/read/recording.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -21,6 +22,15 @@ struct counter {
 	uint64_t value; /* at its last reading */
 };
 
+/* What is known of the last sample's thread. Most often it holds for the next one too. */
+struct setting {
+	struct lull lull;
+	uint32_t pid, tid;
+	struct recorded_space *space;
+	uint64_t mappings_seen;
+	const char *thread_name;
+};
+
 struct recording {
 	struct source source;
 	struct description description;
@@ -29,7 +39,8 @@ struct recording {
 	uint64_t serial; /* of the present record */
 	uint64_t lost_records, lost_samples;
 	struct timeline *timeline;
-	bool is_sorted;
+	bool has_times, is_sorted;
+	struct setting setting;
 	struct recorded_sample sample;
 	bool (*wants)(void *user, const struct recorded_sample *sample); /* or NULL */
 	void *chooser;
@@ -162,9 +173,12 @@ static int load(struct recording *recording, const char *path, struct error *err
 	recording->timeline =
 		timeline_new(next_in_file, recording, MIN(source->allowance, MAX_WAITING_BYTES));
 	recording->records = records_new(source, layout_read(source, description));
+	if (!recording->records)
+		return error_set(error, "cannot map %s: %s", source->name, strerror(errno));
 	survey(recording);
 	if (description->events.count) {
 		description->info.lost = count_lost(recording);
+		recording->has_times = fields_have_times(description);
 		return 0;
 	}
 	source_fault(source, source->size, "it describes no event");
@@ -208,6 +222,35 @@ const struct recording_info *recording_info(const struct recording *recording)
 	return &recording->description.info;
 }
 
+static struct setting find_setting(const struct machine *machine,
+				   const struct recorded_sample *sample)
+{
+	struct recorded_space *space = machine_space(machine, sample->pid, sample->moment);
+
+	return (struct setting){
+		.lull = machine_lull(machine, sample->moment),
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.space = space,
+		.mappings_seen = recorded_space_known(machine_kernel(machine), sample->moment) +
+				 (space ? recorded_space_known(space, sample->moment) : 0),
+		.thread_name = machine_thread_name(machine, sample->tid, sample->moment),
+	};
+}
+
+static void add_setting(struct recording *recording, struct recorded_sample *sample)
+{
+	struct setting *setting = &recording->setting;
+
+	sample->moment = recording->has_times ? sample->time : recording->serial;
+	if (sample->pid != setting->pid || sample->tid != setting->tid ||
+	    sample->moment < setting->lull.since || sample->moment >= setting->lull.until)
+		*setting = find_setting(recording->machine, sample);
+	sample->space = setting->space;
+	sample->mappings_seen = setting->mappings_seen;
+	sample->thread_name = setting->thread_name;
+}
+
 static const struct recorded_sample *next_sample(struct recording *recording)
 {
 	struct recorded_sample *sample = &recording->sample;
@@ -223,9 +266,7 @@ static const struct recorded_sample *next_sample(struct recording *recording)
 			continue;
 		}
 		sample->position = next.position;
-		sample->moment = fields_have_times(&recording->description) ? sample->time
-									    : recording->serial;
-		sample->space = machine_space(recording->machine, sample->pid, sample->moment);
+		add_setting(recording, sample);
 		return sample;
 	}
 	return NULL;
@@ -295,7 +336,7 @@ const struct recorded_sample *recording_next_counted(struct recording *recording
 
 void recording_sort_by_time(struct recording *recording)
 {
-	recording->is_sorted = fields_have_times(&recording->description);
+	recording->is_sorted = recording->has_times;
 }
 
 void recording_select(struct recording *recording,
@@ -325,19 +366,6 @@ const struct recorded_mapping *recording_mapping(struct recording *recording,
 	return mapping
 		       ?: recorded_space_find(machine_kernel(recording->machine), address,
 					      sample->moment);
-}
-
-uint64_t recording_mappings_seen(const struct recording *recording,
-				 const struct recorded_sample *sample)
-{
-	return recorded_space_known(machine_kernel(recording->machine), sample->moment) +
-	       (sample->space ? recorded_space_known(sample->space, sample->moment) : 0);
-}
-
-const char *recording_thread_name(const struct recording *recording,
-				  const struct recorded_sample *sample)
-{
-	return machine_thread_name(recording->machine, sample->tid, sample->moment);
 }
 
 struct recorded_reading recording_reading(const struct recording *recording,

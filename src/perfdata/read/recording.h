@@ -96,6 +96,8 @@ struct recorded_sample {
 
 	uint64_t moment; /* its time, or its place in a file whose records have no times */
 	struct recorded_space *space; /* NULL if the file says nothing of the process */
+	uint64_t mappings_seen;	 /* so far: samples with the same space and count see the same */
+	const char *thread_name; /* at its time, or NULL */
 };
 
 /* A counter's value in a sample. It has been growing since the last one with the same @id. */
@@ -138,12 +140,6 @@ const char *recording_damage(const struct recording *recording);
 const struct recorded_mapping *recording_mapping(struct recording *recording,
 						 const struct recorded_sample *sample,
 						 uint64_t address);
-/* How many mappings have been made so far. Samples with the same space and count see the same. */
-uint64_t recording_mappings_seen(const struct recording *recording,
-				 const struct recorded_sample *sample);
-/* The name that the sample's thread had at its time, or NULL. */
-const char *recording_thread_name(const struct recording *recording,
-				  const struct recorded_sample *sample);
 struct recorded_reading recording_reading(const struct recording *recording,
 					  const struct recorded_sample *sample, size_t index);
 

@@ -1,37 +1,45 @@
-/* The stream of records. The file is read, not mapped: it may shrink, and it need not stay in. */
+/* The stream of records. Samples stay where they are, since few readers want all of each. */
 #include "perfdata/read/records.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include "base/memory.h"
+#include "perfdata/read/view.h"
 
-#define WINDOW_BYTES (256 << 10) /* four of the longest record, and small enough for an L2 */
-
-struct window {
-	size_t start, end; /* of what has not been taken */
-	uint8_t bytes[WINDOW_BYTES];
-};
+#define UNPACKED_BYTES (256 << 10) /* four of the longest record, and small enough for an L2 */
+#define RECORDS_AHEAD  16	   /* enough to cover a trip to memory */
+#define CACHE_LINE     64
 
 struct records {
 	struct source *source;
 	struct perfdata_section data;
-	uint64_t unread;   /* the offset of what follows @file */
-	uint64_t position; /* of the last record from @file */
+	struct view *view;
+	const uint8_t *bytes; /* the view's */
+	uint64_t next_visit;
+	uint64_t unread;   /* the offset of the next record in the file */
+	uint64_t position; /* of the last one */
 	ZSTD_DCtx *zstd;   /* one stream runs through all compressed records */
 	ZSTD_inBuffer packed;
-	bool unpacking; /* @packed or @zstd may hold more */
-	struct window file, unpacked;
-	uint64_t aligned[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	bool unpacking;	   /* @packed or @zstd may hold more */
+	size_t start, end; /* of what has not been taken from @unpacked */
+	uint8_t unpacked[UNPACKED_BYTES], packed_bytes[UINT16_MAX + 1];
+	uint64_t copy[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
 struct records *records_new(struct source *source, struct perfdata_section data)
 {
-	struct records *records = memory_new(1, sizeof(*records));
+	struct view *view = view_open(source->fd, source->size);
+	struct records *records;
 
+	if (!view)
+		return NULL;
+	records = memory_new(1, sizeof(*records));
 	records->source = source;
 	records->data = data;
+	records->view = view;
+	records->bytes = view_bytes(view);
 	records->zstd = ZSTD_createDCtx();
 	records_rewind(records);
 	return records;
@@ -39,8 +47,10 @@ struct records *records_new(struct source *source, struct perfdata_section data)
 
 void records_free(struct records *records)
 {
-	if (records)
-		ZSTD_freeDCtx(records->zstd);
+	if (!records)
+		return;
+	view_close(records->view);
+	ZSTD_freeDCtx(records->zstd);
 	free(records);
 }
 
@@ -48,44 +58,56 @@ void records_rewind(struct records *records)
 {
 	records->unread = records->data.offset;
 	records->unpacking = false;
-	records->file.start = records->file.end = 0;
-	records->unpacked.start = records->unpacked.end = 0;
+	records->start = records->end = 0;
+	records->next_visit = 0;
 	ZSTD_DCtx_reset(records->zstd, ZSTD_reset_session_only);
 }
 
-static size_t held(const struct window *window)
+static size_t held(const struct records *records)
 {
-	return window->end - window->start;
+	return records->end - records->start;
 }
 
-static void make_room(struct window *window)
-{
-	memmove(window->bytes, window->bytes + window->start, held(window));
-	window->end = held(window);
-	window->start = 0;
-}
-
-static bool holds_record(const struct window *window)
+static bool holds_record(const struct records *records)
 {
 	struct perf_event_header header;
 
-	if (held(window) < sizeof(header))
+	if (held(records) < sizeof(header))
 		return false;
-	memcpy(&header, window->bytes + window->start, sizeof(header));
-	return header.size <= held(window);
+	memcpy(&header, records->unpacked + records->start, sizeof(header));
+	return header.size <= held(records);
+}
+
+/* Past a new end, the rest of its page reads as zeros and raises no signal. */
+static bool is_intact(struct records *records)
+{
+	struct source *source = records->source;
+	struct stat status;
+
+	if (!fstat(source->fd, &status) && (uint64_t)status.st_size < source->size)
+		return source_fault(source, status.st_size, "it was cut short while it was read");
+	return !view_has_failed(records->view) ||
+	       source_fault(source, records->position, "a part of it cannot be read");
 }
 
 static bool fault(struct records *records, const char *what)
 {
-	return source_fault(records->source, records->position, what);
+	return is_intact(records) && source_fault(records->source, records->position, what);
 }
 
-static const struct perf_event_header *take_record(struct records *records, struct window *window)
+/* Checks the record at @start, where there are @room bytes, and gives its @size. */
+static inline const struct perf_event_header *
+take_record(struct records *records, const void *start, uint64_t room, size_t *size)
 {
-	const void *start = window->bytes + window->start;
-	struct perf_event_header header;
+	struct perf_event_header header = { .size = sizeof(header) };
 
-	memcpy(&header, start, sizeof(header));
+	if (room >= sizeof(header))
+		memcpy(&header, start, sizeof(header));
+	*size = header.size;
+	if (room < header.size) {
+		fault(records, "the data ends in the middle of a record");
+		return NULL;
+	}
 	if (header.size < sizeof(header)) {
 		fault(records, "a record is shorter than its own header");
 		return NULL;
@@ -94,10 +116,11 @@ static const struct perf_event_header *take_record(struct records *records, stru
 		fault(records, "what follows is not a record");
 		return NULL;
 	}
-	window->start += header.size;
 	/* Some of perf's own records have sizes that are no multiple of 8. */
-	return (uintptr_t)start % sizeof(uint64_t) ? memcpy(records->aligned, start, header.size)
-						   : start;
+	if (header.type == PERF_RECORD_SAMPLE && !((uintptr_t)start % sizeof(uint64_t)))
+		return start;
+	memcpy(records->copy, start, header.size);
+	return memcpy(records->copy, &header, sizeof(header)); /* as it was checked */
 }
 
 static uint64_t bytes_unread(const struct records *records)
@@ -105,60 +128,81 @@ static uint64_t bytes_unread(const struct records *records)
 	return records->data.offset + records->data.size - records->unread;
 }
 
+static void show_progress(const struct records *records)
+{
+	if (records->source->progress)
+		records->source->progress(records->source->watcher,
+					  records->unread - records->data.offset,
+					  records->data.size);
+}
+
 static const struct perf_event_header *next_in_file(struct records *records)
 {
-	struct window *file = &records->file;
+	const struct perf_event_header *record;
+	const uint8_t *start;
+	size_t size;
 
-	records->position = records->unread - held(file);
-	if (!holds_record(file)) {
-		size_t size = MIN(WINDOW_BYTES - held(file), bytes_unread(records));
-
-		make_room(file);
-		if (!source_read(records->source, records->unread, file->bytes + file->end, size))
-			return NULL;
-		records->unread += size;
-		file->end += size;
-		if (records->source->progress)
-			records->source->progress(records->source->watcher,
-						  records->unread - records->data.offset,
-						  records->data.size);
+	records->position = records->unread;
+	if (!bytes_unread(records)) {
+		show_progress(records);
+		if (is_intact(records) && held(records))
+			fault(records, "the data ends in the middle of a record");
+		return NULL;
 	}
-	if (holds_record(file))
-		return take_record(records, file);
-	if (held(file) || held(&records->unpacked))
-		fault(records, "the data ends in the middle of a record");
-	return NULL;
+	if (records->unread >= records->next_visit) {
+		show_progress(records);
+		records->next_visit = view_visit(records->view, records->unread);
+	}
+	start = records->bytes + records->unread;
+	record = take_record(records, start, bytes_unread(records), &size);
+	records->unread += record ? size : 0;
+	/* Each header says where the next is, but most records are as long as the one before. */
+	__builtin_prefetch(start + RECORDS_AHEAD * size, 0, 0);
+	__builtin_prefetch(start + RECORDS_AHEAD * size + CACHE_LINE, 0, 0);
+	return record;
+}
+
+static const struct perf_event_header *next_unpacked(struct records *records)
+{
+	size_t size;
+	const struct perf_event_header *record =
+		take_record(records, records->unpacked + records->start, held(records), &size);
+
+	records->start += size;
+	return record;
 }
 
 /* Passes over bytes that follow a record but do not count in its size. */
 static bool skip_payload(struct records *records, uint64_t size)
 {
-	size_t here = MIN(size, held(&records->file));
-
-	if (size - here > bytes_unread(records))
+	if (size > bytes_unread(records))
 		return fault(records, "the data ends in the middle of a trace");
-	records->file.start += here;
-	records->unread += size - here;
+	records->unread += size;
 	return true;
 }
 
 static bool start_unpacking(struct records *records, struct cursor *body, uint64_t size)
 {
-	records->packed = (ZSTD_inBuffer){ .src = cursor_take(body, size, 1), .size = size };
+	const void *bytes = cursor_take(body, size, 1);
+
+	if (body->overrun)
+		return fault(records, "compressed bytes overrun their record");
+	records->packed =
+		(ZSTD_inBuffer){ .src = memcpy(records->packed_bytes, bytes, size), .size = size };
 	records->unpacking = true;
-	return !body->overrun || fault(records, "compressed bytes overrun their record");
+	return true;
 }
 
 static bool unpack(struct records *records)
 {
-	struct window *window = &records->unpacked;
-	ZSTD_outBuffer out;
+	ZSTD_outBuffer out = { records->unpacked, UNPACKED_BYTES, held(records) };
 
-	make_room(window);
-	out = (ZSTD_outBuffer){ .dst = window->bytes, .size = WINDOW_BYTES, .pos = window->end };
+	memmove(records->unpacked, records->unpacked + records->start, held(records));
+	records->start = 0;
+	records->end = out.pos;
 	if (ZSTD_isError(ZSTD_decompressStream(records->zstd, &out, &records->packed)))
 		return fault(records, "a compressed record cannot be unpacked");
-	window->end = out.pos;
+	records->end = out.pos;
 	records->unpacking = records->packed.pos < records->packed.size || out.pos == out.size;
 	return true;
 }
@@ -186,14 +230,14 @@ const struct perf_event_header *records_next(struct records *records, uint64_t *
 {
 	const struct perf_event_header *record;
 
-	while (records->unpacking && !holds_record(&records->unpacked))
+	while (records->unpacking && !holds_record(records))
 		if (!unpack(records))
 			return NULL;
-	if (holds_record(&records->unpacked)) {
-		record = take_record(records, &records->unpacked);
+	if (holds_record(records)) {
+		record = next_unpacked(records);
 	} else {
 		record = next_in_file(records);
-		if (record && !follow(records, record))
+		if (record == (const void *)records->copy && !follow(records, record))
 			return NULL;
 	}
 	*position = records->position;

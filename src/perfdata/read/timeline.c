@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/order.h"
+#include "perfdata/read/cursor.h"
 
 #define STRETCH_SAMPLES 1024
 
@@ -123,12 +124,13 @@ static void postpone(struct timeline *timeline)
 
 static void hold(struct timeline *timeline, const struct timed_record *sample, __uint128_t rank)
 {
-	const size_t size = sample->record->size;
+	const size_t size = size_of_record(sample->record);
 	const struct waiting new = { rank, sample->position,
 				     memcpy(memory_new(size, 1), sample->record, size) };
 	size_t hole = timeline->heap.count;
 	struct waiting *heap;
 
+	new.copy->size = size;
 	VECTOR_PUSH(&timeline->heap, new);
 	for (heap = timeline->heap.items; hole && rank < heap[(hole - 1) / 2].rank;
 	     hole = (hole - 1) / 2)

@@ -73,7 +73,7 @@ static struct summary summarise(struct recording *recording)
 		if (sample->address)
 			table_get(&addresses, &sample->address);
 		summary.mapped += recording_mapping(recording, sample, sample->ip) != NULL;
-		summary.named += recording_thread_name(recording, sample) != NULL;
+		summary.named += sample->thread_name != NULL;
 	}
 	summary.sums[ADDRESSES] = addresses.count;
 	summary.is_damaged = recording_damage(recording);

@@ -173,8 +173,7 @@ static void samples_see_the_names_of_their_time(void **state)
 	perfdata_write_comm(writer, at(1, 10), "sh", true);
 	recording = commit(writer);
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
-		assert_string_equal(recording_thread_name(recording, recording_next(recording)),
-				    expected[i]);
+		assert_string_equal(recording_next(recording)->thread_name, expected[i]);
 	recording_close(recording);
 }
 

@@ -1,0 +1,25 @@
+/*
+ * A file, mapped so that bytes which nobody looks at cost nothing. Only the pages around the reader
+ * are kept. If the file shrinks or its disk fails, the rest reads as zeros, where a plain mapping
+ * would end the process. All views of a process belong to one thread.
+ */
+#ifndef SKIDLESS_PERFDATA_READ_VIEW_H
+#define SKIDLESS_PERFDATA_READ_VIEW_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct view;
+
+/* The first @size bytes, and room for the longest record after them. Returns NULL with errno set.
+ */
+struct view *view_open(int fd, uint64_t size);
+void view_close(struct view *view);
+
+const uint8_t *view_bytes(const struct view *view);
+/* Says that the reader is at @offset. Returns the offset at which to say it again. */
+uint64_t view_visit(struct view *view, uint64_t offset);
+/* Whether zeros have stood in for any bytes. */
+bool view_has_failed(const struct view *view);
+
+#endif
