@@ -10,6 +10,7 @@ from pathlib import Path
 
 import programs
 from accuracy import report_accuracy
+from bolt import report_bolt
 from caches import report_misses, report_threads
 from interrupts import report_interrupts
 from memory import report_memory
@@ -19,7 +20,7 @@ from runner import TOOLS, RunFailed, Runner
 from speed import report_speed, report_startup
 
 PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning",
-         "reading")
+         "reading", "bolt")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -77,6 +78,8 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_planning(runner, options.repeats)
     if "reading" in options.parts:
         report_reading(runner, options.repeats)
+    if "bolt" in options.parts:
+        report_bolt(runner, options.repeats)
 
 
 def main() -> None:

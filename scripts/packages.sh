@@ -9,7 +9,7 @@ tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 
 	golang-go default-jdk-headless nodejs musl-tools)
 stress_packages=(libpython3.11-testsuite)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
-bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time)
+bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)
 
 as_root() {
 	if ((EUID == 0)); then

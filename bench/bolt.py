@@ -1,0 +1,100 @@
+"""What BOLT gains from our profiles, beside its own instrumentation, on Debian's Lua."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import debian_source
+import programs
+import table
+from runner import RunFailed, Runner
+
+TARGET = 0.95  # of instrumentation's cut in taken branches
+TRAINING_SECONDS = 10
+TIMINGS = 5  # of each optimised program, in each round
+
+BOLT = "/usr/lib/llvm-19/bin/llvm-bolt"  # by any other path it cannot find its runtime library
+OPTIMISE = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions"]
+RECORDINGS: dict[str, list[str]] = {"full": [], "windows": ["--windows"]}
+PROFILES = (*RECORDINGS, "instrumented")
+TITLES = {"full": "record -b", "windows": "with --windows", "instrumented": "instrumentation"}
+
+# Lua seeds its hashes and its sort from the time and from addresses, so that counts would vary.
+COMPILE = ["gcc", "-O2", "-fno-reorder-blocks-and-partition", "-fno-pie", "-no-pie",
+           "-Wl,--emit-relocs", "-DLUA_USE_LINUX", "-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0"]
+
+
+@dataclass
+class Outcome:
+    cost: float  # of collecting the profile, as a multiple of the native time
+    taken: int
+    time: float  # as a multiple of the unoptimised program's
+
+
+def build_lua(runner: Runner) -> None:
+    sources = debian_source.fetch(runner, "lua5.4") / "src"
+    # As debian/rules does.
+    (sources / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH "x86_64-linux-gnu"\n')
+    files = sorted(str(path) for path in sources.glob("*.c") if path.name != "luac.c")
+    runner.time([*COMPILE, "-o", "lua", *files, "-lm"])
+
+
+def collect(runner: Runner, profile: str, training: Sequence[str]) -> float:
+    """Writes PROFILE.fdata, and returns the seconds that the training run took."""
+    if profile == "instrumented":
+        runner.time([BOLT, "lua", "-o", "counting", "-instrument",
+                     f"-instrumentation-file={runner.folder}/{profile}.fdata"])
+        return runner.time(["./counting", *training])
+    seconds = runner.time([*runner.tool("record"), *RECORDINGS[profile], "./lua", *training])
+    runner.time(["perf2bolt-19", "--aggregate-only", "-p", "perf.data", "-o", f"{profile}.fdata",
+                 "lua"])
+    return seconds
+
+
+def workload(name: str) -> list[str]:
+    return [f"./{name}", *programs.command("lua")[1:]]
+
+
+def count_taken(runner: Runner, name: str) -> int:
+    runner.run([*runner.tool("stat"), "-e", "taken-branches", "--json", "-o", "counts.json"],
+               workload(name))
+    counts = json.loads((runner.folder / "counts.json").read_text())
+    outputs = runner.native_outputs
+    if counts["ran_natively"] or outputs[tuple(workload(name))] != outputs[tuple(workload("lua"))]:
+        raise RunFailed(f"{name} was not counted in full, or its output is not the original's")
+    return int(counts["events"][0]["count"])
+
+
+def run_round(runner: Runner, training: Sequence[str]) -> dict[str, Outcome]:
+    native = runner.time(["./lua", *training])
+    costs = {profile: collect(runner, profile, training) / native for profile in PROFILES}
+    for profile in PROFILES:
+        runner.time([BOLT, "lua", "-o", profile, f"-data={profile}.fdata", *OPTIMISE])
+    turns = [{name: runner.time(workload(name)) for name in ("lua", *PROFILES)}
+             for _ in range(TIMINGS)]
+    return {profile: Outcome(costs[profile], count_taken(runner, profile),
+                             median(turn[profile] / turn["lua"] for turn in turns))
+            for profile in PROFILES}
+
+
+def report_bolt(runner: Runner, repeats: int) -> None:
+    build_lua(runner)
+    before = count_taken(runner, "lua")
+    seconds = runner.time(workload("lua"))
+    training = programs.lengthened("lua", max(1, round(TRAINING_SECONDS / seconds)))[1:]
+    rounds = [run_round(runner, training) for _ in range(repeats)]
+
+    table.heading(f"BOLT on Lua (median of {repeats}; the share is that of the worst round)",
+                  "cost of profile", "run time", "taken branches", "cut", "share of cut")
+    table.row("no BOLT", "", f"{seconds:.3f} s", f"{before:,}")
+    for profile in PROFILES:
+        outcomes = [each[profile] for each in rounds]
+        taken = round(median(outcome.taken for outcome in outcomes))
+        share = min((before - each[profile].taken) / (before - each["instrumented"].taken)
+                    for each in rounds)
+        table.row(TITLES[profile], f"{median(outcome.cost for outcome in outcomes):.2f}x",
+                  f"{median(outcome.time for outcome in outcomes):.3f}x", f"{taken:,}",
+                  f"{1 - taken / before:.1%}",
+                  table.verdict(f"{share:.1%} >= {TARGET:.0%}", share >= TARGET)
+                  if profile in RECORDINGS else "")

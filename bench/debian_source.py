@@ -1,0 +1,29 @@
+"""Fetches a package's source from the machine's Debian mirror, leaving apt's own state alone."""
+
+import subprocess
+from pathlib import Path
+
+from runner import RunFailed, Runner
+
+
+def debian_repositories() -> list[str]:
+    listing = subprocess.run(["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)",
+                              "Origin: Debian", "Component: main"],
+                             stdout=subprocess.PIPE, text=True, check=True)
+    if not listing.stdout:
+        raise RunFailed("apt knows of no Debian mirror; as root, run: apt-get update")
+    return sorted(set(listing.stdout.splitlines()))
+
+
+def fetch(runner: Runner, package: str) -> Path:
+    """The folder of the source, with Debian's patches applied."""
+    state = runner.folder / "apt"
+    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+    (state / "sources.list").write_text("".join(f"deb-src {repository} main\n"
+                                                for repository in debian_repositories()))
+    apt = ["apt-get", "-qq", f"-oDir::Etc::SourceList={state}/sources.list",
+           "-oDir::Etc::SourceParts=/dev/null", f"-oDir::State::Lists={state}/lists",
+           f"-oDir::Cache={state}"]
+    runner.time([*apt, "update"])
+    runner.time([*apt, "source", package])
+    return next(runner.folder.glob(f"{package}-*/"))
