@@ -310,6 +310,18 @@ static bool may_change(const struct thread *thread, const struct region *region)
 	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
 }
 
+static void ask_for_room(const struct thread *thread)
+{
+	struct thread *other;
+
+	if (thread->space->is_full)
+		return;
+	thread->space->is_full = true;
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space && other->in_cache)
+			tracee_interrupt(&other->tracee);
+}
+
 /* The table is read from memory, where the loader has relocated it. */
 static void find_sequences(const struct space *space, const struct region *region, const char *path)
 {
@@ -325,8 +337,10 @@ static bool give_fluid_unit(const struct thread *thread, struct region *region, 
 
 	if (!space->fluid)
 		space->fluid = cache_new_fluid_unit(space->cache);
-	if (!space->fluid)
+	if (!space->fluid) {
+		ask_for_room(thread);
 		return false;
+	}
 	region->unit = unit_get(space->fluid);
 	list_extents(space);
 	if (region->mapping.inode)
@@ -384,18 +398,6 @@ static enum engine_miss find_unit(struct thread *thread, uint64_t pc, struct uni
 		miss = give_unit(thread, region);
 	*unit = region->unit;
 	return miss;
-}
-
-static void ask_for_room(const struct thread *thread)
-{
-	struct thread *other;
-
-	if (thread->space->is_full)
-		return;
-	thread->space->is_full = true;
-	FOR_EACH_THREAD(other, thread->supervisor)
-		if (other->space == thread->space && other->in_cache)
-			tracee_interrupt(&other->tracee);
 }
 
 /* @stale is the number of an edition, or NULL. */

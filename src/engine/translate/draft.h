@@ -82,7 +82,7 @@ void sequence_emit_guarded(struct draft *draft);
 
 /* Whether what follows @insn, which is at @pc, has to be verified after that has run. */
 bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *insn);
-/* Starts the body of a fragment, and makes that an edition. */
+/* Starts the body of a fragment, opens its first block, and makes it an edition. */
 void verify_source(struct draft *draft);
 /* Whether another fragment has the same bytes for the next instruction. */
 bool verify_agrees(const struct draft *draft, const struct fragment *other);

@@ -66,6 +66,11 @@ void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
 		EMIT(e, 0x40 | reg >> 3, opcode, BYTES_32(value));
 }
 
+void emit_move(struct emitter *e, enum reg to, enum reg from)
+{
+	EMIT(e, REX_W(from) | to >> 3, 0x89, 0xc0 | (from & 7) << 3 | (to & 7));
+}
+
 void emit_load(struct emitter *e, enum reg reg, uint32_t field)
 {
 	EMIT(e, GS, REX_W(reg), 0x8b, ABSOLUTE(reg, field));
@@ -150,6 +155,12 @@ void emit_restore(struct emitter *e, enum reg reg)
 	e->state.saved &= ~(1U << reg);
 }
 
+void emit_restore_all(struct emitter *e)
+{
+	while (e->state.saved)
+		emit_restore(e, __builtin_ctz(e->state.saved));
+}
+
 void emit_save_flags(struct emitter *e)
 {
 	emit_save(e, RAX);
@@ -158,11 +169,16 @@ void emit_save_flags(struct emitter *e)
 	e->state.repair = REPAIR_FLAGS_FROM_AX;
 }
 
-void emit_restore_flags(struct emitter *e)
+void emit_flags_from_ax(struct emitter *e)
 {
 	EMIT(e, 0x3c, 0x81); /* cmp al, -127: overflows only if al is 1 */
 	EMIT(e, 0x9e);	     /* sahf */
 	e->state.repair = REPAIR_NONE;
+}
+
+void emit_restore_flags(struct emitter *e)
+{
+	emit_flags_from_ax(e);
 	emit_restore(e, RAX);
 }
 

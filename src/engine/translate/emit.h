@@ -49,6 +49,7 @@ void emit_bytes(struct emitter *e, const uint8_t *bytes, size_t size);
 void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size);
 
 void emit_constant(struct emitter *e, enum reg reg, uint64_t value);
+void emit_move(struct emitter *e, enum reg to, enum reg from);
 void emit_load(struct emitter *e, enum reg reg, uint32_t field);
 /* From a place in the cache. */
 void emit_load_data(struct emitter *e, enum reg reg, uint32_t data);
@@ -81,8 +82,11 @@ void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, uns
 
 void emit_save(struct emitter *e, enum reg reg);
 void emit_restore(struct emitter *e, enum reg reg);
+void emit_restore_all(struct emitter *e);
 void emit_save_flags(struct emitter *e);
 void emit_restore_flags(struct emitter *e);
+/* The same, but rax stays borrowed. */
+void emit_flags_from_ax(struct emitter *e);
 
 void emit_branch(struct emitter *e, enum condition condition, uint32_t code);
 /* The same, for one that will be aimed elsewhere later. Returns where its displacement is. */

@@ -127,6 +127,20 @@ void meter_refund(const struct draft *draft, struct emitter *e, enum reg scratch
 	charge_through(draft, e, scratch, (struct charged){ 0 });
 }
 
+static bool flags_are_saved(const struct emitter *e)
+{
+	return e->state.repair == REPAIR_FLAGS_FROM_AX;
+}
+
+static void emit_charge_setting_flags(struct draft *draft)
+{
+	uint32_t field;
+	int amount = block_amount(draft, &field);
+
+	emit_add(&draft->e, field, amount);
+	charged(draft);
+}
+
 static bool needs_check(const struct draft *draft)
 {
 	unsigned kinds = 0;
@@ -145,7 +159,7 @@ static bool needs_check(const struct draft *draft)
 static void emit_pace_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
-	bool keeps_flags = !flags_are_dead(draft, 0);
+	bool keeps_flags = !flags_are_saved(e) && !flags_are_dead(draft, 0);
 	bool checks_after = e->cache->paced && !draft_is_step(draft);
 	uint32_t field;
 	int amount = block_amount(draft, &field);
@@ -161,8 +175,9 @@ static void emit_pace_check(struct draft *draft)
 		side.state.charged = e->state.charged;
 	}
 	uncharged = emitter_at(&side);
-	if (keeps_flags)
-		emit_restore_flags(&side);
+	if (flags_are_saved(&side))
+		emit_flags_from_ax(&side);
+	emit_restore_all(&side);
 	emit_enter_runtime(&side, draft->pc, REASON_PACE);
 
 	if (draft->version) {
@@ -230,6 +245,8 @@ void meter_open_block(struct draft *draft)
 		emit_pace_check(draft);
 	else if (block_is_free(draft))
 		charged(draft);
+	else if (flags_are_saved(&draft->e))
+		emit_charge_setting_flags(draft);
 	else
 		place_charge(draft, first, end);
 }
@@ -237,15 +254,11 @@ void meter_open_block(struct draft *draft)
 void meter_before(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
-	uint32_t field;
-	int amount;
 
 	if (draft->charge_at != e->state.insn)
 		return;
 	if (draft->charge_sets_flags) {
-		amount = block_amount(draft, &field);
-		emit_add(e, field, amount);
-		charged(draft);
+		emit_charge_setting_flags(draft);
 	} else {
 		emit_save(e, R11);
 		emit_charge_through(draft, R11);

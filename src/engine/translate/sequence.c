@@ -143,8 +143,7 @@ static uint32_t emit_abort(struct draft *draft, unsigned saved)
 	EMIT(&side, BYTES_32(draft->guarded->signature));
 	start = emitter_at(&side);
 	meter_refund(draft, &side, RCX);
-	while (side.state.saved)
-		emit_restore(&side, __builtin_ctz(side.state.saved));
+	emit_restore_all(&side);
 	emit_branch(&side, CONDITION_ALWAYS, target);
 	return start;
 }

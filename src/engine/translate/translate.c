@@ -70,7 +70,8 @@ static bool emit_body(struct draft *draft)
 
 	if (draft->unit->fluid)
 		verify_source(draft);
-	meter_open_block(draft);
+	else
+		meter_open_block(draft);
 	while (e->state.insn < draft->count) {
 		const struct insn *insn = &draft->insns[e->state.insn];
 

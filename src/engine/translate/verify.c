@@ -129,15 +129,49 @@ bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *in
 
 /* ---- The comparison ---- */
 
-static void compare_word(struct emitter *e, int32_t offset, const uint8_t *bytes, unsigned width)
+/* Each is an enum reg. */
+struct borrowed {
+	int page;
+	int constant; /* or NO_REG */
+	int rax;      /* holds that while the flags are in it */
+};
+
+/* They take turns, or every fragment would wait for the one before to get its own from memory. */
+static struct borrowed borrow(struct emitter *e, bool is_wide)
 {
-	struct memory_operand operand = { R11, NO_REG, .displacement = offset };
+	static const uint8_t turns[][3] = { { R8, R9, R10 }, { R12, R13, R11 }, { R14, R15, RSI } };
+	const uint8_t *turn = turns[e->fragment % ARRAY_SIZE(turns)];
+	struct borrowed borrowed = { turn[0], is_wide ? turn[2] : NO_REG, turn[1] };
+
+	emit_save(e, borrowed.rax);
+	emit_move(e, borrowed.rax, RAX);
+	emit_save_flags(e);
+	emit_save(e, borrowed.page);
+	if (is_wide)
+		emit_save(e, borrowed.constant);
+	return borrowed;
+}
+
+static void give_back(struct emitter *e, struct borrowed borrowed, bool with_flags)
+{
+	if (with_flags)
+		emit_flags_from_ax(e);
+	e->state.repair = REPAIR_NONE;
+	emit_move(e, RAX, borrowed.rax);
+	e->state.saved &= ~(1U << RAX);
+	emit_restore_all(e);
+}
+
+static void compare_word(struct emitter *e, struct borrowed borrowed, int32_t offset,
+			 const uint8_t *bytes, unsigned width)
+{
+	struct memory_operand operand = { borrowed.page, NO_REG, .displacement = offset };
 	uint64_t value = 0;
 
 	memcpy(&value, bytes, width);
 	if (width == sizeof(value)) {
-		emit_constant(e, R10, value);
-		emit_memory(e, SIZE_64, CMP_REGISTER, R10, operand);
+		emit_constant(e, borrowed.constant, value);
+		emit_memory(e, SIZE_64, CMP_REGISTER, borrowed.constant, operand);
 		return;
 	}
 	operand.immediate = value;
@@ -147,35 +181,22 @@ static void compare_word(struct emitter *e, int32_t offset, const uint8_t *bytes
 }
 
 /*
- * With the page in r11. It reads no byte outside the range, which may be data, and every word is
- * aligned, as the JVM turns alignment checks on to tell CPUs apart.
+ * From @offset in the page. It reads no byte outside the range, which may be data, and every word
+ * is aligned, as the JVM turns alignment checks on to tell CPUs apart.
  */
-static void compare(struct emitter *e, int32_t offset, const uint8_t *bytes, unsigned size,
-		    uint32_t stale)
+static void compare(struct emitter *e, struct borrowed borrowed, int32_t offset,
+		    const uint8_t *bytes, unsigned size, uint32_t stale)
 {
 	int32_t base = size >= LONG_SOURCE ? offset - INT8_MIN : 0; /* for short displacements */
 
 	if (base)
-		emit_add_keeping_flags(e, R11, base);
+		emit_add_keeping_flags(e, borrowed.page, base);
 	for (unsigned at = 0, width; at < size; at += width) {
-		width = e->state.saved & 1U << R10 ? 8 : 4;
+		width = borrowed.constant == NO_REG ? 4 : 8;
 		while (width > size - at || (offset + at) % width)
 			width /= 2;
-		compare_word(e, offset + (int32_t)at - base, bytes + at, width);
+		compare_word(e, borrowed, offset + (int32_t)at - base, bytes + at, width);
 		emit_branch(e, CONDITION_NOT_ZERO, stale);
-	}
-}
-
-static void restore(struct emitter *e, bool with_flags)
-{
-	if (e->state.saved & 1U << R10)
-		emit_restore(e, R10);
-	emit_restore(e, R11);
-	if (with_flags) {
-		emit_restore_flags(e);
-	} else {
-		e->state.repair = REPAIR_NONE;
-		emit_restore(e, RAX);
 	}
 }
 
@@ -206,29 +227,30 @@ static struct edition add_edition(struct draft *draft)
 void verify_source(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
+	struct borrowed borrowed;
 	struct edition edition;
 	struct emitter side;
 
 	emit_redirectable(e);
 	edition = add_edition(draft);
-	emit_save_flags(e);
-	emit_save(e, R11);
-	if (edition.size >= WIDE_SOURCE)
-		emit_save(e, R10);
+	borrowed = borrow(e, edition.size >= WIDE_SOURCE);
 
 	emitter_open_side(&side, e);
-	restore(&side, true);
+	give_back(&side, borrowed, true);
 	emit_store_constant(&side, CONTEXT(stale), edition.head);
 	emit_enter_runtime(&side, draft->pc, REASON_STALE);
 
 	e->state.progress = PROGRESS_VERIFYING;
 	for (uint64_t pc = draft->pc, end = pc + edition.size, size; pc < end; pc += size) {
 		size = MIN(end - pc, PAGE_SIZE - pc % PAGE_SIZE);
-		emit_load_data(e, R11, open_page(e->cache, draft->unit->fluid, &edition, pc));
-		compare(e, (int32_t)(pc % PAGE_SIZE), unit_bytes(draft->unit, pc), size, side.span);
+		emit_load_data(e, borrowed.page,
+			       open_page(e->cache, draft->unit->fluid, &edition, pc));
+		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), unit_bytes(draft->unit, pc), size,
+			side.span);
 	}
 	e->state.progress = PROGRESS_BEFORE;
-	restore(e, !flags_are_dead(draft, 0));
+	meter_open_block(draft);
+	give_back(e, borrowed, !flags_are_dead(draft, 0));
 }
 
 /* ---- Using old translations again ---- */
