@@ -23,12 +23,12 @@ static bool fulfil(struct thread *thread, enum request request)
 
 	switch (request) {
 	case REQUEST_TRANSLATION:
-		thread->refused = regions_translate(
+		thread->refused = units_translate(
 			thread, context_pc(context, context_reason(context)), variant);
 		return thread->refused == NO_MISS;
 	case REQUEST_EDITION:
 		thread->refused =
-			regions_refresh(thread, context_pc(context, REASON_STALE), context->stale);
+			units_refresh(thread, context_pc(context, REASON_STALE), context->stale);
 		return thread->refused == NO_MISS;
 	case REQUEST_BEFORE_CALL:
 		call = call_in(context, context->registers[RAX]);

@@ -212,16 +212,19 @@ void regions_retire(struct thread *thread, uint64_t start, uint64_t size);
 /* Looks for changes. Files that are newly mapped within the range are pristine. */
 void regions_scan(struct thread *thread, uint64_t start, uint64_t size);
 void regions_update(struct thread *thread, const struct maps *maps, uint64_t start, uint64_t size);
-/* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
-enum engine_miss regions_translate(struct thread *thread, uint64_t pc, unsigned variant);
-/* The same where the edition numbered @stale has found that its source has changed. */
-enum engine_miss regions_refresh(struct thread *thread, uint64_t pc, uint32_t stale);
 /* Makes the other threads of its space leave the translations that they are in. */
 void regions_serialise(const struct thread *thread);
+
+/* ---- units.c: the translations of that code ---- */
+
+/* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
+enum engine_miss units_translate(struct thread *thread, uint64_t pc, unsigned variant);
+/* The same where the edition numbered @stale has found that its source has changed. */
+enum engine_miss units_refresh(struct thread *thread, uint64_t pc, uint32_t stale);
 /* For a thread that has just left the cache: does as the kernel does when it preempts one. */
-void regions_abort_sequence(struct thread *thread);
+void units_abort_sequence(struct thread *thread);
 /* Gives a full space an empty cache, or evicts it. None of its threads may be in the old one. */
-void regions_renew(struct thread *thread);
+void units_renew(struct thread *thread);
 
 /* ---- data_maps.c: each does nothing without config.maps_data ---- */
 

@@ -81,7 +81,7 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 	watched = recovery->after_call && context->call_watched;
 	settle(thread, recovery, regs->rip,
 	       read_registers(thread, recovery, &registers) ? &registers : NULL);
-	regions_abort_sequence(thread);
+	units_abort_sequence(thread);
 	if (watched) {
 		struct call call = call_from_registers(regs);
 
@@ -114,7 +114,7 @@ static enum engine_miss obstacle(struct thread *thread)
 		return ENGINE_MISS_GS;
 	if (regs->eflags & X86_EFLAGS_TF)
 		return ENGINE_MISS_INSTRUCTION;
-	return regions_translate(thread, regs->rip, ENTRY_PLAIN);
+	return units_translate(thread, regs->rip, ENTRY_PLAIN);
 }
 
 static void enter(struct thread *thread)
@@ -218,7 +218,7 @@ void transit_resume(struct thread *thread)
 	if (thread->evicts && thread->space)
 		space_unmap(thread->space, &thread->tracee);
 	if (renews(thread))
-		regions_renew(thread);
+		units_renew(thread);
 	thread->awaited = 0;
 	thread->evicts = false;
 	if (!thread->released)

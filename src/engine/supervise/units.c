@@ -1,0 +1,272 @@
+/* Gives each region its unit, has its code translated, and starts afresh when the cache is full. */
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "engine/process/procfs.h"
+#include "engine/supervise/object.h"
+#include "engine/supervise/regions.h"
+#include "engine/translate/sequence.h"
+#include "engine/translate/translate.h"
+
+/* A file that changed this recently could change again and keep its time stamp. */
+#define TIME_STAMP_GRAIN (2 * SECOND)
+
+/* Returns false if other processes cannot be trusted to have the same code there. */
+static bool identify(const struct region *region, const char *path, struct file_identity *identity)
+{
+	const struct engine_mapping *mapping = &region->mapping;
+	struct timespec now;
+	struct stat file;
+
+	*identity = (struct file_identity){
+		.start = mapping->start,
+		.end = mapping->end,
+		.offset = mapping->offset,
+		.inode = mapping->inode,
+		.device = makedev(mapping->major, mapping->minor),
+	};
+	if (!region->pristine || !mapping->inode)
+		return region->pristine && !strcmp(mapping->path, "[vdso]");
+	if (stat(path, &file) < 0)
+		return false;
+	identity->size = file.st_size;
+	identity->changed_ns = clock_ns(file.st_ctim);
+	clock_gettime(CLOCK_REALTIME, &now);
+	return identity->changed_ns + TIME_STAMP_GRAIN < clock_ns(now);
+}
+
+/* The program, the libraries that it names and the vdso are never unloaded. */
+static bool is_there_for_good(const struct thread *thread, const struct engine_mapping *mapping)
+{
+	struct procfs_path program = procfs_path(thread->task.tid, "exe");
+	char name[PATH_MAX] = "";
+
+	if (!mapping->inode)
+		return !strcmp(mapping->path, "[vdso]");
+	return (readlink(program.text, name, sizeof(name) - 1) > 0 &&
+		!strcmp(name, mapping->path)) ||
+	       object_needs(program.text,
+			    procfs_path(thread->task.tid, "root%s", mapping->path).text);
+}
+
+/* Between windows, and in other threads, we see no system call. */
+static bool may_change(const struct thread *thread, const struct region *region)
+{
+	return mapping_is_generated(&region->mapping) ||
+	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
+}
+
+static void ask_for_room(const struct thread *thread)
+{
+	struct thread *other;
+
+	if (thread->space->is_full)
+		return;
+	thread->space->is_full = true;
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space && other->in_cache)
+			tracee_interrupt(&other->tracee);
+}
+
+/* The table is read from memory, where the loader has relocated it. */
+static void find_sequences(struct unit *unit, const struct space *space,
+			   const struct engine_mapping *mapping, const char *path)
+{
+	uint64_t size, table = object_find_sequences(path, mapping, &size);
+
+	for (uint64_t at = 0; at < size; at += sizeof(struct rseq_cs))
+		sequence_add(unit, space->memory, table + at);
+}
+
+static bool give_fluid_unit(const struct thread *thread, struct region *region, const char *path)
+{
+	struct space *space = thread->space;
+
+	if (!space->fluid)
+		space->fluid = cache_new_fluid_unit(space->cache);
+	if (!space->fluid) {
+		ask_for_room(thread);
+		return false;
+	}
+	region->unit = unit_get(space->fluid);
+	regions_publish(thread, false); /* only then does the unit hold it */
+	if (region->mapping.inode)
+		find_sequences(region->unit, space, &region->mapping, path);
+	return true;
+}
+
+static struct unit *read_unit(const struct thread *thread, const struct engine_mapping *mapping,
+			      const char *path)
+{
+	struct cache *cache = thread->space->cache;
+	struct unit *unit = cache_new_unit(cache, mapping->start, mapping->end);
+
+	if (!unit || !mapping->inode)
+		return unit;
+	find_sequences(unit, thread->space, mapping, path);
+	if (cache->mode == ENGINE_MEMORY)
+		object_find_hooks(unit, path, mapping, thread->supervisor->config->hooks);
+	return unit;
+}
+
+static bool give_fixed_unit(const struct thread *thread, struct region *region, const char *path)
+{
+	struct cache *cache = thread->space->cache;
+	struct file_identity identity;
+	bool shareable = identify(region, path, &identity);
+
+	region->unit = shareable ? cache_find_unit(cache, &identity) : NULL;
+	if (!region->unit) {
+		region->unit = read_unit(thread, &region->mapping, path);
+		if (!region->unit)
+			return false;
+		if (shareable)
+			cache_share_unit(cache, &identity, region->unit);
+	}
+	regions_publish(thread, false);
+	return true;
+}
+
+static bool give_unit(const struct thread *thread, struct region *region)
+{
+	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
+
+	return may_change(thread, region) ? give_fluid_unit(thread, region, path.text)
+					  : give_fixed_unit(thread, region, path.text);
+}
+
+/* Gives the unit that holds @pc, or returns why there is none. */
+static enum engine_miss find_unit(struct thread *thread, uint64_t pc, struct unit **unit)
+{
+	struct region *region;
+
+	if (!region_at(thread->space, pc))
+		regions_scan(thread, 0, 0);
+	region = region_at(thread->space, pc);
+	if (thread->released)
+		return thread->released_for == NO_MISS ? ENGINE_MISS_NO_ROOM : thread->released_for;
+	if (!region)
+		return ENGINE_MISS_INSTRUCTION;
+	if (!region->unit && !give_unit(thread, region))
+		return ENGINE_MISS_NO_ROOM;
+	*unit = region->unit;
+	return NO_MISS;
+}
+
+/* @stale is the number of an edition, or NULL. */
+static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, unsigned variant,
+					    const uint32_t *stale)
+{
+	struct space *space = thread->space;
+	struct unit *unit;
+	enum engine_miss miss = find_unit(thread, pc, &unit);
+
+	if (miss != NO_MISS)
+		return miss;
+	if (!stale)
+		translate(space->cache, unit, space->memory, pc, variant, &miss);
+	else if (unit->fluid)
+		translate_again(space->cache, unit, space->memory, pc, *stale, &miss);
+	else /* a file has taken its place, but a table still leads to the old code */
+		regions_publish(thread, true);
+	if (miss == ENGINE_MISS_NO_ROOM)
+		ask_for_room(thread);
+	return miss;
+}
+
+/* The kernel joins mappings that have become alike, and an instruction may lie across the seam. */
+static bool heal_seam(struct thread *thread, uint64_t pc)
+{
+	const struct region *region = region_at(thread->space, pc);
+	uint64_t start, seam;
+
+	if (!region || region->mapping.end - pc >= MAX_INSN_LENGTH)
+		return false;
+	start = region->mapping.start;
+	seam = region->mapping.end;
+	regions_scan(thread, 0, 0);
+	region = region_at(thread->space, seam);
+	if (!region)
+		return false;
+	regions_retire(thread, start, region->mapping.end - start);
+	return true;
+}
+
+static enum engine_miss translate_over_seams(struct thread *thread, uint64_t pc, unsigned variant,
+					     const uint32_t *stale)
+{
+	enum engine_miss miss = translate_in_region(thread, pc, variant, stale);
+
+	if (miss == ENGINE_MISS_INSTRUCTION && heal_seam(thread, pc))
+		return translate_in_region(thread, pc, variant, stale);
+	return miss;
+}
+
+enum engine_miss units_translate(struct thread *thread, uint64_t pc, unsigned variant)
+{
+	return translate_over_seams(thread, pc, variant, NULL);
+}
+
+enum engine_miss units_refresh(struct thread *thread, uint64_t pc, uint32_t stale)
+{
+	return translate_over_seams(thread, pc, 0, &stale);
+}
+
+void units_abort_sequence(struct thread *thread)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	const struct region *region = region_at(thread->space, regs->rip);
+	const struct sequence *sequence =
+		region && region->unit ? sequence_at(region->unit, regs->rip) : NULL;
+	uint64_t word = thread->stream.context->rseq_cs, armed;
+
+	if (sequence)
+		regs->rip = sequence->abort;
+	/* The kernel kills a thread whose descriptor it cannot read, and the cache may go. */
+	if (thread->space->cache->guards_sequences &&
+	    space_read(thread->space, word, &armed, sizeof(armed)) &&
+	    armed - CACHE_BASE < CACHE_MAX_SIZE)
+		space_write(thread->space, word, &(uint64_t){ 0 }, sizeof(armed));
+}
+
+static void drop_units(struct space *space)
+{
+	for (size_t i = 0; i < space->regions.count; i++) {
+		unit_put(space->regions.items[i].unit);
+		space->regions.items[i].unit = NULL;
+	}
+	unit_put(space->fluid);
+	space->fluid = NULL;
+}
+
+void units_renew(struct thread *thread)
+{
+	struct space *space = thread->space;
+	struct cache *old = cache_get(space->cache);
+	struct thread *other;
+
+	if (!space_replace_cache(space, &thread->tracee, thread->supervisor->config)) {
+		if (thread->tracee.dying)
+			thread_release_stopped(thread, NO_MISS);
+		else
+			space->evicted = true;
+		cache_put(old);
+		return;
+	}
+	space->is_full = false;
+	drop_units(space);
+	regions_publish(thread, true);
+	FOR_EACH_THREAD(other, thread->supervisor) {
+		struct context *context = other->stream.context;
+
+		if (other->space != space || !context)
+			continue;
+		stream_unbind(&other->stream);
+		stream_bind(&other->stream, space->cache, context);
+		if (other->refused == ENGINE_MISS_NO_ROOM)
+			other->refused = NO_MISS;
+	}
+	cache_put(old);
+}
