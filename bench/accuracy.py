@@ -50,8 +50,8 @@ def exact_profile(runner: Runner, program: Sequence[str]) -> Profile:
     return profile
 
 
-def sampled_profile(runner: Runner, program: Sequence[str]) -> Profile:
-    runner.run(runner.tool("record"), program)
+def read_profile(runner: Runner) -> Profile:
+    """From the last recording."""
     script = subprocess.run(["perf", "script", "-i", "perf.data", "--show-mmap-events",
                              "-F", "brstack"], cwd=runner.folder, stdout=subprocess.PIPE,
                             text=True, check=True, timeout=runner.timeout)
@@ -89,7 +89,8 @@ def report_accuracy(runner: Runner, workloads: Sequence[str]) -> None:
                   "edge overlap", "target", "mispredicted", "in the full trace", "target")
     for workload in workloads:
         program = programs.command(workload)
-        sampled = sampled_profile(runner, program)
+        runner.run(runner.tool("record"), program)
+        sampled = read_profile(runner)
         common = overlap(sampled, exact_profile(runner, program))
         rate = sampled.mispredicted / sampled.edges.total()
         full_rate = full_mispredict_rate(runner, program)

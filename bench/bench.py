@@ -11,6 +11,7 @@ from pathlib import Path
 import programs
 from accuracy import report_accuracy
 from bolt import report_bolt
+from builds import report_build
 from caches import report_misses, report_threads
 from interrupts import report_interrupts
 from memory import report_memory
@@ -18,9 +19,10 @@ from planning import report_planning
 from reading import report_reading
 from runner import TOOLS, RunFailed, Runner
 from speed import report_speed, report_startup
+from windows import report_windows
 
 PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning",
-         "reading", "bolt")
+         "reading", "windows", "build", "bolt")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -76,6 +78,10 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_interrupts(runner)
     if "planning" in options.parts:
         report_planning(runner, options.repeats)
+    if "windows" in options.parts:
+        report_windows(runner, options.workloads, options.repeats)
+    if "build" in options.parts:
+        report_build(runner, options.tools, options.repeats)
     if "reading" in options.parts:
         report_reading(runner, options.repeats)
     if "bolt" in options.parts:

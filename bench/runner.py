@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "detailed": "stat -d",
-          "mem": "mem record", "cachegrind": "cachegrind"}
+          "mem": "mem record", "windows": "--windows", "cachegrind": "cachegrind"}
 TOOLS = tuple(TITLES)
 MEMORY_TOOLS = ("detailed", "mem")  # those that model the caches
 WATCH_SECONDS = 0.01
@@ -36,6 +36,7 @@ class Runner:
             "native": [],
             "stat": [skidless, "stat"],
             "record": [skidless, "record", "-b"],
+            "windows": [skidless, "record", "-b", "--windows"],
             "stacks": [skidless, "record", "--call-graph", "lbr"],
             "detailed": [skidless, "stat", "-d"],
             "mem": [skidless, "mem", "record"],

@@ -7,7 +7,7 @@ import programs
 import table
 from runner import MEMORY_TOOLS, TITLES, Runner
 
-TARGETS = {"stat": 2.0, "record": 2.5, "stacks": 3.5}  # multiples of the native time
+TARGETS = {"stat": 1.6, "record": 2.0, "stacks": 3.5}  # multiples of the native time
 SPEEDUP_TARGET = 4  # of the MEMORY_TOOLS over cachegrind
 STARTUP_TARGET = 1 / 3  # of cachegrind's time
 
