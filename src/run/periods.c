@@ -16,7 +16,8 @@
 #define LIMIT_PER_MEAN 2
 #define MIN_LIMIT      4096
 
-#define WINDOW_FIRST_MEAN 2048
+#define WINDOW_FIRST_MEAN 1024
+#define WINDOW_MIN_LIMIT  65536
 #define DENSE_FIRST_MEAN  16
 #define DENSE_MIN_LIMIT	  32768
 
@@ -43,7 +44,7 @@ void pace_suit_to_windows(struct pace *pace)
 {
 	if (!pace->fixed)
 		pace->mean = WINDOW_FIRST_MEAN;
-	pace->min_limit = DENSE_MIN_LIMIT;
+	pace->min_limit = WINDOW_MIN_LIMIT;
 }
 
 bool pace_keeps_share(struct pace *pace, double share)

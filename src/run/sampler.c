@@ -2,12 +2,14 @@
 #include "run/sampler.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define LONGEST_SPIN 1000 /* nanoseconds */
 
-#define MAX_HELD	16384
-#define SCALE_TOLERANCE 1.1
+#define MAX_HELD      16384
+#define EXCESS_MEMORY 32 /* windows */
+#define MAX_EXCESS    0.1
 
 static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
 {
@@ -81,23 +83,31 @@ static void admit_held(struct sampler *sampler, double scale)
 
 void sampler_open_window(struct sampler *sampler, uint64_t time, double scale)
 {
-	struct sampling *sampling = sampler->sampling;
-
 	sampler_wait_until(sampler, time);
 	sampler->scale = scale;
-	if (sampling->scale == 0)
-		sampling->scale = scale;
-	while (sampling->scale * SCALE_TOLERANCE < scale) {
-		sampling->scale *= 2;
-		for (size_t i = 0; i < sampling->count; i++)
-			if (!sampling->paces[i].fixed && request_samples(&sampling->requests[i]))
-				perfdata_thin(sampling->writer, i);
-	}
+	if (sampler->sampling->scale == 0)
+		sampler->sampling->scale = scale;
+}
+
+/* The common scale doubles when windows often pass it. Until then, they get longer periods. */
+static void follow_scale(struct sampling *sampling, double scale)
+{
+	sampling->excess +=
+		(fmin(fmax(scale / sampling->scale - 1, 0), 1) - sampling->excess) / EXCESS_MEMORY;
+	if (sampling->excess < MAX_EXCESS)
+		return;
+	sampling->excess = 0;
+	sampling->scale *= 2;
+	for (size_t i = 0; i < sampling->count; i++)
+		if (!sampling->paces[i].fixed && request_samples(&sampling->requests[i]))
+			perfdata_thin(sampling->writer, i);
 }
 
 void sampler_close_window(struct sampler *sampler, double scale)
 {
 	driver_flush(&sampler->core->driver);
+	/* One that was cut short says little about the others. */
+	follow_scale(sampler->sampling, fmin(scale, 2 * sampler->scale));
 	admit_held(sampler, scale);
 	free(sampler->held.items);
 	sampler->held = (__typeof__(sampler->held)){ 0 };

@@ -141,7 +141,7 @@ uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t perio
 	if (!sampling->predicts)
 		return entries;
 	if (sampling->options->budget > 0) /* whose windows must all run at one speed */
-		return entries + MAX(period / WINDOW_WARM_UP_SHARE, entries);
+		return entries + period / WINDOW_WARM_UP_SHARE;
 	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
 	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
 }

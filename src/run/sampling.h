@@ -28,6 +28,7 @@ struct sampling {
 	unsigned paced; /* the kinds that the engine is to count down, if it does */
 	double scale;	/* in windows: what the periods in the file have been multiplied by; 0 at
 			   first */
+	double excess;	/* by how much recent windows have passed that, on average */
 	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
 };
 

@@ -138,14 +138,18 @@ void procfs_list_processes(struct pids *pids)
 	list_numbers("/proc", pids);
 }
 
-pid_t procfs_last_pid(void)
+/* "LOAD LOAD LOAD RUNNING/ALL PID" */
+struct procfs_load procfs_load(void)
 {
-	char text[80];
-	const char *last;
+	struct procfs_load load;
+	char text[80], *rest = text;
 
 	read_line("/proc/loadavg", text, sizeof(text));
-	last = strrchr(text, ' ');
-	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+	for (int i = 0; i < 3; i++)
+		rest += strcspn(rest, " ") + (strchr(rest, ' ') != NULL);
+	load.running = strtoul(rest, &rest, 10);
+	load.last_pid = (pid_t)strtol(rest + strcspn(rest, " "), NULL, 10);
+	return load;
 }
 
 int procfs_ptrace_scope(void)

@@ -55,8 +55,13 @@ struct pids {
 /* Each replaces what @pids held. Processes come in rising order. */
 void procfs_list_threads(pid_t pid, struct pids *pids);
 void procfs_list_processes(struct pids *pids);
-/* The last pid that was given out. */
-pid_t procfs_last_pid(void);
+
+struct procfs_load {
+	unsigned running; /* threads of the machine that want a CPU, the caller included */
+	pid_t last_pid;	  /* that was given out */
+};
+
+struct procfs_load procfs_load(void);
 
 /* kernel.yama.ptrace_scope, or 0. */
 int procfs_ptrace_scope(void);

@@ -42,17 +42,35 @@ void guest_check_supervisor(struct context *context)
 	jump_home(context, pc);
 }
 
+static uint64_t progress(const struct context *context)
+{
+	return context->window.traces_all ? context->pace.cursor : pace_position(&context->pace);
+}
+
+static void add_stint(struct stints *sum, struct stints stint)
+{
+	sum->time += stint.time;
+	sum->progress += stint.progress;
+}
+
 void guest_enter_runtime(struct context *context, unsigned reason)
 {
 	struct window_clock *clock = &context->window;
-	uint64_t now = __builtin_ia32_rdtsc(), stint = now - clock->last;
+	uint64_t now = __builtin_ia32_rdtsc();
+	struct stints stint = { now - clock->last.time, progress(context) - clock->last.progress };
 
 	guest_check_supervisor(context);
-	clock->last = now;
+	clock->last.time = now;
 	if (!HEADER->has_windows || reason == REASON_AFTER_CALL || reason == REASON_RESUME)
 		return;
-	clock->worked += stint < clock->longest_stint ? stint : clock->longest_stint;
-	if (clock->worked >= clock->most_work || clock->waited >= clock->most_wait)
+	if (clock->traces_all)
+		stint.progress %= TRACE_SLOTS;
+	if (stint.time > clock->longest_stint)
+		stint.time = clock->longest_stint;
+	else if (clock->worked.time >= clock->warm_up && clock->traces_all == context->pace.tracing)
+		add_stint(&clock->typical, stint);
+	add_stint(&clock->worked, stint);
+	if (clock->worked.time >= clock->most_work || clock->waited >= clock->most_wait)
 		mailbox_ask(context, REQUEST_CLOSE);
 }
 
@@ -60,6 +78,6 @@ void guest_leave_runtime(struct context *context)
 {
 	uint64_t now = __builtin_ia32_rdtsc();
 
-	context->window.waited += now - context->window.last;
-	context->window.last = now;
+	context->window.waited += now - context->window.last.time;
+	context->window.last = (struct stints){ now, progress(context) };
 }

@@ -239,12 +239,23 @@ struct call_ring {
 
 /* ---- Windows ---- */
 
-/* In ticks of the TSC. A window is over when the thread has used up either allowance. */
+/* From leaving the runtime to coming back to it, or several such. Times are in ticks of the TSC. */
+struct stints {
+	uint64_t time;
+	uint64_t progress; /* paced events, or records if all is traced */
+};
+
+/* A window is over when the thread has used up either allowance. */
 struct window_clock {
-	uint64_t worked, most_work; /* in generated code */
-	uint64_t waited, most_wait; /* in the runtime */
-	uint64_t longest_stint;	    /* in generated code; in a longer one, it has lost its CPU */
-	uint64_t last;		    /* when it last entered the runtime or left it */
+	uint64_t most_work, most_wait;
+	uint64_t warm_up;	/* of the work */
+	uint64_t longest_stint; /* in a longer one, the thread has lost its CPU */
+	bool traces_all;
+
+	struct stints worked;
+	struct stints typical; /* those in fast code, after the warm-up */
+	uint64_t waited;       /* in the runtime */
+	struct stints last;    /* when it last entered the runtime or left it */
 };
 
 /* ---- A thread's own memory ---- */

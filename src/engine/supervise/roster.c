@@ -62,7 +62,7 @@ static bool is_descendant(const struct roster *roster, pid_t pid)
 
 static void find_newcomers(struct roster *roster)
 {
-	pid_t last_pid = procfs_last_pid();
+	pid_t last_pid = procfs_load().last_pid;
 	struct pids now = roster->scratch;
 
 	if (last_pid && last_pid == roster->last_pid)

@@ -10,7 +10,8 @@
 struct region {
 	struct engine_mapping mapping; /* owns its path */
 	bool pristine;		       /* it still holds what its file does */
-	struct unit *unit;	       /* NULL until code in it is wanted */
+	bool is_provisional; /* its unit is not fluid, though it may be replaced between windows */
+	struct unit *unit;   /* NULL until code in it is wanted */
 };
 
 /* Contexts, end to end. */
@@ -24,6 +25,8 @@ struct space {
 	struct cache *cache;
 	int memory;    /* its /proc/PID/mem */
 	bool is_full;  /* no thread may enter the cache until it has been replaced */
+	bool is_alone; /* in windows: it has one thread, so nothing changes unseen within a window
+			*/
 	bool evicted;  /* no thread may enter the cache */
 	bool unmapped; /* and our memory is gone */
 

@@ -80,6 +80,8 @@ static size_t take_paths(struct stream *stream, uint32_t end)
 	}
 	stream->consumed = at;
 	stream->held = held ? held - paths + RECORD_FIRST_PATH : 0;
+	if (stream->config->budget > 0)
+		code_survey_add(&stream->survey, steps, step - steps);
 	if (step > steps)
 		stream->config->observer->executed(stream->observed, steps, step - steps);
 	return step - steps;

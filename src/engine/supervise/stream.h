@@ -4,6 +4,7 @@
 
 #include "engine/supervise/interleave.h"
 #include "engine/supervise/scout.h"
+#include "engine/supervise/slowdown.h"
 #include "engine/translate/recover.h"
 
 struct stream {
@@ -19,6 +20,8 @@ struct stream {
 			    */
 	bool after_gap;	   /* so the observer does not know the open calls */
 	struct trace_counts owed; /* corrections to the tallies */
+
+	struct code_survey survey; /* of the present window */
 
 	/* ENGINE_MEMORY */
 	struct lane *lane;

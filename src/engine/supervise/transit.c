@@ -131,7 +131,6 @@ static void enter(struct thread *thread)
 	thread->in_cache = true;
 	doorbell_of(thread->supervisor)->occupants++;
 	thread->blocking.restarted = false;
-	context->window.last = __builtin_ia32_rdtsc();
 	thread->storm.entered = clock_now();
 	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }

@@ -51,13 +51,6 @@ static bool is_there_for_good(const struct thread *thread, const struct engine_m
 			    procfs_path(thread->task.tid, "root%s", mapping->path).text);
 }
 
-/* Between windows, and in other threads, we see no system call. */
-static bool may_change(const struct thread *thread, const struct region *region)
-{
-	return mapping_is_generated(&region->mapping) ||
-	       (thread->supervisor->windows && !is_there_for_good(thread, &region->mapping));
-}
-
 static void ask_for_room(const struct thread *thread)
 {
 	struct thread *other;
@@ -132,9 +125,15 @@ static bool give_fixed_unit(const struct thread *thread, struct region *region, 
 static bool give_unit(const struct thread *thread, struct region *region)
 {
 	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
+	bool is_generated = mapping_is_generated(&region->mapping);
+	/* Between windows, and in other threads, we see no system call. */
+	bool changes_unseen = !is_generated && thread->supervisor->windows &&
+			      !is_there_for_good(thread, &region->mapping);
 
-	return may_change(thread, region) ? give_fluid_unit(thread, region, path.text)
-					  : give_fixed_unit(thread, region, path.text);
+	if (is_generated || (changes_unseen && !thread->space->is_alone))
+		return give_fluid_unit(thread, region, path.text);
+	region->is_provisional = changes_unseen;
+	return give_fixed_unit(thread, region, path.text);
 }
 
 /* Gives the unit that holds @pc, or returns why there is none. */

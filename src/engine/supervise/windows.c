@@ -9,25 +9,24 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "engine/supervise/roster.h"
 #include "engine/supervise/supervisor.h"
 
 /* Times are in nanoseconds. */
-#define LENGTH	      1e6 /* of a window, in generated code */
-#define LEAST_LENGTH  2e4 /* that is reckoned with */
+#define LENGTH	      4e5
+#define WARM_UP	      1.2e5
 #define MOST_WAIT     6e6 /* for translations and for room, in one window */
 #define LONGEST_STINT 3e5
 #define LONGEST_LIFE  (100 * MILLISECOND) /* of one whose thread sleeps */
 
-/* How much longer generated code takes than native code, typically, in a window. */
-#define SAMPLE_SLOWDOWN 2.0
-#define TRACE_SLOWDOWN	3.0
+#define STOPS 2e5 /* what a thread loses as its window opens and closes */
 
 /* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
 #define INSTALMENTS 32
-#define LEAST_COST  7e5
+#define LEAST_COST  4.5e5
 
 #define MAX_SWEEPS  16
 #define SWEEP_TIME  MILLISECOND
@@ -37,18 +36,16 @@
 struct windows {
 	struct supervisor *supervisor;
 	struct roster roster;
-	uint64_t next;	   /* moment */
-	double gap;	   /* before it, on average */
-	double debt;	   /* costs that no gap has paid for */
+	uint64_t next; /* moment */
+	double gap;    /* before it, on average */
+	double debt;   /* costs that no gap has paid for */
+	double stalls; /* times that the program has waited for us, and that are not in the debt */
+	uint64_t slot; /* the time from which the next moment was drawn */
 	uint64_t cpu_time; /* ours, as far as it is in the debt */
-	double place;	   /* from 0 to 1, among the threads */
+	unsigned nr_cpus;
+	double place; /* from 0 to 1, among the threads */
 	unsigned short random[3];
 };
-
-static double slowdown(const struct supervisor *supervisor)
-{
-	return supervisor->config->mode == ENGINE_SAMPLE ? SAMPLE_SLOWDOWN : TRACE_SLOWDOWN;
-}
 
 /* ---- A window ---- */
 
@@ -68,6 +65,22 @@ static bool borrows_memory(pid_t pid)
 	return stat.flags & FORKED_ONLY && !syscall(SYS_kcmp, pid, stat.parent, KCMP_VM, 0, 0);
 }
 
+/* Code that verifies itself is slower, and would get less than its share of the samples. */
+static void review_code(struct thread *thread)
+{
+	struct space *space = thread->space;
+
+	space->is_alone = procfs_status(thread->task.tid, "Threads", 0, 10) == 1;
+	for (size_t i = space->regions.count; i--;) {
+		const struct region *region = &space->regions.items[i];
+
+		if (region->is_provisional && region->unit &&
+		    !(space->is_alone && unit_is_current(region->unit, space->memory)))
+			regions_retire(thread, region->mapping.start,
+				       region->mapping.end - region->mapping.start);
+	}
+}
+
 static enum engine_miss take_space(struct thread *thread, struct household *household,
 				   const struct maps *maps)
 {
@@ -76,8 +89,10 @@ static enum engine_miss take_space(struct thread *thread, struct household *hous
 
 	if (household->space && space_is_in(household->space, maps)) {
 		thread->space = space_get(household->space);
-		if (!supervisor->is_ending)
+		if (!supervisor->is_ending) {
+			review_code(thread);
 			regions_update(thread, maps, 0, 0);
+		}
 		return NO_MISS;
 	}
 	if (household->space)
@@ -87,9 +102,11 @@ static enum engine_miss take_space(struct thread *thread, struct household *hous
 	if (supervisor->is_ending || borrows_memory(household->pid))
 		return NO_MISS;
 	miss = family_make_space(thread, maps);
-	if (thread->space)
-		household->space = space_get(thread->space);
-	return miss;
+	if (!thread->space)
+		return miss;
+	household->space = space_get(thread->space);
+	review_code(thread);
+	return NO_MISS;
 }
 
 void windows_prepare(struct thread *thread)
@@ -114,9 +131,10 @@ void windows_prepare(struct thread *thread)
 		thread_release_stopped(thread, thread->tracee.dying ? NO_MISS : miss);
 }
 
-static double scale_of(const struct thread *thread, double worked)
+/* Of a window whose work would have taken @time natively. */
+static double scale_of(const struct thread *thread, double time)
 {
-	return fmax(1, thread->window.weight * slowdown(thread->supervisor) / worked);
+	return fmax(1, thread->window.weight / time);
 }
 
 void windows_open(struct thread *thread)
@@ -128,25 +146,31 @@ void windows_open(struct thread *thread)
 	thread->stream.context->window = (struct window_clock){
 		.most_work = (uint64_t)(LENGTH / tick),
 		.most_wait = (uint64_t)(MOST_WAIT / tick),
+		.warm_up = (uint64_t)(WARM_UP / tick),
+		.traces_all = supervisor->config->mode != ENGINE_SAMPLE,
 		.longest_stint = (uint64_t)(LONGEST_STINT / tick),
 	};
+	thread->stream.survey = (struct code_survey){ 0 };
 	thread->window.is_open = true;
 	thread->window.deadline = now + LONGEST_LIFE;
 	supervisor->result->nr_windows++;
 	supervisor->config->observer->opened(thread->stream.observed, now - supervisor->started,
-					     scale_of(thread, LENGTH));
+					     scale_of(thread, LENGTH / TRACE_SLOWDOWN));
 }
 
 void windows_close(struct thread *thread)
 {
 	struct supervisor *supervisor = thread->supervisor;
-	double worked = (double)thread->stream.context->window.worked * tick_length(supervisor);
+	const struct window_clock *clock = &thread->stream.context->window;
+	double tick = tick_length(supervisor);
+	double worked = fmin((double)clock->worked.time * tick, LENGTH + LONGEST_STINT);
+	double native = native_time(clock, tick, &thread->stream.survey, supervisor->config->paced);
 
-	worked = fmin(fmax(worked, LEAST_LENGTH), LENGTH + LONGEST_STINT);
 	thread->window.is_open = false;
-	supervisor->windows->debt += worked - worked / slowdown(supervisor);
+	supervisor->windows->stalls += fmin((double)clock->waited * tick, MOST_WAIT);
+	supervisor->windows->debt += fmax(worked - native, 0);
 	stream_break(&thread->stream);
-	supervisor->config->observer->closed(thread->stream.observed, scale_of(thread, worked));
+	supervisor->config->observer->closed(thread->stream.observed, scale_of(thread, native));
 }
 
 /* ---- Choosing a thread ---- */
@@ -189,6 +213,7 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 
 	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
 		tracee_interrupt(&thread->tracee);
+		supervisor->windows->stalls += STOPS;
 		thread->window = (struct window){ .is_opening = true, .weight = weight };
 		thread->blocking.began = __builtin_ia32_rdtsc();
 		return;
@@ -217,7 +242,7 @@ static void take_moment(struct windows *windows, uint64_t now)
 {
 	struct supervisor *supervisor = windows->supervisor;
 	double presence = roster_update(&windows->roster);
-	double span = windows->gap + (double)(now - windows->next); /* we may be late */
+	double span = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
 	const struct household *household;
 	pid_t tid;
 
@@ -239,19 +264,29 @@ static uint64_t our_cpu_time(void)
 	return clock_ns(time);
 }
 
-/* The program either waits while we work, or could have had our CPU. */
+/*
+ * Time is cut into slots, and each has a moment near its middle. That shares the moments out among
+ * a program's phases better than chance would, and cannot fall in step with them.
+ */
 static void plan_moment(struct windows *windows, uint64_t now)
 {
 	uint64_t cpu_time = our_cpu_time();
+	/* Where no CPU is idle, we take our time from the program even while it does not wait. */
+	double taken = procfs_load().running > windows->nr_cpus
+			       ? (double)(cpu_time - windows->cpu_time)
+			       : 0;
 	double instalment;
 
-	windows->debt += (double)(cpu_time - windows->cpu_time);
+	windows->debt =
+		fmax(windows->debt + fmax(windows->stalls, taken), LEAST_COST * INSTALMENTS);
 	windows->cpu_time = cpu_time;
-	windows->debt = fmax(windows->debt, LEAST_COST * INSTALMENTS);
+	windows->stalls = 0;
 	instalment = windows->debt / INSTALMENTS;
 	windows->debt -= instalment;
+	windows->slot = MAX(windows->slot + (uint64_t)windows->gap, now);
 	windows->gap = instalment / windows->supervisor->config->budget;
-	windows->next = now + (uint64_t)(windows->gap * (0.5 + erand48(windows->random)));
+	windows->next =
+		windows->slot + (uint64_t)(windows->gap * (0.25 + erand48(windows->random) / 2));
 }
 
 /* ---- The end ---- */
@@ -321,10 +356,10 @@ struct windows *windows_new(struct supervisor *supervisor, pid_t pid)
 	*windows = (struct windows){ .supervisor = supervisor,
 				     .cpu_time = our_cpu_time(),
 				     .random = { now, now >> 16, pid } };
+	windows->nr_cpus = get_nprocs();
 	roster_init(&windows->roster, pid, !supervisor->config->pid);
 	windows->place = erand48(windows->random);
 	plan_moment(windows, now);
-	windows->next = now + (uint64_t)(windows->gap * erand48(windows->random));
 	return windows;
 }
 

@@ -2,6 +2,7 @@
 #include "engine/translate/unit.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -125,6 +126,18 @@ static bool load(struct unit *unit, int memory, uint64_t pc)
 		unit->loaded[piece] = pread(memory, unit->text + piece * PIECE, PIECE,
 					    (off_t)(unit->start + piece * PIECE)) == PIECE;
 	return unit->loaded[piece];
+}
+
+bool unit_is_current(const struct unit *unit, int memory)
+{
+	uint8_t text[PIECE];
+
+	for (uint64_t offset = 0; offset < unit->end - unit->start; offset += PIECE)
+		if (unit->loaded[offset / PIECE] &&
+		    (pread(memory, text, PIECE, (off_t)(unit->start + offset)) != PIECE ||
+		     memcmp(text, unit->text + offset, PIECE) != 0))
+			return false;
+	return true;
 }
 
 void unit_decode(struct unit *unit, int memory, uint64_t pc, struct insn *insn)

@@ -82,6 +82,9 @@ bool unit_holds(const struct unit *unit, uint64_t pc);
 /* Reads the text of a fluid unit afresh, from @pc on. */
 void unit_look(struct unit *unit, int memory, uint64_t pc);
 
+/* Whether @memory still holds what has been read of a unit that is not fluid. */
+bool unit_is_current(const struct unit *unit, int memory);
+
 /* The hook of the instruction at @pc, or NULL. */
 const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return);
 
