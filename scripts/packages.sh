@@ -6,7 +6,7 @@ build_packages=(gcc libc6-dev binutils make cmake pkgconf libzydis-dev libjansso
 test_packages=(g++ libcmocka-dev python3)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
-	golang-go default-jdk-headless nodejs musl-tools)
+	golang-go default-jdk-headless nodejs musl-tools procps)
 stress_packages=(libpython3.11-testsuite)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
 bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)

@@ -3,6 +3,7 @@
 #define SKIDLESS_MODEL_PREDICTOR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "trace/trace.h"
@@ -21,6 +22,9 @@ struct predictor *predictor_new(void);
 /* Predicts each branch of @step, and learns from what it did. */
 void predictor_run(struct predictor *predictor, const struct trace_step *step,
 		   struct mispredicts *misses);
+/* The same for @count steps, whose mispredicts are only added to @missed. */
+void predictor_run_many(struct predictor *predictor, const struct trace_step *steps, size_t count,
+			struct trace_counts *missed);
 /* The trace has a gap. What was learnt stays. */
 void predictor_skip(struct predictor *predictor);
 

@@ -59,8 +59,16 @@ void model_execute(struct model *model, const struct trace_step *steps, size_t c
 {
 	struct mispredicts misses;
 
-	if (count >= LONG_BATCH && !model->lbr.kinds && span_execute(model, steps, count))
-		return;
+	/* Counters are likeliest to overflow at the end, as a stretch is traced to reach a sample.
+	 */
+	for (size_t tail = 0; tail <= LONG_BATCH && count >= LONG_BATCH + tail;
+	     tail += LONG_BATCH) {
+		if (span_execute(model, steps, count - tail)) {
+			steps += count - tail;
+			count = tail;
+			break;
+		}
+	}
 	misses.taken = false;
 	misses.nr_untaken = 0;
 	for (const struct trace_step *step = steps; step < steps + count; step++)

@@ -117,6 +117,24 @@ static void pass_path(struct model *model, const struct passage *passage, struct
 	model->now.cycles = model->now.slots / width;
 }
 
+/* Passes over the steps whose entries would be pushed out of the LBR, and returns the next. */
+static size_t pass_unseen(struct model *model, const struct trace_step *steps,
+			  const struct span *span)
+{
+	struct lbr *lbr = &model->lbr;
+	size_t first = span->to.step;
+	unsigned kept = 0;
+
+	if (!lbr->kinds)
+		return first;
+	if (!lbr->is_plain)
+		return span->from.step;
+	while (first > span->from.step && kept < LBR_MAX_DEPTH)
+		kept += lbr->kinds >> steps[--first].path->taken & 1;
+	lbr->newest += instructions_of(&span->counts, lbr->kinds) - kept;
+	return first;
+}
+
 /* The predictor and the LBR have to see each path. @passage is NULL if there is none. */
 static void follow_branches(struct model *model, const struct trace_step *steps,
 			    const struct span *span, const struct passage *passage)
@@ -124,9 +142,13 @@ static void follow_branches(struct model *model, const struct trace_step *steps,
 	bool is_timed = passage && model->config.timing && model->lbr.kinds;
 	struct trace_counts missed = { 0 };
 	struct place place = span->from;
+	size_t first = is_timed ? span->from.step : pass_unseen(model, steps, span);
 	struct mispredicts misses;
 
-	for (size_t i = span->from.step; i < span->to.step; i++) {
+	if (model->predictor)
+		predictor_run_many(model->predictor, steps + span->from.step,
+				   first - span->from.step, &missed);
+	for (size_t i = first; i < span->to.step; i++) {
 		predict(model, &steps[i], &misses);
 		missed.of[steps[i].path->taken] += misses.taken;
 		missed.of[TRACE_COND_NOT_TAKEN] += misses.nr_untaken;

@@ -10,7 +10,7 @@
 #define ACCESS_BYTES	 64
 #define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
 
-#define MIN_WARM_UP	     1000
+#define MIN_WARM_UP	     600
 #define WARM_UP_YOUTH	     250000.0
 #define WINDOW_WARM_UP_SHARE 16
 
@@ -142,6 +142,9 @@ uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t perio
 		return entries;
 	if (sampling->options->budget > 0) /* whose windows must all run at one speed */
 		return entries + period / WINDOW_WARM_UP_SHARE;
+	/* A default period has grown with the whole run, in which each thread may be young. */
+	if (!sampling->paces[0].fixed && !sampling->options->frequency)
+		age = MAX(age, period * period);
 	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
 	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
 }

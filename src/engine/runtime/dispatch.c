@@ -68,6 +68,15 @@ static void empty_table(unsigned variant)
 		STORE(slots[i], gate);
 }
 
+/* A new process will look at nearly every page of it, and a fault for each costs twice as much. */
+static void map_index(void)
+{
+	uint64_t index = LOAD(HEADER->index), start = index >> 8 & ~0xfffULL;
+
+	system_call(SYS_madvise, CACHE_BASE + start, sizeof(struct index_slot) << (index & 0xff),
+		    MADV_POPULATE_READ);
+}
+
 static void empty_tables(void)
 {
 	uint32_t epoch = LOAD(REGIONS->epoch);
@@ -77,6 +86,7 @@ static void empty_tables(void)
 	if (!LOAD(REGIONS->emptied)) {
 		system_call(SYS_madvise, TABLES_BASE, TABLES_SIZE, MADV_HUGEPAGE);
 		system_call(SYS_madvise, CACHE_BASE, HEADER->size, MADV_DONTDUMP);
+		map_index();
 	}
 	for (unsigned entry = ENTRY_JUMP; entry <= ENTRY_RETURN; entry++) {
 		empty_table(entry);

@@ -113,13 +113,14 @@ static inline uint64_t index_key(uint64_t bias, uint64_t pc, unsigned variant)
 	return (bias + pc) << VARIANT_BITS | variant;
 }
 
-/* The slot that holds @key, or the free one where it would go. */
+/* The slot that holds @key, or the free one where it would go. Variants of one address lie
+ * together. */
 static inline struct index_slot *index_probe(uint8_t *cache, uint64_t index, uint64_t key)
 {
 	struct index_slot *slots = (struct index_slot *)(cache + (index >> 8));
 	unsigned bits = index & 0xff;
 
-	for (uint64_t i = key * 0x9e3779b97f4a7c15 >> (64 - bits);; i++) {
+	for (uint64_t i = (key >> VARIANT_BITS) * 0x9e3779b97f4a7c15 >> (64 - bits);; i++) {
 		struct index_slot *slot = &slots[i & ((1ULL << bits) - 1)];
 		uint64_t found = LOAD(slot->key);
 
