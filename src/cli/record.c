@@ -306,6 +306,7 @@ static int record(const struct record_request *request, char **command_line, str
 		.command_line = command_line,
 		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
 		.user = &progress_width,
+		.interrupted = process_interrupted,
 	};
 	struct record_result result;
 	int failed;

@@ -253,6 +253,8 @@ static bool tick(void *user)
 	if (options->progress)
 		options->progress(options->user,
 				  &(struct record_progress){ size.samples, size.bytes });
+	if (options->pid && options->interrupted && options->interrupted())
+		return false;
 	return !perfdata_failed(recording->sampling.writer);
 }
 

@@ -97,6 +97,8 @@ struct record_options {
 	/* Optional; called about ten times a second. */
 	void (*progress)(void *user, const struct record_progress *progress);
 	void *user;
+	/* Optional. Whether a signal asked us to stop before the run could hear of it. */
+	int (*interrupted)(void);
 };
 
 struct recorded_event {

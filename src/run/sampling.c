@@ -37,6 +37,13 @@ static bool takes_precision(const struct cpu *cpu, uint64_t config, uint64_t fil
 	return demand_init(&demand, cpu, cpu_counters(cpu, true), &spec) != DRIVER_BAD_PRECISION;
 }
 
+/* Indirect jumps and calls are rarer than the other kinds. */
+static unsigned breadth(unsigned kinds)
+{
+	return bits_set(kinds) +
+	       bits_set(kinds & ~(TRACE_BIT(TRACE_INDIRECT_JUMP) | TRACE_BIT(TRACE_INDIRECT_CALL)));
+}
+
 /* The smallest event that counts every logged branch gives each the same chance to be seen. */
 struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter)
 {
@@ -47,7 +54,7 @@ struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branc
 
 	for (const struct event_meaning *row = cpu->meanings; logged && row->name; row++)
 		if (row->source == EVENT_RETIRED && !(logged & ~row->kinds) &&
-		    (!best || bits_set(row->kinds) < bits_set(best->kinds)))
+		    (!best || breadth(row->kinds) < breadth(best->kinds)))
 			best = row;
 	snprintf(event.text, sizeof(event.text), "%s:u%s", best ? best->name : "instructions",
 		 takes_precision(cpu, best ? best->config : CODE_INSTRUCTIONS, filter) ? "pp" : "");

@@ -22,6 +22,7 @@ int main(void) { work(); prctl(PR_SET_NAME, "a\\033[2Jb"); work(); return 0; }
 def words(text):
     """Later versions of perf have other spacing, and end a branch with its speculation."""
     text = re.sub(r"(/[MP-]/[X-]/[A-]/\d+/\w*)/[\w-]+", r"\1", text)
+    text = re.sub(r"\b_+(?=[a-z])", "", text)  # of two names for a function, perf may take __name
     return [line.replace(" (", "(").split() for line in text.splitlines()]
 
 

@@ -1,9 +1,14 @@
 /* Finds a program's processes and threads, and tells which of them are at work. */
 #include "engine/supervise/roster.h"
 
+#include <linux/kcmp.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define MAX_GENERATIONS 64 /* of new processes, between two looks */
+#define MAX_UNSEEN	16 /* pids given out since the last look, that are worth a call each */
 
 struct household *roster_find(const struct roster *roster, pid_t pid)
 {
@@ -30,6 +35,26 @@ bool roster_has_thread(const struct roster *roster, pid_t pid, pid_t tid)
 	const struct household *household = roster_find(roster, pid);
 
 	return household && find_member(household, tid, &(size_t){ 0 });
+}
+
+static bool share_memory(pid_t one, pid_t other)
+{
+	return one != other && !syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0);
+}
+
+bool roster_has_lodger(const struct roster *roster, pid_t pid)
+{
+	pid_t last;
+
+	for (size_t i = 0; i < roster->households.count; i++)
+		if (share_memory(roster->households.items[i].pid, pid))
+			return true;
+	last = procfs_load().last_pid;
+	for (pid_t other = MAX(roster->next_last_pid, last - MAX_UNSEEN) + 1; other <= last;
+	     other++)
+		if (share_memory(other, pid))
+			return true;
+	return false;
 }
 
 static void add_household(struct roster *roster, pid_t pid)

@@ -249,7 +249,10 @@ static void take_moment(struct windows *windows, uint64_t now)
 	/* Steps of the golden ratio share windows out more evenly than chance would. */
 	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
 	household = roster_pick(&windows->roster, windows->place * presence, &tid);
-	if (household && !thread_find(supervisor, tid))
+	/* LeakSanitizer traces a process from a child in its memory, and dies if we are there
+	 * first. */
+	if (household && !thread_find(supervisor, tid) &&
+	    !roster_has_lodger(&windows->roster, household->pid))
 		seize(supervisor, household, tid, presence * span);
 	end_resting(windows, false);
 }

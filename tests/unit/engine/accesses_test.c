@@ -127,7 +127,9 @@ static void check(size_t number)
 		.started = started, .named = named, .ended = ended, .accessed = accessed
 	};
 	char *argv[] = { (char[]){ "/proc/self/exe" }, (char[]){ (char)('0' + number), 0 }, NULL };
-	const struct engine_config config = { argv, ENGINE_MEMORY, .observer = &observer,
+	const struct engine_config config = { .argv = argv,
+					      .mode = ENGINE_MEMORY,
+					      .observer = &observer,
 					      .hooks = (const char *[]){ "inner", "outer", NULL } };
 	struct engine_result result;
 	struct error error;
