@@ -45,6 +45,8 @@ foreach(part base arch driver model events plan engine perfdata symbols report r
 	add_subdirectory(src/${part})
 endforeach()
 
+add_subdirectory(packaging)
+
 include(CTest)
 if(BUILD_TESTING)
 	add_subdirectory(tests)

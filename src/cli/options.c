@@ -23,6 +23,7 @@ enum {
 	OPTION_PMU,
 	OPTION_CACHE,
 	OPTION_ISA,
+	OPTION_REGIONS,
 	OPTION_FIRST_TAP,
 };
 
@@ -52,6 +53,10 @@ static const struct shared_option {
 	  "",
 	  "      --isa LEVEL            show the program a fixed CPU, so that counts repeat\n"
 	  "                             across machines: x86-64-v2, x86-64-v3 or x86-64-v4\n" },
+	{ TAKES_PROGRAM,
+	  { "regions", no_argument, NULL, OPTION_REGIONS },
+	  "",
+	  "      --regions              only between the marks of <skidless/regions.h>\n" },
 	{ TAKES_PROGRAM,
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
@@ -192,6 +197,9 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		return 0;
 	case OPTION_ISA:
 		return take_isa(reader->shared, optarg, error);
+	case OPTION_REGIONS:
+		reader->shared->regions = true;
+		return 0;
 	case OPTION_PMU:
 		return take_pmu(optarg, error);
 	case 'h':

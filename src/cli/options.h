@@ -52,6 +52,7 @@ struct shared_options {
 	pid_t pid;	       /* for the command's take() to set, in place of a program */
 	char **words;	       /* with TAKES_WORDS; ends with NULL */
 	const struct isa *isa; /* or NULL, for the host's */
+	bool regions;
 	const struct cpu *cpu;
 	struct memory_geometry geometry; /* the CPU's, as --cache has changed it */
 	bool smt;			 /* true, unless the command's take() clears it */

@@ -192,6 +192,11 @@ static int complete_request(struct record_request *request, struct error *error)
 			error,
 			"--isa cannot be used with %s: code that runs natively sees the real CPU",
 			shared->pid ? "-p" : "--windows");
+	if (shared->regions && (shared->pid || request->budget > 0))
+		return error_set(
+			error,
+			"--regions cannot be used with %s: marks that run natively are not seen",
+			shared->pid ? "-p" : "--windows");
 	if (shared->pid && request->budget == 0 && !request->refuses_windows)
 		request->budget = DEFAULT_BUDGET;
 	if (!shared->output)
@@ -290,6 +295,7 @@ static int record(const struct record_request *request, char **command_line, str
 		.budget = request->budget,
 		.duration = request->duration,
 		.isa = request->shared.isa,
+		.regions = request->shared.regions,
 		.cpu = request->shared.cpu,
 		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,

@@ -227,6 +227,7 @@ static int count(const struct stat_request *request, struct text_file *file, str
 	const struct stat_options options = {
 		.argv = request->shared.program,
 		.isa = request->shared.isa,
+		.regions = request->shared.regions,
 		.cpu = request->shared.cpu,
 		.geometry = &request->shared.geometry,
 		.events = &request->shared.events,

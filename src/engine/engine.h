@@ -129,6 +129,7 @@ struct engine_config {
 	uint64_t duration; /* in nanoseconds, after which the program runs on natively; or 0 */
 	const struct isa
 		*isa; /* what translated code is shown, if not the host; which must have it */
+	bool regions; /* only what runs between the marks of skidless/regions.h is reported */
 	enum engine_mode mode;
 	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */
@@ -173,6 +174,7 @@ struct engine_result {
 	uint64_t wall_ns;
 	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread ran outside the cache */
 	uint64_t nr_windows;
+	bool saw_region; /* with config.regions: a thread entered one */
 	bool randomised; /* the system refused to turn address randomisation off */
 };
 

@@ -290,6 +290,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.budget = sampling->options->budget,
 		.duration = sampling->options->duration,
 		.isa = sampling->options->isa,
+		.regions = sampling->options->regions,
 		.mode = mode_of(sampling),
 		.paced = sampling->paced,
 		.keeps_calls = sampling->coverage == COVER_STRETCHES &&

@@ -29,6 +29,7 @@ struct stat_options {
 	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */
 	struct run_taps *taps;
+	bool regions; /* likewise */
 	bool per_thread;
 	bool multiplex; /* groups take turns on one PMU, where each would have had room on several
 			 */
@@ -75,10 +76,11 @@ struct record_progress {
 
 struct record_options {
 	char *const *argv;
-	pid_t pid; /* these four as in struct engine_config */
+	pid_t pid; /* these five as in struct engine_config */
 	double budget;
 	uint64_t duration;
 	const struct isa *isa;
+	bool regions;
 	const struct cpu *cpu;
 	const struct memory_geometry *geometry;
 	const struct event_list *events; /* at least one */

@@ -237,6 +237,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 	struct engine_config config = {
 		.argv = options->argv,
 		.isa = options->isa,
+		.regions = options->regions,
 		.mode = mode_of(&counting),
 		.observer = &observer,
 		.user = &counting,

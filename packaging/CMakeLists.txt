@@ -1,0 +1,1 @@
+# Man pages, completion and the Debian package.
