@@ -20,7 +20,8 @@ set(SKIDLESS_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-proto
 
 # What every part of the product, and every unit test, is built with.
 add_library(skidless_options INTERFACE)
-target_include_directories(skidless_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(skidless_options INTERFACE ${PROJECT_SOURCE_DIR}/src
+	${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(skidless_options INTERFACE _GNU_SOURCE
 	SKIDLESS_VERSION="${PROJECT_VERSION}")
 target_compile_options(skidless_options INTERFACE ${SKIDLESS_WARNINGS})
@@ -30,6 +31,7 @@ if(SKIDLESS_SANITIZE)
 	target_link_options(skidless_options INTERFACE -fsanitize=address,undefined)
 endif()
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 
 # skidless_part(NAME SOURCES file... [USES part...] [LIBRARIES library...])
@@ -39,12 +41,14 @@ function(skidless_part name)
 	list(TRANSFORM PART_USES PREPEND skidless_)
 	add_library(skidless_${name} STATIC ${PART_SOURCES})
 	target_link_libraries(skidless_${name} PUBLIC skidless_options ${PART_USES} ${PART_LIBRARIES})
+	set_property(GLOBAL APPEND PROPERTY SKIDLESS_PARTS skidless_${name})
 endfunction()
 
 foreach(part base arch driver model events plan engine perfdata symbols report report/html run cli)
 	add_subdirectory(src/${part})
 endforeach()
 
+add_subdirectory(src/library)
 add_subdirectory(packaging)
 
 include(CTest)
