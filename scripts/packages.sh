@@ -3,10 +3,13 @@
 
 build_packages=(gcc libc6-dev binutils make cmake pkgconf libzydis-dev libjansson-dev libelf-dev
 	libdw-dev libpfm4-dev libzstd-dev libiberty-dev)
-test_packages=(g++ libcmocka-dev python3)
+manual_packages=(python3 lowdown)
+deb_packages=(dpkg-dev)
+test_packages=("${manual_packages[@]}" g++ libcmocka-dev)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
-	golang-go default-jdk-headless nodejs musl-tools procps)
+	golang-go default-jdk-headless nodejs musl-tools procps
+	"${deb_packages[@]}" git lintian man-db bash-completion)
 stress_packages=(libpython3.11-testsuite)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
 bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)
