@@ -247,6 +247,7 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 		guest_depart(supervisor);
 	scout_free(supervisor->scout);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
+	supervisor->result->saw_region = doorbell_of(supervisor)->saw_focus;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);
 }

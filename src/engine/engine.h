@@ -63,6 +63,8 @@ struct engine_observer {
 	void (*counted)(void *thread, const struct trace_counts *counts);
 	/* ENGINE_SAMPLE and ENGINE_TRACE: these paths ran, in this order. */
 	void (*executed)(void *thread, const struct trace_step *steps, size_t count);
+	/* ENGINE_TRACE with config.regions: the same for paths outside every region. */
+	void (*rehearsed)(void *thread, const struct trace_step *steps, size_t count);
 	/*
 	 * ENGINE_MEMORY. The threads of a process that could have run at once come in turns of a
 	 * few instructions, and one that waited for another comes after it. Turns grow longer until
@@ -78,11 +80,12 @@ struct engine_observer {
 	void (*foreseen)(void *thread, const struct trace_batch *batch);
 	/*
 	 * All but ENGINE_COUNT: the trace has a gap. It holds @events paced events, or
-	 * an unknown number (given as 0) where the thread ran outside the cache.
+	 * an unknown number (given as 0) where the thread ran outside the cache. In
+	 * ENGINE_SAMPLE, 0 also stands for all that ran between two regions.
 	 */
 	void (*skipped)(void *thread, uint64_t events);
 	/*
-	 * With config.keeps_calls, as the trace goes on after skipped() events: the open calls,
+	 * With config.keeps_calls, as the trace goes on after a gap in the cache: the open calls,
 	 * innermost first, as an LBR of TRACE_MAX_CALLS entries in call-stack mode would have them.
 	 * A thread has none when it starts, after an exec, and after it has run outside the cache.
 	 */
@@ -129,7 +132,12 @@ struct engine_config {
 	uint64_t duration; /* in nanoseconds, after which the program runs on natively; or 0 */
 	const struct isa
 		*isa; /* what translated code is shown, if not the host; which must have it */
-	bool regions; /* only what runs between the marks of skidless/regions.h is reported */
+	/*
+	 * Only what runs between the marks of skidless/regions.h is counted, or moves a position.
+	 * The rest is rehearsed() in ENGINE_TRACE, and comes in batches that say so in
+	 * ENGINE_MEMORY. Not for a guest.
+	 */
+	bool regions;
 	enum engine_mode mode;
 	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */

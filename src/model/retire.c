@@ -81,6 +81,17 @@ void model_execute_to(struct model *model, const struct trace_step *step,
 	execute(model, step, &(struct mispredicts){ 0 }, registers);
 }
 
+void model_rehearse(struct model *model, const struct trace_step *steps, size_t count)
+{
+	if (model->predictor)
+		predictor_run_many(model->predictor, steps, count, &(struct trace_counts){ 0 });
+	if (model->lbr.keeps_calls)
+		for (size_t i = 0; i < count; i++)
+			lbr_log(model, &steps[i], false);
+	else if (model->lbr.kinds)
+		lbr_clear(&model->lbr);
+}
+
 static void count_events(struct model *model, struct counter *counter, uint64_t events)
 {
 	while (events >= (uint64_t)counter->left) {

@@ -214,6 +214,8 @@ static void retire_in_parts(struct model *model, const struct passage *passage)
 
 void model_retire(struct model *model, const struct passage *passage)
 {
-	if (!retire_at_once(model, passage->batch.steps, &passage->whole, passage))
+	if (passage->batch.is_rehearsal)
+		model_rehearse(model, passage->batch.steps, passage->batch.count);
+	else if (!retire_at_once(model, passage->batch.steps, &passage->whole, passage))
 		retire_in_parts(model, passage);
 }

@@ -185,6 +185,11 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 	note_retired(user, steps, count);
 }
 
+static void rehearsed(void *user, const struct trace_step *steps, size_t count)
+{
+	model_rehearse(resume(user), steps, count);
+}
+
 static void foreseen(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -273,6 +278,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.mapped = mapped,
 		.ended = ended,
 		.executed = executed,
+		.rehearsed = rehearsed,
 		.accessed = accessed,
 		.foreseen = foreseen,
 		.skipped = skipped,
@@ -293,8 +299,9 @@ static int run_program(struct recording *recording, struct error *error)
 		.regions = sampling->options->regions,
 		.mode = mode_of(sampling),
 		.paced = sampling->paced,
-		.keeps_calls = sampling->coverage == COVER_STRETCHES &&
-			       sampling->branch_filters & BRANCH_CALL_STACK,
+		.keeps_calls =
+			(sampling->coverage == COVER_STRETCHES || sampling->options->regions) &&
+			sampling->branch_filters & BRANCH_CALL_STACK,
 		.stops = sampling->options->registers,
 		.hooks = sampling->options->addresses ? heap_functions : NULL,
 		.maps_data = sampling->options->addresses,

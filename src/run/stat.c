@@ -181,6 +181,14 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 		model_execute(thread->cores[i]->model, steps, count);
 }
 
+static void rehearsed(void *user, const struct trace_step *steps, size_t count)
+{
+	const struct thread *thread = user;
+
+	for (size_t i = 0; i < thread->counting->nr_cores; i++)
+		model_rehearse(thread->cores[i]->model, steps, count);
+}
+
 static void foreseen(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -226,6 +234,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.ended = ended,
 		.counted = counted,
 		.executed = executed,
+		.rehearsed = rehearsed,
 		.accessed = accessed,
 		.foreseen = foreseen,
 		.skipped = skipped,

@@ -90,7 +90,7 @@ static void empty_tables(void)
 	}
 	for (unsigned entry = ENTRY_JUMP; entry <= ENTRY_RETURN; entry++) {
 		empty_table(entry);
-		if (HEADER->paces)
+		if (HEADER->paces || HEADER->heeds_cues)
 			empty_table(entry | VARIANT_TRACED);
 	}
 	STORE(REGIONS->emptied, epoch);
@@ -106,10 +106,26 @@ static void advise_on_contexts(struct context *context)
 	STORE(context->unadvised, 0);
 }
 
+/* An end cue takes 1 from the depth even where there was no begin. */
+static void settle_focus(struct context *context)
+{
+	if (context->focus_depth < 0)
+		STORE(context->focus_depth, 0);
+	if (context->focus_depth && !LOAD(DOORBELL->saw_focus))
+		STORE(DOORBELL->saw_focus, true);
+}
+
+static unsigned version_for(const struct context *context)
+{
+	if (HEADER->paces)
+		return context->pace.tracing ? VARIANT_TRACED : 0;
+	return is_out_of_focus(context) ? VARIANT_IDLE : 0;
+}
+
 static uint64_t find_way(struct context *context, unsigned reason)
 {
 	uint64_t pc = context_pc(context, reason);
-	unsigned version = context->pace.tracing ? VARIANT_TRACED : 0;
+	unsigned version = version_for(context);
 	uint64_t code;
 
 	switch (reason) {
@@ -132,9 +148,10 @@ static uint64_t find_way(struct context *context, unsigned reason)
 		advise_on_contexts(context);
 		/* fall through */
 	case REASON_PACE:
+		settle_focus(context);
 		if (HEADER->paces)
 			pace_update(context, pc);
-		version = context->pace.tracing ? VARIANT_TRACED : 0;
+		version = version_for(context);
 		break;
 	default:
 		/* Translating the target is what links the branch. */

@@ -38,7 +38,7 @@
 #define REASON_JUMP	   0 /* an indirect jump or call missed its table */
 #define REASON_RETURN	   1 /* a return missed its table */
 #define REASON_RESUME	   2 /* from the supervisor or from sigreturn */
-#define REASON_PACE	   3 /* a countdown ran out, or the trace reached the end of a chunk */
+#define REASON_PACE	   3 /* a countdown or a chunk of the trace ran out, or a cue ran */
 #define REASON_BEFORE_CALL 4 /* the system call that ends at the place is counted but not made */
 #define REASON_AFTER_CALL  5
 #define REASON_STALE	   6  /* the code at the place is not what context.stale was made from */

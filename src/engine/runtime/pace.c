@@ -82,6 +82,8 @@ static void copy_pace(struct pace *to, const struct pace *from)
 	STORE(to->stretch, from->stretch);
 	STORE(to->chunk, from->chunk);
 	STORE(to->words, from->words);
+	STORE(to->is_aside, from->is_aside);
+	STORE(to->is_paused, from->is_paused);
 	STORE(to->cursor, from->cursor);
 }
 
@@ -195,6 +197,26 @@ static void trace_for(struct context *context, uint64_t position, int64_t events
 	pace->horizon = position + events;
 }
 
+static void turn_focus(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct pace *pace = &context->next_pace;
+
+	if (HEADER->pauses)
+		stop_tracing(context, position, pc);
+	put(context, pace, RECORD_FOCUS);
+	put_wide(context, pace, pc);
+	pace->is_aside = !pace->is_aside;
+	pace->is_paused = pace->is_aside && HEADER->pauses;
+	share_lanes(pace, position, 0);
+}
+
+/* Fast code goes on charging the lanes, which only have to last. */
+static void stand_still(struct pace *pace)
+{
+	for (int i = 0; i < NR_LANES; i++)
+		STORE(pace->lanes[i], -LONGEST_COUNTDOWN);
+}
+
 void pace_update(struct context *context, uint64_t pc)
 {
 	/* A lane is checked only as a fragment starts, so it can overrun by one fragment. */
@@ -207,6 +229,13 @@ void pace_update(struct context *context, uint64_t pc)
 		put_stop(context, &context->next_pace, pc);
 	if (context->pace.words & WORD_CHUNK_FULL)
 		next_word_chunk(context, pc);
+	if (context->pace.is_aside != is_out_of_focus(context))
+		turn_focus(context, position, pc);
+	if (context->next_pace.is_paused) {
+		stand_still(&context->next_pace);
+		commit(context);
+		return;
+	}
 	stretch = next_stretch(context, position, pc);
 	/* Every lane's share must hold a whole fragment, or the thread would come straight back. */
 	if (stretch->from > position + overrun * 4 * NR_LANES + SHORTEST_SKIP) {

@@ -23,6 +23,11 @@ const struct region_entry *region_after(uint64_t address);
 uint64_t call_begin(struct context *context, uint64_t pc);
 void call_end(struct context *context, uint64_t pc);
 
+static inline bool is_out_of_focus(const struct context *context)
+{
+	return HEADER->heeds_cues && !context->focus_depth;
+}
+
 /* Chooses between tracing and skipping from @pc on, and sets the countdown to match. */
 void pace_update(struct context *context, uint64_t pc);
 /* Puts a mark, of enum sync_kind, after the system call that ends at @pc. */

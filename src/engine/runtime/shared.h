@@ -60,6 +60,7 @@ enum entry {
 
 #define NR_LOOP_COPIES 3
 #define VARIANT_TRACED 8 /* a variant is an enum entry, plus this in code that writes a trace */
+#define VARIANT_IDLE   VARIANT_TRACED /* where there is no trace: code that does not count */
 #define VARIANT_BITS   4
 
 /* Indirect branches look up the low 16 bits of their target. Each entry checks the rest. */
@@ -101,6 +102,8 @@ struct cache_header {
 	uint32_t max_charge;	 /* the most paced events that one fragment can hold */
 	bool paces;		 /* false if the code only counts */
 	bool keeps_calls, stops; /* as in struct engine_config */
+	bool heeds_cues;
+	bool pauses; /* out of focus, nothing is traced */
 	bool logs_words, maps_data;
 	bool is_guest; /* the program is to outlive the supervisor */
 	bool has_windows;
@@ -147,6 +150,7 @@ struct doorbell {
 	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
 	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
 	uint32_t occupants;	    /* threads that are in the cache */
+	bool saw_focus;
 };
 
 enum request {
@@ -183,12 +187,16 @@ struct pace {
 	uint32_t tracing;
 	uint32_t chunk; /* of words: how many have been filled */
 	uint64_t words; /* the address of the next */
+	bool is_aside;	/* out of focus, as far as the trace says */
+	bool is_paused; /* and so the lanes mean nothing, and the position is the horizon */
 };
 
 static inline uint64_t pace_position(const struct pace *pace)
 {
 	uint64_t position = pace->horizon;
 
+	if (pace->is_paused)
+		return position;
 	for (int i = 0; i < NR_LANES; i++)
 		position += pace->lanes[i];
 	return position;
@@ -218,6 +226,7 @@ enum record {
 	RECORD_STOP,  /* then the next address and a struct trace_registers */
 	RECORD_CHUNK, /* then the next address; its words are in the next chunk */
 	RECORD_SYNC,  /* then the next address, an enum sync_kind, the key and the TSC */
+	RECORD_FOCUS, /* then the next address: the thread comes into focus, or goes out of it */
 	RECORD_FIRST_PATH,
 };
 
@@ -279,7 +288,8 @@ struct context {
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
 	uint32_t bell;
-	uint32_t stale; /* the number of an edition */
+	uint32_t stale;	     /* the number of an edition */
+	int64_t focus_depth; /* the begin cues that no end has matched */
 	struct window_clock window;
 
 	_Alignas(64) struct pace pace;

@@ -136,7 +136,7 @@ void lane_add_batch(struct lane *lane, const struct trace_batch *batch, struct c
 	entry->rest.words = keep(&room, batch->words, words);
 	entry->rest.returns = keep(&room, batch->returns, returns);
 	if (path)
-		first->path = keep_path(&room, first->path);
+		first->path = keep_path(&room, batch->steps->path);
 	lane->nr_steps += batch->count;
 }
 
@@ -213,7 +213,8 @@ static bool play(struct lane *lane, struct lane_entry *entry, uint64_t limit)
 	struct trace_batch *rest = &entry->rest;
 	struct trace_batch turn = { .steps = rest->steps,
 				    .words = rest->words,
-				    .returns = rest->returns };
+				    .returns = rest->returns,
+				    .is_rehearsal = rest->is_rehearsal };
 	bool met;
 
 	for (; turn.count < rest->count && lane->time < limit; turn.count++) {

@@ -16,6 +16,14 @@ static const struct trace_path *path_of(const struct stream *stream, uint32_t re
 	return &stream->cache->paths.items[record - RECORD_FIRST_PATH];
 }
 
+static void deliver_steps(const struct stream *stream, const struct trace_step *steps, size_t count)
+{
+	const struct engine_observer *observer = stream->config->observer;
+
+	(stream->is_aside ? observer->rehearsed : observer->executed)(stream->observed, steps,
+								      count);
+}
+
 /* It is a stop if it has @registers. */
 static void deliver_step(struct stream *stream, struct trace_step step,
 			 const struct trace_registers *registers)
@@ -25,7 +33,7 @@ static void deliver_step(struct stream *stream, struct trace_step step,
 	else if (stream->lane)
 		stream_deliver_words(stream, step);
 	else
-		stream->config->observer->executed(stream->observed, &step, 1);
+		deliver_steps(stream, &step, 1);
 }
 
 static void release_held(struct stream *stream, uint64_t target,
@@ -83,7 +91,7 @@ static size_t take_paths(struct stream *stream, uint32_t end)
 	if (stream->config->budget > 0)
 		code_survey_add(&stream->survey, steps, step - steps);
 	if (step > steps)
-		stream->config->observer->executed(stream->observed, steps, step - steps);
+		deliver_steps(stream, steps, step - steps);
 	return step - steps;
 }
 
@@ -146,6 +154,16 @@ static void take_sync(struct stream *stream)
 	lane_add_sync(stream->lane, sync);
 }
 
+static void take_focus(struct stream *stream)
+{
+	release_held(stream, take_wide(stream), NULL);
+	stream->is_aside = !stream->is_aside;
+	if (stream->is_aside || stream->config->mode != ENGINE_SAMPLE || !stream->open)
+		return;
+	stream->config->observer->skipped(stream->observed, 0);
+	stream->after_gap = true;
+}
+
 static void take_mark(struct stream *stream)
 {
 	uint32_t record = take(stream);
@@ -164,6 +182,8 @@ static void take_mark(struct stream *stream)
 		begin_chunk(stream, stream->chunk + 1);
 	} else if (record == RECORD_SYNC && stream->lane) {
 		take_sync(stream);
+	} else if (record == RECORD_FOCUS && stream->cache->heeds_cues) {
+		take_focus(stream);
 	}
 }
 
@@ -302,6 +322,27 @@ static void end_trace(struct stream *stream, const struct recovery *recovery, ui
 	}
 }
 
+static void reset_pace(struct stream *stream, uint32_t cursor, uint32_t stretch)
+{
+	stream->context->pace = (struct pace){
+		.horizon = stream->position,
+		.cursor = cursor,
+		.stretch = stretch,
+		.chunk = stream->chunk,
+		.words = words_address(stream),
+		.is_aside = stream->is_aside,
+		.is_paused = stream->is_aside && stream->config->mode == ENGINE_SAMPLE,
+	};
+}
+
+static void correct_tallies(struct stream *stream, const struct charge *owed)
+{
+	if (stream->config->regions && stream->context->focus_depth <= 0)
+		return; /* it was in idle code */
+	for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+		stream->owed.of[kind] += owed->of[kind];
+}
+
 void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
 		   const struct trace_registers *registers)
 {
@@ -310,8 +351,7 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	uint64_t position;
 
 	if (stream->config->mode == ENGINE_COUNT) {
-		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
-			stream->owed.of[kind] += recovery->owed.of[kind];
+		correct_tallies(stream, &recovery->owed);
 		return;
 	}
 	if (context->committing)
@@ -320,7 +360,9 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	context->calls.next += recovery->calls_owed;
 
 	read_trace(stream);
-	position = pace_position(pace) + charge_sum(&recovery->owed, stream->cache->paced);
+	position = pace_position(pace);
+	if (!pace->is_paused)
+		position += charge_sum(&recovery->owed, stream->cache->paced);
 	if (pace->tracing) {
 		end_trace(stream, recovery, pc,
 			  pace_ends_stretch(pace, stream->plan, position) ? registers : NULL);
@@ -328,11 +370,7 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	} else {
 		skip_to(stream, position);
 	}
-	*pace = (struct pace){ .horizon = position,
-			       .cursor = pace->cursor,
-			       .stretch = pace->stretch,
-			       .chunk = stream->chunk,
-			       .words = words_address(stream) };
+	reset_pace(stream, pace->cursor, pace->stretch);
 	extend_plan(stream);
 }
 
@@ -361,6 +399,15 @@ static void forget_calls(struct stream *stream)
 		memset(stream->context->calls.sites, 0, sizeof(stream->context->calls.sites));
 }
 
+void stream_init(struct stream *stream, const struct engine_config *config,
+		 const struct stream *parent)
+{
+	*stream = (struct stream){ .config = config, .is_aside = config->regions };
+	if (parent)
+		stream->focus_depth =
+			parent->context ? parent->context->focus_depth : parent->focus_depth;
+}
+
 void stream_bind(struct stream *stream, struct cache *cache, struct context *context)
 {
 	stream->cache = cache;
@@ -369,9 +416,8 @@ void stream_bind(struct stream *stream, struct cache *cache, struct context *con
 	context->chunk_limit = CHUNKS_IN_COMPANY;
 	stream->hook.stack = 0;
 	begin_chunk(stream, 0);
-	context->pace = (struct pace){ .horizon = stream->position,
-				       .stretch = stream->passed,
-				       .words = words_address(stream) };
+	reset_pace(stream, 0, stream->passed);
+	context->focus_depth = stream->focus_depth;
 	if (stream->config->mode == ENGINE_COUNT)
 		return;
 	forget_calls(stream);
@@ -384,6 +430,7 @@ void stream_unbind(struct stream *stream)
 	if (stream->config->mode == ENGINE_COUNT)
 		fold_tallies(stream);
 	stream->passed = stream->context->pace.stretch;
+	stream->focus_depth = stream->context->focus_depth;
 	stream->context = NULL;
 }
 

@@ -21,6 +21,9 @@ struct stream {
 	bool after_gap;	   /* so the observer does not know the open calls */
 	struct trace_counts owed; /* corrections to the tallies */
 
+	int64_t focus_depth; /* while it has no context */
+	bool is_aside;	     /* what is being read ran out of focus */
+
 	struct code_survey survey; /* of the present window */
 
 	/* ENGINE_MEMORY */
@@ -36,6 +39,10 @@ struct stream {
 	struct stretch plan[PLAN_SLOTS];
 	uint32_t passed, planned;
 };
+
+/* For a new thread, which starts as deep in focus as its stopped @parent is, if it has one. */
+void stream_init(struct stream *stream, const struct engine_config *config,
+		 const struct stream *parent);
 
 /* These four are for a thread that is outside the cache. */
 void stream_bind(struct stream *stream, struct cache *cache, struct context *context);

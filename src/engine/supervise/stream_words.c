@@ -25,6 +25,7 @@ static void pass_on(struct joining *joining, const struct trace_step *end, const
 	batch->count = end - batch->steps;
 	batch->nr_words = words - batch->words;
 	batch->counts = counts;
+	batch->is_rehearsal = stream->is_aside;
 	if (batch->count && words <= joining->limit) {
 		if (stream->is_scouted)
 			scout_send(stream->scout, &stream->errands, batch, stream->chunk);

@@ -177,7 +177,7 @@ static void emit_direct(struct draft *draft, enum condition condition)
 	struct emitter *e = &draft->e;
 	struct emitter side;
 
-	if (draft->version && draft->insns[e->state.insn].flow != FLOW_JUMP) {
+	if (draft_traces(draft) && draft->insns[e->state.insn].flow != FLOW_JUMP) {
 		emitter_open_side(&side, e);
 		emit_branch(e, condition, emitter_at(&side));
 		e = &side;
@@ -290,6 +290,22 @@ static bool emit_call(struct draft *draft, const struct insn *insn)
 	return true;
 }
 
+/* One store retires it. The runtime then acts on the depth, even if a signal comes first. */
+static void emit_cue(struct draft *draft, const struct insn *insn)
+{
+	struct emitter *e = &draft->e;
+
+	meter_log(draft, e, draft->count, false);
+	emit_save(e, R11);
+	emit_load(e, R11, CONTEXT(focus_depth));
+	emit_add_keeping_flags(e, R11, insn->cue);
+	emit_store(e, CONTEXT(focus_depth), R11);
+	e->state.insn++;
+	e->state.progress = PROGRESS_SETTLED;
+	emit_restore(e, R11);
+	emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_PACE);
+}
+
 bool emit_flow(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
@@ -315,6 +331,9 @@ bool emit_flow(struct draft *draft)
 		meter_log(draft, e, draft->count, false);
 		emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_BEFORE_CALL);
 		break;
+	case FLOW_CUE:
+		emit_cue(draft, insn);
+		return false;
 	default:
 		emit_indirect(draft, insn);
 	}

@@ -105,6 +105,7 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 	cache->memory = segment.memory;
 	cache->users = 1;
 	cache->mode = config->mode;
+	cache->heeds_cues = config->regions;
 	if (config->mode == ENGINE_SAMPLE) {
 		cache->paced = config->paced;
 		cache->keeps_calls = config->keeps_calls;
@@ -128,6 +129,8 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 		.paces = cache->mode != ENGINE_COUNT,
 		.keeps_calls = cache->keeps_calls,
 		.stops = cache->stops,
+		.heeds_cues = cache->heeds_cues,
+		.pauses = cache->mode == ENGINE_SAMPLE,
 		.logs_words = cache->mode == ENGINE_MEMORY,
 		.maps_data = config->maps_data,
 		.is_guest = engine_is_guest(config),

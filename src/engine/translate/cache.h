@@ -126,7 +126,7 @@ struct cache {
 	unsigned users;
 	enum engine_mode mode;
 	uint16_t paced;
-	bool keeps_calls, stops;
+	bool keeps_calls, stops, heeds_cues;
 	bool guards_sequences; /* so a thread's rseq_cs may point into it */
 	const struct isa *isa; /* or NULL */
 	uint32_t isa_table;

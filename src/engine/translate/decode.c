@@ -1,6 +1,9 @@
 /* Classifies instructions with Zydis. */
 #include "engine/translate/decode.h"
 
+#include <skidless/regions.h>
+#include <string.h>
+
 #include "engine/runtime/shared.h"
 #include "engine/translate/decoded.h"
 #include "trace/trace.h"
@@ -298,11 +301,26 @@ bool decoded_read(struct decoded *decoded, const uint8_t *bytes, size_t size)
 						       decoded->insn.operand_count));
 }
 
+static int cue_of(const uint8_t *bytes, size_t length)
+{
+	uint32_t halves[2];
+
+	if (length != sizeof(halves))
+		return 0;
+	memcpy(halves, bytes, sizeof(halves));
+	if (halves[0] != SKIDLESS_MARK_OPCODE)
+		return 0;
+	return (halves[1] == SKIDLESS_MARK_SIGNATURE_BEGIN) -
+	       (halves[1] == SKIDLESS_MARK_SIGNATURE_END);
+}
+
 void decode(const uint8_t *bytes, size_t size, struct insn *insn)
 {
 	struct decoded decoded;
 
 	*insn = INSN_UNSUPPORTED;
-	if (decoded_read(&decoded, bytes, size))
-		describe(&decoded, insn);
+	if (!decoded_read(&decoded, bytes, size))
+		return;
+	describe(&decoded, insn);
+	insn->cue = cue_of(bytes, insn->length);
 }

@@ -21,6 +21,7 @@ enum flow {
 	FLOW_INDIRECT_CALL,
 	FLOW_RETURN,
 	FLOW_SYSTEM_CALL,
+	FLOW_CUE,     /* only from draft_decode() */
 	FLOW_USES_GS, /* this and the next run natively */
 	FLOW_UNSUPPORTED,
 };
@@ -54,6 +55,7 @@ struct insn {
 	bool extends_index:1, extends_base:1; /* X and B, in whatever prefix holds them */
 	bool uses_fs:1, short_address:1;
 	bool is_cpuid:1, is_xgetbv:1;
+	int8_t cue:2; /* what it adds to the depth of a thread's focus */
 };
 
 #define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })

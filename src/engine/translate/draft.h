@@ -24,7 +24,7 @@ struct draft {
 	int memory; /* to read the unit from */
 	uint64_t pc;
 	enum entry entry;
-	unsigned version;		/* 0 or VARIANT_TRACED */
+	unsigned version;		/* 0, or VARIANT_TRACED or VARIANT_IDLE */
 	const struct edition *replaces; /* a head, or NULL */
 
 	unsigned count;
@@ -41,6 +41,18 @@ struct draft {
 static inline uint64_t draft_pc(const struct draft *draft, unsigned insn)
 {
 	return draft->pc + draft->trace[insn].offset;
+}
+
+static inline void draft_decode(const struct draft *draft, uint64_t pc, struct insn *insn)
+{
+	unit_decode(draft->unit, draft->memory, pc, insn);
+	if (insn->cue && draft->e.cache->heeds_cues)
+		insn->flow = FLOW_CUE;
+}
+
+static inline bool draft_traces(const struct draft *draft)
+{
+	return draft->version && draft->e.cache->mode != ENGINE_COUNT;
 }
 
 /* Whether it is a single instruction, before which the runtime can read the program's registers. */
@@ -63,7 +75,7 @@ void emit_identity(struct draft *draft);
 /* ---- branch.c: how control enters and leaves a fragment ---- */
 
 void emit_entry(struct draft *draft);
-/* The next instruction, which is a branch. Returns true if the code ends in a call. */
+/* The next instruction, which is a branch or a cue. Returns true if the code ends in a call. */
 bool emit_flow(struct draft *draft);
 /* Carries on in another fragment at the next instruction. */
 void emit_fall_through(struct draft *draft);

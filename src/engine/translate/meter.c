@@ -28,7 +28,7 @@ bool flags_are_dead(const struct draft *draft, unsigned index)
 		else if (draft->unit->fluid)
 			return false; /* only its own bytes have been verified */
 		else
-			unit_decode(draft->unit, draft->memory, pc, &insn);
+			draft_decode(draft, pc, &insn);
 		if (insn_runs_natively(&insn) || insn.flags != FLAGS_KEPT)
 			return !insn_runs_natively(&insn) && insn.flags == FLAGS_REPLACED;
 		pc += insn.length;
@@ -77,7 +77,8 @@ static int amount_for(const struct draft *draft, struct charged goal, uint32_t *
 	struct cache *cache = draft->e.cache;
 	struct charge charge = charge_between(draft->trace, draft->e.state.charged, goal);
 
-	if (cache->mode != ENGINE_COUNT) {
+	/* Idle code has no paced kinds, and so adds nothing. */
+	if (cache->mode != ENGINE_COUNT || draft->version == VARIANT_IDLE) {
 		*field = lane_field(draft);
 		return charge_sum(&charge, cache->paced);
 	}
@@ -149,7 +150,7 @@ static bool needs_check(const struct draft *draft)
 		kinds |= draft->trace[i].kinds;
 	if (kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 		kinds |= TRACE_BIT(TRACE_COND_TAKEN);
-	return draft->count && (draft->version || kinds & draft->e.cache->paced);
+	return draft->count && (draft_traces(draft) || kinds & draft->e.cache->paced);
 }
 
 /*
@@ -291,7 +292,7 @@ void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool take
 	bool borrows = !(e->state.saved & 1U << scratch);
 	struct trace_path path;
 
-	if (!draft->version || !insns)
+	if (!draft_traces(draft) || !insns)
 		return;
 	path = charge_path(draft->pc, draft->trace, draft->untaken, insns, taken);
 	path.is_raw = insns > draft->logging.first_raw;

@@ -40,7 +40,7 @@ static void gather(struct draft *draft)
 		struct insn *insn = &draft->insns[draft->count];
 		int words;
 
-		unit_decode(draft->unit, draft->memory, draft->pc + size, insn);
+		draft_decode(draft, draft->pc + size, insn);
 		words = admit(draft, draft->pc + size);
 		if (words < 0)
 			break;
@@ -59,7 +59,7 @@ static void gather(struct draft *draft)
 
 	size = (draft->count + 1) * sizeof(*trace);
 	draft->trace = memcpy(cache_allocate(cache, size), trace, size);
-	size = draft->version ? conditionals * sizeof(*untaken) : 0;
+	size = draft_traces(draft) ? conditionals * sizeof(*untaken) : 0;
 	draft->untaken = memcpy(cache_allocate(cache, size), untaken, size);
 }
 
