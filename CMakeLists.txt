@@ -56,6 +56,11 @@ if(BUILD_TESTING)
 	add_subdirectory(tests)
 	add_subdirectory(bench)
 
+	# The tests build these against an installed copy. This target only tells clang-tidy how.
+	file(GLOB clients CONFIGURE_DEPENDS examples/*.c tests/system/library/*.c)
+	add_library(library_clients OBJECT EXCLUDE_FROM_ALL ${clients})
+	target_link_libraries(library_clients PRIVATE skidless_options)
+
 	get_directory_property(unit_test_programs DIRECTORY tests/unit BUILDSYSTEM_TARGETS)
 	add_custom_target(unit_tests DEPENDS ${unit_test_programs})
 endif()

@@ -92,7 +92,7 @@ void skidless_plan_free(struct skidless_plan *plan); /* takes NULL too */
 struct skidless_place {
 	const char *function; /* demangled */
 	const char *library;  /* the program or library, such as "libc.so.6" */
-	const char *source;   /* such as "main.c:12" */
+	const char *source;   /* such as "main.c:12"; see SKIDLESS_SOURCE_LINES */
 };
 
 struct skidless_frame {
@@ -138,7 +138,7 @@ struct skidless_sample {
 
 /*
  * Is called in the caller's thread, in the order of time, and must return: 0 to go on, or anything
- * else for no more samples. The sample lasts until it returns; places, until the library does.
+ * else for no more samples. The sample lasts until it returns; places last for the whole call.
  */
 typedef int skidless_sample_fn(const struct skidless_sample *sample, void *user);
 
@@ -177,9 +177,10 @@ void skidless_result_free(struct skidless_result *result); /* takes NULL too */
 /* ---- Counting and measuring a command ---- */
 
 enum skidless_flag {
-	SKIDLESS_REGIONS = 1 << 0,     /* only between the marks of <skidless/regions.h> */
-	SKIDLESS_CALL_STACKS = 1 << 1, /* samples have their callers */
-	SKIDLESS_ACCESSES = 1 << 2,    /* samples have data addresses, sources and weights */
+	SKIDLESS_REGIONS = 1 << 0,	/* only between the marks of <skidless/regions.h> */
+	SKIDLESS_CALL_STACKS = 1 << 1,	/* samples have their callers */
+	SKIDLESS_ACCESSES = 1 << 2,	/* samples have data addresses, sources and weights */
+	SKIDLESS_SOURCE_LINES = 1 << 3, /* places have sources, from the debug information */
 };
 
 struct skidless_options {
@@ -213,6 +214,7 @@ struct skidless_result *skidless_measure(char *const argv[], const struct skidle
 
 struct skidless_read_options {
 	size_t size;	  /* sizeof(struct skidless_read_options) */
+	uint64_t flags;	  /* SKIDLESS_SOURCE_LINES, or 0 */
 	const char *root; /* the folder that the recording's paths start from; by default / */
 };
 

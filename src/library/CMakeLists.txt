@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(skidless_api OBJECT ${sources})
+add_library(skidless_api OBJECT arguments.c call.c measure.c message.c pebs.c plan.c read.c result.c
+	samples.c worker.c)
 target_link_libraries(skidless_api PRIVATE skidless_plan skidless_report skidless_run)
 
 # Both libraries are made of one object, which holds the API and all that it needs of our parts and

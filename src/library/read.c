@@ -1,0 +1,70 @@
+/* Reading a recording. */
+#include "library/read.h"
+
+#include "library/arguments.h"
+#include "library/call.h"
+#include "library/result.h"
+#include "library/samples.h"
+
+struct read_request {
+	const char *path;
+	struct skidless_read_options options;
+	bool wants_samples;
+};
+
+static int check_damage(const struct recording *recording, struct skidless_error *error)
+{
+	const char *damage = recording_damage(recording);
+
+	return damage ? fail(error, SKIDLESS_DAMAGED, "%s", damage) : 0;
+}
+
+int read_samples(const char *path, uint64_t flags, FILE *caller, struct skidless_error *error)
+{
+	struct recording *recording;
+	struct error cause;
+
+	worker_mute();
+	recording = recording_open(path, &cause);
+	if (!recording)
+		return worker_report(error, &cause);
+	samples_send(recording, &(struct skidless_read_options){ .flags = flags }, caller);
+	return check_damage(recording, error);
+}
+
+static int read_job(const void *user, FILE *caller, struct skidless_error *error)
+{
+	const struct read_request *request = user;
+	const struct recording_info *info;
+	struct recording *recording;
+	struct error cause;
+
+	worker_mute();
+	recording = recording_open(request->path, &cause);
+	if (!recording)
+		return worker_report(error, &cause);
+	info = recording_info(recording);
+	result_send(&(struct skidless_result){ .summary = { .model = info->model,
+							    .estimated = info->estimated,
+							    .lost = info->lost } },
+		    caller);
+	if (request->wants_samples)
+		samples_send(recording, &request->options, caller);
+	return check_damage(recording, error);
+}
+
+struct skidless_result *skidless_read(const char *path, const struct skidless_read_options *options,
+				      skidless_sample_fn *on_sample, void *user,
+				      struct skidless_error *error)
+{
+	struct read_request request = { .path = path, .wants_samples = on_sample };
+
+	if (arguments_copy(&request.options, sizeof(request.options), options, error) ||
+	    arguments_check_flags(request.options.flags, SKIDLESS_SOURCE_LINES, error))
+		return NULL;
+	if (!path) {
+		fail(error, SKIDLESS_FAILED, "no file to read");
+		return NULL;
+	}
+	return call_run(&(struct call){ read_job, &request, on_sample, user }, error);
+}
