@@ -146,7 +146,7 @@ typedef int skidless_sample_fn(const struct skidless_sample *sample, void *user)
 
 struct skidless_summary {
 	int status;	   /* of the command, as waitpid() gives it; 0 for a file that was read */
-	const char *model; /* the CPU that was modelled, or NULL if the hardware measured */
+	const char *model; /* such as "Sapphire Rapids", or NULL if the hardware measured */
 	bool estimated;	   /* periods are scaled up from windows */
 	uint64_t lost;	   /* samples and other records */
 	const char *const *warnings; /* what the numbers miss, in words; ends with NULL */

@@ -10,8 +10,8 @@ get_property(parts GLOBAL PROPERTY SKIDLESS_PARTS)
 list(REMOVE_ITEM parts skidless_cli)
 list(TRANSFORM parts REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
 add_custom_command(OUTPUT skidless.o
-	COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o whole.o $<TARGET_OBJECTS:skidless_api>
-		--start-group ${archives} --end-group ${IBERTY}
+	COMMAND ${CMAKE_LINKER} -r --force-group-allocation --wrap=fork -o whole.o
+		$<TARGET_OBJECTS:skidless_api> --start-group ${archives} --end-group ${IBERTY}
 	COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=skidless_* whole.o skidless.o
 	DEPENDS skidless_api $<TARGET_OBJECTS:skidless_api> ${parts}
 	BYPRODUCTS whole.o

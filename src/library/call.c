@@ -133,7 +133,7 @@ static pid_t start(struct listener *listener, struct worker_outcome *outcome,
 	worker.socket = sockets[1];
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &worker.mask);
-	pid = fork();
+	pid = __real_fork();
 	if (pid < 0)
 		cannot_start(error);
 	if (pid <= 0)

@@ -96,7 +96,7 @@ static void send_result(struct skidless_result result, const struct request *req
 	if (engine->randomised)
 		warnings[count++] = "addresses stayed random, so runs may differ a little";
 	result.summary.status = engine->status;
-	result.summary.model = request->cpu->name;
+	result.summary.model = request->cpu->full_name;
 	result.summary.warnings = warnings;
 	result_send(&result, caller);
 	strings_free(&texts);

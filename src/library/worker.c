@@ -47,6 +47,15 @@ void __assert_fail(const char *assertion, const char *file, unsigned line, const
 	leave();
 }
 
+/*
+ * A command starts without the caller's pthread_atfork() handlers. One that made a thread, as
+ * ThreadSanitizer does, would have it traced before the exec, which would then never end.
+ */
+pid_t __wrap_fork(void)
+{
+	return _Fork();
+}
+
 /* Of the libraries below us, some crash when an allocation fails, and others exit. */
 static void crash(int signal)
 {

@@ -33,6 +33,10 @@ struct worker {
 	sigset_t mask; /* the caller's; all signals are blocked at first */
 };
 
+/* The build leads our parts' fork() to the first, and the second to libc's. */
+pid_t __wrap_fork(void);
+pid_t __real_fork(void);
+
 /* In the caller, before the fork. */
 void worker_prepare(void);
 /* In the child. */

@@ -198,7 +198,7 @@ class Counting(LibraryCase):
     def test_totals_are_exact_over_children(self):
         rows = self.call("count", program("exact/process_tree"), events="instructions,calls")
         self.assertEqual(rows["total"], [["instructions", 6862, EXACT], ["calls", 7, EXACT]])
-        self.assertEqual(rows["summary"], [[0, 0, "spr"]])
+        self.assertEqual(rows["summary"], [[0, 0, "Sapphire Rapids"]])
 
     def test_the_machine_is_as_in_the_command(self):
         event, callers = "L1-dcache-load-misses", program("stacks/callers")
@@ -284,6 +284,8 @@ class Sampling(LibraryCase):
                                output="perf.data")
         self.assert_in_file(samples)
         self.assertEqual(self.samples("read", "perf.data"), samples)
+        self.assertEqual(self.call("read", "perf.data", stop=1)["summary"],
+                         [[0, 0, "Sapphire Rapids"]])
         self.assertEqual({(b[0][1], b[1][1]) for b in samples[len(samples) // 2].branches},
                          {("main", "outer"), ("outer", "inner"), ("inner", "spin"),
                           ("main", "other"), ("other", "spin")})
@@ -313,7 +315,7 @@ class Sampling(LibraryCase):
 
     def test_a_callback_can_stop_and_still_has_the_result(self):
         rows = self.call("measure", program("stacks/callers"), period=211, stop=3)
-        self.assertEqual((len(rows["sample"]), rows["summary"]), (3, [[0, 0, "spr"]]))
+        self.assertEqual((len(rows["sample"]), rows["summary"]), (3, [[0, 0, "Sapphire Rapids"]]))
 
     def test_bad_options(self):
         for words, settings in (("either", {"period": 1, "frequency": 1}),
@@ -392,7 +394,7 @@ class Decoding(LibraryCase):
 
 
 @a_test_for_each(["state", "children", "reaper", "alarms", "interrupt", "threads", "descriptors",
-                  "libpfm"])
+                  "atfork", "libpfm"])
 class Embedding(TestCase):
     def check(self, case):
         self.record("-c", 1009, program("stacks/callers"))

@@ -210,6 +210,17 @@ static void descriptors(void)
 	call_each(NULL);
 }
 
+static void check_forker(void)
+{
+	CHECK(getpid() == own_pid);
+}
+
+static void atfork(void)
+{
+	CHECK(!pthread_atfork(check_forker, NULL, NULL));
+	call_each(NULL);
+}
+
 /* This has libpfm4 set up for another CPU than the one that the library will plan for. */
 static void libpfm(void)
 {
@@ -237,6 +248,7 @@ int main(int argc, char **argv)
 		      { "interrupt", interrupt },
 		      { "threads", threads },
 		      { "descriptors", descriptors },
+		      { "atfork", atfork },
 		      { "libpfm", libpfm } };
 
 	CHECK(argc > 2);
