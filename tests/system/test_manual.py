@@ -36,7 +36,8 @@ class Manual(TestCase):
             with self.subTest(doc.name):
                 page = self.man("libskidless.3" if doc.stem == "library"
                                 else f"skidless-{doc.stem}.7")
-                code = re.findall(r"`([^`]+)`|^    (.*)", doc.read_text(), re.MULTILINE)
+                code = re.findall(r"^```\w*$(.*?)^```|`(.+?)`|^    (.*?)$", doc.read_text(),
+                                  re.MULTILINE | re.DOTALL)
                 wanted = words(" ".join(map("".join, code)))
                 self.assertEqual({word for word in wanted if word not in page}, set())
                 self.assertNotRegex(page, r"\]\(\S+\.md|\|---|\*\*(lib)?skidless")
