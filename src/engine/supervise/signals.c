@@ -71,10 +71,17 @@ void signals_end_pause(struct thread *thread)
 	thread->storm.held_back = 0;
 }
 
-/* A transfer that is at its end raises these itself. */
+/* A transfer that is at its end raises these itself, in the name of its process. */
+static bool ends_transfer(const struct thread *thread, const siginfo_t *info)
+{
+	return (info->si_signo == SIGPIPE || info->si_signo == SIGXFSZ) &&
+	       (info->si_pid == thread->task.pid ||
+		info->si_pid == (pid_t)procfs_status(thread->task.tid, "NStgid", 1, 10));
+}
+
 static bool has_cut_transfer(const struct thread *thread, int signal)
 {
-	return signal != SIGPIPE && signal != SIGXFSZ && thread_repairs_calls(thread) &&
+	return !thread->blocking.is_over && thread_repairs_calls(thread) &&
 	       blocking_fell_short(thread) && procfs_ignores(thread->task.tid, signal);
 }
 
@@ -101,6 +108,7 @@ void signals_deliver(struct thread *thread, int signal)
 	transit_leave(thread, &recovery);
 	blocking_fold(thread);
 	blocking_restart(thread);
+	thread->blocking.is_over = ends_transfer(thread, &info);
 	thread->refused = NO_MISS;
 
 	if ((is_fault(&info) && recovery.in_runtime) || is_early_step(thread, &info, &recovery)) {

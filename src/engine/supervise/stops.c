@@ -106,8 +106,10 @@ static void handle_event_stop(struct thread *thread, int signal)
 		return;
 	}
 	blocking_restart(thread);
-	if (blocking_fell_short(thread) && thread_repairs_calls(thread))
+	if (!thread->blocking.is_over && blocking_fell_short(thread) &&
+	    thread_repairs_calls(thread))
 		blocking_continue(thread);
+	thread->blocking.is_over = false;
 	transit_resume(thread);
 }
 

@@ -27,6 +27,8 @@ struct blocking {
 	bool continuing;	     /* the rest of a transfer is being made by a call of ours */
 	struct user_regs_struct cut; /* the program's registers, with the bytes so far in rax */
 	uint64_t piece;
+	bool is_over; /* until the next stop: the transfer has raised a signal, and can go no
+			 further */
 };
 
 /* A timer that fires faster than we can deliver it. */
