@@ -13,6 +13,7 @@ TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "detaile
           "mem": "mem record", "windows": "--windows", "cachegrind": "cachegrind"}
 TOOLS = tuple(TITLES)
 MEMORY_TOOLS = ("detailed", "mem")  # those that model the caches
+ENVIRONMENT = {"PYTHONHASHSEED": "0", "SKIDLESS_PMU": "model"}
 WATCH_SECONDS = 0.01
 
 Watcher = Callable[[int], None]
@@ -65,7 +66,7 @@ class Runner:
         with stdout.open("wb") as out, stderr.open("wb") as err:
             start = time.perf_counter()
             process = subprocess.Popen(argv, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=out,
-                                       stderr=err, env={**os.environ, "PYTHONHASHSEED": "0"},
+                                       stderr=err, env={**os.environ, **ENVIRONMENT},
                                        start_new_session=True)
         try:
             ended = wait_for_end(process.pid, start + self.timeout, watch)

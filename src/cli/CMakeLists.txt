@@ -1,8 +1,8 @@
 include(GNUInstallDirs)
 
 skidless_part(cli
-	SOURCES c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c guardian.c input.c
-		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c
+	SOURCES backend.c c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c guardian.c input.c
+		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c recorded.c
 		registers.c series.c stat.c taps.c text.c text_file.c
 		report.c report_html.c report_sort.c report_text.c
 		annotate.c annotate_choice.c diff.c diff_counts.c diff_output.c diff_recording.c

@@ -10,9 +10,12 @@
 #include "cli/rates.h"
 #include "cli/text.h"
 #include "run/geometry.h"
+#include "run/hardware/hardware.h"
+#include "run/measure.h"
 
 #define NOT_COUNTED   "<not counted>" /* as in perf */
 #define NS_PER_SECOND 1e9
+#define NS_PER_MS     1e6
 
 /* A spreadsheet takes a field that starts with one of these for a formula. */
 #define FORMULA_STARTS "=+-@"
@@ -24,17 +27,47 @@ static bool is_absent(struct stat_count count)
 
 static bool is_estimated(struct stat_count count)
 {
-	return count.running != count.enabled;
+	return count.running != count.enabled && !count.is_partial;
 }
 
-static const char *kind_of(const struct event *event, struct stat_count count)
+static const char *kind_of(const struct counts *counts, size_t index, struct stat_count count)
 {
-	return is_estimated(count) ? "estimated" : events_kind(event->meaning);
+	const struct event *event = &counts->options->events->items[index];
+
+	if (is_estimated(count))
+		return "estimated";
+	return counts->options->hardware || !event_needs_pmu(event) ? "measured"
+								    : events_kind(event->meaning);
 }
 
 static double percent_running(struct stat_count count)
 {
-	return is_estimated(count) ? 100 * (double)count.running / (double)count.enabled : 100;
+	return count.running != count.enabled ? 100 * (double)count.running / (double)count.enabled
+					      : 100;
+}
+
+static const char *rings_of(const struct counts *counts, size_t index)
+{
+	if (counts->options->hardware)
+		return hardware_rings(counts->options->hardware, index);
+	return event_needs_pmu(&counts->options->events->items[index]) ? "user" : "user and kernel";
+}
+
+static bool runs_natively(const struct counts *counts)
+{
+	return counts->options->hardware ||
+	       measure_first_for_counts(counts->options->events) == PMU_HARDWARE;
+}
+
+/* Those of the first event; on the model, of the first that it produces. */
+static const char *usual_rings(const struct counts *counts)
+{
+	return runs_natively(counts) ? rings_of(counts, 0) : "user";
+}
+
+static bool is_time(const struct counts *counts, size_t index)
+{
+	return kernel_event_is_clock(&counts->options->events->items[index].known_as);
 }
 
 struct totals {
@@ -66,31 +99,50 @@ static void print_heading(FILE *to, const struct counts *counts)
 		fputs(i ? " " : "", to);
 		text_print(to, argv[i]);
 	}
-	fprintf(to, "' (user mode, software model of %s", counts->options->cpu->name);
+	fprintf(to, "' (%s mode, ", usual_rings(counts));
+	if (counts->options->hardware)
+		text_print(to, counts->options->hardware->host.brand);
+	else if (runs_natively(counts))
+		fputs("from getrusage", to);
+	else
+		fprintf(to, "software model of %s", counts->options->cpu->name);
+	if (counts->options->regions)
+		fputs(", regions only", to);
 	if (counts->options->isa)
 		fprintf(to, ", ISA %s", counts->options->isa->name);
 	if (counts->repeated)
 		fprintf(to, ", mean of %" PRIu64 " run%s", counts->wall_ns.count,
 			counts->wall_ns.count == 1 ? "" : "s");
+	fputs(*counts->reason ? "; " : "", to);
+	text_print(to, counts->reason);
 	fputs("):\n\n", to);
 }
 
 /* Leaves the line open. */
-static void print_row(FILE *to, const struct event_list *events, size_t index,
+static void print_row(FILE *to, const struct counts *counts, size_t index,
 		      const struct stat_count *all)
 {
-	const struct event *event = &events->items[index];
+	const struct event_list *events = counts->options->events;
 	struct rate rate = rate_of(events, all, index);
 	struct stat_count count = all[index];
 	size_t width = 0;
 
 	for (size_t i = 0; i < events->count; i++)
 		width = MAX(width, strlen(events->items[i].name));
-	fprintf(to, "%20s  %-*s  %s",
-		is_absent(count) ? NOT_COUNTED : text_group_digits(count.count).text, (int)width,
-		event->name, kind_of(event, count));
-	if (is_estimated(count))
-		fprintf(to, " from %.2f%% of the time", percent_running(count));
+	if (is_time(counts, index) && !is_absent(count))
+		fprintf(to, "%15.2f msec", (double)count.count / NS_PER_MS);
+	else
+		fprintf(to, "%20s",
+			is_absent(count) ? NOT_COUNTED : text_group_digits(count.count).text);
+	fprintf(to, "  %-*s  %s", (int)width, events->items[index].name,
+		kind_of(counts, index, count));
+	if (count.running != count.enabled)
+		fprintf(to, " %s %.2f%% of the time", count.is_partial ? "in" : "from",
+			percent_running(count));
+	if (count.has_overhead)
+		fputs(" with our overhead", to);
+	else if (strcmp(rings_of(counts, index), usual_rings(counts)) != 0)
+		fprintf(to, " in %s mode", rings_of(counts, index));
 	if (rate.unit)
 		fprintf(to, "  # %6.2f%s%s", rate.value, *rate.unit == '%' ? "" : " ", rate.unit);
 }
@@ -102,13 +154,12 @@ static void end_row(FILE *to, const struct counts *counts, const struct series *
 	fputc('\n', to);
 }
 
-static void print_thread(FILE *to, const struct event_list *events,
-			 const struct stat_thread *thread)
+static void print_thread(FILE *to, const struct counts *counts, const struct stat_thread *thread)
 {
 	text_print(to, thread->task.name);
 	fprintf(to, "-%d (process %d)\n", thread->task.tid, thread->task.pid);
-	for (size_t i = 0; i < events->count; i++) {
-		print_row(to, events, i, thread->counts);
+	for (size_t i = 0; i < counts->options->events->count; i++) {
+		print_row(to, counts, i, thread->counts);
 		fputc('\n', to);
 	}
 	fputc('\n', to);
@@ -121,14 +172,15 @@ void counts_print_table(FILE *to, const struct counts *counts)
 
 	print_heading(to, counts);
 	for (size_t i = 0; i < counts->nr_threads; i++)
-		print_thread(to, events, &counts->threads[i]);
+		print_thread(to, counts, &counts->threads[i]);
 	if (counts->nr_threads)
 		fputs("All threads\n", to);
 	for (size_t i = 0; i < events->count; i++) {
-		print_row(to, events, i, totals.of);
+		print_row(to, counts, i, totals.of);
 		end_row(to, counts, &counts->events[i]);
 	}
-	fprintf(to, "\n%20.6f  seconds elapsed, measured with our overhead", wall_seconds(counts));
+	fprintf(to, "\n%20.6f  seconds elapsed, measured%s", wall_seconds(counts),
+		runs_natively(counts) ? "" : " with our overhead");
 	end_row(to, counts, &counts->wall_ns);
 	fputc('\n', to);
 }
@@ -158,6 +210,8 @@ static void print_columns(FILE *to, const struct counts *counts, size_t index,
 
 	if (is_absent(count))
 		fprintf(to, NOT_COUNTED "%s%s", separator, separator);
+	else if (is_time(counts, index))
+		fprintf(to, "%.2f%smsec%s", (double)count.count / NS_PER_MS, separator, separator);
 	else
 		fprintf(to, "%" PRIu64 "%s%s", count.count, separator, separator);
 	fprintf(to, "%s%s%s%s", quote, event->name, quote, separator);
@@ -172,7 +226,8 @@ static void print_columns(FILE *to, const struct counts *counts, size_t index,
 		fputs(separator, to);
 	if (counts->options->isa)
 		fprintf(to, "%s ", counts->options->isa->name);
-	fprintf(to, "%s\n", kind_of(event, count));
+	fprintf(to, "%s%s\n", count.has_overhead ? "with overhead " : "",
+		kind_of(counts, index, count));
 }
 
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator)
@@ -189,17 +244,24 @@ void counts_print_columns(FILE *to, const struct counts *counts, const char *sep
 	}
 }
 
-static json_t *count_to_json(const struct event_list *events, size_t index,
+static json_t *count_to_json(const struct counts *counts, size_t index,
 			     const struct stat_count *all)
 {
+	const struct event_list *events = counts->options->events;
 	const struct event *event = &events->items[index];
 	struct rate rate = rate_of(events, all, index);
 	struct stat_count count = all[index];
 	json_t *object =
 		json_pack("{ss so ss sf}", "name", event->name, "count",
 			  is_absent(count) ? json_null() : json_integer(count.count), "kind",
-			  kind_of(event, count), "percent_running", percent_running(count));
+			  kind_of(counts, index, count), "percent_running", percent_running(count));
 
+	if (is_time(counts, index))
+		json_object_set_new(object, "unit", json_string("ns"));
+	if (count.has_overhead)
+		json_object_set_new(object, "with_overhead", json_true());
+	if (strcmp(rings_of(counts, index), usual_rings(counts)) != 0)
+		json_object_set_new(object, "ring", json_string(rings_of(counts, index)));
 	if (rate.unit)
 		json_object_set_new(object, "rate",
 				    json_pack("{sf ss}", "value", rate.value, "unit", rate.unit));
@@ -214,7 +276,7 @@ static json_t *totals_to_json(const struct counts *counts)
 
 	for (size_t i = 0; i < events->count; i++) {
 		const struct series *series = &counts->events[i];
-		json_t *event = count_to_json(events, i, totals.of);
+		json_t *event = count_to_json(counts, i, totals.of);
 
 		json_object_set_new(event, "min", json_integer(series->min));
 		json_object_set_new(event, "max", json_integer(series->max));
@@ -224,12 +286,12 @@ static json_t *totals_to_json(const struct counts *counts)
 	return list;
 }
 
-static json_t *thread_to_json(const struct event_list *events, const struct stat_thread *thread)
+static json_t *thread_to_json(const struct counts *counts, const struct stat_thread *thread)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < events->count; i++)
-		json_array_append_new(list, count_to_json(events, i, thread->counts));
+	for (size_t i = 0; i < counts->options->events->count; i++)
+		json_array_append_new(list, count_to_json(counts, i, thread->counts));
 	return json_pack("{si si so so}", "pid", thread->task.pid, "tid", thread->task.tid, "name",
 			 text_to_json(thread->task.name), "events", list);
 }
@@ -239,8 +301,7 @@ static json_t *threads_to_json(const struct counts *counts)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < counts->nr_threads; i++)
-		json_array_append_new(list,
-				      thread_to_json(counts->options->events, &counts->threads[i]));
+		json_array_append_new(list, thread_to_json(counts, &counts->threads[i]));
 	return list;
 }
 
@@ -268,9 +329,18 @@ static json_t *misses_to_json(const struct counts *counts)
 void counts_print_json(FILE *to, const struct counts *counts)
 {
 	int status = counts->status;
-	json_t *root = json_pack("{ss ss ss ss}", "skidless", SKIDLESS_VERSION, "pmu", "model",
-				 "model", counts->options->cpu->name, "ring", "user");
+	const struct hardware *hardware = counts->options->hardware;
+	json_t *root = json_pack("{ss ss ss* so* ss}", "skidless", SKIDLESS_VERSION, "pmu",
+				 hardware ? "hardware" : "model", "model",
+				 hardware ? NULL : counts->options->cpu->name, "cpu",
+				 hardware ? text_to_json(hardware->host.brand) : NULL, "ring",
+				 usual_rings(counts));
 
+	if (*counts->reason)
+		json_object_set_new(root, "reason", text_to_json(counts->reason));
+	if (counts->options->regions)
+		json_object_set_new(root, "regions",
+				    json_string(counts->saw_region ? "entered" : "not entered"));
 	if (counts->options->isa)
 		json_object_set_new(root, "isa", json_string(counts->options->isa->name));
 	if (counts->used_geometry)
@@ -286,6 +356,7 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	if (counts->nr_threads)
 		json_object_set_new(root, "threads", threads_to_json(counts));
 	json_object_set_new(root, "ran_natively", misses_to_json(counts));
-	json_object_set_new(root, "random_addresses", json_boolean(counts->randomised));
+	json_object_set_new(root, "random_addresses",
+			    json_boolean(counts->randomised || runs_natively(counts)));
 	text_print_json(to, root);
 }

@@ -9,13 +9,14 @@
 
 struct counts {
 	const struct stat_options *options;
-	bool repeated; /* several runs were asked for, so that the spread is shown */
-	int status;    /* of the first run that did not succeed, as waitpid() gives it */
+	const char *reason; /* as in struct pmu_choice */
+	bool repeated;	    /* several runs were asked for, so that the spread is shown */
+	int status;	    /* of the first run that did not succeed, as waitpid() gives it */
 	struct series wall_ns;
 	struct series events[RUN_MAX_EVENTS];
 	struct stat_count times[RUN_MAX_EVENTS]; /* summed over the runs; without the counts */
 	uint64_t misses[ENGINE_NR_MISSES];	 /* summed over the runs */
-	bool randomised, used_geometry;
+	bool randomised, used_geometry, saw_region;
 	const struct stat_thread *threads;
 	size_t nr_threads;
 };

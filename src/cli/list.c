@@ -96,15 +96,8 @@ static json_t *event_to_json(const struct named_event *event, const char *mark)
 			 json_sprintf("0x%" PRIx64, event->encoding.config1));
 }
 
-static void visit(void *user, const struct named_event *event)
+static void show(struct search *search, const struct named_event *event, const char *mark)
 {
-	struct search *search = user;
-	const struct event_meaning *meaning = events_meaning(
-		search->shared->cpu, event->encoding.config, event->encoding.config1);
-	const char *mark = meaning ? events_kind(meaning) : "";
-
-	if (event->refusal)
-		return;
 	for (char **word = search->shared->words; *word; word++)
 		if (!mentions(event, mark, *word))
 			return;
@@ -115,12 +108,32 @@ static void visit(void *user, const struct named_event *event)
 		print_event(event, mark);
 }
 
+static void visit(void *user, const struct named_event *event)
+{
+	struct search *search = user;
+	const struct event_meaning *meaning = events_meaning(
+		search->shared->cpu, event->encoding.config, event->encoding.config1);
+
+	if (!event->refusal)
+		show(search, event, meaning ? events_kind(meaning) : "");
+}
+
+static void visit_software(void *user, const char *name, const char *description)
+{
+	const struct named_event event = { (char *)name, (char *)description,
+					   .encoding.config =
+						   kernel_event_named(word_of(name)).config };
+
+	show(user, &event, "measured");
+}
+
 static void list(const struct list_request *request)
 {
 	const struct shared_options *shared = &request->shared;
 	struct search search = { shared, .events = request->json ? json_array() : NULL };
 
 	catalogue_visit(shared->catalogue, visit, &search);
+	kernel_events_visit(visit_software, &search);
 	if (request->json)
 		text_print_json(stdout, json_pack("{ss so}", "model", shared->cpu->name, "events",
 						  search.events));

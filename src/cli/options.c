@@ -11,16 +11,17 @@
 #include "cli/process.h"
 #include "cli/text.h"
 #include "run/geometry.h"
-#include "run/run.h"
+#include "run/hardware/hardware.h"
 
 #define MAX_OPTIONS    32
+#define PMU_VARIABLE   "SKIDLESS_PMU"
 #define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
 
 enum {
 	OPTION_WORD = 1, /* what getopt_long() calls an argument that is no option */
-	OPTION_MODEL = 256,
-	OPTION_EVENT_LISTS,
+	OPTION_EVENT_LISTS = 256,
 	OPTION_PMU,
+	OPTION_MODEL, /* this and those after it imply the model */
 	OPTION_CACHE,
 	OPTION_ISA,
 	OPTION_REGIONS,
@@ -60,7 +61,8 @@ static const struct shared_option {
 	{ TAKES_PROGRAM,
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
-	  "      --pmu auto|model       where numbers come from; both choose the model\n" },
+	  "      --pmu WHICH            where numbers come from: hardware, model or auto;\n"
+	  "                             by default $" PMU_VARIABLE ", or auto\n" },
 	{ TAKES_PROGRAM,
 	  { "driver-stats", required_argument, NULL, OPTION_FIRST_TAP + TAP_STATS },
 	  "",
@@ -88,8 +90,7 @@ struct reader {
 	bool help, names_model;
 	const char *lists;
 	size_t nr_words;
-	VECTOR(const char *) event_texts; /* read last, as they depend on the model */
-	VECTOR(const char *) cache_texts; /* likewise */
+	VECTOR(const char *) cache_texts; /* read last, as they depend on the model */
 };
 
 struct model_names {
@@ -156,16 +157,26 @@ static int take_isa(struct shared_options *shared, const char *text, struct erro
 	return error_set(error, "--isa takes x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'", text);
 }
 
-static int take_pmu(const char *text, struct error *error)
+static int take_pmu(struct shared_options *shared, const char *source, const char *text,
+		    struct error *error)
 {
-	struct word word = word_of(text);
+	static const char *const names[] = {
+		[PMU_AUTO] = "auto", [PMU_HARDWARE] = "hardware", [PMU_MODEL] = "model"
+	};
 
-	if (word_is(word, "auto") || word_is(word, "model"))
+	for (shared->pmu = 0; shared->pmu < ARRAY_SIZE(names); shared->pmu++)
+		if (word_is(word_of(text), names[shared->pmu]))
+			return 0;
+	return error_set(error, "%s takes auto, hardware or model, not '%s'", source, text);
+}
+
+static int take_default_pmu(const struct reader *reader, struct error *error)
+{
+	const char *text = getenv(PMU_VARIABLE);
+
+	if (!takes(reader->syntax, TAKES_PROGRAM) || reader->shared->names_pmu || !text || !*text)
 		return 0;
-	if (word_is(word, "hardware"))
-		return error_set(error, "this version cannot use hardware counters; "
-					"use --pmu model, or perf");
-	return error_set(error, "--pmu takes auto or model, not '%s'", text);
+	return take_pmu(reader->shared, PMU_VARIABLE, text, error);
 }
 
 static int take_word(struct reader *reader, char *word, struct error *error)
@@ -181,7 +192,7 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 {
 	switch (option) {
 	case 'e':
-		VECTOR_PUSH(&reader->event_texts, optarg);
+		VECTOR_PUSH(&reader->shared->event_texts, optarg);
 		return 0;
 	case 'o':
 		reader->shared->output = optarg;
@@ -201,7 +212,8 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		reader->shared->regions = true;
 		return 0;
 	case OPTION_PMU:
-		return take_pmu(optarg, error);
+		reader->shared->names_pmu = true;
+		return take_pmu(reader->shared, "--pmu", optarg, error);
 	case 'h':
 		reader->help = true;
 		return 0;
@@ -215,10 +227,14 @@ static int take(struct reader *reader, int option, struct error *error)
 {
 	if (option == OPTION_WORD)
 		return take_word(reader, optarg, error);
-	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++)
-		if (shared_options[i].option.val == option &&
-		    takes(reader->syntax, shared_options[i].needs))
-			return take_shared(reader, option, error);
+	for (const struct shared_option *row = shared_options;
+	     row < shared_options + ARRAY_SIZE(shared_options); row++) {
+		if (row->option.val != option || !takes(reader->syntax, row->needs))
+			continue;
+		if (option >= OPTION_MODEL)
+			reader->shared->model_option = row->option.name;
+		return take_shared(reader, option, error);
+	}
 	return reader->syntax->take(reader->request, option, optarg, error);
 }
 
@@ -302,42 +318,13 @@ static int take_all(struct reader *reader, struct error *error)
 	return 0;
 }
 
-int options_check_modelled(const struct shared_options *shared, struct error *error)
-{
-	if (shared->events.count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
-	return events_check_modelled(&shared->events, shared->cpu, error);
-}
-
-static void suit_to_model(struct event *event, const struct shared_options *shared)
-{
-	/* On the model every level is exact, and the highest only narrows counters and periods. */
-	if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
-		event->spec.precise--;
-	/* Linux gives LLC-load-misses and its like some bits that snb and knl lack. */
-	if (event->meaning && event->meaning->source == EVENT_OFFCORE &&
-	    !strchr(event->name, '/') &&
-	    catalogue_is_generic(shared->catalogue, event_bare_name(event)))
-		event->spec.config1 &= cpu_extra_register(shared->cpu, event->spec.config)->valid;
-}
-
-int options_add_modelled(struct shared_options *shared, const char *text, struct error *error)
-{
-	struct event_list *events = &shared->events;
-
-	if (events_parse(events, shared->catalogue, text, error))
-		return -1;
-	for (size_t i = 0; i < events->count; i++)
-		suit_to_model(&events->items[i], shared);
-	return options_check_modelled(shared, error);
-}
-
 static const char *choose_lists(const struct reader *reader)
 {
 	const char *variable = getenv(LISTS_VARIABLE);
 
 	/* A run with the default events has no use for a list, and should not wait for one. */
-	if (reader->lists || (takes(reader->syntax, TAKES_PROGRAM) && !reader->event_texts.count))
+	if (reader->lists ||
+	    (takes(reader->syntax, TAKES_PROGRAM) && !reader->shared->event_texts.count))
 		return reader->lists;
 	return variable && *variable ? variable : NULL;
 }
@@ -347,18 +334,18 @@ static int read_events(const struct reader *reader, struct error *error)
 	struct shared_options *shared = reader->shared;
 	bool runs = takes(reader->syntax, TAKES_PROGRAM);
 
-	shared->catalogue = catalogue_open(shared->cpu, shared->smt, choose_lists(reader), error);
+	shared->lists = choose_lists(reader);
+	shared->catalogue = catalogue_open(shared->cpu, shared->smt, shared->lists, error);
 	if (!shared->catalogue)
 		return -1;
 	if (!runs && catalogue_warning(shared->catalogue))
 		text_say("warning: %s", catalogue_warning(shared->catalogue));
-	for (size_t i = 0; i < reader->event_texts.count; i++) {
-		const char *text = reader->event_texts.items[i];
-
-		if (runs ? options_add_modelled(shared, text, error)
-			 : events_parse(&shared->events, shared->catalogue, text, error))
+	if (runs)
+		catalogue_admit_software(shared->catalogue);
+	for (size_t i = 0; i < shared->event_texts.count; i++)
+		if (events_parse(&shared->events, shared->catalogue, shared->event_texts.items[i],
+				 error))
 			return -1;
-	}
 	return 0;
 }
 
@@ -409,6 +396,8 @@ static int read_all(struct reader *reader)
 		print_help(reader->syntax);
 		return process_flush_output();
 	}
+	if (take_default_pmu(reader, &error))
+		return fail(reader, &error, EXIT_USAGE);
 	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(reader, &error))
 		return fail(reader, &error, EXIT_FAILURE);
 	return read_geometry(reader, &error) ? fail(reader, &error, EXIT_USAGE) : OPTIONS_GO_ON;
@@ -432,7 +421,6 @@ int options_read(int argc, char **argv, const struct command_syntax *syntax, voi
 		.smt = true,
 	};
 	status = read_all(&reader);
-	free(reader.event_texts.items);
 	free(reader.cache_texts.items);
 	if (status != OPTIONS_GO_ON)
 		options_free(shared);
@@ -443,5 +431,7 @@ void options_free(struct shared_options *shared)
 {
 	events_free(&shared->events);
 	catalogue_close(shared->catalogue);
+	hardware_free(shared->hardware);
+	free(shared->event_texts.items);
 	free(shared->words);
 }

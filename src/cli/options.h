@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "engine/isa.h"
 #include "events/events.h"
+#include "run/measure.h"
 
 #define OPTION_FIRST_OWN 300  /* a command numbers its options that have no letter from here */
 #define OPTIONS_GO_ON	 (-1) /* from options_read() */
@@ -22,8 +23,7 @@ enum command_takes {
 	TAKES_EVENTS = 1 << 2,	    /* -e; needs TAKES_EVENT_LISTS */
 	TAKES_OUTPUT = 1 << 3,	    /* -o */
 	TAKES_WORDS = 1 << 4,	    /* arguments that are not options, in any place */
-	TAKES_PROGRAM =
-		1 << 5, /* and --pmu, --isa and --cache; the model must produce its events */
+	TAKES_PROGRAM = 1 << 5,	    /* and --pmu, --isa and --cache */
 
 	TAKES_MEASUREMENT =
 		TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS | TAKES_OUTPUT | TAKES_PROGRAM,
@@ -60,8 +60,17 @@ struct shared_options {
 				     */
 	const char *taps[NR_TAPS];  /* paths, or NULL */
 	struct catalogue *catalogue;
-	struct event_list events; /* empty if the user named none */
+	const char *lists; /* of Intel's names, or NULL */
+	VECTOR(const char *) event_texts;
+	struct event_list events; /* those, for @cpu; empty if the user named none */
 	const char *output;	  /* or NULL */
+
+	enum pmu pmu;
+	bool names_pmu;
+	const char
+		*model_option; /* the name of one that implies the model; take() may set it too */
+	struct pmu_choice choice; /* these two are backend_choose()'s */
+	struct hardware *hardware;
 };
 
 /*
@@ -72,11 +81,6 @@ struct shared_options {
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
 		 struct shared_options *shared);
 void options_free(struct shared_options *shared);
-
-/* Adds events for the model to produce, such as a command's default ones. Returns 0 or -1. */
-int options_add_modelled(struct shared_options *shared, const char *text, struct error *error);
-/* The checks of that, for a list that has grown in another way. */
-int options_check_modelled(const struct shared_options *shared, struct error *error);
 
 /* Reads the @text of @option as a whole number, decimal or 0x. Returns 0 or -1. */
 int options_number(const char *option, const char *text, uint64_t min, uint64_t max,

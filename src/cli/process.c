@@ -72,6 +72,12 @@ void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char 
 				 engine_miss_text(miss));
 }
 
+void process_warn_of_no_region(void)
+{
+	text_say("warning: the program entered no region, so nothing was measured; put "
+		 "SKIDLESS_REGION_BEGIN() of <skidless/regions.h> before the work");
+}
+
 void process_warn_of_randomisation(void)
 {
 	text_say("warning: addresses stay random, so runs may differ a little: personality(2) is "

@@ -24,6 +24,7 @@ int process_interrupted(void);
 /* Tells the user, a line for each reason, that @results lack what ran natively. */
 void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char *results);
 void process_warn_of_randomisation(void);
+void process_warn_of_no_region(void);
 
 /* Each of these returns our exit status. */
 int process_fail(const struct error *error);

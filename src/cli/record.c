@@ -10,16 +10,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/backend.h"
 #include "cli/commands.h"
 #include "cli/guardian.h"
 #include "cli/process.h"
+#include "cli/recorded.h"
 #include "cli/registers.h"
 #include "cli/taps.h"
-#include "cli/text.h"
-#include "run/run.h"
+#include "run/hardware/hardware.h"
 
-#define MAX_FREQUENCY 1000000
-#define BYTES_PER_MB  1e6
+#define MAX_FREQUENCY  1000000
+#define MAX_RING_PAGES (1 << 18)
 
 #define DEFAULT_BUDGET 0.03
 #define MIN_PERCENT    0.01
@@ -75,6 +76,27 @@ static int take_pid(struct record_request *request, const char *text, struct err
 	return 0;
 }
 
+static int take_call_graph(struct record_request *request, const char *text, struct error *error)
+{
+	request->call_graph = word_is(word_of(text), "fp") ? CALLS_BY_FRAME_POINTERS : CALLS_BY_LBR;
+	if (word_is(word_of(text), "fp") || word_is(word_of(text), "lbr"))
+		return 0;
+	return error_set(
+		error,
+		"--call-graph takes lbr or fp, not '%s'; lbr needs neither frame pointers nor debug information",
+		text);
+}
+
+/* As perf does, it rounds up to a power of two. */
+static int take_pages(struct record_request *request, const char *text, struct error *error)
+{
+	if (options_number("-m", text, 1, MAX_RING_PAGES, &request->ring_pages, error))
+		return -1;
+	while (request->ring_pages & (request->ring_pages - 1))
+		request->ring_pages += request->ring_pages & -request->ring_pages;
+	return 0;
+}
+
 int record_take_option(void *user, int option, const char *value, struct error *error)
 {
 	struct record_request *request = user;
@@ -107,18 +129,19 @@ int record_take_option(void *user, int option, const char *value, struct error *
 	case OPTION_DURATION:
 		return take_duration(request, value, error);
 	case OPTION_WINDOWS:
+		request->shared.model_option = "windows";
 		return take_budget(request, value, error);
 	case OPTION_NO_WINDOWS:
+		request->shared.model_option = "no-windows";
 		request->refuses_windows = true;
 		return 0;
+	case 'm':
+		return take_pages(request, value, error);
+	case OPTION_CALL_GRAPH:
+		return take_call_graph(request, value, error);
 	default:
-		request->call_graph = true;
-		if (option == 'g' || word_is(word_of(value), "lbr"))
-			return 0;
-		return error_set(error,
-				 "--call-graph takes lbr, not '%s'; it needs neither frame "
-				 "pointers nor debug information",
-				 value);
+		request->call_graph = CALLS_ANY_WAY;
+		return 0;
 	}
 }
 
@@ -129,45 +152,94 @@ static int add_memory_events(struct record_request *request, struct error *error
 	uint64_t usual = request->seeks_sharing ? SHARING_LATENCY : DEFAULT_LOAD_LATENCY;
 	char loads[64];
 
-	if (!shared->cpu->sources)
+	if (!shared->hardware && !shared->cpu->sources)
 		return events_refuse_memory(shared->cpu, error);
 	if (request->names_latency && request->operations == ACCESS_STORE)
 		return error_set(error, "--ldlat is for loads, which -t store leaves out");
 	snprintf(loads, sizeof(loads), "cpu/mem-loads,ldlat=%" PRIu64 "/upp",
 		 request->names_latency ? request->load_latency : usual);
-	if (request->operations != ACCESS_STORE && options_add_modelled(shared, loads, error))
+	if (request->operations != ACCESS_STORE && backend_add_events(shared, loads, error))
 		return -1;
 	return request->operations == ACCESS_LOAD
 		       ? 0
-		       : options_add_modelled(shared, "cpu/mem-stores/upp", error);
+		       : backend_add_events(shared, "cpu/mem-stores/upp", error);
 }
 
-static int add_default_events(struct record_request *request, struct error *error)
+/* Unless the hardware was asked for, only its LBR is as good as the model's. */
+static bool needs_frame_pointers(const struct record_request *request)
+{
+	const struct hardware *hardware = request->shared.hardware;
+
+	if (request->call_graph != CALLS_ANY_WAY || !hardware)
+		return request->call_graph == CALLS_BY_FRAME_POINTERS;
+	for (size_t i = 0; i < hardware->lists->count; i++)
+		if (!event_needs_pmu(&hardware->lists->items[i]))
+			return true;
+	return request->shared.pmu == PMU_HARDWARE && !hardware->host.pmus->lbr_depth;
+}
+
+static struct record_options options_of(const struct record_request *request)
+{
+	const struct shared_options *shared = &request->shared;
+	bool frame_pointers = needs_frame_pointers(request);
+	bool needs_windows = shared->pid && !shared->hardware && !request->refuses_windows;
+
+	return (struct record_options){
+		.hardware = shared->hardware,
+		.argv = shared->program,
+		.pid = shared->pid,
+		.budget = request->budget == 0 && needs_windows ? DEFAULT_BUDGET : request->budget,
+		.duration = request->duration,
+		.isa = shared->isa,
+		.regions = shared->regions,
+		.cpu = shared->cpu,
+		.geometry = &shared->geometry,
+		.events = backend_events(shared),
+		.period = request->period,
+		.frequency = request->frequency,
+		.registers = request->registers,
+		.addresses = request->addresses,
+		.weights = request->weights,
+		.frame_pointers = frame_pointers,
+		.ring_pages = request->ring_pages,
+		.dense = request->seeks_sharing || request->load_latency >= SHARING_LATENCY,
+		.branch_filter = request->call_graph && !frame_pointers ? BRANCH_CALL_STACK
+									: request->branch_filter,
+		.delay_ms = request->delay_ms,
+		.output = shared->output,
+		.interrupted = process_interrupted,
+	};
+}
+
+static int add_default_events(struct record_request *request, uint64_t branch_filter,
+			      struct error *error)
 {
 	struct shared_options *shared = &request->shared;
+	bool may_skid =
+		shared->pmu == PMU_HARDWARE || request->call_graph == CALLS_BY_FRAME_POINTERS;
 
-	if ((request->addresses || request->weights) &&
-	    (!request->branch_filter || request->call_graph))
+	if ((request->addresses || request->weights) && !request->branch_filter)
 		return add_memory_events(request, error);
-	return options_add_modelled(
-		shared, run_record_default_event(shared->cpu, request->branch_filter).text, error);
+	return backend_add_events(
+		shared,
+		shared->hardware
+			? hardware_default_event(shared->hardware, branch_filter, may_skid).text
+			: run_record_default_event(shared->cpu, branch_filter).text,
+		error);
 }
 
-static int complete_events(struct record_request *request, struct error *error)
+static int complete_events(void *user, struct error *error)
 {
+	struct record_request *request = user;
 	struct shared_options *shared = &request->shared;
+	const struct record_options options = options_of(request);
 
-	if (shared->events.count && (request->names_latency || request->operations))
-		return error_set(
-			error,
-			"--ldlat and -t choose the events; with -e, write cpu/mem-loads,ldlat=N/");
-	if (!shared->events.count && add_default_events(request, error))
+	if (!options.events->count && add_default_events(request, options.branch_filter, error))
 		return -1;
-	if (!request->addresses && !request->weights)
-		return 0;
-	if (events_add_companions(&shared->events, shared->catalogue, error))
+	if (!shared->hardware && (request->addresses || request->weights) &&
+	    events_add_companions(&shared->events, shared->catalogue, error))
 		return -1;
-	return options_check_modelled(shared, error);
+	return measure_prepare_record(&options, error);
 }
 
 static int complete_request(struct record_request *request, struct error *error)
@@ -178,11 +250,10 @@ static int complete_request(struct record_request *request, struct error *error)
 		return error_set(error, "-b is short for -j any; give either -b or -j");
 	if (request->any_branch && events_parse_filter(&request->branch_filter, "any", error))
 		return -1;
-	if (request->call_graph && request->branch_filter)
+	if (request->call_graph && request->call_graph != CALLS_BY_FRAME_POINTERS &&
+	    request->branch_filter)
 		return error_set(error, "the LBR holds either call stacks or branch stacks; "
 					"give either --call-graph or -b and -j");
-	if (request->call_graph)
-		request->branch_filter = BRANCH_CALL_STACK;
 	if (request->period && request->frequency)
 		return error_set(error, "-c and -F both set the period; give one");
 	if (request->budget > 0 && request->refuses_windows)
@@ -197,91 +268,17 @@ static int complete_request(struct record_request *request, struct error *error)
 			error,
 			"--regions cannot be used with %s: marks that run natively are not seen",
 			shared->pid ? "-p" : "--windows");
-	if (shared->pid && request->budget == 0 && !request->refuses_windows)
-		request->budget = DEFAULT_BUDGET;
+	if (shared->events.count && (request->names_latency || request->operations))
+		return error_set(
+			error,
+			"--ldlat and -t choose the events; with -e, write cpu/mem-loads,ldlat=N/");
 	if (!shared->output)
 		shared->output = RECORD_DEFAULT_OUTPUT;
 	if (!strcmp(shared->output, "-"))
 		return error_set(error,
 				 "cannot record to '-': standard output is the program's, and "
 				 "the optimisers cannot read perf's pipe format; name a file");
-	return complete_events(request, error);
-}
-
-/* @user is the width of the line on the terminal, which can only grow until it is wiped. */
-static void show_progress(void *user, const struct record_progress *progress)
-{
-	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-	int *width = user;
-	char line[80];
-
-	/* Stay quiet in the background, and while the program has taken the terminal for a job. */
-	if (foreground > 0 && foreground != getpgrp())
-		return;
-	snprintf(line, sizeof(line), "skidless: %s samples, %.1f MB ",
-		 text_group_digits(progress->samples).text, (double)progress->bytes / BYTES_PER_MB);
-	if (*width < (int)strlen(line))
-		*width = strlen(line);
-	fprintf(stderr, "\r%-*s", *width, line);
-}
-
-static void wipe_progress(int width)
-{
-	if (width)
-		fprintf(stderr, "\r%*s\r", width, "");
-}
-
-static void describe_event(FILE *to, const struct record_options *options, size_t index,
-			   const struct recorded_event *recorded)
-{
-	const struct event *event = &options->events->items[index];
-
-	if (event->meaning->source == EVENT_COMPANION)
-		return;
-	if (recorded->period)
-		fprintf(to, "; 1 in %s of ", text_group_digits(recorded->period).text);
-	else if (recorded->samples)
-		fprintf(to, "; %s a second of ", text_group_digits(options->frequency).text);
-	else
-		fputs("; counts of ", to);
-	fprintf(to, "%s, %s", event->name,
-		options->budget > 0 ? "estimated" : events_kind(event->meaning));
-	if (recorded->running < recorded->enabled)
-		fprintf(to, ", on a counter %.0f%% of the time",
-			100.0 * (double)recorded->running / (double)recorded->enabled);
-}
-
-static void say_what_was_written(const struct record_options *options,
-				 const struct record_result *result)
-{
-	char events[RUN_MAX_EVENTS * (EVENT_NAME_SIZE + 96) + 64];
-	FILE *list = fmemopen(events, sizeof(events), "w");
-
-	for (size_t i = 0; i < options->events->count; i++)
-		describe_event(list, options, i, &result->events[i]);
-	if (options->budget > 0)
-		fprintf(list, "; %s window%s", text_group_digits(result->engine.nr_windows).text,
-			result->engine.nr_windows == 1 ? "" : "s");
-	fclose(list);
-	if (options->taps->stats.lost)
-		text_say(
-			"warning: %s samples were lost, as this CPU's PEBS records cannot tell apart "
-			"events that overflow together",
-			text_group_digits(options->taps->stats.lost).text);
-	if (!result->samples && options->budget > 0 && !result->engine.nr_windows)
-		text_say("warning: no samples, as no window found the program at work; %s",
-			 options->pid ? "record for longer, while it is busy"
-				      : "a short one needs no --windows");
-	else if (!result->samples && (options->pid || options->budget > 0))
-		text_say("warning: no samples, as less than one period (-c) was seen");
-	else if (!result->samples)
-		text_say("warning: no samples, as the program ended before %s",
-			 options->delay_ms ? "the delay (-D) and one period (-c) had passed"
-					   : "one period (-c) had passed");
-	text_say("wrote %s sample%s to %s (%.2f MB; software model of %s%s%s%s)",
-		 text_group_digits(result->samples).text, result->samples == 1 ? "" : "s",
-		 options->output, (double)result->bytes / BYTES_PER_MB, options->cpu->name,
-		 options->isa ? ", ISA " : "", options->isa ? options->isa->name : "", events);
+	return backend_choose(shared, PMU_HARDWARE, complete_events, request, error);
 }
 
 /* Returns the status to end like, or -1. */
@@ -289,42 +286,21 @@ static int record(const struct record_request *request, char **command_line, str
 		  struct error *error)
 {
 	int progress_width = 0;
-	const struct record_options options = {
-		.argv = request->shared.program,
-		.pid = request->shared.pid,
-		.budget = request->budget,
-		.duration = request->duration,
-		.isa = request->shared.isa,
-		.regions = request->shared.regions,
-		.cpu = request->shared.cpu,
-		.geometry = &request->shared.geometry,
-		.events = &request->shared.events,
-		.period = request->period,
-		.frequency = request->frequency,
-		.registers = request->registers,
-		.addresses = request->addresses,
-		.weights = request->weights,
-		.dense = request->seeks_sharing || request->load_latency >= SHARING_LATENCY,
-		.taps = &taps->run,
-		.branch_filter = request->branch_filter,
-		.delay_ms = request->delay_ms,
-		.output = request->shared.output,
-		.command_line = command_line,
-		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
-		.user = &progress_width,
-		.interrupted = process_interrupted,
-	};
+	struct record_options options = options_of(request);
 	struct record_result result;
 	int failed;
 
+	options.taps = &taps->run;
+	options.command_line = command_line;
+	options.progress = isatty(STDERR_FILENO) ? recorded_show_progress : NULL;
+	options.user = &progress_width;
 	if (process_interrupted())
 		return W_EXITCODE(0, process_interrupted());
-	failed = run_record(&options, &result, error);
-	wipe_progress(progress_width);
+	failed = measure_record(&options, &result, error);
+	recorded_wipe_progress(progress_width);
 	if (failed)
 		return -1;
-	process_warn_of_misses(result.engine.misses, "samples");
-	say_what_was_written(&options, &result);
+	recorded_say(&options, &result, request->shared.choice.reason);
 	return taps_commit(taps, error) ? -1 : result.engine.status;
 }
 
@@ -340,7 +316,7 @@ int record_command(int argc, char **argv, const struct command_syntax *syntax,
 	if (status != OPTIONS_GO_ON)
 		return status;
 	if (complete_request(request, &error) ||
-	    (request->shared.pid && guardian_stand_in(&error)) ||
+	    (request->shared.pid && !request->shared.hardware && guardian_stand_in(&error)) ||
 	    taps_open(&taps, &request->shared, &error))
 		status = -1;
 	else
@@ -385,6 +361,7 @@ static const struct command_syntax record_syntax = {
 		"  skidless record -g -- ./prog && perf report\n"
 		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"
 		"  skidless record -e branch-misses:upp -c 1000 -o misses.data -- ./prog\n"
+		"  skidless record -e cpu-clock -g -- ./prog\n"
 		"  skidless record -j any_call,u -- make -j4\n"
 		"  skidless record -b -p $(pidof server) --duration 30\n",
 };

@@ -16,7 +16,7 @@ enum record_option {
 };
 
 /* The options that all three take. */
-#define RECORD_LETTERS "c:F:gD:p:"
+#define RECORD_LETTERS "c:F:gD:p:m:"
 /* clang-format off */
 #define RECORD_NAMES \
 	{ "count", required_argument, NULL, 'c' }, \
@@ -26,19 +26,28 @@ enum record_option {
 	{ "duration", required_argument, NULL, OPTION_DURATION }, \
 	{ "windows", optional_argument, NULL, OPTION_WINDOWS }, \
 	{ "no-windows", no_argument, NULL, OPTION_NO_WINDOWS }, \
+	{ "mmap-pages", required_argument, NULL, 'm' }, \
 	{ "delay", required_argument, NULL, 'D' }
 /* clang-format on */
 #define RECORD_USAGE                                                                        \
-	"  -c, --count N              sample every Nth event; by default the period is\n"   \
-	"                             random, and grows with the run to bound the file\n"   \
-	"  -F, --freq N               take N samples a second of modelled time\n"           \
-	"  -g, --call-graph lbr       add the call stack to each sample\n"                  \
+	"  -c, --count N              sample every Nth event; by default one is chosen\n"   \
+	"  -F, --freq N               take N samples a second; on the model, of its time\n" \
+	"  -g                         add the call stack to each sample\n"                  \
+	"      --call-graph lbr|fp    the same from the LBR, or by frame pointers\n"        \
 	"  -D, --delay MS             leave out the first MS milliseconds\n"                \
-	"  -p, --pid PID              follow a running process, in windows, until Ctrl-C\n" \
-	"      --no-windows           trace all that it does instead\n"                     \
+	"  -p, --pid PID              follow a running process until Ctrl-C\n"              \
+	"      --no-windows           with -p, have the model trace all that it does\n"     \
 	"      --duration SECONDS     stop sampling after this time\n"                      \
+	"  -m, --mmap-pages N         on the hardware, each CPU's buffer; by default 128\n" \
 	"  -o, --output FILE          instead of " RECORD_DEFAULT_OUTPUT                    \
 	"; an old one becomes FILE.old\n"
+
+enum call_graph {
+	CALLS_NONE,
+	CALLS_ANY_WAY,
+	CALLS_BY_LBR,
+	CALLS_BY_FRAME_POINTERS,
+};
 
 struct record_request {
 	struct shared_options shared;
@@ -46,7 +55,9 @@ struct record_request {
 	uint64_t duration; /* in nanoseconds */
 	double budget;	   /* the share of time for windows, or 0 */
 	bool refuses_windows;
-	bool any_branch, call_graph, addresses, weights;
+	uint64_t ring_pages;
+	enum call_graph call_graph;
+	bool any_branch, addresses, weights;
 
 	/* For the default events, with @addresses or @weights. */
 	uint64_t load_latency;

@@ -2,13 +2,13 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "cli/backend.h"
 #include "cli/commands.h"
 #include "cli/counts.h"
 #include "cli/options.h"
 #include "cli/process.h"
 #include "cli/taps.h"
 #include "cli/text.h"
-#include "run/run.h"
 
 #define MAX_REPEATS 1000000
 
@@ -80,36 +80,25 @@ static const struct command_syntax syntax = {
 	.examples = "  skidless stat -- ls -l\n"
 		    "  skidless stat -d -- ./prog\n"
 		    "  skidless stat -e branches,branch-misses -r 5 -- ./prog\n"
+		    "  skidless stat --pmu hardware -e cycles,task-clock,page-faults -- ./prog\n"
 		    "  skidless stat --per-thread --json -o counts.json -- make -j4\n",
 };
-
-static bool can_count(const struct shared_options *shared, const char *name)
-{
-	struct event_list trial = { 0 };
-	struct error absent;
-	bool can = !events_parse(&trial, shared->catalogue, name, &absent) &&
-		   !events_check_modelled(&trial, shared->cpu, &absent);
-
-	events_free(&trial);
-	return can;
-}
 
 /* Adds the first of @choices that the CPU has, if any, unless the user has named it. */
 static int add_choice(struct shared_options *shared, const char *const *choices,
 		      struct error *error)
 {
-	while (*choices && !can_count(shared, *choices))
+	while (*choices && !backend_can_count(shared, *choices))
 		choices++;
-	if (!*choices || events_find(&shared->events, *choices))
+	if (!*choices || events_find(backend_events(shared), *choices))
 		return 0;
-	return options_add_modelled(shared, *choices, error);
+	return backend_add_events(shared, *choices, error);
 }
 
 /* The main exact ones. */
 static int add_default_events(struct shared_options *shared, struct error *error)
 {
 	static const char *const defaults[][2] = {
-		{ "instructions" },
 		{ "branches" },
 		{ "taken-branches" },
 		{ "conditional-branches" },
@@ -120,6 +109,9 @@ static int add_default_events(struct shared_options *shared, struct error *error
 		{ "stores" },
 	};
 
+	/* Even if it cannot be had, so that the reason is told. */
+	if (backend_add_events(shared, "instructions", error))
+		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		if (add_choice(shared, defaults[i], error))
 			return -1;
@@ -145,6 +137,33 @@ static int add_detailed_events(struct shared_options *shared, struct error *erro
 	return 0;
 }
 
+static struct stat_options options_of(const struct stat_request *request)
+{
+	return (struct stat_options){
+		.hardware = request->shared.hardware,
+		.argv = request->shared.program,
+		.isa = request->shared.isa,
+		.regions = request->shared.regions,
+		.cpu = request->shared.cpu,
+		.geometry = &request->shared.geometry,
+		.events = backend_events(&request->shared),
+		.per_thread = request->per_thread,
+		.multiplex = request->multiplex,
+	};
+}
+
+static int complete_events(void *user, struct error *error)
+{
+	struct stat_request *request = user;
+	struct shared_options *shared = &request->shared;
+	const struct stat_options options = options_of(request);
+
+	if ((!options.events->count && add_default_events(shared, error)) ||
+	    (request->detailed && add_detailed_events(shared, error)))
+		return -1;
+	return measure_prepare_stat(&options, error);
+}
+
 static int complete_request(struct stat_request *request, struct error *error)
 {
 	struct shared_options *shared = &request->shared;
@@ -156,9 +175,9 @@ static int complete_request(struct stat_request *request, struct error *error)
 					"each run has threads of its own");
 	if (shared->output && !strcmp(shared->output, "-"))
 		shared->output = NULL; /* as in perf */
-	if (!shared->events.count && add_default_events(shared, error))
-		return -1;
-	return request->detailed ? add_detailed_events(shared, error) : 0;
+	return backend_choose(
+		shared, request->detailed ? PMU_MODEL : measure_first_for_counts(&shared->events),
+		complete_events, request, error);
 }
 
 static void add_run(struct counts *counts, const struct stat_result *run)
@@ -168,10 +187,13 @@ static void add_run(struct counts *counts, const struct stat_result *run)
 		series_add(&counts->events[i], run->totals[i].count);
 		counts->times[i].enabled += run->totals[i].enabled;
 		counts->times[i].running += run->totals[i].running;
+		counts->times[i].is_partial = run->totals[i].is_partial;
+		counts->times[i].has_overhead = run->totals[i].has_overhead;
 	}
 	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
 		counts->misses[miss] += run->engine.misses[miss];
 	counts->used_geometry = run->used_geometry;
+	counts->saw_region |= run->engine.saw_region;
 	counts->randomised |= run->engine.randomised;
 }
 
@@ -185,7 +207,7 @@ static int repeat(struct counts *counts, uint64_t repeats, struct stat_result *l
 			break;
 		}
 		stat_result_free(last);
-		if (run_stat(counts->options, last, error)) {
+		if (measure_stat(counts->options, last, error)) {
 			*last = (struct stat_result){ 0 };
 			return -1;
 		}
@@ -210,6 +232,8 @@ static int report(const struct stat_request *request, const struct counts *count
 		process_warn_of_misses(counts->misses, "counts");
 		if (counts->randomised)
 			process_warn_of_randomisation();
+		if (request->shared.regions && !counts->saw_region)
+			process_warn_of_no_region();
 	}
 	if (request->json)
 		counts_print_json(file->stream, counts);
@@ -224,21 +248,15 @@ static int report(const struct stat_request *request, const struct counts *count
 static int count(const struct stat_request *request, struct text_file *file, struct taps *taps,
 		 struct error *error)
 {
-	const struct stat_options options = {
-		.argv = request->shared.program,
-		.isa = request->shared.isa,
-		.regions = request->shared.regions,
-		.cpu = request->shared.cpu,
-		.geometry = &request->shared.geometry,
-		.events = &request->shared.events,
-		.taps = &taps->run,
-		.per_thread = request->per_thread,
-		.multiplex = request->multiplex,
-	};
-	struct counts counts = { .options = &options, .repeated = request->repeats > 1 };
+	struct stat_options options = options_of(request);
+	struct counts counts = { .options = &options,
+				 .reason = request->shared.choice.reason,
+				 .repeated = request->repeats > 1 };
 	struct stat_result last = { 0 };
-	int failed = repeat(&counts, request->repeats, &last, error);
+	int failed;
 
+	options.taps = &taps->run;
+	failed = repeat(&counts, request->repeats, &last, error);
 	/* The runs before one that could not start still count. */
 	if (counts.wall_ns.count &&
 	    (report(request, &counts, file, error) || taps_commit(taps, error)))

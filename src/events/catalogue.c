@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "events/generic.h"
+#include "events/kernel_names.h"
 #include "events/lists.h"
 #include "events/pfm.h"
 
@@ -14,7 +15,8 @@
 
 struct catalogue {
 	const struct cpu *cpu;
-	bool smt;
+	const struct real_pmu *real; /* or NULL */
+	bool smt, admits_software;
 	struct name_table tables[NR_NAME_ORIGINS];
 	bool asked_libpfm;
 	unsigned searches;
@@ -23,11 +25,13 @@ struct catalogue {
 
 static const struct name_family out_of_scope[] = {
 	{ "task-clock cpu-clock page-faults faults minor-faults major-faults context-switches cs "
-	  "cpu-migrations migrations alignment-faults emulation-faults cgroup-switches dummy "
-	  "bpf-output duration_time user_time system_time",
-	  "is a software event, not a PMU's; 'perf stat' can count it without a PMU" },
+	  "cpu-migrations migrations",
+	  "is a software event, which takes no counter; leave it out here" },
+	{ "alignment-faults emulation-faults", "is a software event that never occurs on x86-64" },
+	{ "cgroup-switches dummy bpf-output duration_time user_time system_time",
+	  "is one of perf's software events that are out of scope; 'task-clock' gives CPU time" },
 	{ "node-* L1-dcache-prefetch* L1-icache-prefetch* LLC-prefetch* dTLB-prefetch*",
-	  "is one of perf's node and prefetch events, which are out of scope; use Intel's name for it" },
+	  "is one of perf's node and prefetch events, which only --pmu hardware knows; use Intel's name for it" },
 	{ "unc_* uncore_*", "is an uncore event, and those are out of scope" },
 	{ "topdown-retiring topdown-bad-spec topdown-fe-bound topdown-be-bound topdown-heavy-ops "
 	  "topdown-br-mispredict topdown-fetch-lat topdown-mem-bound",
@@ -54,21 +58,47 @@ static int load_lists(struct catalogue *catalogue, const char *place, struct err
 	return files.matrix[0] ? lists_load(table, files.matrix, cpu, catalogue->smt, error) : 0;
 }
 
-struct catalogue *catalogue_open(const struct cpu *cpu, bool smt, const char *lists,
-				 struct error *error)
+static struct catalogue *open_catalogue(const struct cpu *cpu, const struct real_pmu *real,
+					bool smt, const char *lists, struct error *error)
 {
 	struct catalogue *catalogue = memory_new(1, sizeof(*catalogue));
 
-	catalogue->cpu = cpu;
-	catalogue->smt = smt;
+	*catalogue = (struct catalogue){
+		.cpu = cpu, .real = real, .smt = smt, .admits_software = real, .asked_libpfm = !cpu
+	};
 	for (enum name_origin origin = 0; origin < NR_NAME_ORIGINS; origin++)
 		catalogue->tables[origin].origin = origin;
+	for (size_t i = 0; real && i < real->events.count; i++) {
+		const struct real_event *event = &real->events.items[i];
+
+		names_add(&catalogue->tables[NAME_GENERIC], event->name, "",
+			  (struct encoding){ .config = event->config, .config1 = event->config1 });
+	}
+	if (!cpu)
+		return catalogue;
 	generic_add_names(&catalogue->tables[NAME_GENERIC], cpu);
 	generic_add_meanings(&catalogue->tables[NAME_MODEL], cpu);
 	if (!lists || !load_lists(catalogue, lists, error))
 		return catalogue;
 	catalogue_close(catalogue);
 	return NULL;
+}
+
+struct catalogue *catalogue_open(const struct cpu *cpu, bool smt, const char *lists,
+				 struct error *error)
+{
+	return open_catalogue(cpu, NULL, smt, lists, error);
+}
+
+struct catalogue *catalogue_open_real(const struct real_pmu *pmu, bool smt, const char *lists,
+				      struct error *error)
+{
+	return open_catalogue(pmu->cpu, pmu, smt, lists, error);
+}
+
+void catalogue_admit_software(struct catalogue *catalogue)
+{
+	catalogue->admits_software = true;
 }
 
 void catalogue_close(struct catalogue *catalogue)
@@ -81,6 +111,16 @@ void catalogue_close(struct catalogue *catalogue)
 const struct cpu *catalogue_cpu(const struct catalogue *catalogue)
 {
 	return catalogue->cpu;
+}
+
+const struct real_pmu *catalogue_real_pmu(const struct catalogue *catalogue)
+{
+	return catalogue->real;
+}
+
+bool catalogue_admits_software(const struct catalogue *catalogue)
+{
+	return catalogue->admits_software;
 }
 
 uint64_t catalogue_counters(const struct catalogue *catalogue)
@@ -118,7 +158,8 @@ static const struct named_event *find(struct catalogue *catalogue, struct word n
 
 bool catalogue_is_generic(const struct catalogue *catalogue, struct word name)
 {
-	return names_find(&catalogue->tables[NAME_GENERIC], name);
+	return names_find(&catalogue->tables[NAME_GENERIC], name) ||
+	       kernel_event_named(name).type != PERF_TYPE_RAW;
 }
 
 bool catalogue_has(struct catalogue *catalogue, struct word name)
@@ -159,6 +200,12 @@ static void consider(struct suggestions *best, const char *name)
 	best->names[best->count++] = name;
 }
 
+static void consider_software(void *best, const char *name, const char *description)
+{
+	(void)description;
+	consider(best, name);
+}
+
 static void suggest(struct catalogue *catalogue, struct word typed, FILE *to)
 {
 	struct suggestions best = { .typed = typed, .distance = 1 + typed.length / 3 };
@@ -170,6 +217,8 @@ static void suggest(struct catalogue *catalogue, struct word typed, FILE *to)
 			if (!table->items[i].refusal)
 				consider(&best, table->items[i].name);
 	}
+	if (catalogue->admits_software)
+		kernel_events_visit(consider_software, &best);
 	for (unsigned i = 0; i < best.count; i++)
 		fprintf(to, "%s'%s'", i ? " or " : "; did you mean ", best.names[i]);
 	fputs(best.count ? "?" : "; 'skidless list' lists the events.", to);
@@ -212,6 +261,12 @@ int catalogue_encode(struct catalogue *catalogue, struct word name, struct encod
 	reason = word_family_remark(name, out_of_scope);
 	if (reason)
 		return error_set(error, "'%.*s' %s", WORD_ARGS(name), reason);
+	if (!catalogue->cpu)
+		return error_set(
+			error,
+			"this machine's kernel has no event '%.*s', and skidless has no names for its CPU; "
+			"use one of perf's generic names, or a code as in cpu/event=0xc4,umask=0x20/",
+			WORD_ARGS(name));
 	if (libpfm_encode(catalogue->cpu, name, encoding))
 		return 0;
 	return refuse_unknown(catalogue, name, error);

@@ -3,16 +3,26 @@
 #define SKIDLESS_EVENTS_CATALOGUE_H
 
 #include "events/named.h"
+#include "events/real_pmu.h"
 
 struct catalogue;
 
 /* @lists is a folder of Intel's lists, one such file, or NULL. Returns NULL on failure. */
 struct catalogue *catalogue_open(const struct cpu *cpu, bool smt, const char *lists,
 				 struct error *error);
+/* For one of this machine's PMUs, which must outlive it. Without a row, it has Linux's names only.
+ */
+struct catalogue *catalogue_open_real(const struct real_pmu *pmu, bool smt, const char *lists,
+				      struct error *error);
+/* From now on software events and breakpoints are read, as they are in a real PMU's catalogue. */
+void catalogue_admit_software(struct catalogue *catalogue);
 /* Takes NULL too. */
 void catalogue_close(struct catalogue *catalogue);
 
+/* NULL only for a real PMU without a row. */
 const struct cpu *catalogue_cpu(const struct catalogue *catalogue);
+const struct real_pmu *catalogue_real_pmu(const struct catalogue *catalogue);
+bool catalogue_admits_software(const struct catalogue *catalogue);
 uint64_t catalogue_counters(const struct catalogue *catalogue);
 bool catalogue_has_list(const struct catalogue *catalogue);
 /* Says so if the folder of lists is sound but has none for this CPU; otherwise NULL. */

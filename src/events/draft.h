@@ -31,7 +31,8 @@ struct overlay {
 struct draft {
 	struct word text, label;
 	char *refusal; /* the first one */
-	bool has_name;
+	bool has_name, lacks_spec, is_elsewhere;
+	struct kernel_event known_as;
 	struct encoding named;
 	struct overlay config, config1;
 	uint64_t period, branch_filter;

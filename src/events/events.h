@@ -10,18 +10,23 @@
 #include "base/error.h"
 #include "driver/demand.h"
 #include "events/catalogue.h"
+#include "events/kernel_names.h"
 
 #define EVENTS_MAX	4096 /* in a list */
 #define EVENT_NAME_SIZE 256  /* of the longest event as typed, with its NUL */
 
 struct event {
-	char *name;		/* as typed, less the spaces around it; printable ASCII */
-	char *label;		/* of a name= term, or NULL */
-	char *refusal;		/* why it has no encoding, as a sentence; or NULL */
-	struct event_spec spec; /* a branch_type= term sets its branch_filter */
-	uint64_t period;	/* of a period= term, or 0 */
-	unsigned leader;	/* index of the first event of its group; its own if alone */
-	bool user, kernel;	/* the rings that it counts; both if it names none */
+	char *name;		      /* as typed, less the spaces around it; printable ASCII */
+	char *label;		      /* of a name= term, or NULL */
+	char *refusal;		      /* why it has no encoding, as a sentence; or NULL */
+	struct event_spec spec;	      /* a branch_type= term sets its branch_filter */
+	struct kernel_event known_as; /* what Linux calls it */
+	bool lacks_spec;	      /* only Linux knows its code, or it needs no PMU */
+	bool is_elsewhere;	      /* it names another PMU of this machine */
+	uint64_t period;	      /* of a period= term, or 0 */
+	unsigned leader;	      /* index of the first event of its group; its own if alone */
+	bool user, kernel;	      /* the rings that it counts; both if it names none */
+	bool names_rings;
 	bool pinned, exclusive; /* D and e; the same throughout a group */
 	bool weak;		/* W: perf splits the group if it does not fit */
 	bool reads_group;	/* S */
@@ -45,15 +50,31 @@ int events_parse(struct event_list *list, struct catalogue *catalogue, const cha
 		 struct error *error);
 void events_free(struct event_list *list);
 
+static inline bool event_needs_pmu(const struct event *event)
+{
+	return kernel_event_needs_pmu(&event->known_as);
+}
+
 /* Its name as typed, without modifiers and terms. */
 struct word event_bare_name(const struct event *event);
 /* The first event with that bare name, or NULL. */
 const struct event *events_find(const struct event_list *list, const char *name);
+/* In a recording: whether its leader's samples read it, or all that it asks for is to be logged. */
+bool events_only_counts(const struct event_list *list, size_t index);
+/* Adds to the @filter of -b, -j or --call-graph what that implies. */
+uint64_t events_complete_filter(uint64_t filter);
+/* Its own filter, or else @common, completed. */
+uint64_t event_branch_filter(const struct event *event, uint64_t common);
 /* Puts mem-loads-aux before each mem-loads that needs it for its data source. Returns 0 or -1. */
 int events_add_companions(struct event_list *list, struct catalogue *catalogue,
 			  struct error *error);
 
-/* Returns 0, or -1 and the reason for the first event that the model cannot produce. */
+/* Settles what the names have left open, as is best on the model. */
+void events_suit_to_model(struct event_list *list, const struct catalogue *catalogue);
+/*
+ * Returns 0, or -1 and the reason for the first event that the model cannot produce. Software
+ * events pass, for the run to judge.
+ */
 int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
 			  struct error *error);
 

@@ -78,3 +78,21 @@ int events_parse_filter(uint64_t *filter, const char *text, struct error *error)
 	*filter |= bits;
 	return 0;
 }
+
+uint64_t events_complete_filter(uint64_t filter)
+{
+	if (!filter)
+		return 0;
+	if (filter & BRANCH_CALL_STACK)
+		filter |= BRANCH_NO_FLAGS | BRANCH_NO_CYCLES;
+	return filter | BRANCH_USER | (branch_filter_classes(filter) ? 0 : BRANCH_ANY);
+}
+
+uint64_t event_branch_filter(const struct event *event, uint64_t common)
+{
+	uint64_t own = event->spec.branch_filter;
+
+	if (branch_filter_classes(own))
+		return events_complete_filter(own);
+	return own | events_complete_filter(common);
+}

@@ -51,3 +51,23 @@ int events_add_companions(struct event_list *list, struct catalogue *catalogue, 
 	}
 	return 0;
 }
+
+static bool is_companion(const struct event *event)
+{
+	return event->meaning && event->meaning->source == EVENT_COMPANION;
+}
+
+bool events_only_counts(const struct event_list *list, size_t index)
+{
+	const struct event *event = &list->items[index];
+	const struct event *leader = &list->items[event->leader];
+	uint64_t filter = event->spec.branch_filter;
+
+	if (is_companion(event))
+		return true;
+	if (is_companion(leader)) /* it leads in name only */
+		leader++;
+	return leader != event && !event->period &&
+	       (leader->reads_group ||
+		(filter & BRANCH_COUNTERS && !branch_filter_classes(filter)));
+}

@@ -1,5 +1,6 @@
 /* Whether the model can produce an event, and why not. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "events/events.h"
 
@@ -39,6 +40,8 @@ static int check(const struct event *event, const struct cpu *cpu, struct error 
 {
 	if (event->refusal)
 		return error_set(error, "%s", event->refusal);
+	if (!event_needs_pmu(event))
+		return 0;
 	if (event->spec.config & ~cpu->config_bits)
 		return events_explain(event, cpu, DRIVER_BAD_CONFIG, error);
 	if (!event->meaning)
@@ -54,6 +57,24 @@ static int check(const struct event *event, const struct cpu *cpu, struct error 
 				 "'%s' leaves nothing to count: the model sees user mode only",
 				 event->name);
 	return 0;
+}
+
+static void suit_to_model(struct event *event, const struct catalogue *catalogue)
+{
+	/* On the model every level is exact, and the highest only narrows counters and periods. */
+	if (event->most_precise && event->spec.precise == PRECISE_DISTRIBUTION)
+		event->spec.precise--;
+	/* Linux gives LLC-load-misses and its like some bits that snb and knl lack. */
+	if (event->meaning && event->meaning->source == EVENT_OFFCORE &&
+	    !strchr(event->name, '/') && catalogue_is_generic(catalogue, event_bare_name(event)))
+		event->spec.config1 &=
+			cpu_extra_register(catalogue_cpu(catalogue), event->spec.config)->valid;
+}
+
+void events_suit_to_model(struct event_list *list, const struct catalogue *catalogue)
+{
+	for (size_t i = 0; i < list->count; i++)
+		suit_to_model(&list->items[i], catalogue);
 }
 
 int events_check_modelled(const struct event_list *list, const struct cpu *cpu, struct error *error)

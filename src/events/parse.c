@@ -3,7 +3,8 @@
  *
  *	list  = item {"," item}
  *	item  = event | "{" event {"," event} "}" [":" modifiers]
- *	event = (name | "r" hex) [":" modifiers] | (pmu | name) "/" term {"," term} "/" [modifiers]
+ *	event = (name | "r" hex | "mem:" breakpoint) [":" modifiers]
+ *	      | (pmu | name) "/" term {"," term} "/" [modifiers]
  */
 #include <ctype.h>
 #include <stdlib.h>
@@ -73,6 +74,23 @@ static void read_name(struct parser *parser, struct draft *draft, struct word he
 	parser->scanner.next = name.text + name.length;
 }
 
+static int read_breakpoint(struct parser *parser, struct draft *draft, const char *start)
+{
+	struct scanner *scanner = &parser->scanner;
+	struct error reason;
+
+	if (kernel_event_read_breakpoint(&draft->known_as, scanner) ||
+	    (scanner_accept(scanner, ":") && modifiers_read(&draft->modifiers, scanner)))
+		return -1;
+	draft->text = word_between(start, scanner->next);
+	draft->lacks_spec = true;
+	if (!catalogue_admits_software(parser->catalogue)) {
+		error_set(&reason, "a breakpoint takes no counter; leave it out here");
+		draft_refuse(draft, &reason);
+	}
+	return 0;
+}
+
 static int read_event(struct parser *parser, struct draft *draft)
 {
 	struct scanner *scanner = &parser->scanner;
@@ -100,13 +118,15 @@ static int read_event(struct parser *parser, struct draft *draft)
 static int read_member(struct parser *parser)
 {
 	struct error *error = parser->scanner.error;
+	const char *start = parser->scanner.next;
 	struct draft *draft;
 
 	if (parser->list->count + parser->group.count == EVENTS_MAX)
 		return error_set(error, "there are more than %d events", EVENTS_MAX);
-	VECTOR_PUSH(&parser->group, (struct draft){ 0 });
+	VECTOR_PUSH(&parser->group, (struct draft){ .known_as = KERNEL_EVENT_RAW });
 	draft = &parser->group.items[parser->group.count - 1];
-	if (read_event(parser, draft))
+	if (scanner_accept(&parser->scanner, "mem:") ? read_breakpoint(parser, draft, start)
+						     : read_event(parser, draft))
 		return -1;
 	if (draft->text.length >= EVENT_NAME_SIZE)
 		return error_set(error, "the event '%.40s...' is longer than %d characters",
@@ -149,6 +169,7 @@ static void set_flags(struct event *event, unsigned flags)
 
 	event->user = (flags & MODIFIER_USER) || !(flags & RINGS);
 	event->kernel = (flags & MODIFIER_KERNEL) || !(flags & RINGS);
+	event->names_rings = flags & RINGS;
 	event->pinned = flags & MODIFIER_PINNED;
 	event->exclusive = flags & MODIFIER_EXCLUSIVE;
 	event->weak = flags & MODIFIER_WEAK;
@@ -164,6 +185,7 @@ static void set_flags(struct event *event, unsigned flags)
 static void add_event(struct parser *parser, struct draft *draft, struct modifiers group,
 		      size_t leader)
 {
+	bool has_row = catalogue_cpu(parser->catalogue) && !draft->lacks_spec;
 	struct encoding encoding = draft_encoding(draft);
 	struct event event = {
 		.name = copy_on_one_line(draft->text),
@@ -173,6 +195,9 @@ static void add_event(struct parser *parser, struct draft *draft, struct modifie
 		.spec.config1 = encoding.config1,
 		.spec.branch_filter = draft->branch_filter,
 		.spec.listed_registers = encoding.listing.registers,
+		.known_as = draft->known_as,
+		.lacks_spec = draft->lacks_spec,
+		.is_elsewhere = draft->is_elsewhere,
 		.period = draft->period,
 		.leader = leader,
 		.taken_alone = encoding.listing.taken_alone,
@@ -181,12 +206,12 @@ static void add_event(struct parser *parser, struct draft *draft, struct modifie
 
 	draft->refusal = NULL;
 	set_flags(&event, draft->modifiers.flags | group.flags);
-	if (event.most_precise)
+	if (event.most_precise && has_row)
 		set_most_precision(&event.spec, &encoding.listing, parser->catalogue);
 	else
 		set_precision(&event.spec, &encoding.listing,
 			      MAX(draft->modifiers.precise, group.precise));
-	if (!event.refusal)
+	if (!event.refusal && has_row)
 		event.meaning =
 			cpu_event_meaning(catalogue_cpu(parser->catalogue), encoding.config);
 	VECTOR_PUSH(parser->list, event);

@@ -60,6 +60,23 @@ bool raw_code_read(struct word word, uint64_t *config)
 	       word_to_hex((struct word){ word.text + 1, word.length - 1 }, config);
 }
 
+static void look_up(struct draft *draft, struct catalogue *catalogue, struct word name)
+{
+	struct kernel_event known_as = kernel_event_named(name);
+	struct error reason;
+
+	if (!kernel_event_needs_pmu(&known_as) && catalogue_admits_software(catalogue))
+		draft->lacks_spec = true;
+	else if (!catalogue_encode(catalogue, name, &draft->named, &reason))
+		draft->lacks_spec = false;
+	else if (known_as.type != PERF_TYPE_RAW && catalogue_real_pmu(catalogue))
+		draft->lacks_spec = true;
+	else
+		draft_refuse(draft, &reason);
+	if (!draft->refusal)
+		draft->known_as = known_as;
+}
+
 void draft_name(struct draft *draft, struct catalogue *catalogue, struct word name)
 {
 	struct error reason;
@@ -70,9 +87,8 @@ void draft_name(struct draft *draft, struct catalogue *catalogue, struct word na
 		error_set(&reason, "'%.*s' is a second event between the same slashes",
 			  WORD_ARGS(name));
 		draft_refuse(draft, &reason);
-	} else if (!raw_code_read(name, &draft->named.config) &&
-		   catalogue_encode(catalogue, name, &draft->named, &reason)) {
-		draft_refuse(draft, &reason);
+	} else if (!raw_code_read(name, &draft->named.config)) {
+		look_up(draft, catalogue, name);
 	}
 	draft->has_name = true;
 }
@@ -83,26 +99,40 @@ static void overlay_set(struct overlay *overlay, uint64_t most, unsigned shift, 
 	overlay->bits = (overlay->bits & ~(most << shift)) | (value & most) << shift;
 }
 
-static void set_term(struct draft *draft, const struct term *term, uint64_t value)
+static bool fits(struct draft *draft, const char *name, unsigned bits, uint64_t value)
 {
-	uint64_t most = UINT64_MAX >> (64 - term->bits);
+	uint64_t most = UINT64_MAX >> (64 - bits);
 	struct error reason;
 
-	if (value > most) {
-		error_set(&reason,
-			  "'%s' takes a number from 0 to %#" PRIx64 ", and %#" PRIx64 " has %s",
-			  term->name, most, value, word_bits(value & ~most).text);
-		draft_refuse(draft, &reason);
-	} else if (term->target == TO_PERIOD) {
+	if (value <= most)
+		return true;
+	error_set(&reason, "'%s' takes a number from 0 to %#" PRIx64 ", and %#" PRIx64 " has %s",
+		  name, most, value, word_bits(value & ~most).text);
+	draft_refuse(draft, &reason);
+	return false;
+}
+
+static void set_term(struct draft *draft, const struct term *term, uint64_t value)
+{
+	if (!fits(draft, term->name, term->bits, value))
+		return;
+	if (term->target == TO_PERIOD) {
 		draft->period = value;
 	} else if (term->target == TO_UMASK) {
 		overlay_set(&draft->config, 0xff, term->shift, value);
 		if (value > 0xff || !(draft->config.mask >> UMASK2_SHIFT))
 			overlay_set(&draft->config, 0xff, UMASK2_SHIFT, value >> 8);
 	} else {
-		overlay_set(term->target == TO_CONFIG ? &draft->config : &draft->config1, most,
-			    term->shift, value);
+		overlay_set(term->target == TO_CONFIG ? &draft->config : &draft->config1,
+			    UINT64_MAX >> (64 - term->bits), term->shift, value);
 	}
+}
+
+static void set_real_term(struct draft *draft, const struct real_term *term, uint64_t value)
+{
+	if (fits(draft, term->name, bits_set(term->mask), value))
+		overlay_set(term->is_config1 ? &draft->config1 : &draft->config, term->mask, 0,
+			    real_term_spread(term, value));
 }
 
 /* In single quotes, a text may hold commas and slashes. */
@@ -146,20 +176,51 @@ static const struct term *find_term(struct word name)
 	return NULL;
 }
 
+static const struct real_term *find_real_term(const struct real_pmu *pmu, struct word name)
+{
+	for (size_t i = 0; pmu && i < pmu->terms.count; i++)
+		if (word_is(name, pmu->terms.items[i].name))
+			return &pmu->terms.items[i];
+	return NULL;
+}
+
+/* Ours are Intel's, and another PMU may keep something else in those bits. */
+static bool lacks_term(const struct real_pmu *pmu, const struct term *term)
+{
+	return pmu && !pmu->cpu && term->target != TO_PERIOD &&
+	       strncmp(term->name, "config", strlen("config")) != 0;
+}
+
+static void set_number_term(struct draft *draft, const struct real_pmu *pmu, struct word name,
+			    uint64_t value)
+{
+	const struct real_term *real = find_real_term(pmu, name);
+	struct error reason;
+
+	if (real) {
+		set_real_term(draft, real, value);
+	} else if (lacks_term(pmu, find_term(name))) {
+		error_set(&reason, "this machine's PMU has no term '%.*s'", WORD_ARGS(name));
+		draft_refuse(draft, &reason);
+	} else {
+		set_term(draft, find_term(name), value);
+	}
+}
+
 static int read_term(struct draft *draft, struct catalogue *catalogue, struct scanner *scanner)
 {
 	struct word name = scanner_take_until(scanner, "=,/{}"), text;
-	const struct term *term = find_term(name);
+	const struct real_pmu *pmu = catalogue_real_pmu(catalogue);
 	uint64_t value = 1;
 	bool has_value;
 
 	if (!name.length)
 		return scanner_expected(scanner, "a term such as event=0xc0");
 	has_value = scanner_accept(scanner, "=");
-	if (term) {
+	if (find_term(name) || find_real_term(pmu, name)) {
 		if (has_value && scanner_expression(scanner, &value))
 			return -1;
-		set_term(draft, term, value);
+		set_number_term(draft, pmu, name, value);
 	} else if (has_value) {
 		if (read_text(scanner, &text))
 			return -1;
@@ -194,9 +255,20 @@ static void take_head(struct draft *draft, struct catalogue *catalogue, struct w
 		  "is not the core's PMU, and the others are out of scope" },
 		{ 0 },
 	};
+	static const struct name_family cores[] = { { "cpu cpu_core cpu_atom cpu_lowpower", "" },
+						    { 0 } };
+	const struct real_pmu *real = catalogue_real_pmu(catalogue);
 	const char *remark = word_family_remark(head, others);
 	struct error reason;
 
+	if (real && word_family_remark(head, cores)) {
+		draft->is_elsewhere = !word_is(head, "cpu") && !word_is(head, real->name);
+		if (!draft->is_elsewhere)
+			return;
+		error_set(&reason, "this machine has no PMU called '%.*s'", WORD_ARGS(head));
+		draft_refuse(draft, &reason);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(hybrid_pmus); i++) {
 		if (!word_is(head, hybrid_pmus[i].name))
 			continue;
@@ -212,6 +284,19 @@ static void take_head(struct draft *draft, struct catalogue *catalogue, struct w
 	}
 }
 
+/* Terms have changed the code that the name stood for. */
+static void drop_kernel_name(struct draft *draft)
+{
+	struct error reason;
+
+	if (draft->lacks_spec) {
+		error_set(&reason, "only the terms name and period can be added to '%.*s'",
+			  WORD_ARGS(draft->text));
+		draft_refuse(draft, &reason);
+	}
+	draft->known_as = KERNEL_EVENT_RAW;
+}
+
 int draft_read_terms(struct draft *draft, struct catalogue *catalogue, struct word head,
 		     struct scanner *scanner)
 {
@@ -222,6 +307,8 @@ int draft_read_terms(struct draft *draft, struct catalogue *catalogue, struct wo
 		if (read_term(draft, catalogue, scanner))
 			return -1;
 	} while (scanner_accept(scanner, ","));
+	if (draft->config.mask || draft->config1.mask)
+		drop_kernel_name(draft);
 	return scanner_accept(scanner, "/") ? 0 : scanner_expected(scanner, "'/'");
 }
 

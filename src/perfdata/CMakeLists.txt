@@ -6,6 +6,6 @@ set(read description.c event_name.c fields.c layout.c machine.c recording.c reco
 list(TRANSFORM read PREPEND read/)
 
 skidless_part(perfdata
-	SOURCES build_ids.c bytes.c header.c output.c sample_fields.c writer.c ${read}
+	SOURCES build_ids.c bytes.c capture.c header.c model_header.c output.c sample_fields.c sideband.c writer.c ${read}
 	USES base
 	LIBRARIES PkgConfig::ELF PkgConfig::ZSTD pthread)

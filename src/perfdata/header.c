@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "perfdata/bytes.h"
 #include "perfdata/format.h"
@@ -22,34 +21,9 @@ struct features {
 	struct bytes bodies;
 };
 
-static void add_attr(struct bytes *bytes, const struct perfdata_info *info, size_t index)
+static void add_attr(struct bytes *bytes, struct perf_event_attr attr)
 {
-	const struct perfdata_event *event = &info->events[index];
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_RAW,
-		.size = ATTR_SIZE,
-		.config = event->config,
-		.config1 = event->config1,
-		.sample_period = event->frequency ? event->frequency : event->period,
-		.freq = event->frequency != 0,
-		.sample_type = header_sample_type(info, index),
-		.sample_regs_intr = info->registers,
-		.inherit = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.precise_ip = event->precise,
-		.sample_id_all = 1,
-	};
-
-	if (index == 0) /* it owns the records that are not samples */
-		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	attr.mmap_data = attr.mmap && info->fields & PERF_SAMPLE_ADDR;
-	if (event->branch_filter)
-		attr.branch_sample_type = event->branch_filter | PERF_SAMPLE_BRANCH_USER;
-	/* perf wants one read format throughout a file. */
-	for (size_t i = 0; i < info->nr_events; i++)
-		if (info->events[i].reads_group)
-			attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	attr.size = ATTR_SIZE;
 	bytes_add(bytes, &attr, ATTR_SIZE);
 }
 
@@ -73,45 +47,20 @@ static struct bytes *begin(struct features *features, enum perfdata_feature feat
 	return &features->bodies;
 }
 
-/* The CPUs of samples are modelled ones. */
-static unsigned count_cpus(const struct perfdata_info *info, int of_host)
-{
-	return info->fields & PERF_SAMPLE_CPU ? MAX(info->nr_cpus, 1) : sysconf(of_host);
-}
-
-/* perf c2c needs a node for each CPU. The model has one, and no limit to its memory. */
-static void add_node(struct bytes *bytes, const struct perfdata_info *info)
-{
-	char cpus[32];
-
-	bytes_add_u32(bytes, 1); /* nodes */
-	bytes_add_u32(bytes, 0); /* its number */
-	bytes_add_u64(bytes, 0); /* its memory, and how much of that is free */
-	bytes_add_u64(bytes, 0);
-	snprintf(cpus, sizeof(cpus), "0-%u", MAX(info->nr_cpus, 1) - 1);
-	add_string(bytes, cpus);
-}
-
-static void describe_machine(struct features *features, const struct perfdata_info *info)
+static void describe_machine(struct features *features, const struct header *header)
 {
 	struct utsname host;
-	char text[512];
 
 	uname(&host);
 	add_string(begin(features, PERFDATA_HOSTNAME), host.nodename);
 	add_string(begin(features, PERFDATA_OSRELEASE), host.release);
-	add_string(begin(features, PERFDATA_VERSION),
-		   "skidless " SKIDLESS_VERSION " (software model)");
+	add_string(begin(features, PERFDATA_VERSION), header->version);
 	add_string(begin(features, PERFDATA_ARCH), "x86_64");
 	begin(features, PERFDATA_NRCPUS);
-	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_CONF));
-	bytes_add_u32(&features->bodies, count_cpus(info, _SC_NPROCESSORS_ONLN));
-	snprintf(text, sizeof(text), "%s" PERFDATA_MODELLED "%s%s%s%s%s", info->cpu_name,
-		 info->caches ? " " : "", info->caches ?: "", info->isa ? PERFDATA_ISA : "",
-		 info->isa ?: "", info->is_estimated ? PERFDATA_ESTIMATED : "");
-	add_string(begin(features, PERFDATA_CPUDESC), text);
-	snprintf(text, sizeof(text), "GenuineIntel,%u,%u,0", info->family, info->model);
-	add_string(begin(features, PERFDATA_CPUID), text);
+	bytes_add_u32(&features->bodies, header->nr_cpus);
+	bytes_add_u32(&features->bodies, header->nr_online_cpus);
+	add_string(begin(features, PERFDATA_CPUDESC), header->cpu_description);
+	add_string(begin(features, PERFDATA_CPUID), header->cpu_id);
 }
 
 static void add_command_line(struct bytes *bytes, char *const *words)
@@ -125,44 +74,68 @@ static void add_command_line(struct bytes *bytes, char *const *words)
 		add_string(bytes, words[i]);
 }
 
-static void add_event_names(struct bytes *bytes, const struct perfdata_info *info)
+static void add_event_names(struct bytes *bytes, const struct header *header)
 {
-	bytes_add_u32(bytes, info->nr_events);
+	bytes_add_u32(bytes, header->nr_events);
 	bytes_add_u32(bytes, ATTR_SIZE);
-	for (size_t i = 0; i < info->nr_events; i++) {
-		add_attr(bytes, info, i);
-		bytes_add_u32(bytes, 1); /* IDs */
-		add_string(bytes, info->events[i].name);
-		bytes_add_u64(bytes, header_event_id(i));
+	for (const struct header_event *event = header->events;
+	     event < header->events + header->nr_events; event++) {
+		add_attr(bytes, event->attr);
+		bytes_add_u32(bytes, 1); /* one of its IDs is enough to tell which it is */
+		add_string(bytes, event->name);
+		bytes_add_u64(bytes, event->ids[0]);
 	}
 }
 
-size_t header_group_size(const struct perfdata_info *info, size_t leader)
+/* perf c2c needs a node for each CPU. */
+static void add_nodes(struct bytes *bytes, const struct header *header)
 {
-	size_t size = 0;
-
-	for (size_t i = leader; i < info->nr_events; i++)
-		size += info->events[i].leader == leader;
-	return size;
+	bytes_add_u32(bytes, header->nr_nodes);
+	for (size_t i = 0; i < header->nr_nodes; i++) {
+		bytes_add_u32(bytes, header->nodes[i].number);
+		bytes_add_u64(bytes, 0); /* its memory, and how much of that is free */
+		bytes_add_u64(bytes, 0);
+		add_string(bytes, header->nodes[i].cpus);
+	}
 }
 
-static void describe_groups(struct features *features, const struct perfdata_info *info)
+/* That feature turns perf to its view of branches, which would hide call stacks and data. */
+static bool is_about_branches(const struct header *header)
+{
+	uint64_t fields = 0;
+
+	for (size_t i = 0; i < header->nr_events; i++)
+		fields |= header->events[i].attr.sample_type;
+	return (fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_ADDR)) ==
+	       PERF_SAMPLE_BRANCH_STACK;
+}
+
+static void add_pmu_types(struct bytes *bytes, const struct header *header)
+{
+	bytes_add_u32(bytes, header->nr_pmus);
+	for (size_t i = 0; i < header->nr_pmus; i++) {
+		bytes_add_u32(bytes, header->pmus[i].type);
+		add_string(bytes, header->pmus[i].name);
+	}
+}
+
+static void describe_groups(struct features *features, const struct header *header)
 {
 	struct bytes *bytes;
 	size_t groups = 0;
 
-	for (size_t i = 0; i < info->nr_events; i++)
-		groups += header_group_size(info, i) > 1;
+	for (size_t i = 0; i < header->nr_events; i++)
+		groups += header->events[i].group_size > 1;
 	if (!groups)
 		return;
 	bytes = begin(features, PERFDATA_GROUP_DESC);
 	bytes_add_u32(bytes, groups);
-	for (size_t i = 0; i < info->nr_events; i++) {
-		if (header_group_size(info, i) < 2)
+	for (size_t i = 0; i < header->nr_events; i++) {
+		if (header->events[i].group_size < 2)
 			continue;
 		add_string(bytes, "{anon_group}");
 		bytes_add_u32(bytes, i);
-		bytes_add_u32(bytes, header_group_size(info, i));
+		bytes_add_u32(bytes, header->events[i].group_size);
 	}
 }
 
@@ -175,34 +148,43 @@ static void add_capability(struct bytes *bytes, const char *name, unsigned value
 	add_string(bytes, text);
 }
 
-static void describe_pmu(struct features *features, const struct perfdata_info *info)
+static void add_capabilities(struct bytes *bytes, const struct header_pmu *pmu)
 {
-	struct bytes *bytes = begin(features, PERFDATA_CPU_PMU_CAPS);
-
-	bytes_add_u32(bytes, info->nr_branch_counters ? 3 : 1);
-	add_capability(bytes, "branches", info->lbr_depth);
-	if (!info->nr_branch_counters)
+	bytes_add_u32(bytes, pmu->nr_branch_counters ? 3 : 1);
+	add_capability(bytes, "branches", pmu->lbr_depth);
+	if (!pmu->nr_branch_counters)
 		return;
-	add_capability(bytes, "branch_counter_nr", info->nr_branch_counters);
+	add_capability(bytes, "branch_counter_nr", pmu->nr_branch_counters);
 	add_capability(bytes, "branch_counter_width", BRANCH_COUNTER_WIDTH);
 }
 
-static void describe(struct features *features, const struct perfdata_info *info,
+static void add_hybrid_capabilities(struct bytes *bytes, const struct header *header)
+{
+	bytes_add_u32(bytes, header->nr_pmus);
+	for (size_t i = 0; i < header->nr_pmus; i++) {
+		add_capabilities(bytes, &header->pmus[i]);
+		add_string(bytes, header->pmus[i].name);
+	}
+}
+
+static void describe(struct features *features, const struct header *header,
 		     const struct build_ids *build_ids)
 {
 	build_ids_encode(build_ids, begin(features, PERFDATA_BUILD_ID));
-	describe_machine(features, info);
-	add_command_line(begin(features, PERFDATA_CMDLINE), info->command_line);
-	add_event_names(begin(features, PERFDATA_EVENT_DESC), info);
-	if (info->fields & PERF_SAMPLE_CPU)
-		add_node(begin(features, PERFDATA_NUMA_TOPOLOGY), info);
-	/* That feature turns perf to its view of branches, which would hide call stacks and data.
-	 */
-	if ((info->fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_CALLCHAIN |
-			     PERF_SAMPLE_ADDR)) == PERF_SAMPLE_BRANCH_STACK)
+	describe_machine(features, header);
+	add_command_line(begin(features, PERFDATA_CMDLINE), header->command_line);
+	add_event_names(begin(features, PERFDATA_EVENT_DESC), header);
+	if (header->nr_nodes)
+		add_nodes(begin(features, PERFDATA_NUMA_TOPOLOGY), header);
+	if (is_about_branches(header))
 		begin(features, PERFDATA_BRANCH_STACK);
-	describe_groups(features, info);
-	describe_pmu(features, info);
+	if (header->nr_pmus > 1)
+		add_pmu_types(begin(features, PERFDATA_PMU_MAPPINGS), header);
+	describe_groups(features, header);
+	if (header->nr_pmus == 1)
+		add_capabilities(begin(features, PERFDATA_CPU_PMU_CAPS), header->pmus);
+	if (header->nr_pmus > 1)
+		add_hybrid_capabilities(begin(features, PERFDATA_PMU_CAPS), header);
 }
 
 /* Returns where they end. */
@@ -224,63 +206,67 @@ static uint64_t write_features(struct output *output, const struct features *fea
 	return bodies + features->bodies.size;
 }
 
-/* Returns where they are. After the header there is room for one series; more go at @end. */
-static struct perfdata_section write_ids(struct output *output, const struct perfdata_info *info,
-					 uint64_t nr_series, uint64_t end)
+/* Returns where they are: after the header if there is room, or else at @end. */
+static struct perfdata_section write_ids(struct output *output, const struct header *header,
+					 uint64_t end)
 {
-	uint64_t offset = nr_series > 1 ? end : sizeof(struct perfdata_header);
 	struct bytes bytes = { 0 };
+	uint64_t offset;
 
-	for (size_t i = 0; i < info->nr_events; i++)
-		for (uint64_t series = 0; series < nr_series; series++)
-			bytes_add_u64(&bytes, header_count_id(info, i, series));
+	for (size_t i = 0; i < header->nr_events; i++)
+		bytes_add(&bytes, header->events[i].ids,
+			  header->events[i].nr_ids * sizeof(uint64_t));
+	offset = bytes.size > header->front_ids * sizeof(uint64_t) ? end
+								   : sizeof(struct perfdata_header);
 	output_write(output, offset, bytes.data, bytes.size);
 	free(bytes.data);
 	return (struct perfdata_section){ offset, bytes.size };
 }
 
 /* The header and the table of events. */
-static void write_start(struct output *output, const struct perfdata_info *info, uint64_t features,
-			struct perfdata_section ids, uint64_t data_end)
+static void write_start(struct output *output, const struct header *header, uint64_t features,
+			uint64_t ids, uint64_t data_end)
 {
-	const struct perfdata_header header = {
+	const uint64_t data = header_size(header->nr_events, header->front_ids);
+	const struct perfdata_header start = {
 		.magic = PERFDATA_MAGIC,
-		.size = sizeof(header),
+		.size = sizeof(start),
 		.attr_entry_size = ATTR_ENTRY_SIZE,
-		.attrs = { sizeof(header) + info->nr_events * sizeof(uint64_t),
-			   info->nr_events * ATTR_ENTRY_SIZE },
-		.data = { header_size(info), data_end - header_size(info) },
+		.attrs = { header_size(0, header->front_ids), header->nr_events * ATTR_ENTRY_SIZE },
+		.data = { data, data_end - data },
 		.features = { features },
 	};
-	uint64_t each = ids.size / info->nr_events;
 	struct bytes bytes = { 0 };
 
-	for (size_t i = 0; i < info->nr_events; i++) {
-		add_attr(&bytes, info, i);
-		add_section(&bytes, ids.offset + i * each, each);
+	for (size_t i = 0; i < header->nr_events; i++) {
+		size_t size = header->events[i].nr_ids * sizeof(uint64_t);
+
+		add_attr(&bytes, header->events[i].attr);
+		add_section(&bytes, ids, size);
+		ids += size;
 	}
-	output_write(output, 0, &header, sizeof(header));
-	output_write(output, header.attrs.offset, bytes.data, bytes.size);
+	output_write(output, 0, &start, sizeof(start));
+	output_write(output, start.attrs.offset, bytes.data, bytes.size);
 	free(bytes.data);
 }
 
-uint64_t header_size(const struct perfdata_info *info)
+uint64_t header_size(size_t nr_events, size_t front_ids)
 {
-	return sizeof(struct perfdata_header) +
-	       info->nr_events * (sizeof(uint64_t) + ATTR_ENTRY_SIZE);
+	return sizeof(struct perfdata_header) + front_ids * sizeof(uint64_t) +
+	       nr_events * ATTR_ENTRY_SIZE;
 }
 
-uint64_t header_write(struct output *output, const struct perfdata_info *info,
-		      const struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end)
+uint64_t header_write(struct output *output, const struct header *header,
+		      const struct build_ids *build_ids, uint64_t data_end)
 {
 	struct features features = { 0 };
 	struct perfdata_section ids;
 	uint64_t size;
 
-	describe(&features, info, build_ids);
+	describe(&features, header, build_ids);
 	size = write_features(output, &features, data_end);
-	ids = write_ids(output, info, nr_series, size);
-	write_start(output, info, features.bits, ids, data_end);
+	ids = write_ids(output, header, size);
+	write_start(output, header, features.bits, ids.offset, data_end);
 	free(features.bodies.data);
 	return MAX(size, ids.offset + ids.size);
 }

@@ -2,42 +2,52 @@
 #ifndef SKIDLESS_PERFDATA_HEADER_H
 #define SKIDLESS_PERFDATA_HEADER_H
 
+#include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "perfdata/build_ids.h"
 #include "perfdata/output.h"
-#include "perfdata/writer.h"
 
-/* The fields of the samples of @event. */
-static inline uint64_t header_sample_type(const struct perfdata_info *info, size_t event)
-{
-	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-	       PERF_SAMPLE_PERIOD | info->fields |
-	       (info->events[event].reads_group ? PERF_SAMPLE_READ : 0);
-}
+struct header_event {
+	struct perf_event_attr attr;
+	const char *name;
+	size_t group_size; /* of the group that it leads, itself included; or 0 */
+	const uint64_t *ids;
+	size_t nr_ids;
+};
 
-/* The events that @leader leads, itself included; 0 if it leads none. */
-size_t header_group_size(const struct perfdata_info *info, size_t leader);
+struct header_node {
+	unsigned number;
+	const char *cpus; /* as in "0-3,8" */
+};
 
-/* What records call an event. Readers take 0 to mean none. */
-static inline uint64_t header_event_id(size_t event)
-{
-	return event + 1;
-}
+struct header_pmu {
+	const char *name;
+	uint32_t type;
+	unsigned lbr_depth, nr_branch_counters;
+};
 
-/* What the counts of a series call it: perf subtracts from each count the last with the same ID. */
-static inline uint64_t header_count_id(const struct perfdata_info *info, size_t event,
-				       uint64_t series)
-{
-	return series * info->nr_events + header_event_id(event);
-}
+struct header {
+	const struct header_event *events;
+	size_t nr_events;
+	size_t front_ids; /* there is room for so many before the records; more go at the end */
+
+	const char *version, *cpu_description, *cpu_id;
+	char *const *command_line; /* ends with NULL */
+	unsigned nr_cpus, nr_online_cpus;
+	const struct header_node *nodes;
+	size_t nr_nodes;
+	const struct header_pmu *pmus; /* of the cores */
+	size_t nr_pmus;
+};
 
 /* Where the records start. */
-uint64_t header_size(const struct perfdata_info *info);
+uint64_t header_size(size_t nr_events, size_t front_ids);
 
 /* Writes all but the records, which end at @data_end. Returns the size of the file. */
-uint64_t header_write(struct output *output, const struct perfdata_info *info,
-		      const struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end);
+uint64_t header_write(struct output *output, const struct header *header,
+		      const struct build_ids *build_ids, uint64_t data_end);
 
 #endif

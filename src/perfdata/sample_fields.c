@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "perfdata/header.h"
+#include "perfdata/model_header.h"
 
 size_t sample_fields_period_word(const struct perfdata_info *info)
 {

@@ -9,15 +9,15 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "perfdata/build_ids.h"
 #include "perfdata/bytes.h"
-#include "perfdata/header.h"
+#include "perfdata/model_header.h"
 #include "perfdata/output.h"
 #include "perfdata/sample_fields.h"
+#include "perfdata/sideband.h"
 
 #define CHUNK_BYTES (256 << 10) /* the unit of reading and writing; more than any record */
 
@@ -28,8 +28,7 @@ struct perfdata_writer {
 	uint64_t nr_series;
 	struct output *output;
 	uint64_t written;     /* bytes of the file before @pending */
-	struct bytes pending; /* whole records, but for the one being added */
-	size_t record_start;  /* in @pending */
+	struct bytes pending; /* whole records */
 	struct build_ids build_ids;
 	unsigned short random[3];
 };
@@ -56,7 +55,7 @@ struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_
 		.samples = memory_new(info->nr_events, sizeof(uint64_t)),
 		.nr_series = 1,
 		.output = output,
-		.written = header_size(info),
+		.written = model_header_size(info),
 		.random = { 0x736b, 0x6964, 0x6c73 },
 	};
 	memcpy(writer->events, info->events, info->nr_events * sizeof(*info->events));
@@ -71,21 +70,8 @@ static void flush(struct perfdata_writer *writer)
 	writer->pending.size = 0;
 }
 
-/* Starts a record with its first @size bytes. Returns where the rest is to be added. */
-static struct bytes *begin_record(struct perfdata_writer *writer, const void *start, size_t size)
+static void flush_if_full(struct perfdata_writer *writer)
 {
-	writer->record_start = writer->pending.size;
-	bytes_add(&writer->pending, start, size);
-	return &writer->pending;
-}
-
-static void end_record(struct perfdata_writer *writer)
-{
-	struct perf_event_header *header = (void *)(writer->pending.data + writer->record_start);
-	size_t size = writer->pending.size - writer->record_start;
-
-	assert(size <= UINT16_MAX);
-	header->size = size;
 	if (writer->pending.size >= CHUNK_BYTES)
 		flush(writer);
 }
@@ -96,81 +82,54 @@ void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata
 		.type = PERF_RECORD_SAMPLE,
 		.misc = PERF_RECORD_MISC_USER | (sample->exact ? PERF_RECORD_MISC_EXACT_IP : 0),
 	};
+	struct bytes *bytes = &writer->pending;
+	size_t start = bytes->size;
 
 	assert(sample->event < writer->info.nr_events);
-	sample_fields_add(begin_record(writer, &header, sizeof(header)), &writer->info, sample);
-	end_record(writer);
+	bytes_add(bytes, &header, sizeof(header));
+	sample_fields_add(bytes, &writer->info, sample);
+	assert(bytes->size - start <= UINT16_MAX);
+	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
+	flush_if_full(writer);
 	writer->samples[sample->event]++;
 	writer->info.nr_cpus = MAX(writer->info.nr_cpus, sample->cpu + 1);
 	if (writer->events[sample->event].reads_group)
 		writer->nr_series = MAX(writer->nr_series, sample->series + 1);
 }
 
-static struct bytes *begin_sideband(struct perfdata_writer *writer, uint32_t type, uint16_t misc)
+static struct sideband_trailer trailer_of(const struct perfdata_writer *writer,
+					  const struct perfdata_stamp *stamp)
 {
-	const struct perf_event_header header = { .type = type, .misc = misc };
-
-	return begin_record(writer, &header, sizeof(header));
-}
-
-/* Under sample_id_all, every record ends with the fields that identify a sample. */
-static void end_sideband(struct perfdata_writer *writer, const struct perfdata_stamp *stamp)
-{
-	bytes_add(&writer->pending, stamp, sizeof(*stamp));
-	if (writer->info.fields & PERF_SAMPLE_CPU)
-		bytes_add_u64(&writer->pending, 0);
-	bytes_add_u64(&writer->pending, header_event_id(0));
-	end_record(writer);
+	return (struct sideband_trailer){ *stamp, writer->info.fields & PERF_SAMPLE_CPU,
+					  header_event_id(0) };
 }
 
 void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 const char *name, bool exec)
 {
-	struct bytes *bytes =
-		begin_sideband(writer, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+	const struct sideband_trailer trailer = trailer_of(writer, stamp);
 
-	bytes_add_u32(bytes, stamp->pid);
-	bytes_add_u32(bytes, stamp->tid);
-	bytes_add_name(bytes, name);
-	end_sideband(writer, stamp);
+	sideband_add_comm(&writer->pending, &trailer, name, exec);
+	flush_if_full(writer);
 }
 
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 const struct perfdata_mapping *mapping)
 {
-	bool is_code = mapping->prot & PROT_EXEC;
-	struct bytes *bytes =
-		begin_sideband(writer, PERF_RECORD_MMAP2,
-			       PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+	const struct sideband_trailer trailer = trailer_of(writer, stamp);
 
-	bytes_add_u32(bytes, stamp->pid);
-	bytes_add_u32(bytes, stamp->tid);
-	bytes_add_u64(bytes, mapping->start);
-	bytes_add_u64(bytes, mapping->end - mapping->start);
-	bytes_add_u64(bytes, mapping->offset);
-	bytes_add_u32(bytes, mapping->major);
-	bytes_add_u32(bytes, mapping->minor);
-	bytes_add_u64(bytes, mapping->inode);
-	bytes_add_u64(bytes, 0); /* the inode's generation, which user space is not told */
-	bytes_add_u32(bytes, mapping->prot);
-	bytes_add_u32(bytes, mapping->flags);
-	/* The kernel's name for it, by which perf knows to look for a JIT's symbols. */
-	bytes_add_name(bytes, *mapping->path ? mapping->path : "//anon");
-	end_sideband(writer, stamp);
+	sideband_add_mmap(&writer->pending, &trailer, mapping);
+	flush_if_full(writer);
 	build_ids_note(&writer->build_ids, mapping->path, mapping->inode);
 }
 
 static void write_task(struct perfdata_writer *writer, uint32_t type,
 		       const struct perfdata_stamp *stamp, uint32_t parent_pid, uint32_t parent_tid)
 {
-	struct bytes *bytes = begin_sideband(writer, type, 0);
+	const struct sideband_trailer trailer = trailer_of(writer, stamp);
 
-	bytes_add_u32(bytes, stamp->pid);
-	bytes_add_u32(bytes, parent_pid);
-	bytes_add_u32(bytes, stamp->tid);
-	bytes_add_u32(bytes, parent_tid);
-	bytes_add_u64(bytes, stamp->time);
-	end_sideband(writer, stamp);
+	sideband_add_task(&writer->pending, &trailer, type, parent_pid, parent_tid);
+	flush_if_full(writer);
 }
 
 void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
@@ -230,7 +189,7 @@ void perfdata_thin(struct perfdata_writer *writer, unsigned event)
 {
 	struct thinning thinning = { .event = event };
 	uint8_t *chunk = memory_new(CHUNK_BYTES, 1);
-	uint64_t next = header_size(&writer->info);
+	uint64_t next = model_header_size(&writer->info);
 	uint64_t end;
 
 	flush(writer);
@@ -282,8 +241,8 @@ int perfdata_commit(struct perfdata_writer *writer, struct perfdata_size *size, 
 
 	flush(writer);
 	*size = perfdata_size(writer);
-	size->bytes = header_write(output, &writer->info, &writer->build_ids, writer->nr_series,
-				   writer->written);
+	size->bytes = model_header_write(output, &writer->info, &writer->build_ids,
+					 writer->nr_series, writer->written);
 	release(writer);
 	return output_commit(output, size->bytes, error);
 }

@@ -20,6 +20,7 @@ static const struct {
 	[TRAIT_CPU] = { "model", "modelled CPU" },
 	[TRAIT_CACHES] = { "cache", "cache geometry" },
 	[TRAIT_ISA] = { "isa", "ISA" },
+	[TRAIT_REGIONS] = { "regions", "use of regions" },
 };
 
 const char *comparison_trait_key(enum trait trait)

@@ -20,6 +20,7 @@ enum trait {
 	TRAIT_CPU,
 	TRAIT_CACHES,
 	TRAIT_ISA,
+	TRAIT_REGIONS,
 	NR_TRAITS,
 };
 

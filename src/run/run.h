@@ -1,4 +1,7 @@
-/* One measurement: joins the engine, the model, the driver and the perf.data writer. */
+/*
+ * One measurement on the model: joins the engine, the model, the driver and the perf.data writer.
+ * run/measure.h takes the same options to the hardware too.
+ */
 #ifndef SKIDLESS_RUN_RUN_H
 #define SKIDLESS_RUN_RUN_H
 
@@ -22,7 +25,10 @@ struct run_taps {
 	void *user;
 };
 
+struct hardware;
+
 struct stat_options {
+	struct hardware *hardware; /* NULL for the model; otherwise @events is its first list */
 	char *const *argv;
 	const struct isa *isa; /* as in struct engine_config */
 	const struct cpu *cpu;
@@ -35,11 +41,20 @@ struct stat_options {
 			 */
 };
 
-/* Times are modelled ones, in which a thread ran. */
+/* Times are those in which a thread ran; on the model, modelled ones. */
 struct stat_count {
 	uint64_t count; /* scaled up to the whole of @enabled */
 	uint64_t enabled, running;
+	bool is_partial;   /* it is for one type of core, and so has not been scaled */
+	bool has_overhead; /* a software event of a program that ran in the engine */
 };
+
+static inline struct stat_count stat_count_scaled(struct stat_count raw)
+{
+	if (raw.running && raw.running != raw.enabled)
+		raw.count = (unsigned __int128)raw.count * raw.enabled / raw.running;
+	return raw;
+}
 
 struct stat_thread {
 	struct engine_task task;   /* with the last name that it had */
@@ -75,6 +90,7 @@ struct record_progress {
 };
 
 struct record_options {
+	struct hardware *hardware; /* as in struct stat_options */
 	char *const *argv;
 	pid_t pid; /* these five as in struct engine_config */
 	double budget;
@@ -90,7 +106,9 @@ struct record_options {
 	uint64_t registers;	/* perf's sample_regs_intr, within RUN_REGISTERS */
 	bool addresses; /* and with them data sources, heap blocks and the mappings of data */
 	bool weights;
-	bool dense; /* periods that the run chooses start shorter, and grow later */
+	bool frame_pointers; /* on the hardware only, as is the next */
+	size_t ring_pages;   /* a power of two, or 0 */
+	bool dense;	     /* periods that the run chooses start shorter, and grow later */
 	struct run_taps *taps;
 	unsigned delay_ms;
 	const char *output;
@@ -103,8 +121,9 @@ struct record_options {
 	int (*interrupted)(void);
 };
 
-struct recorded_event {
-	uint64_t period; /* the mean in the file; 0 if it has a frequency or only counts */
+struct sampled_event {
+	uint64_t period;    /* the mean in the file; 0 if it has a frequency or only counts */
+	uint64_t frequency; /* if the run chose one */
 	bool samples;
 	uint64_t enabled, running; /* as in struct stat_count */
 };
@@ -112,8 +131,11 @@ struct recorded_event {
 struct record_result {
 	struct engine_result engine;
 	bool ran; /* the program was started, so that @engine is valid even after a failure */
-	uint64_t samples, bytes;		      /* of the finished file */
-	struct recorded_event events[RUN_MAX_EVENTS]; /* by index in the event list */
+	uint64_t samples, bytes; /* of the finished file */
+	/* On the hardware: records for which a ring had no room, samples that the PMU lost, and
+	 * pauses. */
+	uint64_t overflowed, dropped, throttles;
+	struct sampled_event events[RUN_MAX_EVENTS]; /* by index in the event list */
 };
 
 /*

@@ -14,15 +14,6 @@
 #define WARM_UP_YOUTH	     250000.0
 #define WINDOW_WARM_UP_SHARE 16
 
-static uint64_t complete_filter(uint64_t filter)
-{
-	if (!filter)
-		return 0;
-	if (filter & BRANCH_CALL_STACK)
-		filter |= BRANCH_NO_FLAGS | BRANCH_NO_CYCLES;
-	return filter | BRANCH_USER | (branch_filter_classes(filter) ? 0 : BRANCH_ANY);
-}
-
 /* The kinds of branch that must be traced to fill the LBR. The engine keeps a call stack itself. */
 static unsigned logged_kinds(uint64_t filter)
 {
@@ -47,7 +38,7 @@ static unsigned breadth(unsigned kinds)
 /* The smallest event that counts every logged branch gives each the same chance to be seen. */
 struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branch_filter)
 {
-	uint64_t filter = complete_filter(branch_filter);
+	uint64_t filter = events_complete_filter(branch_filter);
 	unsigned logged = logged_kinds(filter);
 	const struct event_meaning *best = NULL;
 	struct event_text event;
@@ -59,31 +50,6 @@ struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branc
 	snprintf(event.text, sizeof(event.text), "%s:u%s", best ? best->name : "instructions",
 		 takes_precision(cpu, best ? best->config : CODE_INSTRUCTIONS, filter) ? "pp" : "");
 	return event;
-}
-
-/* A member only counts if its leader's samples read it, or if all it asks for is to be logged. */
-static bool only_counts(const struct event_list *events, size_t index)
-{
-	const struct event *event = &events->items[index];
-	const struct event *leader = &events->items[event->leader];
-	uint64_t filter = event->spec.branch_filter;
-
-	if (event->meaning->source == EVENT_COMPANION)
-		return true;
-	if (leader->meaning->source == EVENT_COMPANION) /* it leads in name only */
-		leader++;
-	return leader != event && !event->period &&
-	       (leader->reads_group ||
-		(filter & BRANCH_COUNTERS && !branch_filter_classes(filter)));
-}
-
-static uint64_t filter_of(const struct record_options *options, const struct event *event)
-{
-	uint64_t own = event->spec.branch_filter;
-
-	if (branch_filter_classes(own))
-		return complete_filter(own);
-	return own | complete_filter(options->branch_filter);
 }
 
 static bool wants_accesses(const struct record_options *options)
@@ -110,11 +76,11 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 	uint64_t period = event->period ? event->period : options->period;
 
 	*request = (struct driver_request){ .spec = event->spec };
-	request->spec.branch_filter = filter_of(options, event);
+	request->spec.branch_filter = event_branch_filter(event, options->branch_filter);
 	request->spec.wants_weight = options->weights;
 	if (wants_accesses(options) && !request->spec.precise) /* only PEBS has those fields */
 		request->spec.precise = 2;
-	if (only_counts(options->events, index)) {
+	if (events_only_counts(options->events, index)) {
 		request->spec.precise = 0;
 		request->spec.branch_filter &= BRANCH_COUNTERS;
 	} else if (options->frequency && !period) {
@@ -301,7 +267,8 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
 	if (wants_accesses(options))
 		bytes += ACCESS_BYTES;
 	for (size_t i = 0; i < sampling->count; i++)
-		sampling->branch_filters |= filter_of(options, &options->events->items[i]);
+		sampling->branch_filters |=
+			event_branch_filter(&options->events->items[i], options->branch_filter);
 	if (sampling->branch_filters)
 		bytes += LBR_MAX_DEPTH * sizeof(struct perf_branch_entry);
 	for (size_t i = 0; i < sampling->count; i++)

@@ -129,13 +129,6 @@ static void named(void *user, const struct engine_task *task, bool exec)
 		row->task = *task;
 }
 
-static struct stat_count scaled(struct stat_count raw)
-{
-	if (raw.running && raw.running != raw.enabled)
-		raw.count = (unsigned __int128)raw.count * raw.enabled / raw.running;
-	return raw;
-}
-
 static void ended(void *user)
 {
 	struct thread *thread = user;
@@ -150,14 +143,15 @@ static void ended(void *user)
 			struct driver_count read = driver_read(&core->driver, &core->events[j]);
 			struct stat_count *total = &thread->counting->result->totals[event];
 			/* The clocks of a pinned group that found no room stand still. */
-			struct stat_count raw = { read.count, model_time(core->model),
-						  read.time_running };
+			struct stat_count raw = { .count = read.count,
+						  .enabled = model_time(core->model),
+						  .running = read.time_running };
 
-			*total = (struct stat_count){ total->count + raw.count,
-						      total->enabled + raw.enabled,
-						      total->running + raw.running };
+			total->count += raw.count;
+			total->enabled += raw.enabled;
+			total->running += raw.running;
 			if (row)
-				row->counts[event] = scaled(raw);
+				row->counts[event] = stat_count_scaled(raw);
 		}
 		core_free(core);
 	}
@@ -256,7 +250,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 	if (share_out(&counting, error) || engine_run(&config, &result->engine, error))
 		return -1;
 	for (size_t i = 0; i < options->events->count; i++)
-		result->totals[i] = scaled(result->totals[i]);
+		result->totals[i] = stat_count_scaled(result->totals[i]);
 	return 0;
 }
 

@@ -24,6 +24,8 @@ BUILD = Path(os.environ.get("SKIDLESS_BUILD", CHECKOUT / "build")).resolve()
 SKIDLESS = BUILD / "skidless"
 SOURCES = CHECKOUT / "tests/system/programs"
 
+os.environ["SKIDLESS_PMU"] = "model"  # even where the hardware would do; test_hardware.py is for that
+
 TIMEOUT = 60  # seconds; it only ends a hang
 SKIPPED = 77  # the exit status of a test file, or a test program, that cannot run here
 NOBODY = 65534

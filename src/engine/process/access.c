@@ -106,11 +106,9 @@ static int check_threads(pid_t pid, const struct pids *tids, struct error *error
 		      : error_set(error, "process %d has exited", pid);
 }
 
-int access_check(pid_t pid, struct error *error)
+static int check_process(pid_t pid, struct error *error)
 {
 	pid_t leader = (pid_t)procfs_status(pid, "Tgid", 0, 10);
-	struct pids tids = { 0 };
-	int result;
 
 	if (!leader)
 		return error_set(error, "no such process: %d has exited, or never ran", pid);
@@ -120,8 +118,32 @@ int access_check(pid_t pid, struct error *error)
 	if (pid == getpid() || procfs_stat(pid).flags & KERNEL_THREAD)
 		return error_set(error, "process %d is %s, which cannot be traced", pid,
 				 pid == getpid() ? "skidless itself" : "a kernel thread");
+	return 0;
+}
+
+int access_check(pid_t pid, struct error *error)
+{
+	struct pids tids = { 0 };
+	int result;
+
+	if (check_process(pid, error))
+		return -1;
 	procfs_list_threads(pid, &tids);
 	result = check_threads(pid, &tids, error);
 	free(tids.items);
 	return result;
+}
+
+/* The kernel asks the same before it shows a process's mappings as before it opens its events. */
+int access_check_watching(pid_t pid, struct error *error)
+{
+	int maps;
+
+	if (check_process(pid, error))
+		return -1;
+	maps = open(procfs_path(pid, "maps").text, O_RDONLY | O_CLOEXEC);
+	if (maps < 0)
+		return explain_denial(pid, pid, error);
+	close(maps);
+	return 0;
 }

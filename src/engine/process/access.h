@@ -8,5 +8,7 @@
 
 /* Returns 0, or -1 and the cause. It does not disturb the process. */
 int access_check(pid_t pid, struct error *error);
+/* The same for perf events, which need less than ptrace. */
+int access_check_watching(pid_t pid, struct error *error);
 
 #endif

@@ -1,0 +1,216 @@
+#include "host/attrs.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "trace/trace.h"
+
+#define DEFAULT_FREQUENCY 4000 /* as in perf */
+
+/*
+ * Linux allows large PEBS only with a fixed period. That is safe for events that no program can
+ * do without; for the others, no period would suit all programs.
+ */
+#define INSTRUCTION_PERIOD 1000003
+#define BRANCH_PERIOD	   200003
+
+#define FIELDS	    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define DATA_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_CPU)
+
+static void set_code(struct perf_event_attr *attr, const struct host_event *opened)
+{
+	const struct event *event = opened->event;
+
+	attr->type = event->known_as.type;
+	attr->config = event->known_as.config;
+	if (attr->type == PERF_TYPE_RAW) {
+		attr->type = opened->pmu->type;
+		attr->config = event->spec.config;
+		attr->config1 = event->spec.config1;
+	} else if (attr->type == PERF_TYPE_BREAKPOINT) {
+		attr->bp_type = event->known_as.access;
+		attr->bp_addr = event->known_as.address;
+		attr->bp_len = event->known_as.length;
+	} else if (opened->pmu && opened->pmu->cpus.count) { /* it is one type of core's */
+		attr->config |= (uint64_t)opened->pmu->type << PERF_PMU_TYPE_SHIFT;
+	}
+}
+
+/* Linux drops bits that the PMU lacks, and would count another event. */
+static int check_bits(const struct host_event *opened, struct error *error)
+{
+	const union event_select its_own = { .user = 1, .kernel = 1, .interrupt = 1, .enable = 1 };
+	const struct real_pmu *pmu = &opened->pmu->names;
+	uint64_t config = opened->attr.config & ~its_own.raw, config1 = opened->attr.config1;
+
+	for (size_t i = 0; i < pmu->terms.count; i++)
+		*(pmu->terms.items[i].is_config1 ? &config1 : &config) &= ~pmu->terms.items[i].mask;
+	if (!config && !config1)
+		return 0;
+	return error_set(error, "'%s' sets %s of config%s, which this machine's PMU does not have",
+			 opened->event->name, word_bits(config ?: config1).text, config ? "" : "1");
+}
+
+static uint64_t usual_period(const struct event *event)
+{
+	const struct event_meaning *meaning = event->meaning;
+
+	if (event->known_as.type == PERF_TYPE_HARDWARE) {
+		if (event->known_as.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS)
+			return BRANCH_PERIOD;
+		return event->known_as.config <= PERF_COUNT_HW_INSTRUCTIONS ? INSTRUCTION_PERIOD
+									    : 0;
+	}
+	if (meaning && meaning->source == EVENT_CYCLES)
+		return INSTRUCTION_PERIOD;
+	if (!meaning || meaning->source != EVENT_RETIRED)
+		return 0;
+	if (meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION))
+		return INSTRUCTION_PERIOD;
+	return meaning->kinds & TRACE_BIT(TRACE_COND_TAKEN) ? BRANCH_PERIOD : 0;
+}
+
+static int set_period(struct perf_event_attr *attr, const struct event *event,
+		      const struct host_request *request, struct error *error)
+{
+	const struct host_sampling *sampling = request->sampling;
+	uint64_t most = request->host->max_frequency ?: UINT64_MAX;
+
+	attr->sample_period = event->period ?: sampling->period;
+	if (!attr->sample_period && !sampling->frequency)
+		attr->sample_period = attr->type == PERF_TYPE_BREAKPOINT ? 1
+				      : attr->precise_ip		 ? usual_period(event)
+									 : 0;
+	if (attr->sample_period)
+		return 0;
+	if (sampling->frequency > most)
+		return error_set(
+			error,
+			"the kernel takes at most %" PRIu64
+			" samples a second; lower -F, or raise kernel.perf_event_max_sample_rate",
+			most);
+	attr->freq = 1;
+	attr->sample_freq = sampling->frequency ?: MIN(DEFAULT_FREQUENCY, most);
+	/* With a fixed period, this field would have a software event sampled every time. */
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+	return 0;
+}
+
+static int set_precision(struct host_event *opened, const struct host_sampling *sampling,
+			 struct error *error)
+{
+	const struct event *event = opened->event;
+	unsigned most = opened->pmu ? opened->pmu->max_precise : 0, wanted = event->spec.precise;
+
+	if (event->most_precise)
+		wanted = opened->pmu && opened->pmu->names.cpu && !event->lacks_spec
+				 ? MIN(wanted, most)
+				 : most;
+	if (opened->pmu && !wanted && (sampling->addresses || sampling->weights))
+		wanted = MAX(MIN(2, most), 1); /* only PEBS has those fields */
+	if (opened->pmu && wanted > most)
+		return error_set(error, "'%s' needs precision %u, and this machine's PMU %s; %s",
+				 event->name, wanted, most ? "has less" : "has no PEBS",
+				 most ? "write P for the most that it has" : "use --pmu model");
+	opened->attr.precise_ip = opened->pmu ? wanted : 0;
+	return 0;
+}
+
+static int set_branches(struct host_event *opened, uint64_t filter, struct error *error)
+{
+	const char *name = opened->event->name;
+
+	if (!filter)
+		return 0;
+	if (!opened->pmu)
+		return error_set(error, "'%s' is no event of the PMU, so it has no branch records",
+				 name);
+	if (!opened->pmu->lbr_depth)
+		return error_set(error,
+				 "this machine's PMU has no branch records; use --pmu model");
+	if (filter & BRANCH_COUNTERS && !opened->pmu->nr_branch_counters)
+		return error_set(error,
+				 "this machine's PMU has no branch counters; use --pmu model");
+	opened->attr.branch_sample_type = filter | BRANCH_USER;
+	opened->attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	return 0;
+}
+
+static bool any_reads_group(const struct event_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].reads_group)
+			return true;
+	return false;
+}
+
+/* Never a clock ID, a wake-up by samples or a needless call chain: each rules out large PEBS. */
+static int set_sampling(struct host_event *opened, const struct host_request *request,
+			const struct event_list *list, struct error *error)
+{
+	const struct host_sampling *sampling = request->sampling;
+	uint64_t filter = event_branch_filter(opened->event, sampling->branch_filter);
+	struct perf_event_attr *attr = &opened->attr;
+
+	attr->sample_id_all = 1;
+	attr->sample_type = FIELDS | (sampling->addresses ? DATA_FIELDS : 0) |
+			    (sampling->weights ? PERF_SAMPLE_WEIGHT_STRUCT : 0) |
+			    (sampling->frame_pointers ? PERF_SAMPLE_CALLCHAIN : 0);
+	/* perf wants one read format throughout a file. */
+	attr->read_format = any_reads_group(list) ? PERF_FORMAT_GROUP | PERF_FORMAT_ID
+						  : attr->read_format | PERF_FORMAT_LOST;
+	if (events_only_counts(list, opened->index))
+		return set_branches(opened, filter & BRANCH_COUNTERS, error);
+	attr->sample_type |= (opened->event->reads_group ? PERF_SAMPLE_READ : 0) |
+			     (sampling->registers ? PERF_SAMPLE_REGS_INTR : 0);
+	attr->sample_regs_intr = sampling->registers;
+	if (set_precision(opened, sampling, error) ||
+	    set_period(attr, opened->event, request, error))
+		return -1;
+	return set_branches(opened, filter, error);
+}
+
+int attrs_fill(struct host_event *opened, const struct host_request *request,
+	       const struct event_list *list, struct error *error)
+{
+	const struct event *event = opened->event;
+
+	opened->attr = (struct perf_event_attr){
+		.size = PERF_ATTR_SIZE_VER7,
+		.inherit = request->inherits,
+		.exclude_user = !event->user,
+		.exclude_kernel = !event->kernel,
+		.exclude_hv = event->names_rings,
+		.exclude_guest = opened->pmu != NULL,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+	};
+	set_code(&opened->attr, opened);
+	if (event->known_as.type == PERF_TYPE_RAW && check_bits(opened, error))
+		return -1;
+	return request->sampling ? set_sampling(opened, request, list, error) : 0;
+}
+
+struct perf_event_attr attrs_companion(const struct perf_event_attr *other, uint32_t type,
+				       uint64_t config)
+{
+	return (struct perf_event_attr){
+		.type = type,
+		.size = other->size,
+		.config = config,
+		.sample_type =
+			other->sample_type & (FIELDS | DATA_FIELDS | PERF_SAMPLE_WEIGHT_STRUCT),
+		.read_format = other->read_format,
+		.inherit = other->inherit,
+		.exclude_user = other->exclude_user,
+		.exclude_kernel = other->exclude_kernel,
+		.exclude_hv = other->exclude_hv,
+		.exclude_guest = other->exclude_guest,
+		.sample_id_all = 1,
+	};
+}
+
+void attrs_track(struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->mmap_data = !!(attr->sample_type & PERF_SAMPLE_ADDR);
+}

@@ -1,0 +1,46 @@
+/* The events of a setup, open on threads and CPUs. */
+#ifndef SKIDLESS_HOST_DESCRIPTORS_H
+#define SKIDLESS_HOST_DESCRIPTORS_H
+
+#include <sys/types.h>
+
+#include "host/setup.h"
+
+#define HOST_ANY_CPU (-1)
+
+struct host_descriptor {
+	int fd, cpu;
+	pid_t tid;
+	size_t event; /* in the setup */
+};
+
+/* Zero is empty. */
+struct host_descriptors {
+	struct host_descriptor *items;
+	size_t count, capacity;
+};
+
+struct host_reading {
+	uint64_t count, enabled, running;
+	uint64_t lost; /* records, if the kernel tells */
+};
+
+/* The system call. */
+int host_open_attr(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
+
+/* Adds those that @cpu can have. A thread that has gone adds none. Returns 0 or -1. */
+int host_open(struct host_descriptors *descriptors, const struct host_setup *setup, pid_t tid,
+	      int cpu, struct error *error);
+void host_close(struct host_descriptors *descriptors);
+
+/* With their copies in new threads and processes. */
+void host_enable(const struct host_descriptors *descriptors, const struct host_setup *setup);
+void host_disable(const struct host_descriptors *descriptors);
+
+/* All 0 for an event that reads its group, or a pinned one that has lost its counter. */
+struct host_reading host_read_event(const struct host_descriptor *descriptor,
+				    const struct host_setup *setup);
+/* What records call it. */
+uint64_t host_event_id(const struct host_descriptor *descriptor);
+
+#endif

@@ -1,0 +1,298 @@
+/* Which events are opened on which PMU, in which groups and in which order. */
+#include "host/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "host/attrs.h"
+#include "plan/plan.h"
+
+#define LOADS_AUX "mem-loads-aux"
+
+/* The work for one PMU. */
+struct placing {
+	struct host_setup *setup;
+	const struct host_request *request;
+	const struct event_list *list;
+	const struct host_pmu *pmu; /* NULL if the machine has none */
+	struct error *error;
+};
+
+static size_t group_end(const struct event_list *list, size_t first)
+{
+	size_t end = first + 1;
+
+	while (end < list->count && list->items[end].leader == first)
+		end++;
+	return end;
+}
+
+/* A group that needs no PMU is opened once, along with the first. */
+static bool belongs(const struct host_request *request, size_t pmu, size_t first)
+{
+	const struct event_list *list = &request->lists[pmu];
+	bool needs_pmu = false;
+
+	for (size_t i = first; i < group_end(list, first); i++) {
+		if (list->items[i].is_elsewhere)
+			return false;
+		needs_pmu |= event_needs_pmu(&list->items[i]);
+	}
+	return needs_pmu || pmu == 0;
+}
+
+static bool group_belongs(const struct placing *placing, size_t first)
+{
+	return belongs(placing->request, placing->list - placing->request->lists, first);
+}
+
+static int refuse(const struct host_request *request, const struct event *event, size_t pmu,
+		  struct error *error)
+{
+	const struct host *host = request->host;
+
+	if (event->refusal && host->nr_pmus > 1)
+		return error_set(error, "on %s, %s; write PMU/EVENT/ to use one type of core",
+				 host->pmus[pmu].names.name, event->refusal);
+	if (event->refusal)
+		return error_set(error, "%s", event->refusal);
+	error_set(
+		error,
+		"'%s' needs a PMU, and this %s; use --pmu model, or a software event such as cpu-clock. "
+		"'skidless doctor' says what would unlock more",
+		event->name,
+		host->is_virtual ? "virtual machine has none" : "machine's kernel has found none");
+	return HOST_NO_PMU;
+}
+
+static int check_group(const struct host_request *request, size_t first, struct error *error)
+{
+	bool has_place = false;
+
+	for (size_t pmu = 0; pmu < MAX(request->host->nr_pmus, 1); pmu++) {
+		const struct event_list *list = &request->lists[pmu];
+
+		if (!belongs(request, pmu, first))
+			continue;
+		has_place = true;
+		for (size_t i = first; i < group_end(list, first); i++)
+			if (list->items[i].refusal ||
+			    (!request->host->nr_pmus && event_needs_pmu(&list->items[i])))
+				return refuse(request, &list->items[i], pmu, error);
+	}
+	if (has_place)
+		return 0;
+	if (group_end(request->lists, first) > first + 1)
+		return error_set(error,
+				 "the group of '%s' does not keep to one PMU of this machine",
+				 request->lists->items[first].name);
+	return error_set(error, "%s", request->lists->items[first].refusal);
+}
+
+static const struct real_event *real_event(const struct host_pmu *pmu, const char *name)
+{
+	for (size_t i = 0; i < pmu->names.events.count; i++)
+		if (!strcmp(pmu->names.events.items[i].name, name))
+			return &pmu->names.events.items[i];
+	return NULL;
+}
+
+/* Some cores give the source of a load only with that event before it in its group. */
+static void add_companion(struct host_setup *setup, const struct host_event *load)
+{
+	const struct host_pmu *pmu = load->pmu;
+	const struct real_event *loads = real_event(pmu, "mem-loads"),
+				*aux = real_event(pmu, LOADS_AUX);
+
+	if (!loads || !aux || (pmu->names.cpu && !pmu->names.cpu->loads_need_aux) ||
+	    !(load->attr.sample_type & PERF_SAMPLE_DATA_SRC) || load->attr.type != pmu->type ||
+	    (load->attr.config & EVENT_CODE_MASK) != loads->config)
+		return;
+	for (size_t i = load->leader; i < setup->events.count; i++)
+		if (setup->events.items[i].attr.config == aux->config)
+			return;
+	VECTOR_PUSH(&setup->events,
+		    (struct host_event){ attrs_companion(&load->attr, pmu->type, aux->config),
+					 load->event, HOST_OUR_EVENT, pmu, load->leader, false });
+}
+
+static int add_event(const struct placing *placing, size_t index, size_t leader, bool is_loose)
+{
+	const struct event *event = &placing->list->items[index];
+	struct host_event opened = { .event = event,
+				     .index = index,
+				     .leader = leader,
+				     .is_loose = is_loose,
+				     .pmu = event_needs_pmu(event) ? placing->pmu : NULL };
+
+	if (attrs_fill(&opened, placing->request, placing->list, placing->error))
+		return -1;
+	if (opened.pmu)
+		add_companion(placing->setup, &opened);
+	VECTOR_PUSH(&placing->setup->events, opened);
+	return 0;
+}
+
+static int add_as_typed(const struct placing *placing, size_t first)
+{
+	size_t leader = placing->setup->events.count;
+
+	for (size_t i = first; i < group_end(placing->list, first); i++)
+		if (add_event(placing, i, leader, placing->list->items[i].weak))
+			return -1;
+	return 0;
+}
+
+static bool is_plannable(const struct placing *placing, size_t first)
+{
+	for (size_t i = first; i < group_end(placing->list, first); i++)
+		if (placing->list->items[i].lacks_spec)
+			return false;
+	return placing->pmu && placing->pmu->names.cpu && group_belongs(placing, first);
+}
+
+/* Shallow copies of the events that the planner knows, and where each is in the whole list. */
+struct selection {
+	struct event_list list;
+	VECTOR(size_t) indices;
+};
+
+static void select_plannable(struct selection *selection, const struct placing *placing)
+{
+	const struct event_list *list = placing->list;
+
+	for (size_t first = 0; first < list->count; first = group_end(list, first)) {
+		unsigned leader = selection->list.count;
+
+		for (size_t i = first; i < group_end(list, first) && is_plannable(placing, first);
+		     i++) {
+			struct event copy = list->items[i];
+
+			copy.leader = leader;
+			copy.spec.precise = placing->request->sampling ? copy.spec.precise : 0;
+			VECTOR_PUSH(&selection->list, copy);
+			VECTOR_PUSH(&selection->indices, i);
+		}
+	}
+}
+
+static int add_packed(const struct placing *placing, const struct plan *plan,
+		      const struct selection *selection)
+{
+	for (const struct plan_group *group = plan->groups.items;
+	     group < plan->groups.items + plan->groups.count; group++) {
+		size_t leader = placing->setup->events.count;
+
+		for (unsigned i = 0; i < group->count; i++) {
+			const struct event *copy = group->places[i].event;
+			size_t place = copy - selection->list.items;
+			bool was_alone = copy->leader == place &&
+					 group_end(&selection->list, place) == place + 1;
+
+			if (add_event(placing, selection->indices.items[place], leader,
+				      was_alone || copy->weak))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/*
+ * Counts are packed into the fewest groups, so that as many as can be are taken over the same
+ * time. A sampled group means something to readers, and stays as it was typed.
+ */
+static int place(const struct placing *placing)
+{
+	const struct host *host = placing->request->host;
+	const struct event_list *list = placing->list;
+	struct selection selection = { 0 };
+	bool packs = !placing->request->sampling;
+	struct plan plan = { 0 };
+	int failed = 0;
+
+	select_plannable(&selection, placing);
+	if (selection.list.count)
+		plan_make(&plan, &selection.list,
+			  &(struct plan_options){ placing->pmu->names.cpu, host->smt,
+						  host->watchdog, packs });
+	/* The kernel has the last word, as it knows this very machine. */
+	if (plan.rejected.count && !placing->setup->advice)
+		placing->setup->advice = memory_copy_string(plan.rejected.items[0].text);
+	packs &= !plan.rejected.count;
+	if (packs)
+		failed = add_packed(placing, &plan, &selection);
+	for (size_t first = 0; !failed && first < list->count; first = group_end(list, first))
+		if (group_belongs(placing, first) && !(packs && is_plannable(placing, first)))
+			failed = add_as_typed(placing, first);
+	plan_free(&plan);
+	free(selection.list.items);
+	free(selection.indices.items);
+	return failed;
+}
+
+/* An event tells of mappings only while it is enabled, and only on its own type of core. */
+static void add_tracking(struct host_setup *setup, const struct host_request *request)
+{
+	struct host_event dummy = setup->events.items[0];
+
+	if (!request->starts_late && request->host->nr_pmus < 2) {
+		attrs_track(&setup->events.items[0].attr);
+		return;
+	}
+	dummy = (struct host_event){ attrs_companion(&dummy.attr, PERF_TYPE_SOFTWARE,
+						     PERF_COUNT_SW_DUMMY),
+				     dummy.event,
+				     HOST_OUR_EVENT,
+				     NULL,
+				     setup->events.count,
+				     false };
+	dummy.attr.exclude_user = 0;
+	dummy.attr.exclude_kernel = dummy.attr.exclude_hv = 1; /* which needs the least right */
+	attrs_track(&dummy.attr);
+	VECTOR_PUSH(&setup->events, dummy);
+}
+
+/* A group runs when its leader is enabled. */
+static void mark_leaders(struct host_setup *setup, const struct host_request *request)
+{
+	for (size_t i = 0; i < setup->events.count; i++) {
+		struct host_event *opened = &setup->events.items[i];
+		bool is_dummy = opened->index == HOST_OUR_EVENT && !opened->pmu;
+
+		if (opened->leader != i)
+			continue;
+		opened->attr.disabled = !(is_dummy && request->starts_late);
+		opened->attr.enable_on_exec = !request->starts_late;
+		opened->attr.pinned = !is_dummy && opened->event->pinned;
+		opened->attr.exclusive = !is_dummy && opened->event->exclusive;
+	}
+}
+
+int host_setup_make(struct host_setup *setup, const struct host_request *request,
+		    struct error *error)
+{
+	const struct host *host = request->host;
+	int failure = 0;
+
+	*setup = (struct host_setup){ .host = host };
+	for (size_t first = 0; !failure && first < request->lists->count;
+	     first = group_end(request->lists, first))
+		failure = check_group(request, first, error);
+	for (size_t i = 0; !failure && i < MAX(host->nr_pmus, 1); i++)
+		failure = place(&(struct placing){ setup, request, &request->lists[i],
+						   host->nr_pmus ? &host->pmus[i] : NULL, error });
+	if (failure)
+		return failure;
+	if (request->sampling)
+		add_tracking(setup, request);
+	mark_leaders(setup, request);
+	return 0;
+}
+
+void host_setup_free(struct host_setup *setup)
+{
+	free(setup->events.items);
+	free(setup->advice);
+	*setup = (struct host_setup){ 0 };
+}

@@ -1,0 +1,60 @@
+/* From a list of events to the attrs, in groups and in order, that perf_event_open() is given. */
+#ifndef SKIDLESS_HOST_SETUP_H
+#define SKIDLESS_HOST_SETUP_H
+
+#include <linux/perf_event.h>
+
+#include "events/events.h"
+#include "host/machine.h"
+
+#define HOST_OUR_EVENT SIZE_MAX /* in place of an index: the user did not name it */
+
+/* As in struct record_options. */
+struct host_sampling {
+	uint64_t period, frequency, branch_filter, registers;
+	bool addresses, weights, frame_pointers;
+};
+
+struct host_request {
+	const struct host *host;
+	/* The same text as each PMU's catalogue has read it; one list if there is no PMU. */
+	const struct event_list *lists;
+	const struct host_sampling *sampling; /* NULL to count */
+	bool starts_late;		      /* by host_enable(), and not at the program's exec */
+	bool inherits;			      /* new threads and processes are followed */
+};
+
+struct host_event {
+	struct perf_event_attr attr;
+	const struct event *event;  /* for one of ours, that which it serves */
+	size_t index;		    /* in the lists */
+	const struct host_pmu *pmu; /* NULL if it needs none */
+	size_t leader;		    /* in the setup; members follow it */
+	bool is_loose;		    /* it is in its group only by our choice, or by W */
+};
+
+struct host_setup {
+	const struct host *host;
+	VECTOR(struct host_event) events;
+	char *advice; /* why our planner expects the kernel to refuse, or NULL */
+};
+
+/* What a failure returns instead of -1 if an event needs a PMU and there is none. */
+#define HOST_NO_PMU (-2)
+
+/* Asks the kernel nothing. Returns 0 or a failure; either way @setup needs host_setup_free(). */
+int host_setup_make(struct host_setup *setup, const struct host_request *request,
+		    struct error *error);
+void host_setup_free(struct host_setup *setup);
+
+/*
+ * Opens every event on this thread, and closes it again. On the way it settles what the user has
+ * left open: the precision of P, the rings if none is named, and loose groups. Returns 0 or -1.
+ */
+int host_setup_probe(struct host_setup *setup, struct error *error);
+
+/* Words the @cause, an errno, for which the kernel refused @event. Returns -1. */
+int host_explain(const struct host_setup *setup, const struct host_event *event, int cause,
+		 struct error *error);
+
+#endif

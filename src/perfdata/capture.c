@@ -1,0 +1,180 @@
+#include "perfdata/capture.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+#define FIRST_FIELDS                                                                    \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD) /* a word each, before READ */
+
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t id, ip, thread, time;
+};
+
+struct mmap2_start {
+	struct perf_event_header header;
+	uint64_t thread, start, size, offset, device, inode, generation, protection;
+	char path[];
+};
+
+void capture_begin(struct capture *capture, struct output *output, const struct header *header)
+{
+	*capture = (struct capture){ .output = output,
+				     .header = header,
+				     .end = header_size(header->nr_events, header->front_ids) };
+}
+
+/* perf shows an LBR call stack only beside a call chain. Asking for one would end large PEBS. */
+static bool lacks_chain(const struct perf_event_attr *attr)
+{
+	return attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
+	       !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+}
+
+static const struct perf_event_attr *attr_lacking_chain(const struct header *header, uint64_t id)
+{
+	for (const struct header_event *event = header->events;
+	     event < header->events + header->nr_events; event++)
+		for (size_t i = 0; lacks_chain(&event->attr) && i < event->nr_ids; i++)
+			if (event->ids[i] == id)
+				return &event->attr;
+	return NULL;
+}
+
+static void append(struct capture *capture, const void *bytes, size_t size)
+{
+	output_write(capture->output, (off_t)capture->end, bytes, size);
+	capture->end += size;
+}
+
+static void add_chain(struct bytes *bytes, const struct sample_start *sample, bool has_calls)
+{
+	bool in_kernel =
+		(sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+
+	/* The mark of user mode sends perf to the LBR, where it would read past an empty stack. */
+	bytes_add_u64(bytes, 1 + in_kernel + has_calls);
+	if (in_kernel || has_calls)
+		bytes_add_u64(bytes, in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
+	bytes_add_u64(bytes, sample->ip);
+	if (in_kernel && has_calls)
+		bytes_add_u64(bytes, PERF_CONTEXT_USER);
+}
+
+static void add_with_chain(struct bytes *bytes, const struct sample_start *sample,
+			   const struct perf_event_attr *attr)
+{
+	const uint64_t *words = (const uint64_t *)sample;
+	size_t before = 1 + __builtin_popcountll(attr->sample_type & FIRST_FIELDS),
+	       start = bytes->size;
+
+	if (attr->sample_type & PERF_SAMPLE_READ) /* a group: its size, and each count and ID */
+		before += 1 + 2 * words[before];
+	bytes_add(bytes, words, before * sizeof(*words));
+	add_chain(bytes, sample, words[before]);
+	bytes_add(bytes, words + before, sample->header.size - before * sizeof(*words));
+	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
+}
+
+static void note(struct capture *capture, const struct perf_event_header *record)
+{
+	const struct mmap2_start *mapping = (const void *)record;
+	const uint64_t *words = (const void *)(record + 1);
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		capture->samples++;
+		capture->last_time =
+			MAX(capture->last_time, ((const struct sample_start *)record)->time);
+		break;
+	case PERF_RECORD_MMAP2:
+		build_ids_note(&capture->build_ids, mapping->path, mapping->inode);
+		break;
+	case PERF_RECORD_LOST:
+		capture->overflowed += words[1];
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		capture->dropped += words[0];
+		break;
+	case PERF_RECORD_THROTTLE:
+		capture->throttles++;
+		break;
+	default:
+		break;
+	}
+}
+
+void capture_add(struct capture *capture, const void *records, size_t size)
+{
+	const uint8_t *next = records, *copied = records, *end = next + size;
+
+	capture->scratch.size = 0;
+	while (next < end) {
+		const struct sample_start *record = (const void *)next;
+		const struct perf_event_attr *attr =
+			record->header.type == PERF_RECORD_SAMPLE
+				? attr_lacking_chain(capture->header, record->id)
+				: NULL;
+
+		note(capture, &record->header);
+		if (attr) {
+			bytes_add(&capture->scratch, copied, next - copied);
+			add_with_chain(&capture->scratch, record, attr);
+			copied = next + record->header.size;
+		}
+		next += record->header.size;
+	}
+	append(capture, capture->scratch.data, capture->scratch.size);
+	append(capture, copied, end - copied);
+	capture->has_round |= size > 0;
+}
+
+void capture_end_round(struct capture *capture)
+{
+	const struct perf_event_header round = { PERFDATA_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+
+	if (capture->has_round)
+		append(capture, &round, sizeof(round));
+	capture->has_round = false;
+}
+
+struct sideband_trailer capture_trailer(const struct capture *capture, struct perfdata_stamp stamp)
+{
+	const struct header_event *first = capture->header->events;
+
+	return (struct sideband_trailer){ stamp, first->attr.sample_type & PERF_SAMPLE_CPU,
+					  first->ids[0] };
+}
+
+static void release(struct capture *capture)
+{
+	free(capture->scratch.data);
+	build_ids_free(&capture->build_ids);
+}
+
+void capture_discard(struct capture *capture)
+{
+	release(capture);
+	output_discard(capture->output);
+}
+
+int capture_commit(struct capture *capture, uint64_t *size, struct error *error)
+{
+	struct header header = *capture->header;
+	struct header_event *events = memory_new(header.nr_events, sizeof(*events));
+
+	for (size_t i = 0; i < header.nr_events; i++) {
+		events[i] = header.events[i];
+		if (lacks_chain(&events[i].attr))
+			events[i].attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	}
+	header.events = events;
+	*size = header_write(capture->output, &header, &capture->build_ids, capture->end);
+	free(events);
+	release(capture);
+	return output_commit(capture->output, (off_t)*size, error);
+}

@@ -1,0 +1,93 @@
+#include "perfdata/sideband.h"
+
+#include <assert.h>
+#include <sys/mman.h>
+
+/* Returns where the record starts. */
+static size_t begin(struct bytes *bytes, uint32_t type, uint16_t misc)
+{
+	const struct perf_event_header header = { .type = type, .misc = misc };
+
+	bytes_add(bytes, &header, sizeof(header));
+	return bytes->size - sizeof(header);
+}
+
+static void end(struct bytes *bytes, size_t start, const struct sideband_trailer *trailer)
+{
+	bytes_add(bytes, &trailer->stamp, sizeof(trailer->stamp));
+	if (trailer->has_cpu)
+		bytes_add_u64(bytes, 0);
+	bytes_add_u64(bytes, trailer->id);
+	assert(bytes->size - start <= UINT16_MAX);
+	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
+}
+
+void sideband_add_comm(struct bytes *bytes, const struct sideband_trailer *trailer,
+		       const char *name, bool exec)
+{
+	size_t start = begin(bytes, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+
+	bytes_add_u32(bytes, trailer->stamp.pid);
+	bytes_add_u32(bytes, trailer->stamp.tid);
+	bytes_add_name(bytes, name);
+	end(bytes, start, trailer);
+}
+
+void sideband_add_mmap(struct bytes *bytes, const struct sideband_trailer *trailer,
+		       const struct perfdata_mapping *mapping)
+{
+	size_t start = begin(bytes, PERF_RECORD_MMAP2,
+			     PERF_RECORD_MISC_USER |
+				     (mapping->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+
+	bytes_add_u32(bytes, trailer->stamp.pid);
+	bytes_add_u32(bytes, trailer->stamp.tid);
+	bytes_add_u64(bytes, mapping->start);
+	bytes_add_u64(bytes, mapping->end - mapping->start);
+	bytes_add_u64(bytes, mapping->offset);
+	bytes_add_u32(bytes, mapping->major);
+	bytes_add_u32(bytes, mapping->minor);
+	bytes_add_u64(bytes, mapping->inode);
+	bytes_add_u64(bytes, 0); /* the inode's generation, which user space is not told */
+	bytes_add_u32(bytes, mapping->prot);
+	bytes_add_u32(bytes, mapping->flags);
+	/* The kernel's name for it, by which perf knows to look for a JIT's symbols. */
+	bytes_add_name(bytes, *mapping->path ? mapping->path : "//anon");
+	end(bytes, start, trailer);
+}
+
+void sideband_add_kernel(struct bytes *bytes, const struct sideband_trailer *trailer, uint64_t text)
+{
+	size_t start = begin(bytes, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
+
+	bytes_add_u32(bytes, -1);
+	bytes_add_u32(bytes, 0);
+	bytes_add_u64(bytes, text);
+	bytes_add_u64(bytes, UINT64_MAX - text);
+	bytes_add_u64(bytes, text); /* in place of an offset, where the named symbol is */
+	bytes_add_name(bytes, PERFDATA_KERNEL "_text");
+	end(bytes, start, trailer);
+}
+
+void sideband_add_task(struct bytes *bytes, const struct sideband_trailer *trailer, uint32_t type,
+		       uint32_t parent_pid, uint32_t parent_tid)
+{
+	size_t start = begin(bytes, type, 0);
+
+	bytes_add_u32(bytes, trailer->stamp.pid);
+	bytes_add_u32(bytes, parent_pid);
+	bytes_add_u32(bytes, trailer->stamp.tid);
+	bytes_add_u32(bytes, parent_tid);
+	bytes_add_u64(bytes, trailer->stamp.time);
+	end(bytes, start, trailer);
+}
+
+void sideband_add_lost(struct bytes *bytes, const struct sideband_trailer *trailer,
+		       uint64_t records)
+{
+	size_t start = begin(bytes, PERF_RECORD_LOST, 0);
+
+	bytes_add_u64(bytes, trailer->id);
+	bytes_add_u64(bytes, records);
+	end(bytes, start, trailer);
+}

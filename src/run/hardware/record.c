@@ -1,0 +1,236 @@
+/* Has the kernel sample a program, and moves its records from each CPU's ring into the file. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "engine/process/access.h"
+#include "engine/process/procfs.h"
+#include "host/ring.h"
+#include "run/hardware/describe.h"
+#include "run/hardware/hardware.h"
+#include "run/hardware/tally.h"
+#include "run/native.h"
+
+#define TICK (100 * MILLISECOND)
+
+struct session {
+	const struct record_options *options;
+	const struct host_setup *setup;
+	struct native native;
+	VECTOR(struct ring) rings; /* for each online CPU */
+	struct pollfd *polls;
+	void *chunk;			     /* has room for a ring's records */
+	struct host_descriptors descriptors; /* each thread's lie together */
+	struct header *header;
+	struct capture capture;
+};
+
+static int open_rings(struct session *session, struct error *error)
+{
+	const struct cpu_numbers *online = &session->setup->host->online;
+
+	if (!online->count)
+		return error_set(
+			error, "cannot tell which CPUs are online; mount /sys, or use --pmu model");
+	session->polls = memory_new(online->count, sizeof(*session->polls));
+	for (size_t i = 0; i < online->count; i++) {
+		struct ring ring;
+
+		if (ring_open(&ring, online->items[i],
+			      session->options->ring_pages ?: RING_DEFAULT_PAGES, error))
+			return -1;
+		VECTOR_PUSH(&session->rings, ring);
+		session->polls[i] = (struct pollfd){ .fd = ring.fd, .events = POLLIN };
+	}
+	session->chunk = memory_new(session->rings.items[0].size, 1);
+	return 0;
+}
+
+/* The kernel lets inherited events have a ring only if each is for one CPU. */
+static int open_thread(struct session *session, pid_t tid, struct error *error)
+{
+	struct host_descriptors *descriptors = &session->descriptors;
+
+	for (size_t cpu = 0; cpu < session->rings.count; cpu++) {
+		size_t first = descriptors->count;
+
+		if (host_open(descriptors, session->setup, tid,
+			      session->setup->host->online.items[cpu], error))
+			return -1;
+		for (size_t i = first; i < descriptors->count; i++)
+			if (ring_adopt(&session->rings.items[cpu], descriptors->items[i].fd, error))
+				return -1;
+	}
+	return 0;
+}
+
+static int open_events(struct session *session, struct error *error)
+{
+	pid_t pid = session->options->pid ?: session->native.pid;
+	struct pids tids = { 0 };
+	int failed = 0;
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; !failed && i < tids.count; i++)
+		failed = open_thread(session, tids.items[i], error);
+	free(tids.items);
+	if (!failed && !session->descriptors.count)
+		return error_set(error, "process %d has exited", pid);
+	return failed;
+}
+
+static void drain(struct session *session)
+{
+	for (size_t i = 0; i < session->rings.count; i++)
+		capture_add(&session->capture, session->chunk,
+			    ring_take(&session->rings.items[i], session->chunk));
+	capture_end_round(&session->capture);
+}
+
+/* Returns whether to go on. */
+static bool tick(const struct session *session)
+{
+	const struct record_options *options = session->options;
+
+	if (options->progress)
+		options->progress(options->user,
+				  &(struct record_progress){ session->capture.samples,
+							     session->capture.end });
+	if (options->pid &&
+	    (!procfs_is_running(options->pid) || (options->interrupted && options->interrupted())))
+		return false;
+	return !output_failed(session->capture.output);
+}
+
+static void follow(struct session *session)
+{
+	const struct record_options *options = session->options;
+	struct native *native = &session->native;
+	uint64_t start = native->started + options->delay_ms * MILLISECOND;
+	uint64_t end = options->duration ? start + options->duration : UINT64_MAX;
+	uint64_t now = clock_now(), next_tick = now + TICK;
+
+	if (!options->pid && !options->delay_ms) /* the exec enables them */
+		start = UINT64_MAX;
+	for (; !native->has_ended && now < end && !(options->pid && native->relay.interrupted);
+	     now = clock_now()) {
+		if (now >= start) {
+			host_enable(&session->descriptors, session->setup);
+			start = UINT64_MAX;
+		}
+		if (now >= next_tick) {
+			if (!tick(session))
+				break;
+			next_tick = now + TICK;
+		}
+		native_wait(native, session->polls, session->rings.count,
+			    MIN(MIN(start, end), next_tick));
+		drain(session);
+	}
+	host_disable(&session->descriptors);
+	drain(session);
+}
+
+/* A ring tells of a loss only before its next record, so the last is known to the events alone. */
+static void add_last_loss(struct session *session)
+{
+	struct capture *capture = &session->capture;
+	struct sideband_trailer trailer =
+		capture_trailer(capture, (struct perfdata_stamp){ .time = capture->last_time });
+	struct bytes bytes = { 0 };
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < session->descriptors.count; i++)
+		lost += host_read_event(&session->descriptors.items[i], session->setup).lost;
+	if (lost <= capture->overflowed)
+		return;
+	sideband_add_lost(&bytes, &trailer, lost - capture->overflowed);
+	capture_add(capture, bytes.data, bytes.size);
+	free(bytes.data);
+}
+
+static void summarise(const struct session *session, struct record_result *result)
+{
+	const struct host_descriptors *descriptors = &session->descriptors;
+	struct stat_count counts[RUN_MAX_EVENTS] = { 0 };
+
+	for (size_t first = 0, end = 0; first < descriptors->count; first = end) {
+		while (end < descriptors->count &&
+		       descriptors->items[end].tid == descriptors->items[first].tid)
+			end++;
+		tally_add(counts, session->setup, descriptors->items + first, end - first);
+	}
+	for (size_t i = 0; i < session->setup->events.count; i++) {
+		const struct host_event *opened = &session->setup->events.items[i];
+
+		if (opened->index == HOST_OUR_EVENT)
+			continue;
+		result->events[opened->index] = (struct sampled_event){
+			.period = opened->attr.freq ? 0 : opened->attr.sample_period,
+			.frequency = opened->attr.freq ? opened->attr.sample_freq : 0,
+			.samples = opened->attr.sample_period,
+			.enabled = counts[opened->index].enabled,
+			.running = counts[opened->index].running,
+		};
+	}
+	result->samples = session->capture.samples;
+	result->overflowed = session->capture.overflowed;
+	result->dropped = session->capture.dropped;
+	result->throttles = session->capture.throttles;
+}
+
+static int run(struct session *session, struct output *output, struct record_result *result,
+	       struct error *error)
+{
+	const struct record_options *options = session->options;
+
+	session->header =
+		describe_header(session->setup, &session->descriptors, options->command_line);
+	capture_begin(&session->capture, output, session->header);
+	describe_kernel(&session->capture);
+	if (options->pid)
+		describe_process(&session->capture, options->pid);
+	native_start(&session->native);
+	follow(session);
+	add_last_loss(session);
+	summarise(session, result);
+	if (native_finish(&session->native, &result->engine, error)) {
+		capture_discard(&session->capture);
+		return -1;
+	}
+	result->ran = true;
+	return capture_commit(&session->capture, &result->bytes, error);
+}
+
+int hardware_record(const struct record_options *options, struct record_result *result,
+		    struct error *error)
+{
+	struct session session = { .options = options, .setup = &options->hardware->setup };
+	struct output *output;
+	int failed;
+
+	*result = (struct record_result){ 0 };
+	if (options->pid && access_check_watching(options->pid, error))
+		return -1;
+	output = output_create(options->output, OUTPUT_RECORDING, error);
+	if (!output ||
+	    native_prepare(&session.native, options->pid ? NULL : options->argv, error)) {
+		output_discard(output);
+		return -1;
+	}
+	failed = open_rings(&session, error) ?: open_events(&session, error);
+	if (failed) {
+		native_abandon(&session.native);
+		output_discard(output);
+	} else {
+		failed = run(&session, output, result, error);
+		describe_free(session.header);
+	}
+	host_close(&session.descriptors);
+	for (size_t i = 0; i < session.rings.count; i++)
+		ring_close(&session.rings.items[i]);
+	free(session.rings.items);
+	free(session.polls);
+	free(session.chunk);
+	return failed;
+}
