@@ -6,6 +6,7 @@ skidless_part(cli
 		registers.c series.c stat.c taps.c text.c text_file.c
 		report.c report_html.c report_sort.c report_text.c
 		annotate.c annotate_choice.c diff.c diff_counts.c diff_output.c diff_recording.c
+		doctor.c doctor_facts.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c
 	USES base arch driver events engine html perfdata plan report run

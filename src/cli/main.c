@@ -27,13 +27,14 @@ static const struct command {
 	{ "list", command_list, "show and search the events of a CPU" },
 	{ "plan", command_plan, "show how events fit a CPU's counters, or pack them into groups" },
 	{ "decode", command_decode, "print the records of a raw PEBS buffer" },
+	{ "doctor", command_doctor, "show what this machine can measure, and how to unlock more" },
 };
 
 static void print_help(FILE *to)
 {
 	fputs("Usage: skidless COMMAND [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-	      "Count and sample an unmodified program on a software model of Intel's PMU.\n"
-	      "It needs no hardware counters and no privileges.\n"
+	      "Count and sample an unmodified program, on this machine's counters or on a\n"
+	      "software model of Intel's PMU, which needs no counters and no privileges.\n"
 	      "\n"
 	      "Commands:\n",
 	      to);

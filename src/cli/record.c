@@ -370,3 +370,16 @@ int command_record(int argc, char **argv)
 {
 	return record_command(argc, argv, &record_syntax, &(struct record_request){ 0 });
 }
+
+int command_record_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error)
+{
+	struct record_request request = { 0 };
+	int failed;
+
+	if (options_read(argc, argv, &record_syntax, &request, &request.shared) != OPTIONS_GO_ON)
+		return error_set(error, "the environment has a bad setting");
+	failed = complete_request(&request, error);
+	*choice = request.shared.choice;
+	options_free(&request.shared);
+	return failed;
+}

@@ -288,3 +288,16 @@ int command_stat(int argc, char **argv)
 	options_free(&request.shared);
 	return status < 0 ? process_fail(&error) : process_end_like(status);
 }
+
+int command_stat_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error)
+{
+	struct stat_request request = { .repeats = 1 };
+	int failed;
+
+	if (options_read(argc, argv, &syntax, &request, &request.shared) != OPTIONS_GO_ON)
+		return error_set(error, "the environment has a bad setting");
+	failed = complete_request(&request, error);
+	*choice = request.shared.choice;
+	options_free(&request.shared);
+	return failed;
+}

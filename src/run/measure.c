@@ -19,7 +19,8 @@ static int fail_both(const struct error *model, const struct error *hardware, in
 	if (hardware_failure == HOST_NO_PMU || !strcmp(model->message, hardware->message))
 		*error = *model;
 	else /* advice to use the other is of no use now */
-		error_set(error, "%.*s; and on the hardware, %s", strstr(model->message, "--pmu") ? cause_length(model) : INT_MAX,
+		error_set(error, "%.*s; and on the hardware, %s",
+			  strstr(model->message, "--pmu") ? cause_length(model) : INT_MAX,
 			  model->message, hardware->message);
 	return -1;
 }

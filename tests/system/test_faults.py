@@ -74,8 +74,7 @@ class BadInput(FaultCase):
                 (["-e", "slots"], "cannot produce 'slots'"),
                 (["-e", ""], "event"),
                 (["--model", "z80\033[2J"], r"unknown model 'z80\\x1b\[2J'.*spr"),
-                (["--pmu", "silicon"], "auto, hardware or model"),
-                (["--pmu", "fast"], "auto or model, not 'fast'"),
+                (["--pmu", "fast"], "hardware or model, not 'fast'"),
                 (["-o", ""], "name of a file")):
             self.assert_both_refuse(125, message, *options, *LEAVES_A_MARK)
 

@@ -102,6 +102,7 @@ static void on_the_model_the_highest_precision_is_pp(void **state)
 	(void)state;
 	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads:P,calls:ppp ls -e", &shared),
 			 OPTIONS_GO_ON);
+	events_suit_to_model(&shared.events, shared.catalogue);
 	assert_int_equal(shared.events.items[0].spec.precise, 2);
 	assert_int_equal(shared.events.items[1].spec.precise, 3);
 	assert_string_equal(shared.program[1], "-e");
@@ -116,7 +117,7 @@ static void the_exit_status_depends_on_the_kind_of_command(void **state)
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "stray", &shared), 2);
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "--pmu model", &shared), 2);
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "-e {loads", &shared), 1);
-	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e nonsense ls", &shared), 125);
+	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e {loads ls", &shared), 125);
 	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads", &shared), 125);
 }
 
