@@ -13,6 +13,7 @@ from accuracy import report_accuracy
 from bolt import report_bolt
 from builds import report_build
 from caches import report_misses, report_threads
+from hardware import report_hardware
 from interrupts import report_interrupts
 from memory import report_memory
 from planning import report_planning
@@ -22,7 +23,7 @@ from speed import report_speed, report_startup
 from windows import report_windows
 
 PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning",
-         "reading", "windows", "build", "bolt")
+         "reading", "windows", "build", "hardware", "bolt")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -82,6 +83,8 @@ def measure(runner: Runner, options: argparse.Namespace) -> None:
         report_windows(runner, options.workloads, options.repeats)
     if "build" in options.parts:
         report_build(runner, options.tools, options.repeats)
+    if "hardware" in options.parts:
+        report_hardware(runner, options.workloads, options.repeats)
     if "reading" in options.parts:
         report_reading(runner, options.repeats)
     if "bolt" in options.parts:

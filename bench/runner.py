@@ -14,6 +14,7 @@ TITLES = {"stat": "stat", "record": "record -b", "stacks": "record -g", "detaile
 TOOLS = tuple(TITLES)
 MEMORY_TOOLS = ("detailed", "mem")  # those that model the caches
 ENVIRONMENT = {"PYTHONHASHSEED": "0", "SKIDLESS_PMU": "model"}
+KERNEL_SAMPLING = ("-e", "cpu-clock:u", "-F", "20000")
 WATCH_SECONDS = 0.01
 
 Watcher = Callable[[int], None]
@@ -41,6 +42,9 @@ class Runner:
             "stacks": [skidless, "record", "--call-graph", "lbr"],
             "detailed": [skidless, "stat", "-d"],
             "mem": [skidless, "mem", "record"],
+            "hardware": [skidless, "record", "--pmu", "hardware", *KERNEL_SAMPLING],
+            # It would otherwise copy each library to ~/.debug, and wait a second for BPF events.
+            "perf": ["perf", "record", "--no-buildid-cache", "--no-bpf-event", *KERNEL_SAMPLING],
             "cachegrind": ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes"],
         }
         return words[name]

@@ -153,7 +153,7 @@ struct skidless_summary {
 };
 
 enum skidless_kind {
-	SKIDLESS_MEASURED,  /* by the hardware */
+	SKIDLESS_MEASURED,  /* by the hardware or the kernel */
 	SKIDLESS_EXACT,	    /* an architectural event, counted by the model */
 	SKIDLESS_MODELLED,  /* such as misses and cycles on the model */
 	SKIDLESS_ESTIMATED, /* scaled up from a part of the time */
@@ -197,6 +197,8 @@ struct skidless_options {
 	uint64_t frequency;	   /* samples per second */
 	const char *branch_filter; /* as perf's -j, such as "any": samples have branches */
 	const char *output;	   /* where to keep the perf.data file */
+
+	const char *pmu; /* "hardware", "model" or "auto"; by default $SKIDLESS_PMU, or "auto" */
 };
 
 /*

@@ -45,7 +45,7 @@ int backend_choose(struct shared_options *shared, enum pmu first,
 		   int (*complete)(void *request, struct error *error), void *request,
 		   struct error *error)
 {
-	if (shared->model_option && shared->pmu == PMU_HARDWARE && shared->names_pmu)
+	if (shared->model_option && shared->pmu == PMU_HARDWARE && shared->pmu_text)
 		return error_set(error,
 				 "--%s is for the model; leave out either that or --pmu hardware",
 				 shared->model_option);

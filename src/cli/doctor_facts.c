@@ -94,11 +94,12 @@ static bool try_tracing(struct error *error)
 			       .spec.config = CODE_INSTRUCTIONS,
 			       .known_as = KERNEL_EVENT_RAW,
 			       .meaning = cpu_event_meaning(cpu, CODE_INSTRUCTIONS) };
-	const struct stat_options options = { .argv = (char *[]){ (char[]){ "true" }, NULL },
-					      .cpu = cpu,
-					      .geometry = cpu->memory,
-					      .events = &(struct event_list){ &event, 1, 1 },
-					      .taps = &(struct run_taps){ 0 } };
+	char name[] = "true", *argv[] = { name, NULL };
+	struct event_list events = { .items = &event, .count = 1 };
+	struct run_taps taps = { .user = NULL };
+	const struct stat_options options = {
+		.argv = argv, .cpu = cpu, .geometry = cpu->memory, .events = &events, .taps = &taps
+	};
 	struct stat_result result;
 
 	/* The program is looked for only once it is traced. */

@@ -14,7 +14,6 @@
 #include "run/hardware/hardware.h"
 
 #define MAX_OPTIONS    32
-#define PMU_VARIABLE   "SKIDLESS_PMU"
 #define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
 
 enum {
@@ -157,28 +156,6 @@ static int take_isa(struct shared_options *shared, const char *text, struct erro
 	return error_set(error, "--isa takes x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'", text);
 }
 
-static int take_pmu(struct shared_options *shared, const char *source, const char *text,
-		    struct error *error)
-{
-	static const char *const names[] = {
-		[PMU_AUTO] = "auto", [PMU_HARDWARE] = "hardware", [PMU_MODEL] = "model"
-	};
-
-	for (shared->pmu = 0; shared->pmu < ARRAY_SIZE(names); shared->pmu++)
-		if (word_is(word_of(text), names[shared->pmu]))
-			return 0;
-	return error_set(error, "%s takes auto, hardware or model, not '%s'", source, text);
-}
-
-static int take_default_pmu(const struct reader *reader, struct error *error)
-{
-	const char *text = getenv(PMU_VARIABLE);
-
-	if (!takes(reader->syntax, TAKES_PROGRAM) || reader->shared->names_pmu || !text || !*text)
-		return 0;
-	return take_pmu(reader->shared, PMU_VARIABLE, text, error);
-}
-
 static int take_word(struct reader *reader, char *word, struct error *error)
 {
 	if (!takes(reader->syntax, TAKES_WORDS))
@@ -212,8 +189,8 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		reader->shared->regions = true;
 		return 0;
 	case OPTION_PMU:
-		reader->shared->names_pmu = true;
-		return take_pmu(reader->shared, "--pmu", optarg, error);
+		reader->shared->pmu_text = optarg;
+		return 0;
 	case 'h':
 		reader->help = true;
 		return 0;
@@ -396,7 +373,8 @@ static int read_all(struct reader *reader)
 		print_help(reader->syntax);
 		return process_flush_output();
 	}
-	if (take_default_pmu(reader, &error))
+	if (takes(reader->syntax, TAKES_PROGRAM) &&
+	    measure_read_pmu(&reader->shared->pmu, "--pmu", reader->shared->pmu_text, &error))
 		return fail(reader, &error, EXIT_USAGE);
 	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(reader, &error))
 		return fail(reader, &error, EXIT_FAILURE);

@@ -66,7 +66,7 @@ struct shared_options {
 	const char *output;	  /* or NULL */
 
 	enum pmu pmu;
-	bool names_pmu;
+	const char *pmu_text; /* or NULL */
 	const char
 		*model_option; /* the name of one that implies the model; take() may set it too */
 	struct pmu_choice choice; /* these two are backend_choose()'s */

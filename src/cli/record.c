@@ -165,17 +165,13 @@ static int add_memory_events(struct record_request *request, struct error *error
 		       : backend_add_events(shared, "cpu/mem-stores/upp", error);
 }
 
-/* Unless the hardware was asked for, only its LBR is as good as the model's. */
 static bool needs_frame_pointers(const struct record_request *request)
 {
 	const struct hardware *hardware = request->shared.hardware;
 
 	if (request->call_graph != CALLS_ANY_WAY || !hardware)
 		return request->call_graph == CALLS_BY_FRAME_POINTERS;
-	for (size_t i = 0; i < hardware->lists->count; i++)
-		if (!event_needs_pmu(&hardware->lists->items[i]))
-			return true;
-	return request->shared.pmu == PMU_HARDWARE && !hardware->host.pmus->lbr_depth;
+	return hardware_needs_frame_pointers(hardware, request->shared.pmu == PMU_HARDWARE);
 }
 
 static struct record_options options_of(const struct record_request *request)

@@ -15,7 +15,8 @@
 #include "library/read.h"
 #include "library/result.h"
 #include "run/geometry.h"
-#include "run/run.h"
+#include "run/hardware/hardware.h"
+#include "run/measure.h"
 
 #define SAMPLING_FLAGS (SKIDLESS_CALL_STACKS | SKIDLESS_ACCESSES | SKIDLESS_SOURCE_LINES)
 #define MAX_FREQUENCY  1000000
@@ -27,8 +28,11 @@ struct request {
 	bool wants_samples;
 };
 
-/* What the texts among the options say. */
+/* What the texts among the options say. The worker's end releases it. */
 struct setting {
+	const struct request *request;
+	enum pmu pmu;
+	struct hardware *hardware; /* or NULL, for the model */
 	const struct isa *isa;
 	struct memory_geometry geometry;
 	uint64_t branch_filter;
@@ -44,22 +48,61 @@ static int read_isa(struct setting *setting, const char *name, struct error *err
 			 name);
 }
 
-static int read_events(struct setting *setting, const struct request *request, const char *usual,
-		       struct error *error)
+static int read_modelled_events(struct setting *setting, const char *text, struct error *error)
 {
-	const struct skidless_options *options = &request->options;
+	const struct skidless_options *options = &setting->request->options;
 	struct catalogue *catalogue =
-		catalogue_open(request->cpu, true, options->event_lists, error);
+		catalogue_open(setting->request->cpu, true, options->event_lists, error);
 
-	if (!catalogue ||
-	    events_parse(&setting->events, catalogue, options->events ?: usual, error))
+	if (!catalogue)
 		return -1;
+	catalogue_admit_software(catalogue);
+	events_free(&setting->events);
+	if (events_parse(&setting->events, catalogue, text, error))
+		return -1;
+	events_suit_to_model(&setting->events, catalogue);
 	if (options->flags & SKIDLESS_ACCESSES &&
 	    events_add_companions(&setting->events, catalogue, error))
 		return -1;
 	if (setting->events.count > RUN_MAX_EVENTS)
 		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
-	return events_check_modelled(&setting->events, request->cpu, error);
+	return 0;
+}
+
+static int read_events(struct setting *setting, enum pmu pmu, bool samples, struct error *error)
+{
+	const struct request *request = setting->request;
+	struct event_text usual = { "instructions" };
+
+	setting->hardware = NULL;
+	if (pmu == PMU_MODEL) {
+		if (samples)
+			usual = run_record_default_event(request->cpu, setting->branch_filter);
+		return read_modelled_events(setting, request->options.events ?: usual.text, error);
+	}
+	setting->hardware = hardware_new("", request->options.event_lists, error);
+	if (!setting->hardware)
+		return -1;
+	if (samples)
+		usual = hardware_default_event(setting->hardware, setting->branch_filter,
+					       setting->pmu == PMU_HARDWARE);
+	return hardware_add_events(setting->hardware, request->options.events ?: usual.text, error);
+}
+
+static int read_pmu(struct setting *setting, struct error *error)
+{
+	const struct skidless_options *options = &setting->request->options;
+
+	if (measure_read_pmu(&setting->pmu, "pmu", options->pmu, error))
+		return -1;
+	if (!options->model && !options->isa && !options->caches &&
+	    !(options->flags & SKIDLESS_REGIONS))
+		return 0;
+	if (options->pmu && setting->pmu == PMU_HARDWARE)
+		return error_set(error,
+				 "a model, an ISA, caches and regions are not for the hardware");
+	setting->pmu = PMU_MODEL;
+	return 0;
 }
 
 static int read_setting(struct setting *setting, const struct request *request, struct error *error)
@@ -67,9 +110,12 @@ static int read_setting(struct setting *setting, const struct request *request, 
 	const struct skidless_options *options = &request->options;
 
 	*setting = (struct setting){
+		.request = request,
 		.geometry = *request->cpu->memory,
 		.branch_filter = options->flags & SKIDLESS_CALL_STACKS ? BRANCH_CALL_STACK : 0,
 	};
+	if (read_pmu(setting, error))
+		return -1;
 	if (options->isa && read_isa(setting, options->isa, error))
 		return -1;
 	if (options->caches && geometry_parse(&setting->geometry, options->caches, error))
@@ -80,9 +126,10 @@ static int read_setting(struct setting *setting, const struct request *request, 
 }
 
 /* Adds what the engine has to say to @result. */
-static void send_result(struct skidless_result result, const struct request *request,
+static void send_result(struct skidless_result result, const struct setting *setting,
 			const struct engine_result *engine, FILE *caller)
 {
+	const struct request *request = setting->request;
 	const char *warnings[ENGINE_NR_MISSES + 3] = { 0 };
 	struct strings texts = { 0 };
 	size_t count = 0;
@@ -96,76 +143,134 @@ static void send_result(struct skidless_result result, const struct request *req
 	if (engine->randomised)
 		warnings[count++] = "addresses stayed random, so runs may differ a little";
 	result.summary.status = engine->status;
-	result.summary.model = request->cpu->full_name;
+	result.summary.model = setting->hardware ? NULL : request->cpu->full_name;
 	result.summary.warnings = warnings;
 	result_send(&result, caller);
 	strings_free(&texts);
 }
 
-static enum skidless_kind kind_of(const struct event *event, const struct stat_count *count)
+static enum skidless_kind kind_of(const struct setting *setting, const struct event *event,
+				  const struct stat_count *count)
 {
-	if (count->running < count->enabled)
+	if (count->running < count->enabled && !count->is_partial)
 		return SKIDLESS_ESTIMATED;
+	if (setting->hardware || !event_needs_pmu(event))
+		return SKIDLESS_MEASURED;
 	return strcmp(events_kind(event->meaning), "exact") ? SKIDLESS_MODELLED : SKIDLESS_EXACT;
 }
 
-static int count_job(const void *user, FILE *caller, struct skidless_error *error)
+static struct stat_options stat_options_of(const struct setting *setting)
 {
-	const struct request *request = user;
-	struct skidless_total totals[RUN_MAX_EVENTS];
+	return (struct stat_options){
+		.hardware = setting->hardware,
+		.argv = setting->request->argv,
+		.isa = setting->isa,
+		.cpu = setting->request->cpu,
+		.geometry = &setting->geometry,
+		.events = setting->hardware ? setting->hardware->lists : &setting->events,
+		.regions = setting->request->options.flags & SKIDLESS_REGIONS,
+	};
+}
+
+static int prepare_counting(void *user, enum pmu pmu, struct error *error)
+{
+	struct stat_options options;
+
+	if (read_events(user, pmu, false, error))
+		return -1;
+	options = stat_options_of(user);
+	return measure_prepare_stat(&options, error);
+}
+
+static int count(struct setting *setting, struct stat_result *run, struct error *error)
+{
 	struct run_taps taps = { 0 };
+	struct stat_options options;
+	struct pmu_choice choice;
+
+	if (read_events(setting, PMU_MODEL, false, error) ||
+	    measure_choose(&choice, setting->pmu, measure_first_for_counts(&setting->events),
+			   prepare_counting, setting, error))
+		return -1;
+	options = stat_options_of(setting);
+	options.taps = &taps;
+	return measure_stat(&options, run, error);
+}
+
+static int count_job(const void *request, FILE *caller, struct skidless_error *error)
+{
+	struct skidless_total totals[RUN_MAX_EVENTS];
+	const struct event_list *events;
 	struct stat_result run;
 	struct setting setting;
 	struct error cause;
 
-	if (read_setting(&setting, request, &cause) ||
-	    read_events(&setting, request, "instructions", &cause) ||
-	    run_stat(&(struct stat_options){ .argv = request->argv,
-					     .isa = setting.isa,
-					     .cpu = request->cpu,
-					     .geometry = &setting.geometry,
-					     .events = &setting.events,
-					     .taps = &taps,
-					     .regions = request->options.flags & SKIDLESS_REGIONS },
-		     &run, &cause))
+	if (read_setting(&setting, request, &cause) || count(&setting, &run, &cause))
 		return worker_report(error, &cause);
-	for (size_t i = 0; i < setting.events.count; i++) {
-		const struct event *event = &setting.events.items[i];
+	events = stat_options_of(&setting).events;
+	for (size_t i = 0; i < events->count; i++) {
+		const struct event *event = &events->items[i];
 
+		if (run.totals[i].enabled && !run.totals[i].running)
+			return fail(error, SKIDLESS_FAILED, "'%s' never had a counter",
+				    event->name);
 		totals[i] =
 			(struct skidless_total){ event->label ?: event->name, run.totals[i].count,
-						 kind_of(event, &run.totals[i]) };
+						 kind_of(&setting, event, &run.totals[i]) };
 	}
-	send_result((struct skidless_result){ .totals = totals, .nr_totals = setting.events.count },
-		    request, &run.engine, caller);
+	send_result((struct skidless_result){ .totals = totals, .nr_totals = events->count },
+		    &setting, &run.engine, caller);
 	return 0;
 }
 
-static int record(const struct request *request, const char *path, struct run_taps *taps,
+static struct record_options record_options_of(const struct setting *setting)
+{
+	const struct skidless_options *options = &setting->request->options;
+	const struct stat_options common = stat_options_of(setting);
+	bool frame_pointers =
+		options->flags & SKIDLESS_CALL_STACKS && setting->hardware &&
+		hardware_needs_frame_pointers(setting->hardware, setting->pmu == PMU_HARDWARE);
+
+	return (struct record_options){
+		.hardware = common.hardware,
+		.argv = common.argv,
+		.isa = common.isa,
+		.regions = common.regions,
+		.cpu = common.cpu,
+		.geometry = common.geometry,
+		.events = common.events,
+		.period = options->period,
+		.frequency = options->frequency,
+		.branch_filter = frame_pointers ? 0 : setting->branch_filter,
+		.frame_pointers = frame_pointers,
+		.addresses = options->flags & SKIDLESS_ACCESSES,
+		.weights = options->flags & SKIDLESS_ACCESSES,
+		.command_line = common.argv,
+	};
+}
+
+static int prepare_sampling(void *user, enum pmu pmu, struct error *error)
+{
+	struct record_options options;
+
+	if (read_events(user, pmu, true, error))
+		return -1;
+	options = record_options_of(user);
+	return measure_prepare_record(&options, error);
+}
+
+static int record(struct setting *setting, const char *path, struct run_taps *taps,
 		  struct record_result *run, struct error *error)
 {
-	const struct skidless_options *options = &request->options;
-	struct setting setting;
+	struct record_options options;
+	struct pmu_choice choice;
 
-	if (read_setting(&setting, request, error) ||
-	    read_events(&setting, request,
-			run_record_default_event(request->cpu, setting.branch_filter).text, error))
+	if (measure_choose(&choice, setting->pmu, PMU_HARDWARE, prepare_sampling, setting, error))
 		return -1;
-	return run_record(&(struct record_options){ .argv = request->argv,
-						    .isa = setting.isa,
-						    .regions = options->flags & SKIDLESS_REGIONS,
-						    .cpu = request->cpu,
-						    .geometry = &setting.geometry,
-						    .events = &setting.events,
-						    .period = options->period,
-						    .frequency = options->frequency,
-						    .branch_filter = setting.branch_filter,
-						    .addresses = options->flags & SKIDLESS_ACCESSES,
-						    .weights = options->flags & SKIDLESS_ACCESSES,
-						    .taps = taps,
-						    .output = path,
-						    .command_line = request->argv },
-			  run, error);
+	options = record_options_of(setting);
+	options.taps = taps;
+	options.output = path;
+	return measure_record(&options, run, error);
 }
 
 /* No file has the name until the run is over, so a run that is killed leaves nothing behind. */
@@ -202,14 +307,17 @@ static int measure_job(const void *user, FILE *caller, struct skidless_error *er
 	const char *path = request->options.output ?: temporary;
 	struct run_taps taps = { 0 };
 	struct record_result run;
+	struct setting setting;
 	struct error cause;
 
 	if ((path == temporary && name_temporary(temporary, &cause)) ||
-	    record(request, path, &taps, &run, &cause) ||
+	    read_setting(&setting, request, &cause) ||
+	    record(&setting, path, &taps, &run, &cause) ||
 	    (path == temporary && unname_temporary(temporary, &cause)))
 		return worker_report(error, &cause);
-	send_result((struct skidless_result){ .summary.lost = taps.stats.lost }, request,
-		    &run.engine, caller);
+	send_result((struct skidless_result){ .summary.lost = taps.stats.lost + run.overflowed +
+							      run.dropped },
+		    &setting, &run.engine, caller);
 	return request->wants_samples ? read_samples(path, request->options.flags, caller, error)
 				      : 0;
 }

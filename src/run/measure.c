@@ -2,10 +2,28 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "run/hardware/hardware.h"
 #include "run/usage.h"
+
+int measure_read_pmu(enum pmu *pmu, const char *option, const char *text, struct error *error)
+{
+	static const char *const names[] = {
+		[PMU_AUTO] = "auto", [PMU_HARDWARE] = "hardware", [PMU_MODEL] = "model"
+	};
+
+	if (!text) {
+		option = PMU_VARIABLE;
+		text = getenv(PMU_VARIABLE);
+		text = text && *text ? text : names[PMU_AUTO];
+	}
+	for (*pmu = 0; *pmu < ARRAY_SIZE(names); ++*pmu)
+		if (word_is(word_of(text), names[*pmu]))
+			return 0;
+	return error_set(error, "%s takes auto, hardware or model, not '%s'", option, text);
+}
 
 /* A message has the next step after a semicolon. */
 static int cause_length(const struct error *error)

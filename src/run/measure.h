@@ -10,6 +10,11 @@ enum pmu {
 	PMU_MODEL,
 };
 
+#define PMU_VARIABLE "SKIDLESS_PMU"
+
+/* Reads the @text of @option, or if that is NULL the variable. Returns 0 or -1. */
+int measure_read_pmu(enum pmu *pmu, const char *option, const char *text, struct error *error);
+
 struct pmu_choice {
 	enum pmu pmu;
 	char reason[256]; /* why the other was not taken; "" unless that was tried first */

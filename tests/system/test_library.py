@@ -233,8 +233,19 @@ class Counting(LibraryCase):
             self.assertEqual(ours.stdout.splitlines()[:-1], native.stdout.splitlines())
             self.assertEqual(ours.stderr, native.stderr)
 
+    def test_either_back_end_can_be_chosen(self):
+        both = self.call("count", "true", events="instructions,page-faults", pmu="model")["total"]
+        self.assertEqual([(name, kind) for name, count, kind in both if count],
+                         [("instructions", 1), ("page-faults", 0)])
+        self.refuse(FAILED, "not for the hardware", "count", "true", pmu="hardware", model="skx")
+        self.refuse(FAILED, "pmu takes", "count", "true", pmu="fast")
+        if not json.loads(self.skidless("doctor", "--json").stdout)["perf_events"]["user"]:
+            self.skipTest("perf_event_open is denied here")
+        rows = self.call("measure", "true", events="page-faults:u", period=1, pmu="auto")
+        self.assertGreater(len(rows["sample"]), 20)
+
     def test_options_of_other_versions(self):
-        ours = struct.calcsize("11Q")
+        ours = struct.calcsize("12Q")
         self.assertTrue(self.call("count", "true", size=ours + 8)["total"])
         self.assertTrue(self.call("count", "true", size=24, model="beyond its end")["total"])
         self.refuse(FAILED, "newer", "count", "true", size=ours + 8, future=1)

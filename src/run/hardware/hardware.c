@@ -104,6 +104,14 @@ struct event_text hardware_default_event(const struct hardware *hardware, uint64
 	return event;
 }
 
+bool hardware_needs_frame_pointers(const struct hardware *hardware, bool is_asked_for)
+{
+	for (size_t i = 0; i < hardware->lists->count; i++)
+		if (!event_needs_pmu(&hardware->lists->items[i]))
+			return true;
+	return is_asked_for && !hardware->host.pmus->lbr_depth;
+}
+
 int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *options,
 			  struct error *error)
 {

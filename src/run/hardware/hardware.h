@@ -28,6 +28,10 @@ bool hardware_can_count(const struct hardware *hardware, const char *name);
 struct event_text hardware_default_event(const struct hardware *hardware, uint64_t branch_filter,
 					 bool may_skid);
 
+/* For call stacks in whatever way there is. Unless it @is_asked_for, only its LBR is as good as the
+ * model. */
+bool hardware_needs_frame_pointers(const struct hardware *hardware, bool is_asked_for);
+
 /* Each tries the events out, and returns 0, -1 or HOST_NO_PMU. One comes before any run. */
 int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *options,
 			  struct error *error);
