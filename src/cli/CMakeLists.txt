@@ -1,14 +1,18 @@
-include(GNUInstallDirs)
-
 skidless_part(cli
-	SOURCES backend.c c2c_report.c counts.c decode.c decode_output.c mem_report.c filter.c guardian.c input.c
-		list.c mem_record.c options.c plan.c plan_output.c process.c progress.c rates.c record.c recorded.c
-		registers.c series.c stat.c taps.c text.c text_file.c
-		report.c report_html.c report_sort.c report_text.c
-		annotate.c annotate_choice.c diff.c diff_counts.c diff_output.c diff_recording.c
-		doctor.c doctor_facts.c
+	SOURCES list.c options.c process.c text.c text_file.c
+		decode/decode.c decode/output.c
+		diff/counts.c diff/diff.c diff/output.c diff/recording.c
+		doctor/doctor.c doctor/facts.c
+		plan/output.c plan/plan.c
+		reading/filter.c reading/input.c reading/progress.c
+		record/guardian.c record/memory.c record/record.c record/recorded.c
+		record/registers.c
+		report/annotate.c report/annotate_choice.c report/c2c.c report/html.c report/mem.c
+		report/report.c report/sort.c report/tables.c
+		running/backend.c running/taps.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c
+		stat/counts.c stat/rates.c stat/series.c stat/stat.c
 	USES base arch driver events engine html perfdata plan report run
 	LIBRARIES m)
 

@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_CLI_SCRIPT_SCRIPT_H
 #define SKIDLESS_CLI_SCRIPT_SCRIPT_H
 
-#include "cli/input.h"
+#include "cli/reading/input.h"
 #include "cli/script/fields.h"
 #include "cli/script/places.h"
 

@@ -1,4 +1,4 @@
-/* Types, for tsc alone: the report that src/cli/report_html.c embeds, then the script's own. */
+/* Types, for tsc alone: the report that src/cli/report/html.c embeds, then the script's own. */
 
 /**
  * @typedef {object} Report

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "cli/series.h"
+#include "cli/stat/series.h"
 
 static void the_spread_is_the_standard_error_of_the_mean(void **state)
 {

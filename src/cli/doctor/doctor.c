@@ -1,0 +1,149 @@
+/* skidless doctor: says what this machine can measure, and what to do about the rest. */
+#include "cli/doctor/doctor.h"
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/process.h"
+#include "cli/text.h"
+
+#define LABEL "%-22s"
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static int number_at(const json_t *object, const char *key)
+{
+	return (int)json_integer_value(json_object_get(object, key));
+}
+
+static bool is_true(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static void print_line(const char *label, const char *text)
+{
+	printf(LABEL, label);
+	text_print(stdout, text);
+	putchar('\n');
+}
+
+static void print_feature(const json_t *pmus, const char *label, const char *key, const char *unit)
+{
+	size_t index;
+	json_t *pmu;
+
+	printf(LABEL "%s", label, json_array_size(pmus) ? "" : "none");
+	json_array_foreach(pmus, index, pmu)
+	{
+		if (json_array_size(pmus) > 1)
+			printf("%s%s: ", index ? "; " : "", text_at(pmu, "name"));
+		if (number_at(pmu, key))
+			printf("%d %s", number_at(pmu, key), unit);
+		else
+			fputs(json_is_null(json_object_get(pmu, key)) ? "present, but denied"
+								      : "none",
+			      stdout);
+	}
+	putchar('\n');
+}
+
+static void print_machine(const json_t *facts)
+{
+	const json_t *cpu = json_object_get(facts, "cpu"), *pmus = json_object_get(facts, "pmus");
+	const char *model = text_at(json_array_get(pmus, 0), "model");
+
+	printf(LABEL, "CPU");
+	text_print(stdout, text_at(cpu, "name"));
+	printf(" (family %d, model %#x%s%s), %d online\n", number_at(cpu, "family"),
+	       number_at(cpu, "model"), model ? ", known as " : "", model ?: "",
+	       number_at(cpu, "online"));
+	print_line("Hypervisor", text_at(facts, "hypervisor") ?: "none");
+	print_feature(pmus, "Counters", "counters", "general");
+	print_feature(pmus, "PEBS", "max_precise", "levels of precision");
+	print_feature(pmus, "LBR", "lbr_depth", "entries");
+}
+
+static void print_rights(const json_t *facts)
+{
+	const json_t *events = json_object_get(facts, "perf_events"),
+		     *ptrace = json_object_get(facts, "ptrace");
+
+	if (json_is_null(json_object_get(events, "paranoid")))
+		print_line("perf_event_paranoid", "absent: this kernel has no perf events");
+	else
+		printf(LABEL "%d: you may measure %s\n", "perf_event_paranoid",
+		       number_at(events, "paranoid"),
+		       is_true(events, "kernel") ? "user and kernel mode"
+		       : is_true(events, "user") ? "user mode"
+						 : "nothing");
+	printf(LABEL "%d: you may %strace a program that you start\n", "ptrace scope",
+	       number_at(ptrace, "scope"), is_true(ptrace, "works") ? "" : "not ");
+	print_line("seccomp", is_true(facts, "seccomp") ? "a filter is in force" : "no filter");
+}
+
+static void print_advice(const json_t *facts)
+{
+	const json_t *steps = json_object_get(facts, "steps");
+	size_t index;
+	json_t *row;
+
+	puts("\nWhat each command will use:");
+	json_array_foreach(json_object_get(facts, "commands"), index, row)
+	{
+		printf("  %-20s%s%s", text_at(row, "command"), text_at(row, "uses") ?: "cannot run",
+		       text_at(row, "reason") ? ", as " : "");
+		text_print(stdout, text_at(row, "reason") ?: "");
+		putchar('\n');
+	}
+	puts(json_array_size(steps) ? "\nTo unlock more:" : "\nThere is nothing more to unlock.");
+	json_array_foreach(steps, index, row)
+	{
+		printf("  For %s: ", text_at(row, "unlocks"));
+		text_print(stdout, text_at(row, "step"));
+		putchar('\n');
+	}
+}
+
+static int take_option(void *json, int option, const char *value, struct error *error)
+{
+	(void)option, (void)value, (void)error;
+	*(bool *)json = true;
+	return 0;
+}
+
+static const struct command_syntax syntax = {
+	.letters = "j",
+	.names = (const struct option[]){ { "json", no_argument, NULL, 'j' }, { 0 } },
+	.take = take_option,
+	.usage = "Usage: skidless doctor [OPTION]...\n"
+		 "Show what this machine can measure, and the steps that would unlock more.\n"
+		 "\n"
+		 "  -j, --json                 print one JSON object\n",
+	.examples = "  skidless doctor\n"
+		    "  skidless doctor --json\n",
+};
+
+int command_doctor(int argc, char **argv)
+{
+	struct shared_options shared;
+	bool json = false;
+	int status = options_read(argc, argv, &syntax, &json, &shared);
+	json_t *facts;
+
+	if (status != OPTIONS_GO_ON)
+		return status;
+	options_free(&shared);
+	facts = doctor_facts();
+	if (json) {
+		text_print_json(stdout, facts);
+	} else {
+		print_machine(facts);
+		print_rights(facts);
+		print_advice(facts);
+		json_decref(facts);
+	}
+	return process_flush_output();
+}

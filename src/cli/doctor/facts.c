@@ -1,0 +1,217 @@
+/* Finds each fact by trying the thing itself, where that can be done. */
+#include <cpuid.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/doctor/doctor.h"
+#include "cli/text.h"
+#include "engine/process/procfs.h"
+#include "run/hardware/hardware.h"
+
+#define HYPERVISOR_LEAF 0x40000000
+#define MAX_WORDS	8
+
+struct findings {
+	struct hardware *hardware;
+	const struct host *host;
+	bool can_trace, can_open, can_open_kernel;
+	struct error trace_error, open_error;
+	int scope;
+};
+
+static const struct {
+	const char *title;
+	int (*foresee)(int argc, char **argv, struct pmu_choice *choice, struct error *error);
+	const char *words; /* a command line that chooses as the titled one does */
+} commands[] = {
+	{ "stat", command_stat_foresee, "stat true" },
+	{ "stat -e task-clock", command_stat_foresee, "stat -e task-clock true" },
+	{ "record", command_record_foresee, "record true" },
+	{ "record -b", command_record_foresee, "record -b true" },
+	{ "record -g", command_record_foresee, "record -g true" },
+	{ "record -e cpu-clock", command_record_foresee, "record -e cpu-clock true" },
+	{ "mem record", command_record_foresee, "record -d -W true" },
+	{ "c2c record", command_record_foresee,
+	  "record -d -W -e cpu/mem-loads,ldlat=30/upp,cpu/mem-stores/upp true" },
+};
+
+static json_t *hypervisor_name(void)
+{
+	static const char *const names[][2] = {
+		{ "KVMKVMKVM", "KVM" },	      { "Microsoft Hv", "Hyper-V" },
+		{ "VMwareVMware", "VMware" }, { "XenVMMXenVMM", "Xen" },
+		{ "TCGTCGTCGTCG", "QEMU" },   { "VBoxVBoxVBox", "VirtualBox" },
+	};
+	unsigned highest, signature[4] = { 0 };
+
+	__cpuid(HYPERVISOR_LEAF, highest, signature[0], signature[1], signature[2]);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp((const char *)signature, names[i][0]))
+			return json_string(names[i][1]);
+	return text_to_json(signature[0] ? (const char *)signature : "unnamed");
+}
+
+/* No fixed counter takes this event, so a group has room for as many as there are general ones. */
+static unsigned count_counters(const struct hardware *hardware, const struct host_pmu *pmu)
+{
+	char members[MAX_COUNTERS * (REAL_NAME_SIZE + 24)], group[sizeof(members) + 2],
+		*end = members;
+	unsigned count = 0;
+
+	for (; count < MAX_COUNTERS; count++) {
+		end += sprintf(end, "%s%s/branch-misses/u", count ? "," : "", pmu->names.name);
+		snprintf(group, sizeof(group), "{%s}", members);
+		if (!hardware_can_count(hardware, group))
+			break;
+	}
+	return count;
+}
+
+static json_t *pmus_to_json(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for (const struct host_pmu *pmu = findings->host->pmus;
+	     pmu < findings->host->pmus + findings->host->nr_pmus; pmu++)
+		json_array_append_new(
+			list,
+			json_pack("{ss ss? so si si si}", "name", pmu->names.name, "model",
+				  pmu->names.cpu ? pmu->names.cpu->name : NULL, "counters",
+				  findings->can_open
+					  ? json_integer(count_counters(findings->hardware, pmu))
+					  : json_null(),
+				  "max_precise", pmu->max_precise, "lbr_depth", pmu->lbr_depth,
+				  "branch_counters", pmu->nr_branch_counters));
+	return list;
+}
+
+static bool try_tracing(struct error *error)
+{
+	const struct cpu *cpu = cpu_find(CPU_DEFAULT);
+	struct event event = { .name = (char[]){ "instructions" },
+			       .spec.config = CODE_INSTRUCTIONS,
+			       .known_as = KERNEL_EVENT_RAW,
+			       .meaning = cpu_event_meaning(cpu, CODE_INSTRUCTIONS) };
+	char name[] = "true", *argv[] = { name, NULL };
+	struct event_list events = { .items = &event, .count = 1 };
+	struct run_taps taps = { .user = NULL };
+	const struct stat_options options = {
+		.argv = argv, .cpu = cpu, .geometry = cpu->memory, .events = &events, .taps = &taps
+	};
+	struct stat_result result;
+
+	/* The program is looked for only once it is traced. */
+	if (run_stat(&options, &result, error))
+		return error->kind != ERROR_FAILED;
+	stat_result_free(&result);
+	return true;
+}
+
+static json_t *command_to_json(const struct findings *findings, size_t index)
+{
+	char line[128], *argv[MAX_WORDS + 2] = { (char[]){ "skidless" } }, *rest = line;
+	struct pmu_choice choice;
+	struct error error;
+	const char *uses = NULL, *reason = error.message;
+	int argc = 1;
+
+	snprintf(line, sizeof(line), "%s", commands[index].words);
+	while (rest && argc <= MAX_WORDS)
+		argv[argc++] = strsep(&rest, " ");
+	if (!commands[index].foresee(argc, argv, &choice, &error)) {
+		bool needs_trace =
+			choice.pmu == PMU_MODEL && !strstr(commands[index].words, "task-clock");
+
+		uses = choice.pmu == PMU_HARDWARE ? "hardware"
+		       : needs_trace		  ? "model"
+						  : "getrusage";
+		reason = choice.reason;
+		if (needs_trace && !findings->can_trace) {
+			uses = NULL;
+			reason = "the model needs ptrace";
+		}
+	}
+	return json_pack("{ss ss? ss?}", "command", commands[index].title, "uses", uses, "reason",
+			 *reason ? reason : NULL);
+}
+
+static void add_step(json_t *steps, const char *unlocks, const char *step)
+{
+	json_array_append_new(steps,
+			      json_pack("{ss so}", "unlocks", unlocks, "step", text_to_json(step)));
+}
+
+static void add_pmu_steps(json_t *steps, const struct host *host)
+{
+	const struct host_pmu *pmu = host->pmus;
+
+	if (!host->nr_pmus)
+		add_step(
+			steps, "real counters",
+			host->is_virtual
+				? "have the hypervisor pass its PMU on: QEMU's '-cpu host,pmu=on', libvirt's <pmu state='on'/>, "
+				  "or VMware's vpmc.enable; in a cloud, take a bare-metal instance"
+				: "boot a kernel that knows this CPU; 'dmesg | grep \"Performance Events\"' shows what this one found");
+	else if ((!pmu->max_precise || !pmu->lbr_depth) && host->is_virtual)
+		add_step(steps, "real PEBS and LBR",
+			 "run on bare metal, as this hypervisor passes only counters on");
+	if (host->nr_pmus && host->watchdog)
+		add_step(steps, "one more counter", "as root, run 'sysctl kernel.nmi_watchdog=0'");
+}
+
+static json_t *steps_to_json(const struct findings *findings)
+{
+	json_t *steps = json_array();
+
+	if (!findings->can_trace)
+		add_step(steps, "the model", findings->trace_error.message);
+	else if (findings->scope && geteuid())
+		add_step(steps, "record -p on the model",
+			 "as root, run 'sysctl kernel.yama.ptrace_scope=0'");
+	if (!findings->can_open)
+		add_step(steps, "the kernel's perf events", findings->open_error.message);
+	else if (!findings->can_open_kernel)
+		add_step(steps, "events in kernel mode",
+			 "as root, run 'sysctl kernel.perf_event_paranoid=1'");
+	add_pmu_steps(steps, findings->host);
+	return steps;
+}
+
+static void find(struct findings *findings)
+{
+	struct error *error = &findings->open_error;
+
+	findings->hardware = hardware_new("", NULL, error);
+	findings->host = &findings->hardware->host;
+	findings->can_open =
+		!hardware_add_events(findings->hardware, "task-clock:u", error) &&
+		!hardware_prepare_stat(findings->hardware, &(struct stat_options){ 0 }, error);
+	findings->can_open_kernel = hardware_can_count(findings->hardware, "task-clock:k");
+	findings->can_trace = try_tracing(&findings->trace_error);
+	findings->scope = procfs_ptrace_scope();
+}
+
+json_t *doctor_facts(void)
+{
+	struct findings findings = { 0 };
+	json_t *uses = json_array(), *facts;
+	const struct host *host;
+
+	find(&findings);
+	host = findings.host;
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		json_array_append_new(uses, command_to_json(&findings, i));
+	facts = json_pack("{s{so so si si si} so so s{so sb sb} s{si sb} sb so so}", "cpu", "name",
+			  text_to_json(host->brand), "vendor", text_to_json(host->vendor), "family",
+			  host->family, "model", host->model, "online", (int)host->online.count,
+			  "hypervisor", host->is_virtual ? hypervisor_name() : json_null(), "pmus",
+			  pmus_to_json(&findings), "perf_events", "paranoid",
+			  host->has_perf_events ? json_integer(host->paranoid) : json_null(),
+			  "user", findings.can_open, "kernel", findings.can_open_kernel, "ptrace",
+			  "scope", findings.scope, "works", findings.can_trace, "seccomp",
+			  host->has_seccomp, "commands", uses, "steps", steps_to_json(&findings));
+	hardware_free(findings.hardware);
+	return facts;
+}

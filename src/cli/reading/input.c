@@ -1,0 +1,190 @@
+/* Around every report: from the command line to the exit status. */
+#include "cli/reading/input.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/process.h"
+#include "cli/text.h"
+
+#define MAX_MISSING_SHOWN 3
+
+static int take_symfs(struct input *input, const char *folder, struct error *error)
+{
+	struct stat status;
+
+	if (stat(folder, &status) || !S_ISDIR(status.st_mode))
+		return error_set(error, "--symfs takes a folder, and '%s' is not one", folder);
+	input->symfs = folder;
+	return 0;
+}
+
+int input_take_option(struct input *input, int option, const char *value, struct error *error)
+{
+	if (option == 'e')
+		return filter_add(&input->filter, FILTER_EVENT, value, error);
+	if (option >= INPUT_FILTER && option < INPUT_FIRST_OWN)
+		return filter_add(&input->filter, option - INPUT_FILTER, value, error);
+	if (option == INPUT_SYMFS)
+		return take_symfs(input, value, error);
+	if (option == 'i' && !*value)
+		return error_set(error, "-i needs the name of a file");
+	if (option == 'i')
+		input->path = value;
+	input->json |= option == INPUT_JSON;
+	return 0;
+}
+
+const struct recording_info *input_info(const struct input *input)
+{
+	return recording_info(input->resolver.recording);
+}
+
+static void warn_of_files(const struct resolver *resolver)
+{
+	size_t missing = 0;
+
+	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {
+		if (file->status == BINARY_CHANGED)
+			text_say(
+				"warning: %s has changed since the recording, so it gives no names",
+				file->key.path);
+		if (file->is_old_copy)
+			text_say(
+				"warning: %s has changed since the recording, so its names come from "
+				"the copy that perf kept",
+				file->key.path);
+		if (file->status == BINARY_DOUBTFUL)
+			text_say(
+				"warning: %s seems to have changed since the recording, which has no build ID "
+				"for it, so it gives no names; '--symfs /' trusts it",
+				file->key.path);
+		if (file->status == BINARY_MISSING && file->has_code &&
+		    missing++ < MAX_MISSING_SHOWN)
+			text_say("warning: %s cannot be read, so it gives no names",
+				 file->key.path);
+	}
+	if (missing > MAX_MISSING_SHOWN)
+		text_say("warning: %zu more of the files that ran cannot be read",
+			 missing - MAX_MISSING_SHOWN);
+}
+
+int input_open(struct input *input)
+{
+	const bool shows_progress =
+		isatty(STDERR_FILENO) && !(input->prints_as_it_reads && isatty(STDOUT_FILENO));
+	struct error error;
+	struct recording *recording = recording_open_watched(input->path ?: "perf.data",
+							     shows_progress ? progress_show : NULL,
+							     &input->progress, &error);
+
+	progress_clear(&input->progress);
+	if (!recording) {
+		text_say("%s", error.message);
+		return EXIT_FAILURE;
+	}
+	resolver_init(&input->resolver, recording);
+	input->resolver.root = input->symfs;
+	if (selection_start(&input->selection, &input->filter, recording, &error))
+		return input_close(input, &error);
+	return EXIT_SUCCESS;
+}
+
+int input_close(struct input *input, const struct error *failure)
+{
+	struct recording *recording = input->resolver.recording;
+	const char *damage = recording_damage(recording);
+	int status = process_flush_output();
+
+	progress_clear(&input->progress);
+	warn_of_files(&input->resolver);
+	if (input->selection.has_refused && !input->selection.has_passed)
+		text_say("warning: no sample of %s passes the filters", input_info(input)->name);
+	if (input_info(input)->lost)
+		text_say("warning: the recorder lost %s records",
+			 text_group_digits(input_info(input)->lost).text);
+	if (damage)
+		text_say("%s%s", damage, failure ? "" : "; the report has what could be read");
+	if (failure)
+		text_say("%s", failure->message);
+	selection_free(&input->selection);
+	resolver_free(&input->resolver);
+	recording_close(recording);
+	return failure || damage ? EXIT_FAILURE : status;
+}
+
+int input_run(int argc, char **argv, const struct command_syntax *syntax, struct input *input,
+	      int (*report)(struct input *, struct error *))
+{
+	struct shared_options shared;
+	struct error error;
+	int status = options_read(argc, argv, syntax, input, &shared);
+
+	if (status == OPTIONS_GO_ON) {
+		options_free(&shared);
+		status = input_open(input)
+				 ?: input_close(input, report(input, &error) ? &error : NULL);
+	}
+	filter_free(&input->filter);
+	return status;
+}
+
+/* What marks a model's file is at its end, so a file that is cut short does not say. */
+static const char *kind_of(const struct input *input)
+{
+	if (input_info(input)->modelled)
+		return "modelled";
+	if (!input_info(input)->cpu && recording_damage(input->resolver.recording))
+		return NULL;
+	return "measured";
+}
+
+void input_print_origin(const struct input *input)
+{
+	const struct recording_info *info = input_info(input);
+
+	text_print(stdout, info->name);
+	if (!kind_of(input)) {
+		puts(": the part that says where its numbers come from is lost");
+		return;
+	}
+	printf(": %s on ", kind_of(input));
+	text_print(stdout, info->cpu ?: "an unnamed CPU");
+	putchar('\n');
+}
+
+json_t *input_text_to_json(const char *text)
+{
+	return text ? text_to_json(text) : json_null();
+}
+
+json_t *input_count_to_json(uint64_t count)
+{
+	return json_integer(MIN(count, INT64_MAX));
+}
+
+json_t *input_origin_to_json(const struct input *input)
+{
+	const struct recording_info *info = input_info(input);
+
+	return json_pack("{so ss? so sb so}", "file", text_to_json(info->name), "kind",
+			 kind_of(input), "cpu", input_text_to_json(info->cpu), "estimated",
+			 info->estimated, "isa", input_text_to_json(info->isa));
+}
+
+const char *input_explain_no_memory(const struct input *input, uint64_t samples,
+				    const char *recorder, struct error *error)
+{
+	const struct recording_info *info = input_info(input);
+
+	for (size_t i = 0; i < info->nr_events && !samples; i++)
+		if (info->events[i].attr.sample_type & PERF_SAMPLE_DATA_SRC)
+			return "No load or store was sampled. Record a longer run, or lower --ldlat "
+			       "or the period (-c).";
+	error_set(error, "%s has no memory samples; record some with 'skidless %s -- PROGRAM'",
+		  info->name, recorder);
+	return NULL;
+}

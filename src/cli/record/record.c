@@ -1,0 +1,381 @@
+/* skidless record: samples a program into a perf.data file. */
+#include "cli/record/record.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/process.h"
+#include "cli/record/guardian.h"
+#include "cli/record/recorded.h"
+#include "cli/record/registers.h"
+#include "cli/running/backend.h"
+#include "cli/running/taps.h"
+#include "run/hardware/hardware.h"
+
+#define MAX_FREQUENCY  1000000
+#define MAX_RING_PAGES (1 << 18)
+
+#define DEFAULT_BUDGET 0.03
+#define MIN_PERCENT    0.01
+#define MAX_PERCENT    50
+#define MAX_SECONDS    1e9
+
+static int take_budget(struct record_request *request, const char *text, struct error *error)
+{
+	char *end;
+	double percent = text ? strtod(text, &end) : 0;
+
+	request->budget = text ? percent / 100 : DEFAULT_BUDGET;
+	if (!text || (percent >= MIN_PERCENT && percent <= MAX_PERCENT &&
+		      (!word_of(end).length || word_is(word_of(end), "%"))))
+		return 0;
+	return error_set(
+		error,
+		"--windows takes the percentage of time that it may cost, from %g to %d, not '%s'",
+		MIN_PERCENT, MAX_PERCENT, text);
+}
+
+static int take_duration(struct record_request *request, const char *text, struct error *error)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "", 1 }, { "s", 1 }, { "ms", 1e-3 }, { "m", 60 }, { "h", 3600 } };
+	char *end;
+	double number = strtod(text, &end);
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double seconds = number * units[i].seconds;
+
+		if (word_is(word_of(end), units[i].name) && seconds > 0 && seconds <= MAX_SECONDS) {
+			request->duration = (uint64_t)ceil(seconds * SECOND);
+			return 0;
+		}
+	}
+	return error_set(error,
+			 "--duration takes a time above 0, such as 10, 2.5s, 200ms or 5m, not '%s'",
+			 text);
+}
+
+static int take_pid(struct record_request *request, const char *text, struct error *error)
+{
+	uint64_t pid;
+
+	if (request->shared.pid || strchr(text, ','))
+		return error_set(error, "-p takes one process; run a skidless for each");
+	if (options_number("-p", text, 1, INT_MAX, &pid, error))
+		return -1;
+	request->shared.pid = (pid_t)pid;
+	return 0;
+}
+
+static int take_call_graph(struct record_request *request, const char *text, struct error *error)
+{
+	request->call_graph = word_is(word_of(text), "fp") ? CALLS_BY_FRAME_POINTERS : CALLS_BY_LBR;
+	if (word_is(word_of(text), "fp") || word_is(word_of(text), "lbr"))
+		return 0;
+	return error_set(
+		error,
+		"--call-graph takes lbr or fp, not '%s'; lbr needs neither frame pointers nor debug information",
+		text);
+}
+
+/* As perf does, it rounds up to a power of two. */
+static int take_pages(struct record_request *request, const char *text, struct error *error)
+{
+	if (options_number("-m", text, 1, MAX_RING_PAGES, &request->ring_pages, error))
+		return -1;
+	while (request->ring_pages & (request->ring_pages - 1))
+		request->ring_pages += request->ring_pages & -request->ring_pages;
+	return 0;
+}
+
+int record_take_option(void *user, int option, const char *value, struct error *error)
+{
+	struct record_request *request = user;
+
+	switch (option) {
+	case 'c':
+		return options_number("-c", value, 1, INT64_MAX, &request->period, error);
+	case 'b':
+		request->any_branch = true;
+		return 0;
+	case 'F':
+		return options_number("-F", value, 1, MAX_FREQUENCY, &request->frequency, error);
+	case 'j':
+		if (events_parse_filter(&request->branch_filter, value, error))
+			return -1;
+		request->shared.wants_branch_counters = request->branch_filter & BRANCH_COUNTERS;
+		return 0;
+	case 'I':
+		return registers_parse(&request->registers, value, error);
+	case 'd':
+		request->addresses = true;
+		return 0;
+	case 'W':
+		request->weights = true;
+		return 0;
+	case 'D':
+		return options_number("-D", value, 0, INT_MAX, &request->delay_ms, error);
+	case 'p':
+		return take_pid(request, value, error);
+	case OPTION_DURATION:
+		return take_duration(request, value, error);
+	case OPTION_WINDOWS:
+		request->shared.model_option = "windows";
+		return take_budget(request, value, error);
+	case OPTION_NO_WINDOWS:
+		request->shared.model_option = "no-windows";
+		request->refuses_windows = true;
+		return 0;
+	case 'm':
+		return take_pages(request, value, error);
+	case OPTION_CALL_GRAPH:
+		return take_call_graph(request, value, error);
+	default:
+		request->call_graph = CALLS_ANY_WAY;
+		return 0;
+	}
+}
+
+/* Loads and stores, as far as the user wants them. */
+static int add_memory_events(struct record_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+	uint64_t usual = request->seeks_sharing ? SHARING_LATENCY : DEFAULT_LOAD_LATENCY;
+	char loads[64];
+
+	if (!shared->hardware && !shared->cpu->sources)
+		return events_refuse_memory(shared->cpu, error);
+	if (request->names_latency && request->operations == ACCESS_STORE)
+		return error_set(error, "--ldlat is for loads, which -t store leaves out");
+	snprintf(loads, sizeof(loads), "cpu/mem-loads,ldlat=%" PRIu64 "/upp",
+		 request->names_latency ? request->load_latency : usual);
+	if (request->operations != ACCESS_STORE && backend_add_events(shared, loads, error))
+		return -1;
+	return request->operations == ACCESS_LOAD
+		       ? 0
+		       : backend_add_events(shared, "cpu/mem-stores/upp", error);
+}
+
+static bool needs_frame_pointers(const struct record_request *request)
+{
+	const struct hardware *hardware = request->shared.hardware;
+
+	if (request->call_graph != CALLS_ANY_WAY || !hardware)
+		return request->call_graph == CALLS_BY_FRAME_POINTERS;
+	return hardware_needs_frame_pointers(hardware, request->shared.pmu == PMU_HARDWARE);
+}
+
+static struct record_options options_of(const struct record_request *request)
+{
+	const struct shared_options *shared = &request->shared;
+	bool frame_pointers = needs_frame_pointers(request);
+	bool needs_windows = shared->pid && !shared->hardware && !request->refuses_windows;
+
+	return (struct record_options){
+		.hardware = shared->hardware,
+		.argv = shared->program,
+		.pid = shared->pid,
+		.budget = request->budget == 0 && needs_windows ? DEFAULT_BUDGET : request->budget,
+		.duration = request->duration,
+		.isa = shared->isa,
+		.regions = shared->regions,
+		.cpu = shared->cpu,
+		.geometry = &shared->geometry,
+		.events = backend_events(shared),
+		.period = request->period,
+		.frequency = request->frequency,
+		.registers = request->registers,
+		.addresses = request->addresses,
+		.weights = request->weights,
+		.frame_pointers = frame_pointers,
+		.ring_pages = request->ring_pages,
+		.dense = request->seeks_sharing || request->load_latency >= SHARING_LATENCY,
+		.branch_filter = request->call_graph && !frame_pointers ? BRANCH_CALL_STACK
+									: request->branch_filter,
+		.delay_ms = request->delay_ms,
+		.output = shared->output,
+		.interrupted = process_interrupted,
+	};
+}
+
+static int add_default_events(struct record_request *request, uint64_t branch_filter,
+			      struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+	bool may_skid =
+		shared->pmu == PMU_HARDWARE || request->call_graph == CALLS_BY_FRAME_POINTERS;
+
+	if ((request->addresses || request->weights) && !request->branch_filter)
+		return add_memory_events(request, error);
+	return backend_add_events(
+		shared,
+		shared->hardware
+			? hardware_default_event(shared->hardware, branch_filter, may_skid).text
+			: run_record_default_event(shared->cpu, branch_filter).text,
+		error);
+}
+
+static int complete_events(void *user, struct error *error)
+{
+	struct record_request *request = user;
+	struct shared_options *shared = &request->shared;
+	const struct record_options options = options_of(request);
+
+	if (!options.events->count && add_default_events(request, options.branch_filter, error))
+		return -1;
+	if (!shared->hardware && (request->addresses || request->weights) &&
+	    events_add_companions(&shared->events, shared->catalogue, error))
+		return -1;
+	return measure_prepare_record(&options, error);
+}
+
+static int complete_request(struct record_request *request, struct error *error)
+{
+	struct shared_options *shared = &request->shared;
+
+	if (request->any_branch && request->branch_filter)
+		return error_set(error, "-b is short for -j any; give either -b or -j");
+	if (request->any_branch && events_parse_filter(&request->branch_filter, "any", error))
+		return -1;
+	if (request->call_graph && request->call_graph != CALLS_BY_FRAME_POINTERS &&
+	    request->branch_filter)
+		return error_set(error, "the LBR holds either call stacks or branch stacks; "
+					"give either --call-graph or -b and -j");
+	if (request->period && request->frequency)
+		return error_set(error, "-c and -F both set the period; give one");
+	if (request->budget > 0 && request->refuses_windows)
+		return error_set(error, "give either --windows or --no-windows");
+	if (shared->isa && (shared->pid || request->budget > 0))
+		return error_set(
+			error,
+			"--isa cannot be used with %s: code that runs natively sees the real CPU",
+			shared->pid ? "-p" : "--windows");
+	if (shared->regions && (shared->pid || request->budget > 0))
+		return error_set(
+			error,
+			"--regions cannot be used with %s: marks that run natively are not seen",
+			shared->pid ? "-p" : "--windows");
+	if (shared->events.count && (request->names_latency || request->operations))
+		return error_set(
+			error,
+			"--ldlat and -t choose the events; with -e, write cpu/mem-loads,ldlat=N/");
+	if (!shared->output)
+		shared->output = RECORD_DEFAULT_OUTPUT;
+	if (!strcmp(shared->output, "-"))
+		return error_set(error,
+				 "cannot record to '-': standard output is the program's, and "
+				 "the optimisers cannot read perf's pipe format; name a file");
+	return backend_choose(shared, PMU_HARDWARE, complete_events, request, error);
+}
+
+/* Returns the status to end like, or -1. */
+static int record(const struct record_request *request, char **command_line, struct taps *taps,
+		  struct error *error)
+{
+	int progress_width = 0;
+	struct record_options options = options_of(request);
+	struct record_result result;
+	int failed;
+
+	options.taps = &taps->run;
+	options.command_line = command_line;
+	options.progress = isatty(STDERR_FILENO) ? recorded_show_progress : NULL;
+	options.user = &progress_width;
+	if (process_interrupted())
+		return W_EXITCODE(0, process_interrupted());
+	failed = measure_record(&options, &result, error);
+	recorded_wipe_progress(progress_width);
+	if (failed)
+		return -1;
+	recorded_say(&options, &result, request->shared.choice.reason);
+	return taps_commit(taps, error) ? -1 : result.engine.status;
+}
+
+int record_command(int argc, char **argv, const struct command_syntax *syntax,
+		   struct record_request *request)
+{
+	struct taps taps = { 0 };
+	struct error error;
+	int status;
+
+	process_prepare();
+	status = options_read(argc, argv, syntax, request, &request->shared);
+	if (status != OPTIONS_GO_ON)
+		return status;
+	if (complete_request(request, &error) ||
+	    (request->shared.pid && !request->shared.hardware && guardian_stand_in(&error)) ||
+	    taps_open(&taps, &request->shared, &error))
+		status = -1;
+	else
+		status = record(request, argv, &taps, &error);
+	taps_close(&taps);
+	options_free(&request->shared);
+	return status < 0 ? process_fail(&error) : process_end_like(status);
+}
+
+static const struct option names[] = {
+	RECORD_NAMES,
+	{ "branch-any", no_argument, NULL, 'b' },
+	{ "branch-filter", required_argument, NULL, 'j' },
+	{ "intr-regs", optional_argument, NULL, 'I' },
+	{ "data", no_argument, NULL, 'd' },
+	{ "weight", no_argument, NULL, 'W' },
+	{ 0 },
+};
+
+static const struct command_syntax record_syntax = {
+	.takes = TAKES_MEASUREMENT,
+	.letters = RECORD_LETTERS "bj:I::dW",
+	.names = names,
+	.take = record_take_option,
+	.usage =
+		"Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		"       skidless record [OPTION]... -p PID\n"
+		"Sample a program, its threads and its children into a perf.data file.\n"
+		"\n"
+		"  -e, --event LIST           what to sample; by default instructions, or taken\n"
+		"                             branches with -b, or loads and stores with -d or -W\n"
+		"  -b, --branch-any           add the last taken branches to each sample\n"
+		"  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
+		"                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
+		"                             counter, save_type, no_flags, no_cycles\n"
+		"  -I, --intr-regs[=LIST]     add registers, such as ax,r8,flags,xmm0\n"
+		"  -d, --data                 add data addresses and where the data came from\n"
+		"  -W, --weight               add latencies\n"
+		"      --windows[=PERCENT]    run natively but for short windows, which cost\n"
+		"                             this share of the time; by default 3\n" RECORD_USAGE,
+	.examples =
+		"  skidless record -g -- ./prog && perf report\n"
+		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"
+		"  skidless record -e branch-misses:upp -c 1000 -o misses.data -- ./prog\n"
+		"  skidless record -e cpu-clock -g -- ./prog\n"
+		"  skidless record -j any_call,u -- make -j4\n"
+		"  skidless record -b -p $(pidof server) --duration 30\n",
+};
+
+int command_record(int argc, char **argv)
+{
+	return record_command(argc, argv, &record_syntax, &(struct record_request){ 0 });
+}
+
+int command_record_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error)
+{
+	struct record_request request = { 0 };
+	int failed;
+
+	if (options_read(argc, argv, &record_syntax, &request, &request.shared) != OPTIONS_GO_ON)
+		return error_set(error, "the environment has a bad setting");
+	failed = complete_request(&request, error);
+	*choice = request.shared.choice;
+	options_free(&request.shared);
+	return failed;
+}

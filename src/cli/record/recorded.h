@@ -1,0 +1,16 @@
+/* What the recording commands say while they run, and at the end. */
+#ifndef SKIDLESS_CLI_RECORD_RECORDED_H
+#define SKIDLESS_CLI_RECORD_RECORDED_H
+
+#include "run/run.h"
+
+/* For record_options.progress. @user is an int, at first 0: the width of the line on the terminal.
+ */
+void recorded_show_progress(void *user, const struct record_progress *progress);
+void recorded_wipe_progress(int width);
+
+/* Warnings, and one line on the file. @reason is as in struct pmu_choice. */
+void recorded_say(const struct record_options *options, const struct record_result *result,
+		  const char *reason);
+
+#endif

@@ -1,0 +1,28 @@
+/* What `stat` found, and the three ways to print it. docs/commands.md describes them. */
+#ifndef SKIDLESS_CLI_STAT_COUNTS_H
+#define SKIDLESS_CLI_STAT_COUNTS_H
+
+#include <stdio.h>
+
+#include "cli/stat/series.h"
+#include "run/run.h"
+
+struct counts {
+	const struct stat_options *options;
+	const char *reason; /* as in struct pmu_choice */
+	bool repeated;	    /* several runs were asked for, so that the spread is shown */
+	int status;	    /* of the first run that did not succeed, as waitpid() gives it */
+	struct series wall_ns;
+	struct series events[RUN_MAX_EVENTS];
+	struct stat_count times[RUN_MAX_EVENTS]; /* summed over the runs; without the counts */
+	uint64_t misses[ENGINE_NR_MISSES];	 /* summed over the runs */
+	bool randomised, used_geometry, saw_region;
+	const struct stat_thread *threads;
+	size_t nr_threads;
+};
+
+void counts_print_table(FILE *to, const struct counts *counts);
+void counts_print_columns(FILE *to, const struct counts *counts, const char *separator);
+void counts_print_json(FILE *to, const struct counts *counts);
+
+#endif

@@ -1,0 +1,49 @@
+/* Finds the count by which another is to be divided. */
+#include "cli/stat/rates.h"
+
+/* clang-format off */
+#define SHARE(name, whole) { name, name, whole, 100, "% of " whole }
+/* clang-format on */
+
+static const struct {
+	const char *name, *dividend, *divisor;
+	double scale;
+	const char *unit;
+} rates[] = {
+	{ "cycles", "instructions", "cycles", 1, "insn per cycle" },
+	SHARE("L1-dcache-load-misses", "L1-dcache-loads"),
+	SHARE("LLC-load-misses", "LLC-loads"),
+	SHARE("LLC-store-misses", "LLC-stores"),
+	SHARE("dTLB-load-misses", "dTLB-loads"),
+	SHARE("dTLB-store-misses", "dTLB-stores"),
+	SHARE("cache-misses", "cache-references"),
+	/* What -d counts on CPUs that lack some of those. */
+	SHARE("mem_load_uops_retired.l1_miss", "L1-dcache-loads"),
+	SHARE("mem_uops_retired.l2_miss_loads", "LLC-loads"),
+	SHARE("L1-dcache-load-misses", "loads"),
+	SHARE("dTLB-load-misses", "loads"),
+};
+
+static const struct stat_count *count_named(const struct event_list *events,
+					    const struct stat_count *counts, const char *name)
+{
+	const struct event *event = events_find(events, name);
+
+	return event && counts[event - events->items].running ? &counts[event - events->items]
+							      : NULL;
+}
+
+struct rate rate_of(const struct event_list *events, const struct stat_count *counts, size_t index)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+		const struct stat_count *dividend = count_named(events, counts, rates[i].dividend);
+		const struct stat_count *divisor = count_named(events, counts, rates[i].divisor);
+
+		if (events_find(events, rates[i].name) == &events->items[index] && dividend &&
+		    divisor && divisor->count)
+			return (struct rate){ rates[i].unit, rates[i].scale *
+								     (double)dividend->count /
+								     (double)divisor->count };
+	}
+	return (struct rate){ 0 };
+}
