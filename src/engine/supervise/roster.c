@@ -37,9 +37,9 @@ bool roster_has_thread(const struct roster *roster, pid_t pid, pid_t tid)
 	return household && find_member(household, tid, &(size_t){ 0 });
 }
 
-static bool share_memory(pid_t one, pid_t other)
+static bool share_memory(pid_t a, pid_t b)
 {
-	return one != other && !syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0);
+	return a != b && !syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
 }
 
 bool roster_has_lodger(const struct roster *roster, pid_t pid)

@@ -203,7 +203,8 @@ static bool is_repairing(const struct thread *thread)
 		 !thread->supervisor->is_ending));
 }
 
-void transit_resume(struct thread *thread)
+/* Returns false if the cache turned out to be full, so that it must start again. */
+static bool try_to_resume(struct thread *thread)
 {
 	enum engine_miss miss;
 
@@ -212,7 +213,7 @@ void transit_resume(struct thread *thread)
 	if (must_wait(thread)) {
 		thread->parked = true;
 		thread->supervisor->nr_parked++;
-		return;
+		return true;
 	}
 	if (thread->evicts && thread->space)
 		space_unmap(thread->space, &thread->tracee);
@@ -224,7 +225,7 @@ void transit_resume(struct thread *thread)
 		family_equip(thread);
 	if (thread->released && !is_repairing(thread)) {
 		detach(thread);
-		return;
+		return true;
 	}
 	if (thread->supervisor->measuring && !thread->stream.open && !thread->released)
 		stream_open(&thread->stream);
@@ -234,17 +235,24 @@ void transit_resume(struct thread *thread)
 	if (thread->released || thread->tracee.interrupted || thread->blocking.continuing ||
 	    tracee_will_restart(&thread->tracee)) {
 		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
-		return;
+		return true;
 	}
 	miss = obstacle(thread);
 	if (miss == NO_MISS)
 		enter(thread);
 	else if (renews(thread))
-		transit_resume(thread);
+		return false;
 	else if (thread->supervisor->windows)
 		close_window(thread, miss);
 	else
 		run_natively(thread, miss);
+	return true;
+}
+
+void transit_resume(struct thread *thread)
+{
+	while (!try_to_resume(thread))
+		continue;
 }
 
 void transit_resume_parked(struct supervisor *supervisor)
