@@ -4,11 +4,19 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <linux/major.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
+#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+
+#define MAX_TRANSFER  0x7ffff000 /* where Linux ends any one by itself */
+#define FIRST_ENDLESS 5		 /* the minor numbers from /dev/zero to /dev/urandom */
+#define LAST_ENDLESS  9
 
 enum timeout {
 	TIMEOUT_NONE, /* or one on the socket, which starts afresh */
@@ -44,6 +52,7 @@ static const struct restartable {
 	{ .number = SYS_sendto },
 	{ .number = SYS_sendmsg },
 	{ .number = SYS_sendmmsg },
+	{ .number = SYS_sendfile },
 };
 
 static const struct restartable *find_restartable(uint32_t number)
@@ -110,52 +119,88 @@ void blocking_begin(struct thread *thread)
 /* A transfer's next bytes, as a call that has them in one buffer. */
 struct piece {
 	uint32_t number;
-	uint64_t address, size, flags;
+	uint64_t args[4];
+	uint64_t size;
 };
 
-static bool piece_of_vector(const struct thread *thread, uint64_t vector, uint64_t count,
-			    uint64_t done, struct piece *piece)
+/* For a call that takes a descriptor, a buffer, its size and perhaps flags. */
+static bool set_piece(struct piece *piece, uint32_t number, const struct call *call,
+		      struct iovec rest, uint64_t flags)
+{
+	*piece = (struct piece){ number,
+				 { call->args[0], (uint64_t)rest.iov_base, rest.iov_len, flags },
+				 rest.iov_len };
+	return rest.iov_len;
+}
+
+/* What is left of the part that @done ends in; nothing if that cannot be read. */
+static struct iovec rest_of_vector(const struct thread *thread, uint64_t vector, uint64_t count,
+				   uint64_t done)
 {
 	struct iovec part;
 
 	for (uint64_t i = 0; i < count; i++, done -= part.iov_len) {
 		if (!tracee_read(&thread->tracee, vector + i * sizeof(part), &part, sizeof(part)))
-			return false;
-		if (done < part.iov_len) {
-			piece->address = (uint64_t)part.iov_base + done;
-			piece->size = part.iov_len - done;
-			return true;
-		}
+			break;
+		if (done < part.iov_len)
+			return (struct iovec){ (char *)part.iov_base + done, part.iov_len - done };
 	}
-	return false;
+	return (struct iovec){ 0 };
+}
+
+static struct stat file_of(const struct thread *thread, uint64_t fd)
+{
+	struct stat file = { 0 };
+
+	stat(procfs_path(thread->task.tid, "fd/%u", (unsigned)fd).text, &file);
+	return file;
+}
+
+/* /dev/zero and /dev/urandom give all that is asked for, unless a signal is pending. */
+static bool is_endless(struct stat file)
+{
+	return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR &&
+	       minor(file.st_rdev) >= FIRST_ENDLESS && minor(file.st_rdev) <= LAST_ENDLESS;
 }
 
 static bool next_piece(const struct thread *thread, struct piece *piece)
 {
-	struct call call = call_from_registers(&thread->tracee.regs);
-	uint64_t done = call.result;
+	const struct call call = call_from_registers(&thread->tracee.regs);
+	const uint64_t *args = call.args, done = call.result;
+	const struct iovec rest = { (char *)args[1] + done, done < args[2] ? args[2] - done : 0 };
 	struct msghdr message;
 
-	if (call.result <= 0)
+	if (call.result <= 0 || done >= MAX_TRANSFER)
 		return false;
-	*piece = (struct piece){ call.number, call.args[1] + done, call.args[2] - done,
-				 call.args[3] };
 	switch (call.number) {
 	case SYS_write:
 	case SYS_sendto:
-		return done < call.args[2];
+		return set_piece(piece, call.number, &call, rest, args[3]);
+	case SYS_read:
+		return set_piece(piece, call.number, &call, rest, 0) &&
+		       is_endless(file_of(thread, args[0]));
 	case SYS_recvfrom:
-		return done < call.args[2] &&
-		       (piece->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+		return set_piece(piece, call.number, &call, rest, args[3]) &&
+		       (args[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 	case SYS_writev:
-		piece->number = SYS_write;
-		return piece_of_vector(thread, call.args[1], call.args[2], done, piece);
+		return set_piece(piece, SYS_write, &call,
+				 rest_of_vector(thread, args[1], args[2], done), 0);
 	case SYS_sendmsg:
-		piece->number = SYS_sendto;
-		piece->flags = call.args[2];
-		return tracee_read(&thread->tracee, call.args[1], &message, sizeof(message)) &&
-		       piece_of_vector(thread, (uint64_t)message.msg_iov, message.msg_iovlen, done,
-				       piece);
+		return tracee_read(&thread->tracee, args[1], &message, sizeof(message)) &&
+		       set_piece(piece, SYS_sendto, &call,
+				 rest_of_vector(thread, (uint64_t)message.msg_iov,
+						message.msg_iovlen, done),
+				 args[2]);
+	case SYS_getrandom:
+		*piece = (struct piece){ call.number,
+					 { args[0] + done, args[1] - done, args[2] },
+					 args[1] - done };
+		return done < args[1];
+	case SYS_sendfile: /* into a pipe, it stops by itself when that is full */
+		*piece = (struct piece){ call.number,
+					 { args[0], args[1], args[2], args[3] - done },
+					 args[3] - done };
+		return done < args[3] && !S_ISFIFO(file_of(thread, args[0]).st_mode);
 	default:
 		return false;
 	}
@@ -182,9 +227,10 @@ void blocking_continue(struct thread *thread)
 	regs->rip -= SYSCALL_LENGTH;
 	regs->orig_rax = -1;
 	regs->rax = piece.number;
-	regs->rsi = piece.address;
-	regs->rdx = piece.size;
-	regs->r10 = piece.flags;
+	regs->rdi = piece.args[0];
+	regs->rsi = piece.args[1];
+	regs->rdx = piece.args[2];
+	regs->r10 = piece.args[3];
 	regs->r8 = regs->r9 = 0; /* no address: only a stream can be cut */
 }
 
