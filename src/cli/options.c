@@ -12,6 +12,7 @@
 #include "cli/text.h"
 #include "run/geometry.h"
 #include "run/hardware/hardware.h"
+#include "run/names.h"
 
 #define MAX_OPTIONS    32
 #define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
@@ -92,23 +93,6 @@ struct reader {
 	VECTOR(const char *) cache_texts; /* read last, as they depend on the model */
 };
 
-struct model_names {
-	char text[160];
-};
-
-static struct model_names model_names(void)
-{
-	struct model_names names;
-	size_t length = 0;
-
-	for (const struct cpu *cpu = cpus; cpu->name; cpu++) {
-		length += snprintf(names.text + length, sizeof(names.text) - length, "%s%s",
-				   length ? ", " : "", cpu->name);
-		assert(length < sizeof(names.text));
-	}
-	return names;
-}
-
 static bool takes(const struct command_syntax *syntax, unsigned wanted)
 {
 	return (syntax->takes & wanted) == wanted;
@@ -121,7 +105,7 @@ static void print_help(const struct command_syntax *syntax)
 		if (takes(syntax, shared_options[i].needs))
 			fputs(shared_options[i].help, stdout);
 	if (takes(syntax, TAKES_MODEL))
-		printf("\nCPUs: %s\n", model_names().text);
+		printf("\nCPUs: %s\n", names_of_cpus().text);
 	if (takes(syntax, TAKES_EVENTS))
 		puts("\n'skidless list' shows the events. Raw codes (r00c4), terms (cpu/event=0xc4/),\n"
 		     "modifiers (:upp) and groups ({a,b}) are as in perf.");
@@ -138,22 +122,6 @@ int options_number(const char *option, const char *text, uint64_t min, uint64_t 
 		return 0;
 	return error_set(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			 option, min, max, text);
-}
-
-static int take_model(struct shared_options *shared, const char *text, struct error *error)
-{
-	for (shared->cpu = cpus; shared->cpu->name; shared->cpu++)
-		if (word_is(word_of(text), shared->cpu->name))
-			return 0;
-	return error_set(error, "unknown model '%s'; choose from %s", text, model_names().text);
-}
-
-static int take_isa(struct shared_options *shared, const char *text, struct error *error)
-{
-	for (shared->isa = isas; shared->isa->name; shared->isa++)
-		if (word_is(word_of(text), shared->isa->name))
-			return isa_check_host(shared->isa, error);
-	return error_set(error, "--isa takes x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'", text);
 }
 
 static int take_word(struct reader *reader, char *word, struct error *error)
@@ -176,7 +144,8 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		return *optarg ? 0 : error_set(error, "-o needs the name of a file");
 	case OPTION_MODEL:
 		reader->names_model = true;
-		return take_model(reader->shared, optarg, error);
+		reader->shared->cpu = names_find_cpu(optarg, error);
+		return reader->shared->cpu ? 0 : -1;
 	case OPTION_EVENT_LISTS:
 		reader->lists = optarg;
 		return *optarg ? 0 : error_set(error, "--event-lists needs the name of a folder");
@@ -184,7 +153,8 @@ static int take_shared(struct reader *reader, int option, struct error *error)
 		VECTOR_PUSH(&reader->cache_texts, optarg);
 		return 0;
 	case OPTION_ISA:
-		return take_isa(reader->shared, optarg, error);
+		reader->shared->isa = names_find_isa(optarg, error);
+		return reader->shared->isa ? 0 : -1;
 	case OPTION_REGIONS:
 		reader->shared->regions = true;
 		return 0;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "run/names.h"
+
 #define MAX_OPTIONS_SIZE 4096
 
 const char *skidless_version(void)
@@ -59,10 +61,10 @@ int arguments_check_flags(uint64_t flags, uint64_t known, struct skidless_error 
 
 const struct cpu *arguments_cpu(const char *model, struct skidless_error *error)
 {
-	const struct cpu *cpu = cpu_find(model ?: CPU_DEFAULT);
+	struct error cause;
+	const struct cpu *cpu = names_find_cpu(model ?: CPU_DEFAULT, &cause);
 
 	if (!cpu)
-		fail(error, SKIDLESS_FAILED,
-		     "unknown model '%s'; 'skidless list --help' names them", model);
+		fail(error, SKIDLESS_FAILED, "%s", cause.message);
 	return cpu;
 }

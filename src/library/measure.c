@@ -17,9 +17,9 @@
 #include "run/geometry.h"
 #include "run/hardware/hardware.h"
 #include "run/measure.h"
+#include "run/names.h"
 
 #define SAMPLING_FLAGS (SKIDLESS_CALL_STACKS | SKIDLESS_ACCESSES | SKIDLESS_SOURCE_LINES)
-#define MAX_FREQUENCY  1000000
 
 struct request {
 	char *const *argv;
@@ -38,15 +38,6 @@ struct setting {
 	uint64_t branch_filter;
 	struct event_list events;
 };
-
-static int read_isa(struct setting *setting, const char *name, struct error *error)
-{
-	for (setting->isa = isas; setting->isa->name; setting->isa++)
-		if (!strcmp(name, setting->isa->name))
-			return isa_check_host(setting->isa, error);
-	return error_set(error, "the ISA must be x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'",
-			 name);
-}
 
 static int read_modelled_events(struct setting *setting, const char *text, struct error *error)
 {
@@ -116,8 +107,11 @@ static int read_setting(struct setting *setting, const struct request *request, 
 	};
 	if (read_pmu(setting, error))
 		return -1;
-	if (options->isa && read_isa(setting, options->isa, error))
-		return -1;
+	if (options->isa) {
+		setting->isa = names_find_isa(options->isa, error);
+		if (!setting->isa)
+			return -1;
+	}
 	if (options->caches && geometry_parse(&setting->geometry, options->caches, error))
 		return -1;
 	if (options->branch_filter)
@@ -352,7 +346,7 @@ static int check_sampling(const struct request *request, struct skidless_error *
 
 	if (options->period && options->frequency)
 		problem = "give either a period or a frequency";
-	else if (options->period > INT64_MAX || options->frequency > MAX_FREQUENCY)
+	else if (options->period > INT64_MAX || options->frequency > RUN_MAX_FREQUENCY)
 		problem = "a period must be below 2^63, and a frequency at most 1000000";
 	else if (options->flags & SKIDLESS_CALL_STACKS && options->branch_filter)
 		problem = "the LBR holds either call stacks or branches; ask for one of them";

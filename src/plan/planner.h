@@ -72,16 +72,6 @@ static inline bool team_schedule(const struct team *team, struct schedule *sched
 	return true;
 }
 
-/* The members that @schedule holds. */
-static inline struct team team_of(const struct schedule *schedule)
-{
-	struct team team = { 0 };
-
-	for (unsigned i = 0; i < schedule->count; i++)
-		team_add(&team, member_of(schedule->placed[i].demand));
-	return team;
-}
-
 /* conflict.c. A new string: why @newcomers cannot all join @present, and what to change. */
 char *conflict_explain(const struct planner *planner, const struct team *present,
 		       const struct team *newcomers);

@@ -15,7 +15,8 @@
 #include "engine/engine.h"
 #include "events/events.h"
 
-#define RUN_MAX_EVENTS 64 /* in one measurement */
+#define RUN_MAX_EVENTS	  64 /* in one measurement */
+#define RUN_MAX_FREQUENCY 1000000
 
 /* A view of the drivers of a run. Both callbacks are optional. */
 struct run_taps {
@@ -82,7 +83,6 @@ struct event_text run_record_default_event(const struct cpu *cpu, uint64_t branc
 /* All of perf's but ds, es, fs and gs. */
 #define RUN_GENERAL_REGISTERS 0xff0fffULL
 #define RUN_XMM_REGISTERS     (~0ULL << 32)
-#define RUN_REGISTERS	      (RUN_GENERAL_REGISTERS | RUN_XMM_REGISTERS)
 
 struct record_progress {
 	uint64_t samples; /* in the file; falls when they are thinned */
@@ -103,7 +103,7 @@ struct record_options {
 	uint64_t period;		 /* events per sample, or */
 	uint64_t frequency;	/* samples per modelled second; with neither, the run chooses */
 	uint64_t branch_filter; /* from events_parse_filter(); 0 for no branch stacks */
-	uint64_t registers;	/* perf's sample_regs_intr, within RUN_REGISTERS */
+	uint64_t registers;	/* perf's sample_regs_intr, within the two masks above */
 	bool addresses; /* and with them data sources, heap blocks and the mappings of data */
 	bool weights;
 	bool frame_pointers; /* on the hardware only, as is the next */

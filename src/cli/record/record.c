@@ -19,7 +19,6 @@
 #include "cli/running/taps.h"
 #include "run/hardware/hardware.h"
 
-#define MAX_FREQUENCY  1000000
 #define MAX_RING_PAGES (1 << 18)
 
 #define DEFAULT_BUDGET 0.03
@@ -108,7 +107,8 @@ int record_take_option(void *user, int option, const char *value, struct error *
 		request->any_branch = true;
 		return 0;
 	case 'F':
-		return options_number("-F", value, 1, MAX_FREQUENCY, &request->frequency, error);
+		return options_number("-F", value, 1, RUN_MAX_FREQUENCY, &request->frequency,
+				      error);
 	case 'j':
 		if (events_parse_filter(&request->branch_filter, value, error))
 			return -1;
