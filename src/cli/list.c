@@ -50,7 +50,7 @@ static const struct command_syntax syntax = {
 	.usage =
 		"Usage: skidless list [OPTION]... [WORD]...\n"
 		"Show a CPU's events, or those with each WORD in their name, description or mark.\n"
-		"The marks 'exact' and 'modelled' show the events that stat and record can use.\n"
+		"The model produces those marked 'exact' or 'modelled'; 'measured' need no PMU.\n"
 		"\n"
 		"  -j, --json                 print one JSON object\n",
 	.examples = "  skidless list exact\n"

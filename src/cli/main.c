@@ -32,7 +32,7 @@ static const struct command {
 
 static void print_help(FILE *to)
 {
-	fputs("Usage: skidless COMMAND [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+	fputs("Usage: skidless COMMAND [OPTION]... [ARGUMENT]...\n"
 	      "Count and sample an unmodified program, on this machine's counters or on a\n"
 	      "software model of Intel's PMU, which needs no counters and no privileges.\n"
 	      "\n"
@@ -43,7 +43,9 @@ static void print_help(FILE *to)
 	fputs("\n"
 	      "Examples:\n"
 	      "  skidless stat -- ls -l          exact counts\n"
-	      "  skidless record -b -- ./prog    a profile for perf report, BOLT or AutoFDO\n"
+	      "  skidless record -g -- ./prog    a profile with call stacks, in perf.data\n"
+	      "  skidless report                 its hottest functions and their callers\n"
+	      "  skidless record -b -- ./prog    a profile for BOLT or AutoFDO\n"
 	      "  skidless record --help          the options of one command\n"
 	      "  skidless --version\n",
 	      to);
@@ -142,6 +144,10 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "--version")) {
 		puts("skidless " SKIDLESS_VERSION);
 		return process_flush_output();
+	}
+	if (!strcmp(argv[1], "annotate")) {
+		text_say("perf's annotate is 'skidless report --annotate FUNCTION' here");
+		return EXIT_USAGE;
 	}
 	text_say("unknown %s '%s'; see 'skidless --help'", argv[1][0] == '-' ? "option" : "command",
 		 argv[1]);

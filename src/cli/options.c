@@ -61,8 +61,9 @@ static const struct shared_option {
 	{ TAKES_PROGRAM,
 	  { "pmu", required_argument, NULL, OPTION_PMU },
 	  "",
-	  "      --pmu WHICH            where numbers come from: hardware, model or auto;\n"
-	  "                             by default $" PMU_VARIABLE ", or auto\n" },
+	  "      --pmu auto|hardware|model\n"
+	  "                             where numbers come from; by default $" PMU_VARIABLE ",\n"
+	  "                             or auto\n" },
 	{ TAKES_PROGRAM,
 	  { "driver-stats", required_argument, NULL, OPTION_FIRST_TAP + TAP_STATS },
 	  "",
@@ -124,11 +125,24 @@ int options_number(const char *option, const char *text, uint64_t min, uint64_t 
 			 option, min, max, text);
 }
 
+static int refuse_word(const struct command_syntax *syntax, const char *command, const char *word,
+		       struct error *error)
+{
+	if (strstr(syntax->letters, "i:"))
+		return error_set(error, "unexpected argument '%s'; to read a file, give -i FILE",
+				 word);
+	if (takes(syntax, TAKES_EVENTS))
+		return error_set(error,
+				 "unexpected argument '%s'; events follow -e, with commas between",
+				 word);
+	return error_set(error, "unexpected argument '%s'; see 'skidless %s --help'", word,
+			 command);
+}
+
 static int take_word(struct reader *reader, char *word, struct error *error)
 {
 	if (!takes(reader->syntax, TAKES_WORDS))
-		return error_set(error, "unexpected argument '%s'; see 'skidless %s --help'", word,
-				 reader->argv[0]);
+		return refuse_word(reader->syntax, reader->argv[0], word, error);
 	reader->shared->words[reader->nr_words++] = word;
 	return 0;
 }

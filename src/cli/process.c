@@ -84,9 +84,24 @@ void process_warn_of_randomisation(void)
 		 "denied here; a container needs a seccomp profile that allows it");
 }
 
-int process_fail(const struct error *error)
+/* What was probably meant by a @program that is not found, or "". */
+static const char *advise_on_program(char *const *program)
 {
-	text_say("%s", error->message);
+	if (!strchr(program[0], '/') && !access(program[0], X_OK))
+		return "; it is not in PATH, so put ./ before it";
+	for (char *const *word = program + 1; *word; word++)
+		if (!strcmp(*word, "--"))
+			return "; if it belongs to the option before it, join the two, as in "
+			       "--windows=5 or -e a,b";
+	if (strchr(program[0], ' '))
+		return "; give a program and its arguments as separate words, or use sh -c";
+	return "";
+}
+
+int process_fail(const struct error *error, char *const *program)
+{
+	text_say("%s%s", error->message,
+		 error->kind == ERROR_NO_PROGRAM ? advise_on_program(program) : "");
 	switch (error->kind) {
 	case ERROR_CANNOT_EXECUTE:
 		return EXIT_CANNOT_EXECUTE;

@@ -27,7 +27,7 @@ void process_warn_of_randomisation(void);
 void process_warn_of_no_region(void);
 
 /* Each of these returns our exit status. */
-int process_fail(const struct error *error);
+int process_fail(const struct error *error, char *const *program);
 int process_flush_output(void);
 /* Does not return if the waitpid() @status is death by a signal. */
 int process_end_like(int status);

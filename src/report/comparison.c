@@ -198,7 +198,9 @@ int comparison_build(struct comparison *comparison, struct error *error)
 	}
 	if (has_pair)
 		return 0;
-	return error_set(error, "nothing to compare: no event was counted in both %s and %s",
+	return error_set(error,
+			 "nothing to compare: no event was counted in both %s and %s; "
+			 "measure both with the same -e",
 			 results[BEFORE].name, results[AFTER].name);
 }
 

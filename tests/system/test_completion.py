@@ -56,7 +56,7 @@ class Completion(TestCase):
 
     def test_values(self):
         self.check("stat --model sk|x ", "stat --model=sk|x ", "stat --pmu m|odel ",
-                   "record --call-graph |lbr ", "record -j any_r|et ", "record -bj u,ind_j|mp ",
+                   "record --call-graph l|br ", "record -j any_r|et ", "record -bj u,ind_j|mp ",
                    "report --sort dso,src|line ", "mem report -s sn|oop ", "plan --smt of|f ",
                    "script -F +brstacks|ym ", "mem record -t load,s|tore ",
                    "record --intr-regs=ax,fl|ags ", "record -c |")

@@ -82,6 +82,11 @@ class Counts(DiffCase):
             self.check(self.diff(*pair), 0, message)
             self.check(self.diff(*pair, "--fail-above", "1"), 1, message)
 
+    def test_a_status_of_the_wrong_type_is_named(self):
+        for status in 0.0, "0":
+            self.check(self.diff(result({"x": 1}), result({"x": 1}, exit_status=status)), 1,
+                       "exit_status must be a whole number")
+
     def test_unlike_results_are_refused(self):
         for change, message in (({"kind": "estimated"}, "kind of number differs: exact in a"),
                                 ({"ring": "kernel"}, "ring differs: user in a, kernel in b"),

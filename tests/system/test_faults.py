@@ -83,6 +83,18 @@ class BadInput(FaultCase):
         self.assert_both_refuse(125, "no program to run", "--")
         self.assert_both_refuse(125, "'-e' needs a value", "-e")
 
+    def test_a_program_that_is_not_found_gets_advice(self):
+        (self.folder / "mine").touch(0o755)
+        self.assert_both_refuse(127, r"cannot run mine: .*put \./ before it", "mine")
+        self.assert_both_refuse(127, "cannot run ls -l: .*separate words", "ls -l")
+        self.assert_both_refuse(127, "cannot run loads: .*join the two", "-e", "calls", "loads",
+                                "--", "true")
+
+    def test_a_stray_word_is_told_its_option(self):
+        for words, message in (("report old.data", "give -i FILE"), ("plan cycles", "follow -e"),
+                               ("annotate main", "report --annotate")):
+            self.assert_fails(self.skidless(*words.split()), 2, message)
+
     def test_options_of_one_command(self):
         for words, message in (
                 ("stat -r 0", "-r takes a whole number from 1 to"),

@@ -110,17 +110,20 @@ static int read_event(json_t *object, struct strings *names, struct result *resu
 static int read_root(json_t *root, struct strings *names, struct result *result,
 		     struct error *error)
 {
-	json_t *events, *natively, *event;
+	json_t *events, *natively, *status;
 	const char *pmu, *ring;
 	json_error_t fault;
-	json_int_t status;
-	size_t index;
 
-	if (json_unpack_ex(root, &fault, 0, "{so ss ss sI so}", "events", &events, "pmu", &pmu,
+	if (json_unpack_ex(root, &fault, 0, "{so ss ss so so}", "events", &events, "pmu", &pmu,
 			   "ring", &ring, "exit_status", &status, "ran_natively", &natively))
 		return error_set(error, NEITHER "%s", result->name, fault.text);
 	if (!json_is_array(events) || !json_is_array(natively))
 		return error_set(error, NEITHER "events and ran_natively must be lists",
+				 result->name);
+	if (!json_is_integer(status))
+		return error_set(error,
+				 NEITHER
+				 "exit_status must be a whole number, with no point or quotes",
 				 result->name);
 	if (json_array_size(events) > EVENTS_MAX)
 		return error_set(error, "%s has more than %d events", result->name, EVENTS_MAX);
@@ -128,13 +131,15 @@ static int read_root(json_t *root, struct strings *names, struct result *result,
 	result->traits[TRAIT_FORM] = "counts from stat";
 	result->traits[TRAIT_ISA] = result->traits[TRAIT_ISA] ?: HOST_ISA;
 	result->traits[TRAIT_REGIONS] = result->traits[TRAIT_REGIONS] ?: "the whole run";
-	if (status)
+	if (json_integer_value(status))
 		VECTOR_PUSH(&result->gaps,
-			    strings_format(names, "the program failed, with status %lld", status));
+			    strings_format(names, "the program failed, with status %lld",
+					   json_integer_value(status)));
 	if (json_array_size(natively))
 		VECTOR_PUSH(&result->gaps, "some code ran natively, and was not counted");
-	json_array_foreach(events, index,
-			   event) if (read_event(event, names, result, error)) return -1;
+	for (size_t i = 0; i < json_array_size(events); i++)
+		if (read_event(json_array_get(events, i), names, result, error))
+			return -1;
 	return 0;
 }
 

@@ -32,14 +32,16 @@ enum {
 	{ "time", required_argument, NULL, INPUT_FILTER + FILTER_TIME }
 
 #define INPUT_FILTER_HELP \
-	"      --symfs DIR            look for the recording's programs and libraries under DIR\n" \
+	"      --symfs DIR            look for programs and libraries under DIR\n" \
 	"  -e, --event NAME,...       only the samples of these events\n" \
 	"      --comm NAME,...        only those of threads with these names\n" \
 	"      --pid N,... --tid N,... --cpu N,...\n" \
 	"                             only those of these processes, threads or CPUs\n" \
-	"      --time START,END       only those between two times, in seconds; one may be left out\n"
+	"      --time START,END       only those between two times, in seconds; either\n" \
+	"                             may be left out\n"
 #define INPUT_HELP \
-	"  -i, --input FILE           the recording; by default perf.data, and - is standard input\n" \
+	"  -i, --input FILE           the recording; by default perf.data, and - is\n" \
+	"                             standard input\n" \
 	"      --json                 print JSON\n" INPUT_FILTER_HELP
 /* clang-format on */
 

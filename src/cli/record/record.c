@@ -319,7 +319,8 @@ int record_command(int argc, char **argv, const struct command_syntax *syntax,
 		status = record(request, argv, &taps, &error);
 	taps_close(&taps);
 	options_free(&request->shared);
-	return status < 0 ? process_fail(&error) : process_end_like(status);
+	return status < 0 ? process_fail(&error, request->shared.program)
+			  : process_end_like(status);
 }
 
 static const struct option names[] = {

@@ -39,12 +39,12 @@ static const struct command_syntax syntax = {
 	.letters = INPUT_LETTERS,
 	.names = names,
 	.take = take_option,
-	.usage =
-		"Usage: skidless c2c report [OPTION]...\n"
-		"Show the contended cache lines of a recording, ours or perf's, worst first: whether\n"
-		"the sharing is false or true, which threads touch which bytes, and what to pad.\n"
-		"\n" INPUT_HELP
-		"      --show-all             every line that moved between cores, however seldom\n",
+	.usage = "Usage: skidless c2c report [OPTION]...\n"
+		 "Show the contended cache lines of a recording, ours or perf's, worst first:\n"
+		 "whether the sharing is false or true, which threads touch which bytes, and what\n"
+		 "to pad.\n"
+		 "\n" INPUT_HELP
+		 "      --show-all             every line that ever moved between cores\n",
 	.examples = "  skidless c2c record -- ./prog && skidless c2c report\n"
 		    "  skidless c2c report -i other.data --json\n",
 };

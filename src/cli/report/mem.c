@@ -41,7 +41,8 @@ static const struct mem_view default_views[] = {
 
 static const char *const operation_names[NR_DATA_OPERATIONS] = { "loads", "stores" };
 
-#define KEY_LIST "level, function, line, object, field, library, thread, snoop, tlb, locked"
+#define MAIN_KEYS  "level, function, line, object, field, library,"
+#define OTHER_KEYS "thread, snoop, tlb, locked"
 
 static bool names_key(struct word word, const struct key_name *key)
 {
@@ -58,7 +59,8 @@ static int add_key(struct mem_view *view, struct word word, struct error *error)
 	while (key < NR_MEM_KEYS && !names_key(word, &key_names[key]))
 		key++;
 	if (key == NR_MEM_KEYS)
-		return error_set(error, "cannot sort by '%.*s'; choose from " KEY_LIST,
+		return error_set(error,
+				 "cannot sort by '%.*s'; choose from " MAIN_KEYS " " OTHER_KEYS,
 				 WORD_ARGS(word));
 	for (size_t i = 0; i < view->nr_keys; i++)
 		if (view->keys[i] == key)
@@ -92,9 +94,10 @@ static const struct command_syntax syntax = {
 	.usage = "Usage: skidless mem report [OPTION]...\n"
 		 "Show the loads and stores of a recording, ours or perf's, by level, function,\n"
 		 "source line and data object, with a histogram of their latencies.\n"
-		 "\n" INPUT_HELP
-		 "  -s, --sort KEY,...         one whole table, by these keys together\n"
-		 "                             " KEY_LIST "\n",
+		 "\n"
+		 "  -s, --sort KEY,...         one whole table, by these keys together:\n"
+		 "                             " MAIN_KEYS "\n"
+		 "                             " OTHER_KEYS "\n" INPUT_HELP,
 	.examples = "  skidless mem record -- ./prog && skidless mem report\n"
 		    "  skidless mem report --sort object,level\n",
 };

@@ -146,24 +146,25 @@ static const struct command_syntax syntax = {
 	.letters = INPUT_LETTERS "s:bn",
 	.names = names,
 	.take = take_option,
-	.usage =
-		"Usage: skidless report [OPTION]...\n"
-		"Show where a recording, ours or perf's, spent its events. By default it shows functions,\n"
-		"with their callers or branches if the file has those, or else loads and stores.\n"
-		"\n"
-		"  -s, --sort KEY,...         one table, by these keys together:\n"
-		"                             " REPORT_KEY_LIST "\n"
-		"      --no-children          only the table of functions\n"
-		"      --children             functions with all that they call, and their callers\n"
-		"      --callers FUNCTION     the callers and callees of one function\n"
-		"  -b, --branch-stack         hot and mispredicted branches; a key of --sort may end in\n"
-		"                             _from or _to\n"
-		"      --blocks               hot blocks, with cycles and branch counters\n"
-		"      --annotate FUNCTION    its source and instructions, with samples and branches\n"
-		"      --folded               a line for each call stack, for flame graphs\n"
-		"      --summary              totals over the whole file\n"
-		"      --html FILE            write all views as one web page, with the sampled source\n"
-		"      --limit N, --all       how many rows to show; JSON and --folded have all by default\n" INPUT_HELP,
+	.usage = "Usage: skidless report [OPTION]...\n"
+		 "Show where a recording, ours or perf's, spent its events. By default it shows\n"
+		 "functions, with their callers or branches if the file has those; for a memory\n"
+		 "recording, it shows what 'mem report' does.\n"
+		 "\n"
+		 "  -s, --sort KEY,...         one table, by these keys together:\n"
+		 "                             " REPORT_KEY_LIST "\n"
+		 "      --no-children          only the table of functions\n"
+		 "      --children             functions with all that they call, and callers\n"
+		 "      --callers FUNCTION     the callers and callees of one function\n"
+		 "  -b, --branch-stack         hot and mispredicted branches; a key of --sort may\n"
+		 "                             end in _from or _to\n"
+		 "      --blocks               hot blocks, with cycles and branch counters\n"
+		 "      --annotate FUNCTION    its source and instructions, with their samples\n"
+		 "      --folded               a line for each call stack, for flame graphs\n"
+		 "      --summary              totals over the whole file\n"
+		 "      --html FILE            write all views, and the source, as one web page\n"
+		 "      --limit N, --all       how many rows to show; JSON and --folded have all\n"
+		 "                             by default\n" INPUT_HELP,
 	.examples = "  skidless record -g -- ./prog && skidless report\n"
 		    "  skidless report --sort srcline --limit 10\n"
 		    "  skidless report -b --sort sym\n",

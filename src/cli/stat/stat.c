@@ -286,7 +286,7 @@ int command_stat(int argc, char **argv)
 	taps_close(&taps);
 	text_file_close(&file);
 	options_free(&request.shared);
-	return status < 0 ? process_fail(&error) : process_end_like(status);
+	return status < 0 ? process_fail(&error, request.shared.program) : process_end_like(status);
 }
 
 int command_stat_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error)
