@@ -176,7 +176,8 @@ def for_terminals(roff: str) -> str:
 
 
 def write(folder: Path, page: Page, summary: str, blocks: list[str], footer: list[str]) -> None:
-    markdown = "\n\n".join(["# NAME", f"{page.name} - {summary}", *blocks]) + "\n"
+    name = f"{page.name} - {summary[0].lower()}{summary[1:]}"
+    markdown = "\n\n".join(["# NAME", name, *blocks]) + "\n"
     roff = output_of(*LOWDOWN, f"-Mtitle={page.name.upper()}", f"-Msection={page.section}",
                      "-Mvolume=skidless manual", *footer, text=markdown)
     path = folder / f"man{page.section}/{page.name}.{page.section}"
@@ -204,8 +205,8 @@ def main(skidless: str, docs_folder: Path, folder: Path) -> None:
         # The overview's summaries lean on their neighbours, so take the description's start.
         summary = re.split(r"[.:](?: |$)", blocks[blocks.index("# DESCRIPTION") + 1])[0]
         related = [page for page, doc in docs.items() if is_about(doc, command)]
-        write(folder, command_page(command), summary[0].lower() + summary[1:],
-              [*blocks, *see_also([front, *related])], footer)
+        write(folder, command_page(command), summary, [*blocks, *see_also([front, *related])],
+              footer)
     for page, doc in docs.items():
         write(folder, page, title_of(doc), [*from_doc(doc), *see_also([front])], footer)
 

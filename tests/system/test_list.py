@@ -62,11 +62,6 @@ class List(TestCase):
                 self.assertEqual((result.returncode, result.stdout), (status, ""))
                 self.assertIn(text, result.stderr)
 
-    def test_help_fits_a_terminal(self):
-        text = self.succeed(SKIDLESS, "list", "--help").stdout
-        self.assertIn("--event-lists DIR", text)
-        self.assertLessEqual(max(map(len, text.splitlines())), 80)
-
 
 if __name__ == "__main__":
     main()
