@@ -65,14 +65,13 @@ static void look_up(struct draft *draft, struct catalogue *catalogue, struct wor
 	struct kernel_event known_as = kernel_event_named(name);
 	struct error reason;
 
-	if (!kernel_event_needs_pmu(&known_as) && catalogue_admits_software(catalogue))
-		draft->lacks_spec = true;
-	else if (!catalogue_encode(catalogue, name, &draft->named, &reason))
-		draft->lacks_spec = false;
-	else if (known_as.type != PERF_TYPE_RAW && catalogue_real_pmu(catalogue))
-		draft->lacks_spec = true;
-	else
-		draft_refuse(draft, &reason);
+	draft->lacks_spec =
+		!kernel_event_needs_pmu(&known_as) && catalogue_admits_software(catalogue);
+	if (!draft->lacks_spec && catalogue_encode(catalogue, name, &draft->named, &reason)) {
+		draft->lacks_spec = known_as.type != PERF_TYPE_RAW && catalogue_real_pmu(catalogue);
+		if (!draft->lacks_spec)
+			draft_refuse(draft, &reason);
+	}
 	if (!draft->refusal)
 		draft->known_as = known_as;
 }
@@ -101,7 +100,7 @@ static void overlay_set(struct overlay *overlay, uint64_t most, unsigned shift, 
 
 static bool fits(struct draft *draft, const char *name, unsigned bits, uint64_t value)
 {
-	uint64_t most = UINT64_MAX >> (64 - bits);
+	uint64_t most = bits < 64 ? (1ULL << bits) - 1 : UINT64_MAX;
 	struct error reason;
 
 	if (value <= most)

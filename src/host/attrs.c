@@ -1,5 +1,6 @@
 #include "host/attrs.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -14,6 +15,9 @@
 #define INSTRUCTION_PERIOD 1000003
 #define BRANCH_PERIOD	   200003
 
+#define LEAST_CLOCK_PERIOD \
+	10000 /* nanoseconds; Linux takes this for a shorter one, and does not tell */
+
 #define FIELDS	    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define DATA_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_CPU)
 
@@ -24,6 +28,7 @@ static void set_code(struct perf_event_attr *attr, const struct host_event *open
 	attr->type = event->known_as.type;
 	attr->config = event->known_as.config;
 	if (attr->type == PERF_TYPE_RAW) {
+		assert(opened->pmu);
 		attr->type = opened->pmu->type;
 		attr->config = event->spec.config;
 		attr->config1 = event->spec.config1;
@@ -81,6 +86,12 @@ static int set_period(struct perf_event_attr *attr, const struct event *event,
 		attr->sample_period = attr->type == PERF_TYPE_BREAKPOINT ? 1
 				      : attr->precise_ip		 ? usual_period(event)
 									 : 0;
+	if (attr->sample_period && attr->sample_period < LEAST_CLOCK_PERIOD &&
+	    kernel_event_is_clock(&event->known_as))
+		return error_set(
+			error,
+			"the period of '%s' is in nanoseconds, and at least %d; raise it, or use -F",
+			event->name, LEAST_CLOCK_PERIOD);
 	if (attr->sample_period)
 		return 0;
 	if (sampling->frequency > most)
@@ -128,6 +139,10 @@ static int set_branches(struct host_event *opened, uint64_t filter, struct error
 	if (!opened->pmu->lbr_depth)
 		return error_set(error,
 				 "this machine's PMU has no branch records; use --pmu model");
+	if (filter & BRANCH_CALL_STACK && !opened->pmu->has_call_stacks)
+		return error_set(
+			error,
+			"this machine's branch records hold no call stacks; use --call-graph fp, or --pmu model");
 	if (filter & BRANCH_COUNTERS && !opened->pmu->nr_branch_counters)
 		return error_set(error,
 				 "this machine's PMU has no branch counters; use --pmu model");
@@ -179,11 +194,12 @@ int attrs_fill(struct host_event *opened, const struct host_request *request,
 		.size = PERF_ATTR_SIZE_VER7,
 		.inherit = request->inherits,
 		.exclude_user = !event->user,
-		.exclude_kernel = !event->kernel,
 		.exclude_hv = event->names_rings,
 		.exclude_guest = opened->pmu != NULL,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 	};
+	if (!event->kernel)
+		attrs_exclude_kernel(&opened->attr);
 	set_code(&opened->attr, opened);
 	if (event->known_as.type == PERF_TYPE_RAW && check_bits(opened, error))
 		return -1;
@@ -207,6 +223,12 @@ struct perf_event_attr attrs_companion(const struct perf_event_attr *other, uint
 		.exclude_guest = other->exclude_guest,
 		.sample_id_all = 1,
 	};
+}
+
+void attrs_exclude_kernel(struct perf_event_attr *attr)
+{
+	/* Without the last, a call chain takes the right to the kernel too. */
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 }
 
 void attrs_track(struct perf_event_attr *attr)

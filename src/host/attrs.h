@@ -13,6 +13,8 @@ int attrs_fill(struct host_event *opened, const struct host_request *request,
 struct perf_event_attr attrs_companion(const struct perf_event_attr *other, uint32_t type,
 				       uint64_t config);
 
+void attrs_exclude_kernel(struct perf_event_attr *attr);
+
 /* Has @attr tell of mappings, names, forks and exits. */
 void attrs_track(struct perf_event_attr *attr);
 

@@ -180,11 +180,16 @@ static void take_event(void *user, const char *folder, const char *name)
 	VECTOR_PUSH(&pmu->events, event);
 }
 
+static bool is_intel(const struct host *host)
+{
+	return !strcmp(host->vendor, "GenuineIntel");
+}
+
 static const struct cpu *find_row(const struct host *host, enum core_type core_type)
 {
 	unsigned model = host->model;
 
-	if (strcmp(host->vendor, "GenuineIntel") != 0)
+	if (!is_intel(host))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(siblings); i++)
 		if (siblings[i].model == model)
@@ -207,6 +212,9 @@ static void read_pmu(struct host *host, const char *root, const char *name,
 		return;
 	pmu.max_precise = read_number(folder.text, "caps/max_precise");
 	pmu.lbr_depth = read_number(folder.text, "caps/branches");
+	/* sysfs does not tell. AMD's has none; of Intel's without a row, the kernel will judge. */
+	pmu.has_call_stacks = pmu.lbr_depth &&
+			      (pmu.names.cpu ? pmu.names.cpu->lbr_has_call_stack : is_intel(host));
 	pmu.nr_branch_counters = read_number(folder.text, "caps/branch_counter_nr");
 	for_each_file(path_of("%s/format", folder.text), take_term, &pmu.names);
 	for_each_file(path_of("%s/events", folder.text), take_event, &pmu.names);

@@ -16,6 +16,7 @@ struct host_pmu {
 	uint32_t type;		 /* for perf_event_attr */
 	struct cpu_numbers cpus; /* empty if it serves all */
 	unsigned max_precise, lbr_depth, nr_branch_counters;
+	bool has_call_stacks; /* in its LBR */
 };
 
 struct host_node {

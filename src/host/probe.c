@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "host/attrs.h"
 #include "host/descriptors.h"
 
 /* Above this, Debian's and Ubuntu's kernels refuse everything. */
@@ -36,8 +38,9 @@ static int explain_denial(const struct host *host, const struct host_event *open
 	if (host->paranoid > needed)
 		return error_set(
 			error,
-			"kernel.perf_event_paranoid is %d, which denies '%s'%s; as root, run 'sysctl kernel.perf_event_paranoid=%d'",
-			host->paranoid, name, needed == 1 ? " in the kernel" : "", needed);
+			"kernel.perf_event_paranoid is %d, which denies '%s'%s; as root, run 'sysctl kernel.perf_event_paranoid=%d'%s",
+			host->paranoid, name, needed == 1 ? " in the kernel" : "", needed,
+			is_only_in_kernel(&opened->attr) ? ", or leave that event out" : "");
 	return error_set(
 		error,
 		"the kernel denies '%s' (%s); that takes CAP_PERFMON, or leave from a security module such as SELinux",
@@ -53,6 +56,28 @@ static int explain_breakpoint(const struct host_event *opened, int cause, struct
 		error,
 		"the kernel refuses '%s' (%s); a breakpoint is w, rw or x, of 1, 2, 4 or 8 bytes and aligned to that",
 		opened->event->name, strerror(cause));
+}
+
+static bool follows_users_event(const struct host_setup *setup, const struct host_event *opened)
+{
+	const struct host_event *leader = &setup->events.items[opened->leader];
+
+	return opened > leader + (leader->index == HOST_OUR_EVENT);
+}
+
+/* The kernel does not say which part of an attr it minds, so this names those that it may. */
+static int explain_other(const struct host_event *opened, int cause, struct error *error)
+{
+	const struct perf_event_attr *attr = &opened->attr;
+
+	return error_set(
+		error, "the kernel refuses '%s' (%s); try another event%s%s%s%s%s%s",
+		opened->event->name, strerror(cause), attr->precise_ip ? ", or fewer p's" : "",
+		attr->branch_sample_type ? ", or other branches" : "",
+		attr->sample_regs_intr ? ", or fewer registers" : "",
+		attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT ? ", or Linux 5.12 or later" : "",
+		opened->pmu && attr->sample_period && !attr->freq ? ", or a longer period" : "",
+		opened->pmu ? ", or --pmu model" : "");
 }
 
 int host_explain(const struct host_setup *setup, const struct host_event *opened, int cause,
@@ -77,14 +102,14 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 			"another program has the PMU to itself; end that, or use --pmu model");
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return explain_breakpoint(opened, cause, error);
-	if (setup->advice)
+	if (setup->advice && opened->pmu)
 		return error_set(error, "the kernel refuses '%s': %s", name, setup->advice);
 	if (cause == ENOENT)
 		return error_set(
 			error,
 			"this machine's PMU has no event for '%s'; choose another, or use --pmu model",
 			name);
-	if (cause == EINVAL && opened != &setup->events.items[opened->leader])
+	if (cause == EINVAL && opened->pmu && follows_users_event(setup, opened))
 		return error_set(
 			error,
 			"'%s' does not fit this machine's PMU beside the rest of its group; split the group",
@@ -94,12 +119,7 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 			error,
 			"the kernel refuses '%s'; S needs Linux 6.12, for threads and children",
 			name);
-	return error_set(error,
-			 "the kernel refuses '%s' (%s); use --pmu model, or ask for less%s%s%s%s",
-			 name, strerror(cause), attr->precise_ip ? ": no p" : "",
-			 attr->branch_sample_type ? ", other branches" : "",
-			 attr->sample_regs_intr ? ", fewer registers" : "",
-			 attr->sample_period && !attr->freq ? ", a longer period" : "");
+	return explain_other(opened, cause, error);
 }
 
 /* It leads the members that follow it from now on. */
@@ -115,6 +135,17 @@ static void split_group(struct host_setup *setup, size_t index)
 	events[index].attr.pinned = events[leader].attr.pinned;
 }
 
+/* A sample needs the event before it if that is ours, and an event without a period its leader. */
+static bool can_leave_group(const struct host_setup *setup, size_t index)
+{
+	const struct host_event *opened = &setup->events.items[index];
+
+	if (!opened->event->weak || opened->leader == index || setup->is_packed)
+		return false;
+	return !opened->attr.sample_type ||
+	       (opened->attr.sample_period && opened[-1].attr.sample_period);
+}
+
 /* Gives up one thing that the user has not asked for. Returns false if there is none. */
 static bool concede(struct host_setup *setup, size_t index, int cause)
 {
@@ -124,23 +155,53 @@ static bool concede(struct host_setup *setup, size_t index, int cause)
 	if (is_denial(cause)) {
 		if (opened->event->names_rings || attr->exclude_kernel || is_only_in_kernel(attr))
 			return false;
-		attr->exclude_kernel = attr->exclude_hv = 1;
-	} else if (cause != EINVAL && cause != EOPNOTSUPP) {
-		return false;
-	} else if (attr->read_format & PERF_FORMAT_LOST) { /* since Linux 6.0 */
-		attr->read_format &= ~PERF_FORMAT_LOST;
-	} else if (opened->is_loose && opened->leader != index) {
-		split_group(setup, index);
-	} else if (opened->event->most_precise &&
-		   attr->precise_ip > !!(attr->sample_type & PERF_SAMPLE_DATA_SRC)) {
-		attr->precise_ip--;
-	} else {
-		return false;
+		attrs_exclude_kernel(attr);
+		return true;
 	}
+	if (cause != EINVAL && cause != EOPNOTSUPP)
+		return false;
+	if (can_leave_group(setup, index)) {
+		split_group(setup, index);
+		return true;
+	}
+	if (!opened->event->most_precise ||
+	    attr->precise_ip <= !!(attr->sample_type & PERF_SAMPLE_DATA_SRC))
+		return false;
+	attr->precise_ip--;
 	return true;
 }
 
-static int probe(struct host_setup *setup, size_t index, int *fds, struct error *error)
+/* Since Linux 6.0. It is asked apart, as the same errno refuses much else. */
+static bool kernel_tells_losses(void)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = PERF_FORMAT_LOST,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+	int fd = host_open_attr(&attr, 0, HOST_ANY_CPU, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+/* Whether the group gets counters at once. The kernel accepts one that would fit an empty PMU. */
+static bool runs(const struct host_setup *setup, size_t leader, int fd)
+{
+	const struct host_descriptor descriptor = { .fd = fd, .event = leader };
+	uint64_t before = host_read_event(&descriptor, setup).running;
+
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	return host_read_event(&descriptor, setup).running > before;
+}
+
+static int open_conceding(struct host_setup *setup, size_t index, int *fds, struct error *error)
 {
 	struct host_event *opened = &setup->events.items[index];
 
@@ -152,7 +213,7 @@ static int probe(struct host_setup *setup, size_t index, int *fds, struct error 
 	for (;;) {
 		int cause;
 
-		fds[index] = host_open_attr(&opened->attr, 0, -1,
+		fds[index] = host_open_attr(&opened->attr, 0, HOST_ANY_CPU,
 					    opened->leader == index ? -1 : fds[opened->leader]);
 		if (fds[index] >= 0)
 			return 0;
@@ -162,17 +223,51 @@ static int probe(struct host_setup *setup, size_t index, int *fds, struct error 
 	}
 }
 
+/* Whether it is the last of a packed group, or the first; the others need no trial. */
+static bool is_worth_running(const struct host_setup *setup, size_t index)
+{
+	const struct host_event *opened = &setup->events.items[index];
+	bool has_next = index + 1 < setup->events.count && opened[1].leader == opened->leader;
+
+	return setup->is_packed && has_next == (opened->leader == index);
+}
+
+/* @fds is all -1 at first. */
+static int probe(struct host_setup *setup, int *fds, struct error *error)
+{
+	bool leader_runs = false; /* alone; it does not if we are on another type of core */
+
+	for (size_t i = 0; i < setup->events.count; i++) {
+		const struct host_event *opened = &setup->events.items[i];
+
+		if (open_conceding(setup, i, fds, error))
+			return -1;
+		if (!is_worth_running(setup, i))
+			continue;
+		if (opened->leader == i)
+			leader_runs = runs(setup, i, fds[i]);
+		else if (leader_runs && !runs(setup, opened->leader, fds[opened->leader]))
+			return error_set(error, "no counter is free for '%s'", opened->event->name);
+	}
+	return 0;
+}
+
 int host_setup_probe(struct host_setup *setup, struct error *error)
 {
 	int *fds = memory_new(setup->events.count, sizeof(*fds));
-	size_t opened = 0;
+	bool lacks_losses =
+		setup->events.items->attr.read_format & PERF_FORMAT_LOST && !kernel_tells_losses();
 	int failed;
 
-	while (opened < setup->events.count && !probe(setup, opened, fds, error))
-		opened++;
-	failed = opened < setup->events.count ? -1 : 0;
-	while (opened--)
-		close(fds[opened]);
+	for (size_t i = 0; i < setup->events.count; i++) {
+		fds[i] = -1;
+		if (lacks_losses)
+			setup->events.items[i].attr.read_format &= ~PERF_FORMAT_LOST;
+	}
+	failed = probe(setup, fds, error);
+	for (size_t i = setup->events.count; i--;)
+		if (fds[i] >= 0)
+			close(fds[i]);
 	free(fds);
 	return failed;
 }

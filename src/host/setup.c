@@ -1,6 +1,7 @@
 /* Which events are opened on which PMU, in which groups and in which order. */
 #include "host/setup.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -114,16 +115,15 @@ static void add_companion(struct host_setup *setup, const struct host_event *loa
 			return;
 	VECTOR_PUSH(&setup->events,
 		    (struct host_event){ attrs_companion(&load->attr, pmu->type, aux->config),
-					 load->event, HOST_OUR_EVENT, pmu, load->leader, false });
+					 load->event, HOST_OUR_EVENT, pmu, load->leader });
 }
 
-static int add_event(const struct placing *placing, size_t index, size_t leader, bool is_loose)
+static int add_event(const struct placing *placing, size_t index, size_t leader)
 {
 	const struct event *event = &placing->list->items[index];
 	struct host_event opened = { .event = event,
 				     .index = index,
 				     .leader = leader,
-				     .is_loose = is_loose,
 				     .pmu = event_needs_pmu(event) ? placing->pmu : NULL };
 
 	if (attrs_fill(&opened, placing->request, placing->list, placing->error))
@@ -139,7 +139,7 @@ static int add_as_typed(const struct placing *placing, size_t first)
 	size_t leader = placing->setup->events.count;
 
 	for (size_t i = first; i < group_end(placing->list, first); i++)
-		if (add_event(placing, i, leader, placing->list->items[i].weak))
+		if (add_event(placing, i, leader))
 			return -1;
 	return 0;
 }
@@ -185,13 +185,9 @@ static int add_packed(const struct placing *placing, const struct plan *plan,
 		size_t leader = placing->setup->events.count;
 
 		for (unsigned i = 0; i < group->count; i++) {
-			const struct event *copy = group->places[i].event;
-			size_t place = copy - selection->list.items;
-			bool was_alone = copy->leader == place &&
-					 group_end(&selection->list, place) == place + 1;
+			size_t place = group->places[i].event - selection->list.items;
 
-			if (add_event(placing, selection->indices.items[place], leader,
-				      was_alone || copy->weak))
+			if (add_event(placing, selection->indices.items[place], leader))
 				return -1;
 		}
 	}
@@ -207,19 +203,20 @@ static int place(const struct placing *placing)
 	const struct host *host = placing->request->host;
 	const struct event_list *list = placing->list;
 	struct selection selection = { 0 };
-	bool packs = !placing->request->sampling;
+	bool packs = !placing->request->sampling && !placing->request->keeps_groups;
 	struct plan plan = { 0 };
 	int failed = 0;
 
 	select_plannable(&selection, placing);
-	if (selection.list.count)
+	if (placing->pmu && selection.list.count)
 		plan_make(&plan, &selection.list,
 			  &(struct plan_options){ placing->pmu->names.cpu, host->smt,
 						  host->watchdog, packs });
 	/* The kernel has the last word, as it knows this very machine. */
 	if (plan.rejected.count && !placing->setup->advice)
 		placing->setup->advice = memory_copy_string(plan.rejected.items[0].text);
-	packs &= !plan.rejected.count;
+	packs &= selection.list.count && !plan.rejected.count;
+	placing->setup->is_packed |= packs;
 	if (packs)
 		failed = add_packed(placing, &plan, &selection);
 	for (size_t first = 0; !failed && first < list->count; first = group_end(list, first))
@@ -231,26 +228,54 @@ static int place(const struct placing *placing)
 	return failed;
 }
 
+static struct host_event *first_event(const struct host_setup *setup)
+{
+	assert(setup->events.items);
+	return setup->events.items;
+}
+
+static struct perf_event_attr *add_dummy(struct host_setup *setup)
+{
+	const struct host_event *first = first_event(setup);
+	struct host_event dummy = {
+		.attr = attrs_companion(&first->attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY),
+		.event = first->event,
+		.index = HOST_OUR_EVENT,
+		.leader = setup->events.count,
+	};
+
+	dummy.attr.exclude_user = 0;
+	attrs_exclude_kernel(&dummy.attr); /* which needs the least right */
+	VECTOR_PUSH(&setup->events, dummy);
+	return &setup->events.items[dummy.leader].attr;
+}
+
 /* An event tells of mappings only while it is enabled, and only on its own type of core. */
 static void add_tracking(struct host_setup *setup, const struct host_request *request)
 {
-	struct host_event dummy = setup->events.items[0];
+	bool first_will_do = !request->starts_late && request->host->nr_pmus < 2;
 
-	if (!request->starts_late && request->host->nr_pmus < 2) {
-		attrs_track(&setup->events.items[0].attr);
-		return;
+	attrs_track(first_will_do ? &first_event(setup)->attr : add_dummy(setup));
+}
+
+bool host_setup_is_partial(const struct host_setup *setup, size_t index)
+{
+	size_t nr_pmus = 0;
+
+	for (size_t i = 0; i < setup->events.count; i++)
+		nr_pmus += setup->events.items[i].index == index && setup->events.items[i].pmu;
+	return nr_pmus && nr_pmus < setup->host->nr_pmus;
+}
+
+/* An event's own time can lack that of the children in which it never ran. */
+static void add_timekeeper(struct host_setup *setup, size_t nr_events)
+{
+	for (size_t i = 0; i < nr_events; i++) {
+		if (host_setup_is_partial(setup, i)) {
+			add_dummy(setup);
+			return;
+		}
 	}
-	dummy = (struct host_event){ attrs_companion(&dummy.attr, PERF_TYPE_SOFTWARE,
-						     PERF_COUNT_SW_DUMMY),
-				     dummy.event,
-				     HOST_OUR_EVENT,
-				     NULL,
-				     setup->events.count,
-				     false };
-	dummy.attr.exclude_user = 0;
-	dummy.attr.exclude_kernel = dummy.attr.exclude_hv = 1; /* which needs the least right */
-	attrs_track(&dummy.attr);
-	VECTOR_PUSH(&setup->events, dummy);
 }
 
 /* A group runs when its leader is enabled. */
@@ -286,6 +311,8 @@ int host_setup_make(struct host_setup *setup, const struct host_request *request
 		return failure;
 	if (request->sampling)
 		add_tracking(setup, request);
+	else
+		add_timekeeper(setup, request->lists->count);
 	mark_leaders(setup, request);
 	return 0;
 }

@@ -22,6 +22,7 @@ struct host_request {
 	const struct host_sampling *sampling; /* NULL to count */
 	bool starts_late;		      /* by host_enable(), and not at the program's exec */
 	bool inherits;			      /* new threads and processes are followed */
+	bool keeps_groups;		      /* counts are not packed */
 };
 
 struct host_event {
@@ -30,13 +31,13 @@ struct host_event {
 	size_t index;		    /* in the lists */
 	const struct host_pmu *pmu; /* NULL if it needs none */
 	size_t leader;		    /* in the setup; members follow it */
-	bool is_loose;		    /* it is in its group only by our choice, or by W */
 };
 
 struct host_setup {
 	const struct host *host;
 	VECTOR(struct host_event) events;
-	char *advice; /* why our planner expects the kernel to refuse, or NULL */
+	bool is_packed; /* groups are of our making, for the counters that the CPU's row has */
+	char *advice;	/* why our planner expects the kernel to refuse, or NULL */
 };
 
 /* What a failure returns instead of -1 if an event needs a PMU and there is none. */
@@ -47,14 +48,18 @@ int host_setup_make(struct host_setup *setup, const struct host_request *request
 		    struct error *error);
 void host_setup_free(struct host_setup *setup);
 
+/* Whether the event at @index in the lists is for only some types of core. */
+bool host_setup_is_partial(const struct host_setup *setup, size_t index);
+
 /*
  * Opens every event on this thread, and closes it again. On the way it settles what the user has
- * left open: the precision of P, the rings if none is named, and loose groups. Returns 0 or -1.
+ * left open: the precision of P, the rings if none is named, and weak groups. Returns 0 or -1.
+ * A packed setup fails too if one of its groups would never run.
  */
 int host_setup_probe(struct host_setup *setup, struct error *error);
 
-/* Words the @cause, an errno, for which the kernel refused @event. Returns -1. */
-int host_explain(const struct host_setup *setup, const struct host_event *event, int cause,
+/* Words the @cause, an errno, for which the kernel refused @opened. Returns -1. */
+int host_explain(const struct host_setup *setup, const struct host_event *opened, int cause,
 		 struct error *error);
 
 #endif

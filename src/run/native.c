@@ -77,10 +77,12 @@ void native_start(struct native *native)
 static void reap(struct native *native)
 {
 	pid_t whom = native->waited ? -1 : native->pid, tid;
+	/* The news that a process goes on is given once, so a tracer would take it from the parent.
+	 */
+	int flags = WNOHANG | WUNTRACED | __WALL | (native->waited ? 0 : WCONTINUED);
 	int status;
 
-	while (!native->has_ended &&
-	       (tid = waitpid(whom, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+	while (!native->has_ended && (tid = waitpid(whom, &status, flags)) > 0) {
 		if (native->waited)
 			native->waited(native->user, tid, status);
 		else

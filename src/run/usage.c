@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "host/descriptors.h"
+#include "run/hardware/hardware.h"
 #include "run/native.h"
 
 static uint64_t nanoseconds(struct timeval time)
@@ -31,11 +33,48 @@ static bool read_usage(const struct rusage *usage, const struct event *event, ui
 	return true;
 }
 
+/* getrusage() lacks them, so the kernel counts them in each child of ours, from its exec on. */
+struct migrations {
+	struct hardware *hardware; /* NULL unless they are wanted */
+	struct host_descriptors descriptors;
+};
+
+static bool is_migrations(const struct event *event)
+{
+	return event->known_as.type == PERF_TYPE_SOFTWARE &&
+	       event->known_as.config == PERF_COUNT_SW_CPU_MIGRATIONS;
+}
+
+/* Returns 0 or -1. Either way @migrations needs close_migrations(). */
+static int open_migrations(struct migrations *migrations, const struct event_list *events,
+			   struct error *error)
+{
+	const struct event *event = events->items, *end = event + events->count;
+	struct hardware *hardware;
+
+	while (event < end && !is_migrations(event))
+		event++;
+	*migrations = (struct migrations){ 0 };
+	if (event == end)
+		return 0;
+	migrations->hardware = hardware = hardware_new("", NULL, error);
+	if (!hardware || hardware_add_events(hardware, event->name, error) ||
+	    hardware_prepare_stat(hardware, &(struct stat_options){ 0 }, error))
+		return -1;
+	return host_open(&migrations->descriptors, &hardware->setup, 0, HOST_ANY_CPU, error);
+}
+
+static void close_migrations(struct migrations *migrations)
+{
+	host_close(&migrations->descriptors);
+	hardware_free(migrations->hardware);
+}
+
 static const char *obstacle(const struct stat_options *options, const struct event *event)
 {
 	uint64_t value;
 
-	if (!read_usage(&(struct rusage){ 0 }, event, &value))
+	if (!is_migrations(event) && !read_usage(&(struct rusage){ 0 }, event, &value))
 		return "beside its own events";
 	if (!event->user)
 		return "in the kernel alone";
@@ -49,7 +88,9 @@ static const char *obstacle(const struct stat_options *options, const struct eve
 int usage_check(const struct stat_options *options, struct error *error)
 {
 	const struct event_list *events = options->events;
+	struct migrations migrations;
 	bool runs_engine = false;
+	int failed;
 
 	for (size_t i = 0; i < events->count; i++) {
 		const struct event *event = &events->items[i];
@@ -64,7 +105,9 @@ int usage_check(const struct stat_options *options, struct error *error)
 	}
 	if (options->isa && !runs_engine)
 		return error_set(error, "--isa needs an event of the model; add instructions");
-	return 0;
+	failed = open_migrations(&migrations, events, error);
+	close_migrations(&migrations);
+	return failed;
 }
 
 /* Shallow copies. A group that loses its leader gets the next member for one. */
@@ -99,7 +142,7 @@ static int run_natively(const struct stat_options *options, struct stat_result *
 
 /* Moves the model's counts to their places in the whole list, and fills the gaps. */
 static void merge(struct stat_result *result, const struct event_list *events, size_t nr_modelled,
-		  const struct rusage *before)
+		  const struct rusage *before, const struct migrations *migrations)
 {
 	bool has_overhead = nr_modelled;
 	struct rusage after;
@@ -114,6 +157,10 @@ static void merge(struct stat_result *result, const struct event_list *events, s
 		}
 		read_usage(before, &events->items[i], &old);
 		read_usage(&after, &events->items[i], &new);
+		if (is_migrations(&events->items[i]))
+			new = host_read_event(migrations->descriptors.items,
+					      &migrations->hardware->setup)
+				      .count;
 		result->totals[i] =
 			(struct stat_count){ new - old, 1, 1, .has_overhead = has_overhead };
 	}
@@ -123,15 +170,18 @@ int usage_stat(const struct stat_options *options, struct stat_result *result, s
 {
 	struct stat_options rest = *options;
 	struct event_list modelled = { 0 };
+	struct migrations migrations;
 	struct rusage before;
 	int failed;
 
 	select_modelled(&modelled, options->events);
 	rest.events = &modelled;
 	getrusage(RUSAGE_CHILDREN, &before);
-	failed = (modelled.count ? run_stat : run_natively)(&rest, result, error);
+	failed = open_migrations(&migrations, options->events, error)
+			 ?: (modelled.count ? run_stat : run_natively)(&rest, result, error);
 	if (!failed)
-		merge(result, options->events, modelled.count, &before);
+		merge(result, options->events, modelled.count, &before, &migrations);
+	close_migrations(&migrations);
 	free(modelled.items);
 	return failed;
 }

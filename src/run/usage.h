@@ -1,6 +1,6 @@
 /*
- * Software events beside the model. They come from getrusage(), which works where perf_event_open()
- * is denied.
+ * Software events beside the model. All but migrations come from getrusage(), which works where
+ * perf_event_open() is denied.
  */
 #ifndef SKIDLESS_RUN_USAGE_H
 #define SKIDLESS_RUN_USAGE_H

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from attaching import wait_until
-from support import NOBODY, SKIDLESS, TIMEOUT, TestCase, main, program, require_tool, run, symbols
+from support import NOBODY, SKIDLESS, TIMEOUT, PerfData, TestCase, main, program, require_tool, run, symbols
 
 del os.environ["SKIDLESS_PMU"]
 SYS_PTRACE, SYS_PERF_EVENT_OPEN = 101, 298
@@ -24,6 +24,10 @@ TOUCH_PAGES = (sys.executable, "-Sc", "import mmap; m = mmap.mmap(-1, 4096 * 200
 @cache
 def doctor():
     return json.loads(run(SKIDLESS, "doctor", "--json").stdout)
+
+
+def tells_losses():
+    return int(os.uname().release.split(".")[0]) >= 6
 
 
 def denying(number):
@@ -47,16 +51,17 @@ class Case(TestCase):
     def perfs(self, fields):
         return self.succeed(require_tool("perf"), "script", "-F", fields).stdout
 
-    def agreed(self, fields):
+    def agreed(self, fields, containing=""):
         """How often each line comes, which is the same for both tools."""
-        ours, perfs = (Counter(tuple(line.split()) for line in text.splitlines())
+        ours, perfs = (Counter(tuple(line.split()) for line in text.splitlines() if containing in line)
                        for text in (self.ours(fields), self.perfs(fields)))
         self.assertEqual(ours, perfs)
         return ours
 
     def functions(self):
+        """Those of writers; for libc's, the tools may choose different aliases."""
         total = Counter()
-        for line, count in self.agreed("comm,ip,sym").items():
+        for line, count in self.agreed("comm,ip,sym,dso", "/writers)").items():
             total[line[0], line[2]] += count
         return total
 
@@ -90,11 +95,38 @@ class Counting(WithPerfEvents):
                     result = self.skidless("stat", "-e", "task-clock", *options, program(name))
                     self.assertEqual(result.returncode, status, result.stderr)
 
+    def test_a_parent_still_hears_that_its_child_goes_on(self):
+        for _ in range(20):  # we and the parent would race for the news
+            self.succeed(SKIDLESS, "stat", "-e", "task-clock", "--per-thread", program("signals/job_control"))
+
     def test_page_faults_are_those_that_perf_counts(self):
         ours = self.counts("-e", "page-faults:u", *TOUCH_PAGES)["events"][0]["count"]
         perfs = self.succeed(require_tool("perf"), "stat", "-x,", "-e", "page-faults:u", *TOUCH_PAGES).stderr
         self.assertGreater(ours, 20000)
         self.assertAlmostEqual(ours, int(perfs.split(",")[0]), delta=100)
+
+    def test_a_clock_is_not_said_to_keep_to_one_ring(self):
+        counts = self.counts("-e", "faults:u,task-clock:u", "true")
+        self.assertEqual((counts["ring"], counts["events"][1]["ring"]), ("user", "user and kernel"))
+
+    def test_counts_of_different_rings_are_not_compared_in_silence(self):
+        if not doctor()["perf_events"]["kernel"]:
+            self.skipTest("the kernel is hidden from this user")
+        for name, event in (("both", "faults"), ("user", "faults:u")):
+            self.succeed(SKIDLESS, "stat", "--json", "-o", name, "-e", f"task-clock,{event}", "true")
+        user = self.folder / "user"
+        user.write_text(user.read_text().replace("faults:u", "faults"))  # as when the kernel is denied
+        result = self.skidless("diff", "both", "user")
+        self.assertIn("user and kernel", result.stdout + result.stderr)
+
+    def test_migrations_are_counted_beside_the_model(self):
+        cpus = sorted(os.sched_getaffinity(0))[:2]
+        if len(cpus) < 2 or not doctor()["perf_events"]["kernel"]:
+            self.skipTest("that takes two CPUs and the right to the kernel")
+        hops = [word for cpu in cpus * 5 for word in ("taskset", "-c", cpu)]
+        counts = self.counts("-r2", "-e", "task-clock,context-switches,cpu-migrations,page-faults,instructions", *hops, "true",
+                             prefix=("taskset", "-c", cpus[1], SKIDLESS))
+        self.assertEqual((counts["pmu"], counts["events"][2]["min"], counts["events"][2]["max"]), ("model", 10, 10))
 
     def test_time_is_in_perfs_unit_in_columns(self):
         line = self.succeed(SKIDLESS, "stat", "-x,", "-r2", "-e", "task-clock", "true").stderr
@@ -128,7 +160,7 @@ class Recording(WithPerfEvents):
         self.assertAlmostEqual(kept + (int(lost[1].replace(",", "")) if lost else 0), 12000, delta=20)
 
     def test_a_loss_at_the_very_end_is_reported_and_is_in_the_file(self):
-        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
+        if not tells_losses():
             self.skipTest("only Linux 6.0 tells of that")
         message = self.record_writers("-m", 1, rounds=2000, stop=["stop"])
         lost = int(re.search(r"([\d,]+) records were lost", message)[1].replace(",", ""))
@@ -142,6 +174,9 @@ class Recording(WithPerfEvents):
         lines = self.agreed("period,addr")
         self.assertTrue(200 <= lines.total() < 240, lines.total())
         self.assertEqual({line[0] for line in lines}, {"100"})
+
+    def test_a_period_that_the_kernel_would_lengthen_is_refused(self):
+        self.refused("nanoseconds, and at least 10000", SKIDLESS, "record", "-e", "cpu-clock", "-c", 9999)
 
     def test_the_clock_samples_with_call_chains(self):
         result = self.succeed(SKIDLESS, "record", "-e", "cpu-clock:u,page-faults:u", "-g", self.writers, 10**8)
@@ -193,6 +228,8 @@ class Recording(WithPerfEvents):
         user = {"user": NOBODY} if os.geteuid() == 0 else {}
         self.assertIn("measured in user mode", self.succeed(copy, "record", "-e", "faults", "true", **user).stderr)
         self.assertIn("faults:u", self.succeed(copy, "script", "-F", "event", **user).stdout)
+        for event in ("cpu-clock", "cpu-clock:u"):
+            self.succeed(copy, "record", "-e", event, "-g", "true", **user)
         result = self.command(copy, "record", "-e", "faults:k", "true", **user)
         self.assertEqual(result.returncode, 125)
         self.assertIn("sysctl kernel.perf_event_paranoid=1", result.stderr)
@@ -216,6 +253,7 @@ class Choice(Case):
     def test_a_denial_has_its_cause_and_the_next_step(self):
         self.refused("seccomp filter denies perf_event_open; .*--cap-add=PERFMON",
                      *denying(SYS_PERF_EVENT_OPEN), "record", *HARDWARE, "-e", "cpu-clock")
+        self.refused("seccomp", *denying(SYS_PERF_EVENT_OPEN), "stat", "-e", "instructions,cpu-migrations")
         self.refused("model cannot sample 'cpu-clock'.*seccomp", *denying(SYS_PERF_EVENT_OPEN), "record", "-e", "cpu-clock")
 
     def test_sampling_falls_back_on_the_model_and_says_why(self):
@@ -274,6 +312,114 @@ class Doctor(Case):
             self.assertTrue(facts["seccomp"])
             self.assertIn(step, {row["unlocks"]: row["step"] for row in facts["steps"]}[unlocks])
             self.assertIsNone({row["command"]: row["uses"] for row in facts["commands"]}[command])
+
+
+class MockCounters(WithPerfEvents):
+    """The whole way through the code for a PMU, whose events mock_pmu.c turns into cpu-clock."""
+
+    INTEL = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/ldlat": "config1:0-15",
+             "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3", "events/mem-stores": "event=0xcd,umask=0x2",
+             "caps/max_precise": 3, "caps/branches": 32, "type": 4}
+    MACHINES = {
+        "spr": ("GenuineIntel", 6, 0x8f, {"cpu": INTEL | {"events/mem-loads-aux": "event=0x03,umask=0x82"}}),
+        "lnl": ("GenuineIntel", 6, 0xbd, {"cpu_core": INTEL | {"cpus": 0}, "cpu_atom": INTEL | {
+            "cpus": 1, "type": 10, "events/mem-loads": "event=0xd0,umask=0x5,ldlat=3",
+            "events/mem-stores": "event=0xd0,umask=0x6"}}),
+        "no row": ("GenuineIntel", 6, 0x3f, {"cpu": INTEL}),
+        "zen": ("AuthenticAMD", 25, 0x11, {"cpu": {"format/event": "config:0-7,32-35", "caps/branches": 16, "type": 4}}),
+    }
+    WRITERS = {"in_main", "in_thread", "in_child"}
+
+    def machine(self, name, **settings):
+        """The start of a command line that runs skidless there."""
+        vendor, family, model, pmus = self.MACHINES[name]
+        root = self.folder / name
+        files = {f"sys/bus/event_source/devices/{pmu}/{path}": text for pmu in pmus for path, text in pmus[pmu].items()}
+        files["proc/cpuinfo"] = f"vendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\nmodel name\t: A {name}"
+        files["proc/sys/kernel/nmi_watchdog"] = int("FREE" in settings)
+        for path, text in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_text(f"{text}\n")
+        pinning = ()
+        if len(pmus) > 1:
+            if not {0, 1} <= os.sched_getaffinity(0):
+                self.skipTest("a hybrid takes CPUs 0 and 1")
+            settings["HYBRID"], pinning = 1, ("taskset", "-c", "0,1")
+        return (*pinning, "env", "ASAN_OPTIONS=verify_asan_link_order=0", f"LD_PRELOAD={program('hardware/mock_pmu.so')}",
+                f"MOCK_ROOT={root}", *(f"MOCK_{key}={value}" for key, value in settings.items()), SKIDLESS)
+
+    def on_both_cpus(self):
+        return "sh", "-c", f"for cpu in 0 1; do taskset -c $cpu {self.writers} {3 * 10**7}; done"
+
+    def test_auto_samples_on_the_hardware_and_perf_reads_the_same(self):
+        for command in (["record"], ["record", "-b"], ["mem", "record"], ["c2c", "record"]):
+            with self.subTest(command):
+                message = self.succeed(*self.machine("spr"), *command, self.writers, 10**8).stderr
+                self.assertRegex(message, r"^skidless: wrote .*MB; hardware; [^%]*measured\)\n$")
+                self.assertLessEqual(self.WRITERS, {name for _, name in self.functions()})
+
+    def test_lbr_call_stacks_get_the_chain_that_perf_wants(self):
+        for events in ("instructions:upp", "{instructions:upp,branches:u}"):
+            self.succeed(*self.machine("spr"), "record", "-g", "-F", 1000, "-e", events, self.writers, 10**8)
+            self.assertTrue(all(sample.callchain[-1] == sample.ip == sample.branches[0].target
+                                for sample in PerfData(self.folder / "perf.data").samples))
+            self.assertIn("in_child", self.perfs("ip,sym"))
+
+    def test_a_cpu_without_a_row_counts_and_samples(self):
+        for name in ("no row", "zen"):
+            counts = self.counts(*HARDWARE, self.writers, 1000, prefix=self.machine(name))
+            self.assertEqual([event["name"] for event in counts["events"]], ["instructions", "branches"])
+            self.succeed(*self.machine(name), "record", *HARDWARE, "-b", self.writers, 10**8)
+            self.assertLessEqual(self.WRITERS, {name for _, name in self.functions()})
+
+    def test_amds_branch_records_are_not_asked_for_call_stacks(self):
+        self.succeed(*self.machine("zen"), "record", *HARDWARE, "-g", "true")
+        self.assertEqual(PerfData(self.folder / "perf.data").attrs[0].branch_sample_type, 0)
+        self.assertIn("no call stacks", self.command(*self.machine("zen"), "record", *HARDWARE, "--call-graph=lbr", "true").stderr)
+
+    def test_types_of_core_add_up_to_the_whole_time(self):
+        both, core, atom = self.counts(*HARDWARE, "-e", "cycles,cpu_core/cycles/,cpu_atom/cycles/", *self.on_both_cpus(),
+                                       prefix=self.machine("lnl"))["events"]
+        self.assertAlmostEqual(both["percent_running"], 100, delta=1)
+        self.assertAlmostEqual(core["percent_running"] + atom["percent_running"], 100, delta=1)
+        self.assertAlmostEqual(core["count"] + atom["count"], both["count"], delta=both["count"] / 20)
+
+    def test_each_type_of_core_has_its_event_in_the_file(self):
+        self.succeed(*self.machine("lnl"), "mem", "record", "-t", "store", *self.on_both_cpus())
+        self.assertEqual(set(self.agreed("cpu,event")),
+                         {("[000]", "cpu_core/mem-stores/upp:"), ("[001]", "cpu_atom/mem-stores/upp:")})
+
+    def test_our_packing_never_costs_a_count(self):
+        events = "{r00c4,r00c5},r412e,{r4f2e,r01c2}"
+        for settings in ({"COUNTERS": 3}, {"COUNTERS": 4}, {"FREE": 4}):
+            with self.subTest(settings):
+                counts = self.counts(*HARDWARE, "-e", events, "true", prefix=self.machine("spr", **settings))
+                self.assertTrue(all(event["count"] for event in counts["events"]))
+
+    def test_a_group_that_never_runs_is_told_of(self):
+        for command, message in (("stat", "<not counted>  cycles(?s:.*)"), ("record", "'cycles' was ")):
+            result = self.succeed(*self.machine("spr", FREE=1), command, *HARDWARE, "-e", "{cycles,branches}", "true")
+            self.assertRegex(result.stderr, message + "never on a counter.*nmi_watchdog=0")
+
+    def test_a_weak_group_is_split_unless_that_would_silence_a_member(self):
+        machine = self.machine("spr", COUNTERS=1)
+        self.succeed(*machine, "stat", *HARDWARE, "-e", "{cycles,branches}:W", "true")
+        self.succeed(*machine, "record", *HARDWARE, "-e", "{cycles,branches}:W", "true")
+        for events in ("{cycles,branches}", "{cycles,branches}:SW"):
+            self.assertEqual(self.command(*machine, "record", *HARDWARE, "-e", events, "true").returncode, 125)
+
+    def test_a_lower_precision_does_not_hide_the_last_loss(self):
+        if not tells_losses():
+            self.skipTest("only Linux 6.0 tells of that")
+        result = self.succeed(*self.machine("no row"), "record", "-e", "mem-loads:uP", "-F", 10000, "-m", 1,
+                              self.writers, 10**8, "stop")
+        self.assertEqual(PerfData(self.folder / "perf.data").attrs[0].precise_ip, 2)
+        self.assertIn("records were lost", result.stderr)
+
+    def test_doctor_finds_the_counters(self):
+        facts = json.loads(self.succeed(*self.machine("lnl", COUNTERS=6), "doctor", "--json").stdout)
+        self.assertEqual([(pmu["model"], pmu["counters"]) for pmu in facts["pmus"]], [("lnl", 6), ("lnl-e", 6)])
+        self.assertEqual([row["command"] for row in facts["commands"] if row["uses"] != "hardware"], ["stat"])
 
 
 class RealCounters(Case):

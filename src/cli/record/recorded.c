@@ -81,6 +81,20 @@ static void warn_of_losses(const struct record_options *options, const struct re
 			text_group_digits(result->throttles).text);
 }
 
+/* Returns whether there was such an event. */
+static bool warn_of_no_counter(const struct record_options *options,
+			       const struct record_result *result)
+{
+	for (size_t i = 0; options->hardware && i < options->events->count; i++) {
+		if (!result->events[i].enabled || result->events[i].running)
+			continue;
+		text_say("warning: '%s' was never on a counter; %s", options->events->items[i].name,
+			 hardware_starvation_advice(options->hardware, i));
+		return true;
+	}
+	return false;
+}
+
 static void warn_of_emptiness(const struct record_options *options,
 			      const struct record_result *result)
 {
@@ -119,7 +133,7 @@ void recorded_say(const struct record_options *options, const struct record_resu
 		fprintf(to, "; on the model, as %s", reason);
 	fclose(to);
 	warn_of_losses(options, result);
-	if (!result->samples)
+	if (!warn_of_no_counter(options, result) && !result->samples)
 		warn_of_emptiness(options, result);
 	text_say("wrote %s sample%s to %s (%.2f MB; %s)", text_group_digits(result->samples).text,
 		 result->samples == 1 ? "" : "s", options->output,

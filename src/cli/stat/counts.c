@@ -165,6 +165,19 @@ static void print_thread(FILE *to, const struct counts *counts, const struct sta
 	fputc('\n', to);
 }
 
+static void print_advice(FILE *to, const struct counts *counts)
+{
+	const struct event_list *events = counts->options->events;
+
+	for (size_t i = 0; counts->options->hardware && i < events->count; i++) {
+		if (!is_absent(counts->times[i]) || !event_needs_pmu(&events->items[i]))
+			continue;
+		fprintf(to, "Some events were never on a counter; %s.\n\n",
+			hardware_starvation_advice(counts->options->hardware, i));
+		return;
+	}
+}
+
 void counts_print_table(FILE *to, const struct counts *counts)
 {
 	const struct event_list *events = counts->options->events;
@@ -183,6 +196,7 @@ void counts_print_table(FILE *to, const struct counts *counts)
 		runs_natively(counts) ? "" : " with our overhead");
 	end_row(to, counts, &counts->wall_ns);
 	fputc('\n', to);
+	print_advice(to, counts);
 }
 
 /* The name is the program's choice, so it must not add a column, a line or a formula. */
@@ -260,7 +274,7 @@ static json_t *count_to_json(const struct counts *counts, size_t index,
 		json_object_set_new(object, "unit", json_string("ns"));
 	if (count.has_overhead)
 		json_object_set_new(object, "with_overhead", json_true());
-	if (strcmp(rings_of(counts, index), usual_rings(counts)) != 0)
+	if (counts->options->hardware || strcmp(rings_of(counts, index), usual_rings(counts)) != 0)
 		json_object_set_new(object, "ring", json_string(rings_of(counts, index)));
 	if (rate.unit)
 		json_object_set_new(object, "rate",

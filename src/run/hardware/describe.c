@@ -34,10 +34,13 @@ static void name_event(char *name, const struct host_setup *setup, const struct 
 		text = opened->pmu ? "mem-loads-aux" : "dummy:u";
 		ring = "";
 	}
-	if (opened->pmu && setup->host->nr_pmus > 1 && strncmp(text, "cpu_", strlen("cpu_")) != 0)
-		snprintf(name, NAME_SIZE, "%s/%s%s/", opened->pmu->names.name, text, ring);
-	else
+	if (!opened->pmu || setup->host->nr_pmus < 2 || !strncmp(text, "cpu_", strlen("cpu_")))
 		snprintf(name, NAME_SIZE, "%s%s", text, ring);
+	else if (!strncmp(text, "cpu/", strlen("cpu/")))
+		snprintf(name, NAME_SIZE, "%s%s%s", opened->pmu->names.name, text + strlen("cpu"),
+			 ring);
+	else
+		snprintf(name, NAME_SIZE, "%s/%s%s/", opened->pmu->names.name, text, ring);
 }
 
 static void describe_events(struct whole_header *whole, const struct host_setup *setup,

@@ -64,11 +64,22 @@ int hardware_add_events(struct hardware *hardware, const char *text, struct erro
 	return parse(hardware, hardware->lists, text, error);
 }
 
-static int try_out(struct host_setup *setup, const struct host_request *request,
-		   struct error *error)
+static int try_once(struct host_setup *setup, const struct host_request *request,
+		    struct error *error)
 {
 	host_setup_free(setup);
 	return host_setup_make(setup, request, error) ?: host_setup_probe(setup, error);
+}
+
+/* A virtual machine may have fewer counters than its CPU's row, and others may hold some. */
+static int try_out(struct host_setup *setup, const struct host_request *request,
+		   struct error *error)
+{
+	struct host_request as_typed = *request;
+	int failure = try_once(setup, request, error);
+
+	as_typed.keeps_groups = true;
+	return failure && setup->is_packed ? try_once(setup, &as_typed, error) : failure;
 }
 
 bool hardware_can_count(const struct hardware *hardware, const char *name)
@@ -109,7 +120,7 @@ bool hardware_needs_frame_pointers(const struct hardware *hardware, bool is_aske
 	for (size_t i = 0; i < hardware->lists->count; i++)
 		if (!event_needs_pmu(&hardware->lists->items[i]))
 			return true;
-	return is_asked_for && !hardware->host.pmus->lbr_depth;
+	return is_asked_for && !hardware->host.pmus->has_call_stacks;
 }
 
 int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *options,
@@ -147,7 +158,19 @@ const char *hardware_rings(const struct hardware *hardware, size_t index)
 
 	while (opened->index != index)
 		opened++;
+	/* A clock heeds the rings only in its samples. */
+	if (kernel_event_is_clock(&opened->event->known_as) && !opened->attr.sample_period)
+		return "user and kernel";
 	if (opened->attr.exclude_kernel)
 		return "user";
 	return opened->attr.exclude_user ? "kernel" : "user and kernel";
+}
+
+const char *hardware_starvation_advice(const struct hardware *hardware, size_t index)
+{
+	if (host_setup_is_partial(&hardware->setup, index))
+		return "keep the program on that type of core with taskset";
+	if (hardware->host.watchdog)
+		return "use smaller groups, or free a counter with 'sysctl kernel.nmi_watchdog=0'";
+	return "use smaller groups, or end what else holds counters";
 }

@@ -41,6 +41,9 @@ int hardware_prepare_record(struct hardware *hardware, const struct record_optio
 /* "user", "kernel" or "user and kernel": what event @index has come to count. */
 const char *hardware_rings(const struct hardware *hardware, size_t index);
 
+/* What to do about event @index, if it never got a counter. */
+const char *hardware_starvation_advice(const struct hardware *hardware, size_t index);
+
 /* As run_stat() and run_record(). The program runs natively, with random addresses. */
 int hardware_stat(const struct stat_options *options, struct stat_result *result,
 		  struct error *error);

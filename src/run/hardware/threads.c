@@ -94,7 +94,7 @@ static void waited(void *user, pid_t tid, int status)
 		follow_exec(tracing, tid);
 	thread = find(tracing, tid);
 	if (!WIFSTOPPED(status)) {
-		if (thread && !WIFCONTINUED(status))
+		if (thread)
 			part(tracing, thread);
 		return;
 	}

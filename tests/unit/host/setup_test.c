@@ -144,7 +144,8 @@ static void each_type_of_core_gets_its_own_code(void **state)
 									   "1:1 uk\n"
 									   "0:a00000000 u\n");
 	assert_string_equal(attrs("lnl", "cpu_atom/event=0xc4,umask=0x17e/", COUNTING),
-			    "10:10000007ec4 uk\n");
+			    "10:10000007ec4 uk\n"
+			    "1:9 u\n");
 	assert_says(attrs("lnl", "{cpu_core/cycles/,cpu_atom/cycles/}", COUNTING), "one PMU");
 	assert_says(attrs("spr", "cpu_atom/cycles/", COUNTING), "no PMU called 'cpu_atom'");
 }
