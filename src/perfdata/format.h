@@ -66,6 +66,8 @@ enum perfdata_record {
 #define PERFDATA_MODELLED " (software model)"
 /* Before the name of the fixed processor that the program was shown. */
 #define PERFDATA_ISA ", ISA "
+/* Of a file that has only what ran between the program's marks. */
+#define PERFDATA_REGIONS ", regions only"
 /* Ends the CPUDESC of a file whose periods are scaled up. */
 #define PERFDATA_ESTIMATED ", estimated from windows"
 

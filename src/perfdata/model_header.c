@@ -94,9 +94,10 @@ uint64_t model_header_write(struct output *output, const struct perfdata_info *i
 	uint64_t size;
 
 	fill_events(events, ids, info, nr_series);
-	snprintf(description, sizeof(description), "%s" PERFDATA_MODELLED "%s%s%s%s%s",
+	snprintf(description, sizeof(description), "%s" PERFDATA_MODELLED "%s%s%s%s%s%s",
 		 info->cpu_name, info->caches ? " " : "", info->caches ?: "",
 		 info->isa ? PERFDATA_ISA : "", info->isa ?: "",
+		 info->has_regions ? PERFDATA_REGIONS : "",
 		 info->is_estimated ? PERFDATA_ESTIMATED : "");
 	snprintf(cpu_id, sizeof(cpu_id), "GenuineIntel,%u,%u,0", info->family, info->model);
 	snprintf(cpus, sizeof(cpus), "0-%u", MAX(info->nr_cpus, 1) - 1);

@@ -38,6 +38,7 @@ struct perfdata_info {
 	const char *cpu_name; /* of the modelled CPU, for people: "Sapphire Rapids" */
 	const char *caches;   /* its geometry, if that shaped the samples; or NULL */
 	const char *isa;      /* the level that the program was shown, or NULL */
+	bool has_regions;     /* it has only what ran between the program's marks */
 	bool is_estimated;    /* its periods are scaled up from windows */
 	unsigned nr_cpus;     /* with PERF_SAMPLE_CPU, the writer raises it to cover the samples */
 	unsigned family, model; /* its CPUID signature */

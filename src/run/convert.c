@@ -48,6 +48,7 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 		.cpu_name = options->cpu->full_name,
 		.caches = sampling->machine.geometry ? sampling->caches.text : NULL,
 		.isa = options->isa ? options->isa->name : NULL,
+		.has_regions = options->regions,
 		.is_estimated = options->budget > 0,
 		.family = options->cpu->family,
 		.model = options->cpu->model,

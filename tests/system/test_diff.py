@@ -6,7 +6,7 @@ import re
 import shlex
 import textwrap
 
-from support import BUILD, CHECKOUT, SKIDLESS, PerfData, TestCase, main, require_tool
+from support import BUILD, CHECKOUT, SKIDLESS, PerfData, TestCase, main, program, require_tool
 
 PROGRAM = """
 #define SPIN(name) __attribute__((noinline)) void name(int n) { for (volatile int i = 0; i < n; i++); }
@@ -170,6 +170,12 @@ class Programs(DiffCase):
         data[int.from_bytes(data[24:32], "little") + 40] &= ~0x20  # exclude_kernel
         (self.folder / "b").write_bytes(data)
         self.check(self.skidless("diff", "a", "b"), 1, "user in a, user and kernel in b")
+
+    def test_a_recording_of_regions_is_not_one_of_the_whole_run(self):
+        self.succeed(SKIDLESS, "record", "-o", "a", program("regions/example"))
+        self.succeed(SKIDLESS, "record", "-o", "b", "--regions", program("regions/example"))
+        self.check(self.skidless("diff", "a", "b"), 1, "regions differs")
+        self.succeed(SKIDLESS, "diff", "b", "b")
 
     def test_a_windowed_recording_is_estimated(self):
         busy = ["sh", "-c", "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done"]

@@ -258,7 +258,7 @@ class Choice(Case):
 
     def test_sampling_falls_back_on_the_model_and_says_why(self):
         result = self.succeed(*denying(SYS_PERF_EVENT_OPEN), "record", "-b", program("cli/calls"))
-        self.assertRegex(result.stderr, r"^skidless: wrote .*software model of spr.*; on the model, as .+\)\n$")
+        self.assertRegex(result.stderr, r"^skidless: wrote .*software model of spr.*; chosen as .+\)\n$")
 
     def test_counts_stay_on_the_model(self):
         counts = self.counts("-e", "instructions", program("cli/calls"))

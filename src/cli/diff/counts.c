@@ -130,7 +130,7 @@ static int read_root(json_t *root, struct strings *names, struct result *result,
 	read_traits(root, names, result->traits);
 	result->traits[TRAIT_FORM] = "counts from stat";
 	result->traits[TRAIT_ISA] = result->traits[TRAIT_ISA] ?: HOST_ISA;
-	result->traits[TRAIT_REGIONS] = result->traits[TRAIT_REGIONS] ?: "the whole run";
+	result->traits[TRAIT_REGIONS] = result->traits[TRAIT_REGIONS] ?: WHOLE_RUN;
 	if (json_integer_value(status))
 		VECTOR_PUSH(&result->gaps,
 			    strings_format(names, "the program failed, with status %lld",

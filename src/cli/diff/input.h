@@ -7,7 +7,8 @@
 #include "cli/reading/input.h"
 #include "report/comparison.h"
 
-#define HOST_ISA "host" /* that of a run without --isa */
+#define HOST_ISA  "host"	  /* that of a run without --isa */
+#define WHOLE_RUN "the whole run" /* without --regions */
 
 /* Fills in @result, which has its name, with strings from @names. Returns 0 or -1. */
 int diff_read_counts(FILE *file, struct strings *names, struct result *result, struct error *error);

@@ -6,6 +6,7 @@ static void read_traits(const struct recording_info *info, struct strings *names
 			const char **traits)
 {
 	traits[TRAIT_FORM] = "samples from a recording";
+	traits[TRAIT_REGIONS] = info->has_regions ? "entered" : WHOLE_RUN;
 	if (!info->modelled) {
 		traits[TRAIT_KIND] = info->cpu ? "measured" : NULL;
 		return;

@@ -93,7 +93,7 @@ static void print_advice(const json_t *facts)
 	puts("\nWhat each command will use:");
 	json_array_foreach(json_object_get(facts, "commands"), index, row)
 	{
-		printf("  %-20s%s%s", text_at(row, "command"), text_at(row, "uses") ?: "cannot run",
+		printf("  %-22s%s%s", text_at(row, "command"), text_at(row, "uses") ?: "cannot run",
 		       text_at(row, "reason") ? ", as " : "");
 		text_print(stdout, text_at(row, "reason") ?: "");
 		putchar('\n');
@@ -101,7 +101,7 @@ static void print_advice(const json_t *facts)
 	puts(json_array_size(steps) ? "\nTo unlock more:" : "\nThere is nothing more to unlock.");
 	json_array_foreach(steps, index, row)
 	{
-		printf("  For %s: ", text_at(row, "unlocks"));
+		printf("  For %s:\n    ", text_at(row, "unlocks"));
 		text_print(stdout, text_at(row, "step"));
 		putchar('\n');
 	}

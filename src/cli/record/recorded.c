@@ -104,6 +104,9 @@ static void warn_of_emptiness(const struct record_options *options,
 		text_say("warning: no samples, as no window found the program at work; %s",
 			 options->pid ? "record for longer, while it is busy"
 				      : "a short one needs no --windows");
+	else if (options->hardware && result->events[0].period == 1)
+		text_say("warning: no samples, as '%s' did not occur",
+			 options->events->items[0].name);
 	else if (options->pid || options->budget > 0)
 		text_say("warning: no samples, as less than one period (-c) was seen");
 	else
@@ -130,7 +133,7 @@ void recorded_say(const struct record_options *options, const struct record_resu
 		fprintf(to, "; %s window%s", text_group_digits(result->engine.nr_windows).text,
 			result->engine.nr_windows == 1 ? "" : "s");
 	if (*reason)
-		fprintf(to, "; on the model, as %s", reason);
+		fprintf(to, "; chosen as %s", reason);
 	fclose(to);
 	warn_of_losses(options, result);
 	if (!warn_of_no_counter(options, result) && !result->samples)

@@ -229,6 +229,7 @@ static void describe_model(struct recording_info *info, struct strings *names)
 
 		info->modelled = true;
 		info->estimated = cut_at(rest, PERFDATA_ESTIMATED);
+		info->has_regions = cut_at(rest, PERFDATA_REGIONS);
 		isa = cut_at(rest, PERFDATA_ISA);
 		info->model = strings_add(names, model);
 		info->caches = *rest ? strings_add(names, rest + 1) : NULL;

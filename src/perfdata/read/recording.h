@@ -36,6 +36,7 @@ struct recording_info {
 	size_t nr_words;
 	unsigned branch_counter_width;	  /* in bits, or 0 */
 	bool modelled;			  /* a software model made it, not a PMU */
+	bool has_regions;		  /* it has only what ran between the program's marks */
 	bool estimated;			  /* a model's periods are scaled up from windows */
 	const char *model, *caches, *isa; /* the parts of a model's @cpu */
 	uint64_t lost;			  /* records and samples that the recorder dropped */
