@@ -208,7 +208,9 @@ static void supervise(struct supervisor *supervisor)
 		next = keep_time(&loop, now);
 		if (is_over(&loop))
 			return;
-		if (awaited)
+		if (supervisor->windows)
+			loop.spin_until = windows_watch_until(supervisor->windows);
+		if (awaited && loop.spin_until < now + SPIN_TIME)
 			loop.spin_until = now + SPIN_TIME;
 		await_bell(&loop, next);
 		rung = __atomic_exchange_n(&loop.doorbell->rung, 0, __ATOMIC_SEQ_CST);

@@ -91,6 +91,14 @@ struct procfs_stat procfs_stat(pid_t tid)
 	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22] };
 }
 
+/* Like any folder, it has two links and one for each folder in it. */
+unsigned procfs_count_threads(pid_t pid)
+{
+	struct stat folder;
+
+	return stat(procfs_path(pid, "task").text, &folder) ? 0 : folder.st_nlink - 2;
+}
+
 bool procfs_is_running(pid_t pid)
 {
 	return procfs_is_alive(procfs_stat(pid)) || procfs_status(pid, "Threads", 0, 10) > 1;

@@ -34,6 +34,7 @@ static inline bool procfs_is_alive(struct procfs_stat stat)
 	return stat.state && stat.state != 'Z' && stat.state != 'X';
 }
 
+unsigned procfs_count_threads(pid_t pid);
 /* Whether any thread of the process is alive. */
 bool procfs_is_running(pid_t pid);
 

@@ -256,6 +256,8 @@ void guest_attach(struct supervisor *supervisor, pid_t pid);
 /* ---- windows.c ---- */
 
 struct windows *windows_new(struct supervisor *supervisor, pid_t pid);
+/* Until when it pays to spin, so that a thread in a window never waits for us to wake; or 0. */
+uint64_t windows_watch_until(const struct windows *windows);
 void windows_free(struct windows *windows);
 /* Does what is due. Returns when to call it again, or UINT64_MAX once all has been cleared away. */
 uint64_t windows_run(struct windows *windows, uint64_t now);

@@ -22,11 +22,12 @@
 #define LONGEST_STINT 3e5
 #define LONGEST_LIFE  (100 * MILLISECOND) /* of one whose thread sleeps */
 
-#define STOPS 2e5 /* what a thread loses as its window opens and closes */
+#define WATCH_TIME (2 * MILLISECOND)
+#define STOPS	   3e5 /* what a thread loses as its window opens and closes */
 
 /* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
 #define INSTALMENTS 32
-#define LEAST_COST  4.5e5
+#define LEAST_COST  5e5
 
 #define MAX_SWEEPS  16
 #define SWEEP_TIME  MILLISECOND
@@ -43,6 +44,13 @@ struct windows {
 	uint64_t slot; /* the time from which the next moment was drawn */
 	uint64_t cpu_time; /* ours, as far as it is in the debt */
 	unsigned nr_cpus;
+	bool has_spare_cpu;
+	uint64_t watch_until; /* the latest window is likely to be over by then */
+
+	/* Read between seizing a thread and stopping it, so that an exec since would be known. */
+	pid_t previewed; /* or 0 */
+	struct maps preview;
+
 	double place; /* from 0 to 1, among the threads */
 	unsigned short random[3];
 };
@@ -70,7 +78,7 @@ static void review_code(struct thread *thread)
 {
 	struct space *space = thread->space;
 
-	space->is_alone = procfs_status(thread->task.tid, "Threads", 0, 10) == 1;
+	space->is_alone = procfs_count_threads(thread->task.pid) == 1;
 	for (size_t i = space->regions.count; i--;) {
 		const struct region *region = &space->regions.items[i];
 
@@ -109,6 +117,43 @@ static enum engine_miss take_space(struct thread *thread, struct household *hous
 	return NO_MISS;
 }
 
+static void drop_preview(struct windows *windows)
+{
+	if (windows->previewed)
+		maps_free(&windows->preview);
+	windows->previewed = 0;
+}
+
+/*
+ * Does the slow part of opening while the thread still runs. Mappings may change meanwhile, but so
+ * they may in any window, by another thread; what review_code() vouches for is checked at the stop.
+ */
+static void preview(struct thread *thread, const struct household *household)
+{
+	struct windows *windows = thread->supervisor->windows;
+
+	drop_preview(windows);
+	thread_check_name(thread);
+	if (household->space && !thread->supervisor->is_ending &&
+	    !procfs_has_own_filter(thread->task.tid) &&
+	    maps_read(&windows->preview, thread->task.tid))
+		windows->previewed = thread->task.tid;
+}
+
+/* Our memory is put only where the present mappings leave room. */
+static bool find_maps(struct thread *thread, const struct household *household)
+{
+	struct windows *windows = thread->supervisor->windows;
+
+	if (windows->previewed == thread->task.tid && household->space &&
+	    space_is_in(household->space, &windows->preview))
+		return true;
+	drop_preview(windows);
+	if (maps_read(&windows->preview, thread->task.tid))
+		windows->previewed = thread->task.tid;
+	return windows->previewed;
+}
+
 void windows_prepare(struct thread *thread)
 {
 	struct supervisor *supervisor = thread->supervisor;
@@ -116,17 +161,14 @@ void windows_prepare(struct thread *thread)
 	/* Then the moment has fallen on the kernel's time. */
 	bool is_in_call = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
 	enum engine_miss miss = NO_MISS;
-	struct maps maps;
 
 	thread->window.is_opening = false;
 	if (household && (supervisor->is_ending || !(is_in_call || thread->released))) {
 		miss = barrier(thread);
-		if (miss == NO_MISS && maps_read(&maps, thread->task.tid)) {
-			thread_check_name(thread);
-			miss = take_space(thread, household, &maps);
-			maps_free(&maps);
-		}
+		if (miss == NO_MISS && find_maps(thread, household))
+			miss = take_space(thread, household, &supervisor->windows->preview);
 	}
+	drop_preview(supervisor->windows);
 	if (!thread->space || supervisor->is_ending)
 		thread_release_stopped(thread, thread->tracee.dying ? NO_MISS : miss);
 }
@@ -212,7 +254,9 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 	struct thread *thread = summon(supervisor, household, tid);
 
 	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
+		preview(thread, household);
 		tracee_interrupt(&thread->tracee);
+		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
 		supervisor->windows->stalls += STOPS;
 		thread->window = (struct window){ .is_opening = true, .weight = weight };
 		thread->blocking.began = __builtin_ia32_rdtsc();
@@ -238,14 +282,14 @@ static void end_resting(struct windows *windows, bool all)
 	}
 }
 
-static void take_moment(struct windows *windows, uint64_t now)
+static void take_moment(struct windows *windows, double span)
 {
 	struct supervisor *supervisor = windows->supervisor;
 	double presence = roster_update(&windows->roster);
-	double span = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
 	const struct household *household;
 	pid_t tid;
 
+	end_resting(windows, false);
 	/* Steps of the golden ratio share windows out more evenly than chance would. */
 	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
 	household = roster_pick(&windows->roster, windows->place * presence, &tid);
@@ -254,7 +298,6 @@ static void take_moment(struct windows *windows, uint64_t now)
 	if (household && !thread_find(supervisor, tid) &&
 	    !roster_has_lodger(&windows->roster, household->pid))
 		seize(supervisor, household, tid, presence * span);
-	end_resting(windows, false);
 }
 
 /* ---- The budget ---- */
@@ -275,9 +318,7 @@ static void plan_moment(struct windows *windows, uint64_t now)
 {
 	uint64_t cpu_time = our_cpu_time();
 	/* Where no CPU is idle, we take our time from the program even while it does not wait. */
-	double taken = procfs_load().running > windows->nr_cpus
-			       ? (double)(cpu_time - windows->cpu_time)
-			       : 0;
+	double taken = windows->has_spare_cpu ? 0 : (double)(cpu_time - windows->cpu_time);
 	double instalment;
 
 	windows->debt =
@@ -336,6 +377,7 @@ static bool sweep(struct windows *windows)
 uint64_t windows_run(struct windows *windows, uint64_t now)
 {
 	struct supervisor *supervisor = windows->supervisor;
+	double span = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
 	struct thread *thread;
 
 	if (supervisor->is_ending)
@@ -345,10 +387,18 @@ uint64_t windows_run(struct windows *windows, uint64_t now)
 	FOR_EACH_THREAD(thread, supervisor)
 		if (thread->window.is_open && now > thread->window.deadline)
 			thread_release(thread, NO_MISS);
-	if (supervisor->measuring)
-		take_moment(windows, now);
+	windows->has_spare_cpu = procfs_load().running <= windows->nr_cpus;
 	plan_moment(windows, now);
+	if (supervisor->measuring)
+		take_moment(windows, span);
 	return windows->next;
+}
+
+uint64_t windows_watch_until(const struct windows *windows)
+{
+	return windows->has_spare_cpu && !LIST_EMPTY(&windows->supervisor->threads)
+		       ? windows->watch_until
+		       : 0;
 }
 
 struct windows *windows_new(struct supervisor *supervisor, pid_t pid)
@@ -369,6 +419,7 @@ struct windows *windows_new(struct supervisor *supervisor, pid_t pid)
 void windows_free(struct windows *windows)
 {
 	end_resting(windows, true);
+	drop_preview(windows);
 	roster_release(&windows->roster);
 	free(windows);
 }
