@@ -43,7 +43,7 @@ json_t *text_to_json(const char *text)
 	json_t *string = text ? json_string(text) : json_null();
 	char *escaped;
 
-	if (string)
+	if (string || !text)
 		return string;
 	escaped = text_escape(text, "");
 	string = json_string(escaped);

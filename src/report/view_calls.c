@@ -169,10 +169,13 @@ static const char *frame_name(const struct view *view, struct code_function func
 static json_t *stack_to_json(const struct view *view, const struct profile_node *leaf)
 {
 	const struct profile_thread *threads = view->profile->threads.rows;
+	const struct profile_node *node = leaf;
 	json_t *stack = json_array();
 
-	for (const struct profile_node *node = leaf; node; node = parent_of(view, node))
+	do {
 		json_array_insert_new(stack, 0, text_to_json(frame_name(view, node->key.function)));
+		node = parent_of(view, node);
+	} while (node);
 	if (view->profile->wants & PROFILE_COMMANDS)
 		json_array_insert_new(
 			stack, 0,

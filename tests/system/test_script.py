@@ -6,7 +6,7 @@ import re
 import struct
 import subprocess
 
-from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool
+from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool, symbols
 
 CORPUS = CHECKOUT.parent / "shared/corpus"
 COMMON = "comm,pid,tid,time,period,event,ip"
@@ -22,7 +22,6 @@ int main(void) { work(); prctl(PR_SET_NAME, "a\\033[2Jb"); work(); return 0; }
 def words(text):
     """Later versions of perf have other spacing, and end a branch with its speculation."""
     text = re.sub(r"(/[MP-]/[X-]/[A-]/\d+/\w*)/[\w-]+", r"\1", text)
-    text = re.sub(r"\b_+(?=[a-z])", "", text)  # of two names for a function, perf may take __name
     return [line.replace(" (", "(").split() for line in text.splitlines()]
 
 
@@ -33,9 +32,13 @@ class Case(TestCase):
     def samples(self, *arguments):
         return json.loads(self.script("--json", *arguments))["samples"]
 
+    def without_aliases(self, text):
+        return text
+
     def check_against_perf(self, *arguments):
         theirs = self.succeed(require_tool("perf"), "script", "-f", "--no-itrace", *arguments)
-        ours, theirs = words(self.script(*arguments)), words(theirs.stdout)
+        ours, theirs = (words(self.without_aliases(text))
+                        for text in (self.script(*arguments), theirs.stdout))
         self.assertTrue(any(ours))
         for our_line, their_line in zip(ours, theirs):
             self.assertEqual(our_line, their_line)
@@ -47,6 +50,11 @@ class Ours(Case):
         super().setUp()
         (self.folder / "prog.c").write_text(SOURCE)
         self.succeed(require_tool("cc"), "-O1", "-g", "-static", "prog.c", "-o", "prog")
+
+    def without_aliases(self, text):
+        """Of several names for one function, perf may take another than we do."""
+        addresses = symbols(self.folder / "prog")
+        return re.sub(r"[\w.]+(?=\+0x)", lambda name: str(addresses.get(name[0], name[0])), text)
 
     def sample(self, *options):
         return self.record("-c", 2003, *options, "--", "./prog")

@@ -124,11 +124,11 @@ static void add_amounts(json_t *object, const struct amount *before, const struc
 	json_object_update_new(
 		object,
 		json_pack("{so? so? so? so? so?}", "before",
-			  before ? input_count_to_json(before->total) : NULL, "after",
-			  after ? input_count_to_json(after->total) : NULL, "change_percent",
+			  before ? text_count_to_json(before->total) : NULL, "after",
+			  after ? text_count_to_json(after->total) : NULL, "change_percent",
 			  isfinite(percent) ? json_real(percent) : NULL, "samples_before",
-			  before ? input_count_to_json(before->samples) : NULL, "samples_after",
-			  after ? input_count_to_json(after->samples) : NULL));
+			  before ? text_count_to_json(before->samples) : NULL, "samples_after",
+			  after ? text_count_to_json(after->samples) : NULL));
 }
 
 static const struct amount *amount_of(const struct result_event *event)

@@ -156,23 +156,13 @@ void input_print_origin(const struct input *input)
 	putchar('\n');
 }
 
-json_t *input_text_to_json(const char *text)
-{
-	return text ? text_to_json(text) : json_null();
-}
-
-json_t *input_count_to_json(uint64_t count)
-{
-	return json_integer(MIN(count, INT64_MAX));
-}
-
 json_t *input_origin_to_json(const struct input *input)
 {
 	const struct recording_info *info = input_info(input);
 
 	return json_pack("{so ss? so sb so}", "file", text_to_json(info->name), "kind",
-			 kind_of(input), "cpu", input_text_to_json(info->cpu), "estimated",
-			 info->estimated, "isa", input_text_to_json(info->isa));
+			 kind_of(input), "cpu", text_to_json(info->cpu), "estimated",
+			 info->estimated, "isa", text_to_json(info->isa));
 }
 
 const char *input_explain_no_memory(const struct input *input, uint64_t samples,

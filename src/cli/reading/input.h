@@ -79,10 +79,6 @@ const struct recording_info *input_info(const struct input *input);
 void input_print_origin(const struct input *input);
 /* A new object that says the same. */
 json_t *input_origin_to_json(const struct input *input);
-/* As text_to_json(), and NULL becomes null. */
-json_t *input_text_to_json(const char *text);
-/* JSON has no room for a count over 2^63, which only a damaged file gives. */
-json_t *input_count_to_json(uint64_t count);
 
 /*
  * For a recording that has @samples, but none of memory. Returns why a report is empty; or NULL and

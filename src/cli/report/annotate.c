@@ -104,8 +104,8 @@ static void print_text(const struct annotation *annotation, const struct profile
 static json_t *weight_to_json(struct profile_weight part, struct profile_weight whole)
 {
 	return json_pack("{sf so so}", "share", share_of(part, whole), "samples",
-			 input_count_to_json(part.samples), "period",
-			 input_count_to_json(part.period));
+			 text_count_to_json(part.samples), "period",
+			 text_count_to_json(part.period));
 }
 
 static json_t *instruction_to_json(const struct annotation *annotation,
@@ -116,15 +116,15 @@ static json_t *instruction_to_json(const struct annotation *annotation,
 	json_t *object = json_pack("{so so so so?}", "address",
 				   json_sprintf("0x%" PRIx64, instruction->address), "text",
 				   text_to_json(instruction->code.text), "file",
-				   input_text_to_json(line ? line->key.file : NULL), "line",
-				   line ? input_count_to_json(line->key.number) : NULL);
+				   text_to_json(line ? line->key.file : NULL), "line",
+				   line ? text_count_to_json(line->key.number) : NULL);
 
 	json_object_update_new(object, weight_to_json(instruction->weight, annotation->total));
 	if (has_branches && (instruction->code.is_branch || instruction->taken))
 		json_object_update_new(
 			object,
-			json_pack("{so so so?}", "taken", input_count_to_json(instruction->taken),
-				  "mispredicted", input_count_to_json(instruction->mispredicted),
+			json_pack("{so so so?}", "taken", text_count_to_json(instruction->taken),
+				  "mispredicted", text_count_to_json(instruction->mispredicted),
 				  "taken_rate",
 				  has_taken_rate(instruction) ? json_real(taken_rate(instruction))
 							      : NULL));
@@ -137,8 +137,8 @@ static json_t *lines_to_json(const struct annotation *annotation)
 
 	TABLE_FOR_EACH(struct annotated_line, line, &annotation->lines) {
 		json_t *object = json_pack("{so so so}", "file", text_to_json(line->key.file),
-					   "line", input_count_to_json(line->key.number), "text",
-					   input_text_to_json(line->text));
+					   "line", text_count_to_json(line->key.number), "text",
+					   text_to_json(line->text));
 
 		json_object_update_new(object, weight_to_json(line->weight, annotation->total));
 		json_array_append_new(lines, object);

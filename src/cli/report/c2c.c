@@ -158,24 +158,23 @@ static json_t *address_to_json(uint64_t address)
 static json_t *access_to_json(const struct sharing_access *access)
 {
 	const struct data_object *object = &access->object;
-	json_t *json =
-		json_pack("{si si so sI so so so so so so so so ss}", "offset", access->offset,
-			  "size", access->size, "field", input_text_to_json(access->field), "tid",
-			  (json_int_t)access->tid, "thread", input_text_to_json(access->thread),
-			  "source", text_to_json(access->site.label), "function",
-			  input_text_to_json(access->site.function), "loads",
-			  input_count_to_json(access->samples[DATA_LOAD]), "stores",
-			  input_count_to_json(access->samples[DATA_STORE]), "hitm",
-			  input_count_to_json(access->hitm[DATA_LOAD]), "store_hitm",
-			  input_count_to_json(access->hitm[DATA_STORE]), "object",
-			  text_to_json(object->name), "object_kind", data_kind_name(object->kind));
+	json_t *json = json_pack(
+		"{si si so sI so so so so so so so so ss}", "offset", access->offset, "size",
+		access->size, "field", text_to_json(access->field), "tid", (json_int_t)access->tid,
+		"thread", text_to_json(access->thread), "source", text_to_json(access->site.label),
+		"function", text_to_json(access->site.function), "loads",
+		text_count_to_json(access->samples[DATA_LOAD]), "stores",
+		text_count_to_json(access->samples[DATA_STORE]), "hitm",
+		text_count_to_json(access->hitm[DATA_LOAD]), "store_hitm",
+		text_count_to_json(access->hitm[DATA_STORE]), "object", text_to_json(object->name),
+		"object_kind", data_kind_name(object->kind));
 
 	if (object->size)
 		json_object_update_new(json,
 				       json_pack("{so so so}", "object_address",
 						 address_to_json(object->start), "object_size",
-						 input_count_to_json(object->size), "object_offset",
-						 input_count_to_json(access->object_offset)));
+						 text_count_to_json(object->size), "object_offset",
+						 text_count_to_json(access->object_offset)));
 	return json;
 }
 
@@ -193,9 +192,9 @@ static json_t *line_to_json(const struct sharing_line *line)
 	json_t *accesses = json_array();
 	json_t *json =
 		json_pack("{so sI so so so so}", "address", address_to_json(line->address), "pid",
-			  (json_int_t)line->pid, "hitm", input_count_to_json(line->hitm[DATA_LOAD]),
-			  "store_hitm", input_count_to_json(line->hitm[DATA_STORE]), "transfers",
-			  input_count_to_json(estimated_transfers(line)), "object",
+			  (json_int_t)line->pid, "hitm", text_count_to_json(line->hitm[DATA_LOAD]),
+			  "store_hitm", text_count_to_json(line->hitm[DATA_STORE]), "transfers",
+			  text_count_to_json(estimated_transfers(line)), "object",
 			  text_to_json(line->objects));
 
 	for (size_t i = 0; i < line->nr_accesses; i++)
@@ -215,12 +214,12 @@ static json_t *report_to_json(const struct input *input, const struct sharing_re
 				      line_to_json((struct sharing_line *)report->lines.rows + i));
 	json_object_update_new(
 		json, json_pack("{so so so so so so so}", "loads",
-				input_count_to_json(report->memory_samples[DATA_LOAD]), "stores",
-				input_count_to_json(report->memory_samples[DATA_STORE]), "hitm",
-				input_count_to_json(report->hitm[DATA_LOAD]), "store_hitm",
-				input_count_to_json(report->hitm[DATA_STORE]), "threads",
-				input_count_to_json(report->nr_threads), "why_empty",
-				input_text_to_json(why_empty), "lines", lines));
+				text_count_to_json(report->memory_samples[DATA_LOAD]), "stores",
+				text_count_to_json(report->memory_samples[DATA_STORE]), "hitm",
+				text_count_to_json(report->hitm[DATA_LOAD]), "store_hitm",
+				text_count_to_json(report->hitm[DATA_STORE]), "threads",
+				text_count_to_json(report->nr_threads), "why_empty",
+				text_to_json(why_empty), "lines", lines));
 	return json;
 }
 

@@ -217,9 +217,9 @@ static void print_operation(const struct mem_report *report, enum data_operation
 
 static json_t *counts_to_json(const struct mem_counts *counts)
 {
-	return json_pack("{so so so so}", "samples", input_count_to_json(counts->samples),
-			 "accesses", input_count_to_json(counts->accesses), "weight",
-			 input_count_to_json(counts->weight), "mean_latency",
+	return json_pack("{so so so so}", "samples", text_count_to_json(counts->samples),
+			 "accesses", text_count_to_json(counts->accesses), "weight",
+			 text_count_to_json(counts->weight), "mean_latency",
 			 counts->weight ? json_real(mean_latency(counts)) : json_null());
 }
 
@@ -233,7 +233,7 @@ static json_t *table_to_json(const struct mem_operation *operation, const struct
 
 		for (size_t i = 0; i < view->nr_keys; i++)
 			json_object_set_new(object, key_names[view->keys[i]].name,
-					    input_text_to_json(row->key[i]));
+					    text_to_json(row->key[i]));
 		json_object_set_new(object, "share", json_real(share_of(&row->counts, operation)));
 		json_object_update_new(object, counts_to_json(&row->counts));
 		json_array_append_new(rows, object);
@@ -252,7 +252,7 @@ static json_t *histogram_to_json(const struct mem_operation *operation)
 			json_pack("{so so so}", "from", json_integer(bucket_start(i)), "to",
 				  i + 1 < MEM_NR_BUCKETS ? json_integer(bucket_start(i + 1) - 1)
 							 : json_null(),
-				  "samples", input_count_to_json(operation->histogram[i])));
+				  "samples", text_count_to_json(operation->histogram[i])));
 	return buckets;
 }
 
@@ -278,7 +278,7 @@ static json_t *report_to_json(const struct input *input, const struct mem_report
 {
 	json_t *json = input_origin_to_json(input);
 
-	json_object_set_new(json, "why_empty", input_text_to_json(why_empty));
+	json_object_set_new(json, "why_empty", text_to_json(why_empty));
 	for (enum data_operation kind = 0; kind < NR_DATA_OPERATIONS; kind++)
 		json_object_set_new(json, operation_names[kind], operation_to_json(report, kind));
 	return json;

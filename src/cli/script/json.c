@@ -27,7 +27,7 @@ static json_t *inlined_to_json(const struct place *place)
 	json_t *names = json_array();
 
 	for (size_t i = 0; i + 1 < place->nr_frames; i++)
-		json_array_append_new(names, input_text_to_json(place->frames[i].function.raw));
+		json_array_append_new(names, text_to_json(place->frames[i].function.raw));
 	return names;
 }
 
@@ -38,15 +38,14 @@ static json_t *address_to_json(struct script *script, const struct recorded_samp
 	json_t *json = json_object();
 
 	set_if(json, fields, FIELD_IP, hex(address));
-	set_if(json, fields, FIELD_SYM, input_text_to_json(place->function.raw));
+	set_if(json, fields, FIELD_SYM, text_to_json(place->function.raw));
 	set_if(json, fields, FIELD_SYMOFF,
-	       place->function.raw ? input_count_to_json(place->in_function) : json_null());
-	set_if(json, fields, FIELD_DSO, input_text_to_json(place->path.raw));
+	       place->function.raw ? text_count_to_json(place->in_function) : json_null());
+	set_if(json, fields, FIELD_DSO, text_to_json(place->path.raw));
 	set_if(json, fields, FIELD_DSOFF, place->mapping ? hex(place->in_file) : json_null());
 	if (fields & FIELD(SRCLINE)) {
 		places_add_frames(&script->places, place);
-		set_if(json, fields, FIELD_SRCLINE,
-		       input_text_to_json(place->frames[0].source.raw));
+		set_if(json, fields, FIELD_SRCLINE, text_to_json(place->frames[0].source.raw));
 		if (!script->hides_inlined)
 			json_object_set_new(json, "inlined", inlined_to_json(place));
 	}
@@ -98,7 +97,7 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 
 	switch (field) {
 	case FIELD_COMM:
-		return input_text_to_json(sample->thread_name);
+		return text_to_json(sample->thread_name);
 	case FIELD_PID:
 		return json_integer((int32_t)sample->pid);
 	case FIELD_TID:
@@ -108,9 +107,9 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 	case FIELD_MISC:
 		return json_string(spell_mode(sample->misc));
 	case FIELD_TIME:
-		return input_count_to_json(sample->time);
+		return text_count_to_json(sample->time);
 	case FIELD_PERIOD:
-		return input_count_to_json(sample->period);
+		return text_count_to_json(sample->period);
 	case FIELD_EVENT:
 		return text_to_json(sample->event->name);
 	case FIELD_ADDR:
@@ -119,7 +118,7 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 		return json_pack("{so ss}", "value", hex(sample->data_source), "text",
 				 spell_data_source(sample->data_source).text);
 	case FIELD_WEIGHT:
-		return input_count_to_json(sample->weight);
+		return text_count_to_json(sample->weight);
 	case FIELD_INS_LAT:
 		return json_integer(sample->instruction_latency);
 	case FIELD_RETIRE_LAT:
@@ -131,9 +130,9 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 	case FIELD_PHYS_ADDR:
 		return hex(sample->physical_address);
 	case FIELD_DATA_PAGE_SIZE:
-		return input_count_to_json(sample->data_page_size);
+		return text_count_to_json(sample->data_page_size);
 	case FIELD_CODE_PAGE_SIZE:
-		return input_count_to_json(sample->code_page_size);
+		return text_count_to_json(sample->code_page_size);
 	default:
 		return NULL;
 	}

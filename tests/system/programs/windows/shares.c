@@ -8,11 +8,12 @@
 
 static long piece;
 
+/* Its name is in its code, or the compiler would fold the three into one. */
 #define SPINNER(name)                                                         \
-	__attribute__((noipa)) static void name(long rounds)                  \
+	__attribute__((noinline, used)) static void name(long rounds)         \
 	{                                                                     \
 		for (uint64_t value = 1; rounds--; value = value * value + 1) \
-			__asm__ volatile("" : "+r"(value));                   \
+			__asm__ volatile("# " #name : "+r"(value));           \
 	}
 
 SPINNER(half)
