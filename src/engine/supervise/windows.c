@@ -27,7 +27,7 @@
 
 /* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
 #define INSTALMENTS 32
-#define LEAST_COST  5e5
+#define LEAST_COST  7e5 /* for what cannot be timed, such as the caches that a window cools */
 
 #define MAX_SWEEPS  16
 #define SWEEP_TIME  MILLISECOND
