@@ -1,8 +1,10 @@
 /* Formatting of error messages. */
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 __attribute__((format(printf, 3, 0))) static void fill(struct error *error, enum error_kind kind,
 						       const char *format, va_list args)
@@ -29,4 +31,10 @@ int error_set_kind(struct error *error, enum error_kind kind, const char *format
 	fill(error, kind, format, args);
 	va_end(args);
 	return -1;
+}
+
+int error_set_exec(struct error *error, const char *program, int cause)
+{
+	return error_set_kind(error, cause == ENOENT ? ERROR_NO_PROGRAM : ERROR_CANNOT_EXECUTE,
+			      "cannot run %s: %s", program, strerror(cause));
 }

@@ -17,5 +17,7 @@ struct error {
 int error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int error_set_kind(struct error *error, enum error_kind kind, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* The same, for an exec of @program that failed with the errno @cause. */
+int error_set_exec(struct error *error, const char *program, int cause);
 
 #endif

@@ -25,6 +25,19 @@ struct host_reading {
 	uint64_t lost; /* records, if the kernel tells */
 };
 
+/* An event that counts nothing, and needs the least right. */
+static inline struct perf_event_attr host_idle_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
 /* The system call. */
 int host_open_attr(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
 

@@ -174,17 +174,11 @@ static bool concede(struct host_setup *setup, size_t index, int cause)
 /* Since Linux 6.0. It is asked apart, as the same errno refuses much else. */
 static bool kernel_tells_losses(void)
 {
-	const struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = PERF_ATTR_SIZE_VER7,
-		.config = PERF_COUNT_SW_DUMMY,
-		.read_format = PERF_FORMAT_LOST,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-	};
-	int fd = host_open_attr(&attr, 0, HOST_ANY_CPU, -1);
+	struct perf_event_attr attr = host_idle_attr();
+	int fd;
 
+	attr.read_format = PERF_FORMAT_LOST;
+	fd = host_open_attr(&attr, 0, HOST_ANY_CPU, -1);
 	if (fd >= 0)
 		close(fd);
 	return fd >= 0;

@@ -14,18 +14,11 @@
 /* It belongs to an idle event on ourselves, so it outlives any thread that writes to it. */
 int ring_open(struct ring *ring, int cpu, size_t pages, struct error *error)
 {
-	const struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = PERF_ATTR_SIZE_VER7,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.watermark = 1,
-		.wakeup_watermark = pages * PAGE / 4,
-	};
+	struct perf_event_attr attr = host_idle_attr();
 	int cause;
 
+	attr.watermark = 1;
+	attr.wakeup_watermark = pages * PAGE / 4;
 	*ring = (struct ring){ .fd = host_open_attr(&attr, 0, cpu, -1), .size = pages * PAGE };
 	if (ring->fd < 0)
 		return error_set(error, "cannot make a buffer for CPU %d: %s", cpu,

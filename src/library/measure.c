@@ -55,9 +55,7 @@ static int read_modelled_events(struct setting *setting, const char *text, struc
 	if (options->flags & SKIDLESS_ACCESSES &&
 	    events_add_companions(&setting->events, catalogue, error))
 		return -1;
-	if (setting->events.count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
-	return 0;
+	return run_check_event_count(&setting->events, error);
 }
 
 static int read_events(struct setting *setting, enum pmu pmu, bool samples, struct error *error)

@@ -1,4 +1,4 @@
-/* From the driver's terms to those of perf.data. */
+/* From the driver's and the engine's terms to those of perf.data. */
 #include "run/convert.h"
 
 #include <string.h>
@@ -132,4 +132,19 @@ void convert_write(struct perfdata_writer *writer, struct converted_sample *conv
 	sample->branch_counters = converted->counters;
 	sample->registers = sample->registers ? converted->registers : NULL;
 	perfdata_write_sample(writer, sample);
+}
+
+struct perfdata_mapping convert_mapping(const struct engine_mapping *mapping)
+{
+	return (struct perfdata_mapping){
+		.start = mapping->start,
+		.end = mapping->end,
+		.offset = mapping->offset,
+		.major = mapping->major,
+		.minor = mapping->minor,
+		.inode = mapping->inode,
+		.prot = mapping->prot,
+		.flags = mapping->flags,
+		.path = mapping->path,
+	};
 }

@@ -9,6 +9,9 @@
 /* The result points at @events, which has room for all of them. */
 struct perfdata_info convert_info(const struct sampling *sampling, struct perfdata_event *events);
 
+/* The result points at the same path. */
+struct perfdata_mapping convert_mapping(const struct engine_mapping *mapping);
+
 /* A sample of the file, with room for what it points to. It can be copied. */
 struct converted_sample {
 	struct perfdata_sample sample;

@@ -90,8 +90,8 @@ int measure_prepare_record(const struct record_options *options, struct error *e
 {
 	if (options->hardware)
 		return hardware_prepare_record(options->hardware, options, error);
-	if (options->events->count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
+	if (run_check_event_count(options->events, error))
+		return -1;
 	if (options->frame_pointers)
 		return error_set(
 			error,

@@ -126,10 +126,7 @@ int native_finish(struct native *native, struct engine_result *result, struct er
 	if (native->pid)
 		recv(native->socket, &cause, sizeof(cause), MSG_DONTWAIT);
 	release(native);
-	if (!cause)
-		return 0;
-	return error_set_kind(error, cause == ENOENT ? ERROR_NO_PROGRAM : ERROR_CANNOT_EXECUTE,
-			      "cannot run %s: %s", native->name, strerror(cause));
+	return cause ? error_set_exec(error, native->name, cause) : 0;
 }
 
 void native_abandon(struct native *native)

@@ -140,17 +140,7 @@ static void mapped(void *user, const struct engine_mapping *mapping)
 {
 	const struct thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
-	const struct perfdata_mapping record = {
-		.start = mapping->start,
-		.end = mapping->end,
-		.offset = mapping->offset,
-		.major = mapping->major,
-		.minor = mapping->minor,
-		.inode = mapping->inode,
-		.prot = mapping->prot,
-		.flags = mapping->flags,
-		.path = mapping->path,
-	};
+	const struct perfdata_mapping record = convert_mapping(mapping);
 
 	perfdata_write_mmap(writer_of(thread), &now, &record);
 }

@@ -18,6 +18,13 @@
 #define RUN_MAX_EVENTS	  64 /* in one measurement */
 #define RUN_MAX_FREQUENCY 1000000
 
+static inline int run_check_event_count(const struct event_list *events, struct error *error)
+{
+	if (events->count > RUN_MAX_EVENTS)
+		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
+	return 0;
+}
+
 /* A view of the drivers of a run. Both callbacks are optional. */
 struct run_taps {
 	struct driver_stats stats; /* summed over the threads that have ended */

@@ -10,8 +10,8 @@ struct attempt {
 
 static int suit_to_model(struct shared_options *shared, struct error *error)
 {
-	if (shared->events.count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
+	if (run_check_event_count(&shared->events, error))
+		return -1;
 	events_suit_to_model(&shared->events, shared->catalogue);
 	return 0;
 }

@@ -90,9 +90,7 @@ static int explain_exec(const char *name, int socket, struct error *error)
 
 	if (recv(socket, &report, sizeof(report), MSG_DONTWAIT) != sizeof(report))
 		return error_set(error, "%s was killed before it could start", name);
-	return error_set_kind(error,
-			      report.error == ENOENT ? ERROR_NO_PROGRAM : ERROR_CANNOT_EXECUTE,
-			      "cannot run %s: %s", name, strerror(report.error));
+	return error_set_exec(error, name, report.error);
 }
 
 static int check_program(const char *name, pid_t child, struct error *error)

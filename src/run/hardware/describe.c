@@ -6,6 +6,7 @@
 
 #include "engine/process/maps.h"
 #include "engine/process/procfs.h"
+#include "run/convert.h"
 
 #define NAME_SIZE (EVENT_NAME_SIZE + REAL_NAME_SIZE + 8)
 
@@ -164,9 +165,7 @@ static void add_mappings(struct bytes *bytes, const struct sideband_trailer *tra
 			 const struct engine_mapping *mappings, size_t count)
 {
 	for (const struct engine_mapping *from = mappings; from < mappings + count; from++) {
-		const struct perfdata_mapping mapping = { from->start, from->end,   from->offset,
-							  from->major, from->minor, from->inode,
-							  from->prot,  from->flags, from->path };
+		const struct perfdata_mapping mapping = convert_mapping(from);
 
 		sideband_add_mmap(bytes, trailer, &mapping);
 	}

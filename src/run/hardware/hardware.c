@@ -54,9 +54,7 @@ static int parse(const struct hardware *hardware, struct event_list *lists, cons
 	for (size_t i = 0; i < hardware->nr_lists; i++)
 		if (events_parse(&lists[i], hardware->catalogues[i], text, error))
 			return -1;
-	if (lists->count > RUN_MAX_EVENTS)
-		return error_set(error, "there are more than %d events", RUN_MAX_EVENTS);
-	return 0;
+	return run_check_event_count(lists, error);
 }
 
 int hardware_add_events(struct hardware *hardware, const char *text, struct error *error)
