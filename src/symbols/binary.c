@@ -128,17 +128,24 @@ void binary_close(struct binary *binary)
 	free(binary);
 }
 
-bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+static bool find_offset(const struct binary *binary, uint64_t offset, bool with_zeros,
+			uint64_t *address)
 {
-	/* Last first: the zeroed end of one segment may have the offsets of the next one's bytes.
-	 */
 	for (size_t i = binary->segments.count; i--;) {
 		const GElf_Phdr *segment = &binary->segments.items[i];
 
-		if (offset - segment->p_offset < segment->p_memsz) {
+		if (offset - segment->p_offset <
+		    (with_zeros ? segment->p_memsz : segment->p_filesz)) {
 			*address = segment->p_vaddr + (offset - segment->p_offset);
 			return true;
 		}
 	}
 	return false;
+}
+
+/* The zeroed end of one segment may have the offsets of another one's bytes. */
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	return find_offset(binary, offset, false, address) ||
+	       find_offset(binary, offset, true, address);
 }

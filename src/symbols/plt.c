@@ -9,6 +9,7 @@
 #define STUB_SIZE 16
 #define JUMP	  "\xff\x25" /* jmp *slot(%rip) */
 #define JUMP_SIZE 6
+#define PADDING	  "\x66\x90" /* of a stub that is a jump and no more */
 
 /* The function whose address a relocation puts in its slot, or NULL. */
 static const char *target_of(struct binary *binary, const GElf_Shdr *section,
@@ -69,12 +70,22 @@ static const struct span *slot_of(const struct spans *slots, const uint8_t *code
 	return NULL;
 }
 
+/* In a static program, the header does not say. */
+static size_t stub_size(const GElf_Shdr *header, const Elf_Data *data)
+{
+	bool is_short = header->sh_entsize == STUB_SIZE / 2 ||
+			(data->d_size >= STUB_SIZE / 2 &&
+			 !memcmp((const char *)data->d_buf + JUMP_SIZE, PADDING, strlen(PADDING)));
+
+	return is_short ? STUB_SIZE / 2 : STUB_SIZE;
+}
+
 static void add_stubs(struct binary *binary, const struct spans *slots, const GElf_Shdr *header,
 		      const Elf_Data *data)
 {
-	const size_t size = header->sh_entsize == STUB_SIZE / 2 ? STUB_SIZE / 2 : STUB_SIZE;
-
-	for (size_t at = 0; data && data->d_buf && at + size <= data->d_size; at += size) {
+	if (!data || !data->d_buf)
+		return;
+	for (size_t at = 0, size = stub_size(header, data); at + size <= data->d_size; at += size) {
 		struct span stub = { .start = header->sh_addr + at,
 				     .end = header->sh_addr + at + size };
 		const struct span *slot = slot_of(slots, (const uint8_t *)data->d_buf + at, stub);

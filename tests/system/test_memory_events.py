@@ -88,7 +88,11 @@ class EveryCpu(MemoryTest):
             else:
                 self.assertEqual({(sample.data_src & 0x1ff, sample.weight) for sample in ours},
                                  {(0x184, (0, 0, 0))})
-            self.assertEqual(any(sample.weight[2] for sample in ours), cpu in ("gnr", "lnl", "ptl"))
+            # A store holds nothing up, so it may well retire in the cycle of what went before.
+            if cpu not in ("gnr", "lnl", "ptl"):
+                self.assertEqual({sample.weight[2] for sample in ours}, {0})
+            elif kind == "load":
+                self.assertGreater(min(sample.weight[2] for sample in ours), 0)
 
 
 class Counting(MemoryTest):

@@ -6,16 +6,22 @@ import re
 import struct
 import subprocess
 
-from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool, symbols
+from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main, require_tool
 
 CORPUS = CHECKOUT.parent / "shared/corpus"
 COMMON = "comm,pid,tid,time,period,event,ip"
 LOOP = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
-SOURCE = """#include <sys/prctl.h>
+# Without the C library, whose aliases and stubs perf names otherwise than we do.
+SOURCE = """#include <linux/prctl.h>
+#include <sys/syscall.h>
+#define CALL(number, a, b) \\
+    { long n = number; __asm__ volatile("syscall" : "+a"(n) : "D"(a), "S"(b) : "rcx", "r11"); }
 volatile long cells[4096];
 __attribute__((noinline)) void leaf(int i) { cells[i * 67 % 4096] += i; }
 __attribute__((noinline)) void work(void) { for (int i = 0; i < 40000; i++) leaf(i); }
-int main(void) { work(); prctl(PR_SET_NAME, "a\\033[2Jb"); work(); return 0; }
+__attribute__((noinline)) int main(void)
+{ work(); CALL(SYS_prctl, PR_SET_NAME, "a\\033[2Jb"); work(); return 0; }
+void _start(void) { CALL(SYS_exit, main(), 0); }
 """
 
 
@@ -32,13 +38,9 @@ class Case(TestCase):
     def samples(self, *arguments):
         return json.loads(self.script("--json", *arguments))["samples"]
 
-    def without_aliases(self, text):
-        return text
-
     def check_against_perf(self, *arguments):
         theirs = self.succeed(require_tool("perf"), "script", "-f", "--no-itrace", *arguments)
-        ours, theirs = (words(self.without_aliases(text))
-                        for text in (self.script(*arguments), theirs.stdout))
+        ours, theirs = words(self.script(*arguments)), words(theirs.stdout)
         self.assertTrue(any(ours))
         for our_line, their_line in zip(ours, theirs):
             self.assertEqual(our_line, their_line)
@@ -49,12 +51,7 @@ class Ours(Case):
     def setUp(self):
         super().setUp()
         (self.folder / "prog.c").write_text(SOURCE)
-        self.succeed(require_tool("cc"), "-O1", "-g", "-static", "prog.c", "-o", "prog")
-
-    def without_aliases(self, text):
-        """Of several names for one function, perf may take another than we do."""
-        addresses = symbols(self.folder / "prog")
-        return re.sub(r"[\w.]+(?=\+0x)", lambda name: str(addresses.get(name[0], name[0])), text)
+        self.succeed(require_tool("cc"), "-O1", "-g", "-static", "-nostdlib", "prog.c", "-o", "prog")
 
     def sample(self, *options):
         return self.record("-c", 2003, *options, "--", "./prog")

@@ -29,6 +29,15 @@ int main(void)
     return 0;
 }
 """
+STRINGS = """#include <string.h>
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < 20000; i++)
+        argc += strlen(*argv) + !strchr(*argv, i) + !strrchr(*argv, i) + !memchr(*argv, i, 2)
+                + strcmp(*argv, "x") + strncmp(*argv, "x", 2) + strspn(*argv, "x");
+    return !argc;
+}
+"""
 JIT = r"""#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -141,6 +150,13 @@ class Symbols(TestCase):
         self.assertIn("clock_getres@plt", self.found("sym"))
         self.assertTrue(self.found("sym", within="[vdso]") & {"clock_getres",
                                                               "__vdso_clock_getres"})
+
+    def test_the_short_stubs_of_a_static_program(self):
+        self.build(STRINGS, "-static", "-fno-builtin", "-O0")
+        self.sample()
+        self.assertGreaterEqual(self.found("sym"), {
+            f"{name}@plt" for name in ("strlen", "strchr", "strrchr", "memchr", "strcmp",
+                                       "strncmp", "strspn")})
 
     def test_a_jit_map(self):
         self.build(JIT)

@@ -116,7 +116,7 @@ static void handle_event_stop(struct thread *thread, int signal)
 static void begin_stop(struct thread *thread, int status)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
-	bool is_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_STOP;
+	bool has_moved = regs->rip != thread->missing_pc || WSTOPSIG(status) == SYSCALL_STOP;
 
 	thread->supervisor->nr_parked -= thread->parked; /* SIGKILL has woken it */
 	thread->parked = false;
@@ -128,9 +128,11 @@ static void begin_stop(struct thread *thread, int status)
 	}
 	if (!thread->in_cache && engine_is_guest(thread->supervisor->config))
 		tracee_abort_sequence(&thread->tracee);
-	/* Nothing is missed of code that faults at once, such as a call through a null pointer. */
-	if (thread->stream.open && (!is_signal || regs->rip != thread->missing_pc))
+	/* Code may fault at once, as at a null pointer, or not get the CPU before our alarm. */
+	if (thread->stream.open && has_moved)
 		thread_miss(thread, thread->missing);
+	thread->is_starved =
+		thread->missing != NO_MISS && !has_moved && status >> 16 == PTRACE_EVENT_STOP;
 	thread->missing = NO_MISS;
 }
 

@@ -61,6 +61,7 @@ struct thread {
 
 	enum engine_miss refused; /* why it cannot go on in the cache, until it has left */
 	enum engine_miss missing; /* why it is running natively, from @missing_pc on */
+	bool is_starved;	  /* our alarm came before it had run there */
 	uint64_t missing_pc, missing_since;
 	uint64_t retry_time; /* how long it may, before we try again */
 

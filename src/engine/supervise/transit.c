@@ -141,7 +141,11 @@ static void run_natively(struct thread *thread, enum engine_miss miss)
 	/* A thread that lives in such code is never out of it for long. */
 	bool was_in_vain = now - thread->missing_since < 2 * thread->retry_time;
 
-	thread->retry_time = was_in_vain ? MIN(2 * thread->retry_time, LAST_RETRY) : FIRST_RETRY;
+	if (thread->is_starved) /* with no limit, or on a busy machine it might never run */
+		thread->retry_time *= 2;
+	else
+		thread->retry_time =
+			was_in_vain ? MIN(2 * thread->retry_time, LAST_RETRY) : FIRST_RETRY;
 	thread->missing_since = now;
 	thread->missing = miss;
 	thread->missing_pc = thread->tracee.regs.rip;
