@@ -13,15 +13,12 @@
 static size_t add_paths(const struct trace_step *steps, size_t count, struct trace_counts *counts)
 {
 	struct path_sum sum = { 0 };
-	size_t nr_words = 0;
 
 #pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		path_sum_add(&sum, steps[i].path);
-		nr_words += steps[i].path->nr_words;
-	}
 	path_sum_pay(sum, counts);
-	return nr_words;
+	return path_sum_words(sum);
 }
 
 size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts)
@@ -57,11 +54,13 @@ FOR_EACH_VECTOR_WIDTH static struct plain_accesses count_tags(const uint64_t *wo
 	return sum;
 }
 
-struct plain_accesses passage_count_plain(const struct passage *passage, const uint64_t *words,
-					  const struct span *span)
+struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span)
 {
+	const uint64_t *words = passage->batch.words;
 	struct plain_accesses sum =
-		count_tags(words + span->from.word, span->to.word - span->from.word);
+		span == &passage->whole
+			? passage->accesses
+			: count_tags(words + span->from.word, span->to.word - span->from.word);
 	uint32_t previous = UINT32_MAX;
 
 	for (size_t i = span->from.outcome; i < span->to.outcome; i++) {

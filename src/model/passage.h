@@ -45,10 +45,11 @@ struct passage {
 	size_t nr_outcomes;
 	unsigned plain_latency;
 	unsigned mispredict_penalty;
-	uint32_t
-		surprises[TRACE_MAX_BATCH + 1]; /* paths that were not foreseen, before each step */
+	/* Paths that were not foreseen, before each step. The last is for the next batch's first.
+	 */
+	uint32_t surprises[TRACE_MAX_BATCH + 2];
 	struct span whole;
-	struct plain_accesses plain; /* of the whole */
+	struct plain_accesses accesses; /* of the whole, as if no word had outcomes */
 };
 
 /* The cycles that @count paths wait for their first instructions. */
@@ -63,8 +64,7 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 /* Sums the @count paths after @from. */
 void passage_sum(const struct passage *passage, struct place from, size_t count, struct span *span);
 
-struct plain_accesses passage_count_plain(const struct passage *passage, const uint64_t *words,
-					  const struct span *span);
+struct plain_accesses passage_count_plain(const struct passage *passage, const struct span *span);
 /* Moves @place past @nr_words, and returns the cycles that their accesses lose. */
 uint64_t passage_pass_words(const struct passage *passage, struct place *place, size_t nr_words);
 

@@ -52,9 +52,7 @@ static uint64_t accesses_in(const struct model *model, const struct counter *cou
 	uint64_t sum;
 
 	if ((loads || stores) && !plain->loads && !plain->stores)
-		*plain = span == &passage->whole
-				 ? passage->plain
-				 : passage_count_plain(passage, passage->batch.words, span);
+		*plain = passage_count_plain(passage, span);
 	sum = plain->loads * loads + plain->stores * stores;
 	for (const struct outcome *some = span->outcomes; some < span->outcomes + span->nr_outcomes;
 	     some++)

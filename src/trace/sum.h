@@ -3,31 +3,46 @@
 #define SKIDLESS_TRACE_SUM_H
 
 #include <emmintrin.h>
+#include <stddef.h>
 
 #include "trace/trace.h"
 
 #define PATH_SUM_CAPACITY (UINT16_MAX / TRACE_MAX_PATH)
 
-/* 16 bits for each kind. Zero is empty. */
+_Static_assert(TRACE_MAX_WORDS <= TRACE_MAX_PATH, "words add up as counts do");
+
+/* A lane has the counts of two kinds, added up as one number and for the upper alone. Zero is
+ * empty. */
 struct path_sum {
-	__m128i low, high;
+	__m128i both, upper;
 };
 
 static inline void path_sum_add(struct path_sum *sum, const struct trace_path *path)
 {
 	__m128i bytes = _mm_loadu_si128((const __m128i *)path->counts);
 
-	sum->low = _mm_add_epi16(sum->low, _mm_unpacklo_epi8(bytes, _mm_setzero_si128()));
-	sum->high = _mm_add_epi16(sum->high, _mm_unpackhi_epi8(bytes, _mm_setzero_si128()));
+	sum->both = _mm_add_epi16(sum->both, bytes);
+	sum->upper = _mm_add_epi16(sum->upper, _mm_srli_epi16(bytes, 8));
+}
+
+/* The words of the paths, which a vector takes in with their counts. */
+static inline uint16_t path_sum_words(struct path_sum sum)
+{
+	enum {
+		PLACE = offsetof(struct trace_path, nr_words) - offsetof(struct trace_path, counts)
+	};
+
+	return _mm_extract_epi16(sum.both, PLACE / sizeof(uint16_t));
 }
 
 /* Adds it to @counts. */
 static inline void path_sum_pay(struct path_sum sum, struct trace_counts *counts)
 {
+	__m128i lower = _mm_sub_epi16(sum.both, _mm_slli_epi16(sum.upper, 8));
 	uint16_t sums[16];
 
-	_mm_storeu_si128((__m128i *)sums, sum.low);
-	_mm_storeu_si128((__m128i *)sums + 1, sum.high);
+	_mm_storeu_si128((__m128i *)sums, _mm_unpacklo_epi16(lower, sum.upper));
+	_mm_storeu_si128((__m128i *)sums + 1, _mm_unpackhi_epi16(lower, sum.upper));
 	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
 		counts->of[kind] += sums[kind];
 }

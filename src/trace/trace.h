@@ -30,7 +30,8 @@ enum trace_kind {
 #define TRACE_TAKEN_KINDS  (TRACE_BIT(TRACE_NR_KINDS) - TRACE_BIT(TRACE_COND_TAKEN))
 #define TRACE_BRANCH_KINDS (TRACE_TAKEN_KINDS | TRACE_BIT(TRACE_COND_NOT_TAKEN))
 
-#define TRACE_MAX_PATH 128 /* instructions */
+#define TRACE_MAX_PATH	128 /* instructions */
+#define TRACE_MAX_WORDS 128 /* of a path */
 
 struct trace_counts {
 	uint64_t of[TRACE_NR_KINDS];
@@ -50,9 +51,9 @@ struct trace_path {
 	const uint16_t *untaken; /* offsets of the counts[TRACE_COND_NOT_TAKEN] untaken branches */
 	uint8_t counts[TRACE_NR_KINDS];
 	uint8_t taken; /* kind of the final taken branch, or TRACE_INSTRUCTION if there is none */
-	uint16_t last; /* offset of the last instruction */
-	uint16_t size; /* in bytes, so that a final call returns to start + size */
 	uint16_t nr_words; /* of all its instructions */
+	uint16_t last;	   /* offset of the last instruction */
+	uint16_t size;	   /* in bytes, so that a final call returns to start + size */
 	bool is_raw; /* the engine's: some of those words are not accesses until it has read them */
 };
 

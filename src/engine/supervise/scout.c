@@ -2,6 +2,7 @@
 #include "engine/supervise/scout.h"
 
 #include <linux/futex.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,6 +17,8 @@
 
 /* Waking an idle CPU of a VM takes about this long. */
 #define PATIENCE (200 * MICROSECOND)
+
+#define STACK_SIZE (1 << 20)
 
 struct parcel {
 	_Alignas(64) struct trace_batch batch;
@@ -81,16 +84,21 @@ static void *run(void *user)
 	}
 }
 
+/* An arena and a stack of the usual sizes would take 72 MB of a limit on address space. */
 static bool start(struct scout *scout)
 {
-	sigset_t all, old;
+	pthread_attr_t attributes;
+	sigset_t all;
 	bool started;
 
+	mallopt(M_ARENA_MAX, 1);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	/* Signals are for the first thread, whose sleep they must end. */
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = !pthread_create(&scout->thread, NULL, run, scout);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	started = !pthread_create(&scout->thread, &attributes, run, scout);
+	pthread_attr_destroy(&attributes);
 	return started;
 }
 

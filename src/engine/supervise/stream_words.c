@@ -72,41 +72,76 @@ static struct trace_step *begin(struct joining *joining, struct stream *stream)
 	return steps;
 }
 
-/* This is the hot loop. */
-size_t stream_take_words(struct stream *stream, uint32_t end)
-{
-	const struct trace_path *paths = stream->cache->paths.items, *held;
-	const size_t nr_paths = stream->cache->paths.count;
-	const uint32_t *trace = stream->context->trace;
-	struct joining joining;
-	struct trace_step *const steps = begin(&joining, stream), *step = steps;
-	struct trace_counts counts = { 0 };
-	struct path_sum sum = { 0 };
-	uint64_t *words = stream->words;
-	uint32_t at = stream->consumed, number;
+/* A run of steps, each of which is written when the record after its path is read. */
+struct stepper {
+	const struct trace_path *paths, *held;
+	size_t nr_paths;
+	struct path_sum sum;
+};
 
-	if (!stream->held) {
-		if (trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH >= nr_paths)
-			return 0;
-		stream->held = trace[at++ % TRACE_SLOTS];
-	}
-	held = &paths[MIN(stream->held - RECORD_FIRST_PATH, nr_paths - 1)];
-	end = at + MIN(end - at, TRACE_MAX_BATCH - 1);
-	for (; at != end && (number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH) < nr_paths;
-	     at++) {
-		*step = (struct trace_step){ held, paths[number].start };
-		if (__builtin_expect(held->is_raw, 0))
-			cook(&joining, step, words);
-		words += held->nr_words;
+/*
+ * This is the hot loop. Makes a step for each of @count records, and returns how many it made: it
+ * stops at a mark, and at a raw path unless that is the first.
+ */
+static __attribute__((noinline)) size_t make_steps(struct stepper *stepper, const uint32_t *records,
+						   size_t count, struct trace_step *steps)
+{
+	const struct trace_path *paths = stepper->paths, *held = stepper->held;
+	const size_t nr_paths = stepper->nr_paths;
+	struct path_sum sum = stepper->sum;
+	size_t made = 0;
+
+#pragma GCC unroll 8
+	while (made < count) {
+		size_t number = (size_t)records[made] - RECORD_FIRST_PATH;
+
+		if (__builtin_expect(number >= nr_paths, 0))
+			break;
+		steps[made].path = held;
 		path_sum_add(&sum, held);
 		held = &paths[number];
-		step++;
+		steps[made++].target = held->start;
+		if (__builtin_expect(held->is_raw, 0))
+			break;
 	}
-	stream->consumed = at;
-	stream->held = held - paths + RECORD_FIRST_PATH;
-	path_sum_pay(sum, &counts);
-	pass_on(&joining, step, words, joining.batch.steps == steps ? &counts : NULL);
-	return step - steps;
+	stepper->held = held;
+	stepper->sum = sum;
+	return made;
+}
+
+size_t stream_take_words(struct stream *stream, uint32_t end)
+{
+	struct stepper stepper = { stream->cache->paths.items,
+				   .nr_paths = stream->cache->paths.count };
+	const uint32_t *trace = stream->context->trace;
+	struct joining joining;
+	struct trace_step *const steps = begin(&joining, stream);
+	struct trace_counts counts = { 0 };
+	uint64_t *const words = stream->words;
+	size_t count = 0, most, made;
+
+	if (!stream->held) {
+		if (trace[stream->consumed % TRACE_SLOTS] - RECORD_FIRST_PATH >= stepper.nr_paths)
+			return 0;
+		stream->held = trace[stream->consumed++ % TRACE_SLOTS];
+	}
+	stepper.held = &stepper.paths[MIN(stream->held - RECORD_FIRST_PATH, stepper.nr_paths - 1)];
+	most = MIN(end - stream->consumed, TRACE_MAX_BATCH - 1);
+	do {
+		size_t slot = stream->consumed % TRACE_SLOTS, word = path_sum_words(stepper.sum);
+
+		made = make_steps(&stepper, trace + slot, MIN(most - count, TRACE_SLOTS - slot),
+				  steps + count);
+		if (made && steps[count].path->is_raw)
+			cook(&joining, steps + count, words + word);
+		stream->consumed += made;
+		count += made;
+	} while (made && count < most);
+	stream->held = stepper.held - stepper.paths + RECORD_FIRST_PATH;
+	path_sum_pay(stepper.sum, &counts);
+	pass_on(&joining, steps + count, words + path_sum_words(stepper.sum),
+		joining.batch.steps == steps ? &counts : NULL);
+	return count;
 }
 
 void stream_deliver_words(struct stream *stream, struct trace_step step)

@@ -8,7 +8,6 @@
 
 #include "engine/translate/draft.h"
 
-#define MAX_WORDS    160 /* of a fragment */
 #define ENTRY_WORDS  5
 #define RETURN_WORDS 3
 #define SYNC_WORDS   3
@@ -63,7 +62,8 @@ int log_admit(struct draft *draft, uint64_t pc)
 		is_raw |= footprint->operands[i].header.word != 0;
 	}
 	if (footprint->sets_fs || __builtin_popcount(used) > NR_REGS - 2 ||
-	    logging->words + words > MAX_WORDS || (draft->count && logging->hooks[draft->count]))
+	    logging->words + words > TRACE_MAX_WORDS ||
+	    (draft->count && logging->hooks[draft->count]))
 		return -1;
 	logging->used = used;
 	logging->words += words;

@@ -1,4 +1,9 @@
-/* A set-associative array with LRU replacement. Its keys are numbers of lines or of pages. */
+/*
+ * A set-associative array with LRU replacement. Its keys are numbers of lines or of pages.
+ *
+ * Most caches keep each set in order, newest first. One that shortcuts lead into cannot move its
+ * entries, and keeps an age for each instead.
+ */
 #ifndef SKIDLESS_MODEL_MEMORY_CACHE_H
 #define SKIDLESS_MODEL_MEMORY_CACHE_H
 
@@ -11,36 +16,30 @@
 /* Ages are compared as signed numbers. This leaves a batch's worth of room. */
 #define CACHE_LAST_AGE (INT32_MAX - (1 << 24))
 
+/* An entry is a key above these bits, or 0. */
 enum note {
-	NOTE_KEY_MASK = 0x3ff, /* the bits of the key that its tag lacks */
-	NOTE_VALID = 1 << 10,
-	NOTE_MODIFIED = 1 << 11,
-	NOTE_PREFETCHED = 1 << 12, /* and not yet asked for */
+	NOTE_MODIFIED = 1 << 0,	  /* so it is also a truth value */
+	NOTE_PREFETCHED = 1 << 1, /* and not yet asked for */
+	NOTE_VALID = 1 << 2,
+	NOTE_BITS = 3,
 };
 
 enum vectors {
-	VECTORS_SSE2,
+	VECTORS_NONE,
 	VECTORS_AVX2,
 	VECTORS_AVX512,
 };
 
-/* Two whole words, so that it is returned in two registers. */
-struct lookup {
-	size_t slot; /* after a miss, an empty one of the key's set or else its oldest */
-	size_t hit;  /* 0 or 1 */
-};
-
 struct cache {
-	struct lookup (*search)(const struct cache *cache, uint64_t key, uint32_t first);
-	/* By slot. Zeros are an empty one, so pages that no key needs are never touched. */
-	uint32_t *tags;
-	uint32_t *ages; /* the owner's clock at the last use */
-	uint16_t *notes;
-	uint32_t *padding; /* by way: the greatest age for one that does not exist, else 0 */
-	uint32_t nr_sets, ways;
-	uint32_t set_mask; /* 0 unless it can stand in for a division */
-	uint32_t stride;   /* slots from one set to the next */
-	uint32_t nr_slots; /* one more follows them, whose age means nothing */
+	uint64_t *entries; /* by slot; pages that no key needs are never touched */
+	/* The owner's clock at the last use, or NULL. One more follows, which means nothing. */
+	uint32_t *ages;
+	size_t nr_sets;
+	uint32_t ways;
+	uint64_t reciprocal; /* of @nr_sets, as a fraction of 64 bits */
+	size_t stride;	     /* slots from one set to the next */
+	uint32_t nr_slots;
+	enum vectors vectors; /* the widest that can search it */
 };
 
 enum vectors vectors_widest(void);
@@ -49,65 +48,42 @@ void *lazy_new(size_t size);
 void lazy_free(void *start, size_t size);
 
 void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors vectors);
+void cache_keep_ages(struct cache *cache);
 void cache_release(struct cache *cache);
 /* Makes every age CACHE_MAX_WAYS at most, and keeps their order in each set. */
 void cache_rejuvenate(struct cache *cache);
 
-/* Of @key's set. */
-static inline uint32_t cache_first_slot(const struct cache *cache, uint64_t key)
+/* Returns @key's entry, or NULL. */
+uint64_t *cache_find(const struct cache *cache, uint64_t key);
+void cache_remove(struct cache *cache, uint64_t *entry);
+/* Makes @key the newest of its set, in a cache without ages. */
+void cache_add(struct cache *cache, uint64_t key, unsigned notes);
+
+static inline uint64_t entry_of(uint64_t key, unsigned notes)
 {
-	return (cache->set_mask ? key & cache->set_mask : (uint32_t)key % cache->nr_sets) *
-	       cache->stride;
+	return key << NOTE_BITS | NOTE_VALID | notes;
 }
 
-static inline struct lookup cache_search(const struct cache *cache, uint64_t key)
+static inline uint64_t entry_key(uint64_t entry)
 {
-	return cache->search(cache, key, cache_first_slot(cache, key));
+	return entry >> NOTE_BITS;
+}
+
+/* Of @key's set. Two products give the remainder (Lemire, Kaser and Kurz, 2019). */
+static inline size_t cache_first_slot(const struct cache *cache, uint64_t key)
+{
+	uint64_t fraction = (uint32_t)key * cache->reciprocal;
+
+	return (size_t)((unsigned __int128)fraction * cache->nr_sets >> 64) * cache->stride;
 }
 
 /* Has the host fetch the first row of @key's set. GCC would drop a call, as having no effect. */
-static inline __attribute__((always_inline)) void cache_expect(const struct cache *cache,
-							       uint64_t key)
+static __always_inline void cache_expect(const struct cache *cache, uint64_t key)
 {
-	uint32_t first = cache_first_slot(cache, key);
+	const uint64_t *set = cache->entries + cache_first_slot(cache, key);
 
-	__builtin_prefetch(cache->tags + first);
-	__builtin_prefetch(cache->notes + first);
-	__builtin_prefetch(cache->ages + first);
-}
-
-static inline uint64_t cache_key(const struct cache *cache, uint32_t slot)
-{
-	return (uint64_t)(cache->notes[slot] & NOTE_KEY_MASK) << 32 | cache->tags[slot];
-}
-
-/* Whether a slot that has @key's tag has that key. */
-static inline bool cache_confirms(const struct cache *cache, uint32_t slot, uint64_t key)
-{
-	return (cache->notes[slot] & (NOTE_KEY_MASK | NOTE_VALID)) == (key >> 32 | NOTE_VALID);
-}
-
-static inline void cache_fill(struct cache *cache, uint32_t slot, uint64_t key, unsigned notes)
-{
-	cache->tags[slot] = key;
-	cache->notes[slot] = key >> 32 | NOTE_VALID | notes;
-}
-
-static inline void cache_empty(struct cache *cache, uint32_t slot)
-{
-	cache->tags[slot] = 0;
-	cache->notes[slot] = 0;
-	cache->ages[slot] = 0;
-}
-
-/* Makes @key the newest of its set, and returns whether it was there. */
-static inline bool cache_use(struct cache *cache, uint64_t key, uint32_t now)
-{
-	struct lookup found = cache_search(cache, key);
-
-	cache_fill(cache, found.slot, key, 0);
-	cache->ages[found.slot] = now;
-	return found.hit;
+	__builtin_prefetch(set);
+	__builtin_prefetch(set + CACHE_ROW / 2);
 }
 
 #endif

@@ -24,10 +24,9 @@ struct stream {
 
 /* An access to one line that found no shortcut. */
 struct request {
-	uint64_t address;
-	uint32_t word;	/* its index in the batch */
-	uint16_t tag;	/* of that word */
-	uint16_t facts; /* as far as they are known */
+	uint64_t access; /* as a word of the trace */
+	uint32_t word;	 /* its index in the batch */
+	uint32_t facts;	 /* as far as they are known */
 };
 
 struct l3_request {
@@ -37,12 +36,11 @@ struct l3_request {
 
 /* One core's private part. */
 struct hierarchy {
-	struct shortcut shortcuts[NR_SHORTCUTS];
+	struct shortcuts shortcuts;
 	uint32_t clock;
 	struct cache l1, l2, dtlb, stlb;
 	uint64_t *shortcut_lines; /* by slot of the DTLB: those of its page that may have one */
-	uint16_t page_hints[1 << HINT_BITS]; /* by a page's low bits: where in the DTLB it last was
-					      */
+	uint16_t page_hints[1 << HINT_BITS]; /* by a page's low bits: its last slot in the DTLB */
 	struct stream streams[1 << STREAM_BITS];
 
 	/* The requests that wait, and the indices of those that each part has to see. */
@@ -62,7 +60,6 @@ struct memory_system {
 	unsigned nr_users;
 
 	struct cache l3; /* zeros if there is none */
-	uint32_t clock;
 
 	struct hierarchy *groups[NR_GROUPS];
 	unsigned nr_cores;
@@ -76,27 +73,48 @@ static inline uint64_t scramble(uint64_t value)
 	return value * 0x9e3779b97f4a7c15;
 }
 
+static inline uint64_t access_line_of(uint64_t access)
+{
+	return (access & TRACE_ADDRESS_MASK) >> CACHE_LINE_SHIFT;
+}
+
+static inline bool access_is_split(uint64_t access)
+{
+	return access % LINE_BYTES + (access >> TRACE_TAG_SHIFT & TAG_SIZE_MASK) >= LINE_BYTES;
+}
+
+/* NOTE_MODIFIED or 0. */
+static inline unsigned access_writes(uint64_t access)
+{
+	return (access >> TRACE_TAG_SHIFT) / TAG_STORE & NOTE_MODIFIED;
+}
+
 /* ---- system.c ---- */
 
 struct memory_system *memory_system_with(const struct memory_geometry *geometry,
 					 enum vectors vectors);
 void hierarchy_init(struct hierarchy *core, struct memory_system *system);
 void hierarchy_release(struct hierarchy *core);
-/* Keeps them from running over. */
-void hierarchy_wind_clocks(struct hierarchy *core);
+/* Keeps it from running over. */
+void hierarchy_wind_clock(struct hierarchy *core);
 
 /* ---- near.c ---- */
 
-/* Adds a request for the line of @address. There must be room. */
-void near_access(struct hierarchy *core, uint64_t address, uint32_t word, unsigned tag);
+/* The caches must be set up. */
+void near_init(struct hierarchy *core);
+/*
+ * Takes the words from @next on, and adds requests. Returns where it stopped: at the end, at a word
+ * that is split or unusual, or because there is no more room.
+ */
+size_t near_run(struct hierarchy *core, const struct block *block, size_t next);
+/* Adds a request for the first line of @access. There must be room. */
+void near_access(struct hierarchy *core, uint64_t access, uint32_t word);
 void near_close_shortcuts(struct hierarchy *core, uint64_t line);
 
 /* ---- far.c ---- */
 
 /* Gives each request the facts about where its line and its page were found. */
 void far_serve(struct hierarchy *core);
-/* Brings @line into L2, unless it is there or in another core. */
-void far_prefetch(struct hierarchy *core, uint64_t line);
 
 /* ---- sharing.c ---- */
 
@@ -119,7 +137,10 @@ unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose
 
 /* ---- prefetcher.c ---- */
 
-/* @line was asked for, and would not have been in L2 without the prefetcher. */
-void prefetcher_follow(struct hierarchy *core, uint64_t line);
+/*
+ * @line was asked for, and would not have been in L2 without the prefetcher. Returns how many lines
+ * are @wanted there now.
+ */
+size_t prefetcher_follow(struct hierarchy *core, uint64_t line, uint64_t wanted[MAX_PREFETCHES]);
 
 #endif

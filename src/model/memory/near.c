@@ -1,95 +1,169 @@
-/*
- * L1 and the DTLB, where no shortcut leads. What they cannot settle waits in a list for far.c.
- *
- * Whether an access hits is the last thing that the host can predict, so here and there a hit and
- * a miss run the same instructions wherever that is possible.
- */
+/* L1 and the DTLB. What they cannot settle waits in a list for far.c. */
+#include <sys/param.h>
+
+#include "base/memory.h"
 #include "model/memory/hierarchy.h"
+#include "model/memory/sets.h"
+#include "model/words.h"
 
-static inline void close_shortcut(struct hierarchy *core, unsigned tag, uint64_t line)
+#define AS_PAIR	 __attribute__((vector_size(sizeof(struct shortcut_pair))))
+#define UNROLLED (2UL * WORDS_IN_VECTOR)
+
+static inline struct shortcut_pair *pair_of(struct hierarchy *core, uint64_t line)
 {
-	struct shortcut *shortcut = &core->shortcuts[shortcut_index(tag, line)];
-
-	shortcut->key &= -(shortcut->key != shortcut_key(line));
+	return &core->shortcuts.of_line[line % NR_SHORTCUT_LINES];
 }
 
+/* Whether they lead to @line is hard to predict, so both keys are compared and replaced as a
+ * vector. */
 static inline void close_shortcuts(struct hierarchy *core, uint64_t line)
 {
-	close_shortcut(core, TAG_CLASS_READ, line);
-	close_shortcut(core, TAG_CLASS_WRITE, line);
+	struct shortcut_pair *pair = pair_of(core, line);
+	uint32_t AS_PAIR both;
+
+	memcpy(&both, pair, sizeof(both));
+	both ^= (both ^ CLOSED_KEY) & (both == shortcut_key(line)) &
+		(uint32_t AS_PAIR){ -1, 0, -1, 0 };
+	memcpy(pair, &both, sizeof(both));
 }
 
-/* Only a modified line can be written without more ado. */
-static inline void open_shortcuts(struct hierarchy *core, uint64_t line, uint32_t l1_slot,
-				  uint32_t tlb_slot, bool is_modified)
+static __always_inline size_t choose(struct set_operations with, const struct cache *cache,
+				     uint64_t key)
 {
-	struct shortcut shortcut = { shortcut_key(line), l1_slot, tlb_slot };
+	size_t first = cache_first_slot(cache, key);
 
-	core->shortcuts[shortcut_index(TAG_CLASS_READ, line)] = shortcut;
-	core->shortcuts[shortcut_index(is_modified * TAG_CLASS_WRITE, line)] = shortcut;
-	core->shortcut_lines[tlb_slot] |= 1ULL << line % LINES_PER_PAGE;
-}
-
-static void refill_dtlb(struct hierarchy *core, uint32_t slot, uint64_t page)
-{
-	uint64_t first = cache_key(&core->dtlb, slot) << LINE_TO_PAGE;
-
-	for (uint64_t lines = core->shortcut_lines[slot]; lines; lines &= lines - 1)
-		close_shortcuts(core, first + __builtin_ctzll(lines));
-	core->shortcut_lines[slot] = 0;
-	cache_fill(&core->dtlb, slot, page, 0);
-	cache_expect(&core->stlb, page);
-	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
+	return first + with.choose(cache->entries + first, cache->ages + first, cache->ways, key);
 }
 
 /* Leaves @page in the DTLB, and returns its slot. */
-static inline size_t translate(struct hierarchy *core, uint64_t page)
+static __always_inline size_t translate(struct set_operations with, struct hierarchy *core,
+					uint64_t page)
 {
 	uint16_t *hint = &core->page_hints[page % (1 << HINT_BITS)];
-	struct lookup found;
+	uint64_t *entries = core->dtlb.entries, first;
+	size_t slot = *hint;
 
-	if (core->dtlb.tags[*hint] == (uint32_t)page && cache_confirms(&core->dtlb, *hint, page))
-		return *hint;
-	found = cache_search(&core->dtlb, page);
-	if (!found.hit)
-		refill_dtlb(core, found.slot, page);
-	*hint = found.slot;
-	return found.slot;
+	if (__builtin_expect(entries[slot] == entry_of(page, 0), 1))
+		return slot;
+	*hint = slot = choose(with, &core->dtlb, page);
+	if (entries[slot] == entry_of(page, 0))
+		return slot;
+
+	first = entry_key(entries[slot]) << LINE_TO_PAGE;
+	for (uint64_t lines = core->shortcut_lines[slot]; lines; lines &= lines - 1)
+		close_shortcuts(core, first + __builtin_ctzll(lines));
+	core->shortcut_lines[slot] = 0;
+	entries[slot] = entry_of(page, 0);
+	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
+	return slot;
 }
 
-/* Makes room for @line in L1, and puts its page in the DTLB. An open shortcut saves looking. */
-static inline struct lookup obtain(struct hierarchy *core, uint64_t line, size_t *tlb_slot)
+/* @access is a word of the trace, whose index is @word. Only its first line is taken. */
+static __always_inline void access_line(struct set_operations with, struct hierarchy *core,
+					uint64_t access, uint32_t word)
 {
-	const struct shortcut *read = &core->shortcuts[shortcut_index(TAG_CLASS_READ, line)];
-	struct lookup found;
+	uint64_t line = access_line_of(access), old, entry, hit;
+	size_t tlb_slot = translate(with, core, line >> LINE_TO_PAGE);
+	size_t slot = choose(with, &core->l1, line), index = core->nr_requests++;
+	struct shortcut_pair *pair = pair_of(core, line);
+	uint64_t shortcut = shortcut_of(shortcut_key(line), slot, tlb_slot);
 
-	if (read->key == shortcut_key(line)) {
-		*tlb_slot = read->tlb_slot;
-		return (struct lookup){ read->l1_slot, true };
-	}
 	cache_expect(&core->l2, line);
-	found = cache_search(&core->l1, line);
-	*tlb_slot = translate(core, line >> LINE_TO_PAGE);
-	close_shortcuts(core, cache_key(&core->l1, found.slot));
-	return found;
+	core->shortcut_lines[tlb_slot] |= 1ULL << line % LINES_PER_PAGE;
+	old = core->l1.entries[slot];
+	close_shortcuts(core, entry_key(old));
+	hit = entry_has(old, line);
+	entry = entry_of(line, (old & hit) | access_writes(access));
+	core->l1.entries[slot] = entry;
+	core->l1.ages[slot] = core->dtlb.ages[tlb_slot] = ++core->clock;
+	/* A line that is not modified gets its read shortcut twice over. */
+	pair->write.key = CLOSED_KEY;
+	memcpy(&pair->read, &shortcut, sizeof(shortcut));
+	memcpy(&pair->read + (entry & NOTE_MODIFIED), &shortcut, sizeof(shortcut));
+
+	core->requests[index] = (struct request){ access, word, ACCESS_L1 * hit };
+	core->for_l2[core->nr_for_l2] = index;
+	core->nr_for_l2 += entry != old;
 }
 
-void near_access(struct hierarchy *core, uint64_t address, uint32_t word, unsigned tag)
+static __always_inline bool take_shortcut(struct hierarchy *core, uint32_t probe,
+					  const uint64_t *word, uint32_t *const ages[2],
+					  uint32_t *clock)
 {
-	uint64_t line = address >> CACHE_LINE_SHIFT;
-	size_t tlb_slot;
-	struct lookup found = obtain(core, line, &tlb_slot);
-	unsigned had = core->l1.notes[found.slot] & NOTE_MODIFIED * found.hit;
-	unsigned has = had | NOTE_MODIFIED * !!(tag & TAG_STORE);
+	const struct shortcut *shortcut = (void *)((char *)&core->shortcuts + probe);
+	uint32_t key;
 
-	cache_fill(&core->l1, found.slot, line, has);
-	core->l1.ages[found.slot] = core->dtlb.ages[tlb_slot] = ++core->clock;
-	open_shortcuts(core, line, found.slot, tlb_slot, has);
+	memcpy(&key, (const char *)word + KEY_SHIFT / 8, sizeof(key));
+	if (__builtin_expect(shortcut->key != key, 0))
+		return false;
+	ages[0][shortcut->l1_slot] = ages[1][shortcut->tlb_slot] = ++*clock;
+	return true;
+}
 
-	core->for_l2[core->nr_for_l2] = core->nr_requests;
-	core->nr_for_l2 += !found.hit | (has != had);
-	core->requests[core->nr_requests++] =
-		(struct request){ address, word, tag, ACCESS_L1 * found.hit };
+/* Most accesses end here. Returns the first word from @next on that does not, or @count. */
+static __always_inline size_t take_shortcuts(struct hierarchy *core, const uint32_t *probes,
+					     const uint64_t *words, size_t next, size_t count)
+{
+	uint32_t *const ages[] = { core->l1.ages, core->dtlb.ages };
+	uint32_t clock = core->clock;
+
+	for (; next + UNROLLED <= count; next += UNROLLED) {
+		/* The next block is likely to be in the cache of the CPU that wrote it. */
+		__builtin_prefetch(words + next + MAX_PROBES, 0, 2);
+		__builtin_prefetch(words + next + MAX_PROBES + WORDS_IN_VECTOR, 0, 2);
+#pragma GCC unroll 16
+		for (size_t i = 0; i < UNROLLED; i++) {
+			if (!take_shortcut(core, probes[next + i], words + next + i, ages,
+					   &clock)) {
+				core->clock = clock;
+				return next + i;
+			}
+		}
+	}
+	while (next < count && take_shortcut(core, probes[next], words + next, ages, &clock))
+		next++;
+	core->clock = clock;
+	return next;
+}
+
+static __always_inline size_t run(struct set_operations with, struct hierarchy *core,
+				  const struct block *block, size_t next)
+{
+	for (;; next++) {
+		next = take_shortcuts(core, block->probes, block->words, next, block->count);
+		if (next >= block->count || core->nr_requests >= MAX_REQUESTS ||
+		    block->probes[next] == offsetof(struct shortcuts, closed))
+			return next;
+		access_line(with, core, block->words[next], block->first + next);
+	}
+}
+
+AT_EACH_WIDTH(void, access_line, (struct hierarchy * core, uint64_t access, uint32_t word), core,
+	      access, word);
+AT_EACH_WIDTH(size_t, run, (struct hierarchy * core, const struct block *block, size_t next), core,
+	      block, next);
+
+static enum vectors vectors_of(const struct hierarchy *core)
+{
+	return MIN(core->l1.vectors, core->dtlb.vectors);
+}
+
+void near_access(struct hierarchy *core, uint64_t access, uint32_t word)
+{
+	access_line_at[vectors_of(core)](core, access, word);
+}
+
+size_t near_run(struct hierarchy *core, const struct block *block, size_t next)
+{
+	return run_at[vectors_of(core)](core, block, next);
+}
+
+void near_init(struct hierarchy *core)
+{
+	cache_keep_ages(&core->l1);
+	cache_keep_ages(&core->dtlb);
+	shortcuts_init(&core->shortcuts, core->l1.nr_slots, core->dtlb.nr_slots);
+	core->shortcut_lines = memory_new(core->dtlb.nr_slots, sizeof(*core->shortcut_lines));
 }
 
 void near_close_shortcuts(struct hierarchy *core, uint64_t line)

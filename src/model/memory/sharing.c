@@ -44,23 +44,22 @@ static bool holds_from_layer(const struct memory_system *system, const struct ca
 	bool holds = false;
 
 	for (uint32_t slot = first; slot < first + cache->ways; slot++)
-		holds |= (layer_of(system, cache->tags[slot]) == layer) & (cache->notes[slot] != 0);
+		holds |= (layer_of(system, entry_key(cache->entries[slot])) == layer) &
+			 (cache->entries[slot] != 0);
 	return holds;
 }
 
-/* Returns the note that @line had, or 0. */
+/* Returns the notes that @line had, or 0. */
 static unsigned snoop_cache(struct cache *cache, uint64_t line, enum snoop purpose)
 {
-	struct lookup found = cache_search(cache, line);
-	unsigned note = cache->notes[found.slot];
+	uint64_t *entry = cache_find(cache, line);
+	unsigned notes = entry ? *entry % (1 << NOTE_BITS) : 0;
 
-	if (!found.hit)
-		return 0;
-	if (purpose == SNOOP_TO_WRITE)
-		cache_empty(cache, found.slot);
-	else if (purpose == SNOOP_TO_READ)
-		cache->notes[found.slot] &= ~NOTE_MODIFIED;
-	return note;
+	if (entry && purpose == SNOOP_TO_WRITE)
+		cache_remove(cache, entry);
+	else if (entry && purpose == SNOOP_TO_READ)
+		*entry &= ~(uint64_t)NOTE_MODIFIED;
+	return notes;
 }
 
 static unsigned snoop_core(struct hierarchy *other, uint64_t line, enum snoop purpose)
@@ -111,8 +110,9 @@ unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose
 static void enter_lines(const struct hierarchy *core, const struct cache *cache)
 {
 	for (uint32_t slot = 0; slot < cache->nr_slots; slot++)
-		if (cache->notes[slot])
-			*bucket_of(core->system, cache->tags[slot]) |= 1ULL << core->group;
+		if (cache->entries[slot])
+			*bucket_of(core->system, entry_key(cache->entries[slot])) |= 1ULL
+										     << core->group;
 }
 
 static void start_filter(struct hierarchy *first)

@@ -5,39 +5,75 @@
 
 #include "model/words.h"
 
-#define INDEX_SHIFT 32 /* in a probe that is taken for one number */
-#define CLASS_SHIFT (TRACE_TAG_SHIFT + TAG_CLASS_SHIFT)
+/* Where the upper half of a word has its tag. */
+#define IN_HIGH(tag) ((uint32_t)(tag) << (TRACE_TAG_SHIFT - 32))
 
-/* Moves the @bits bits at @from in each of @words up to @to, and clears the others. */
-#define FIELD(words, from, bits, to)                                                               \
-	(((from) < (to) ? (words) << (((to) - (from)) & 63) : (words) >> (((from) - (to)) & 63)) & \
-	 ((1ULL << (bits)) - 1) << (to))
+#define SOME	      (2UL * WORDS_IN_VECTOR) /* as many probes as fill a vector */
+#define SHORTCUT_SIZE ((uint32_t)sizeof(struct shortcut))
+#define PAIR_SIZE     ((uint32_t)sizeof(struct shortcut_pair))
 
-/* shortcut_key() and shortcut_index(), of a word or of a vector of them. */
-#define PROBES(words)                                                                    \
-	(FIELD(words, 16, 32, 0) | 1 |                                                   \
-	 FIELD(words, CACHE_LINE_SHIFT, SHORTCUT_BITS, INDEX_SHIFT) |                    \
-	 FIELD(words, CLASS_SHIFT, 2, INDEX_SHIFT + SHORTCUT_BITS) |                     \
-	 FIELD(((words) + FIELD(words, TRACE_TAG_SHIFT, CACHE_LINE_SHIFT, 0)) ^ (words), \
-	       CACHE_LINE_SHIFT, 1, INDEX_SHIFT + SPLIT_SHIFT))
+typedef uint32_t __attribute__((may_alias)) half; /* of a word */
 
-FOR_EACH_VECTOR_WIDTH static void make(struct probe *probes, const uint64_t *words, size_t count)
+void shortcuts_init(struct shortcuts *shortcuts, uint16_t l1_slot, uint16_t tlb_slot)
 {
-	size_t i = 0;
+	const struct shortcut closed = { CLOSED_KEY, l1_slot, tlb_slot };
 
-	for (; i + WORDS_IN_VECTOR <= count; i += WORDS_IN_VECTOR) {
-		uint64_t WORD_VECTOR some;
-
-		memcpy(&some, words + i, sizeof(some));
-		some = PROBES(some);
-		memcpy(probes + i, &some, sizeof(some));
-	}
-	for (; i < count; i++)
-		memcpy(probes + i, &(uint64_t){ PROBES(words[i]) }, sizeof(*probes));
+	shortcuts->closed = (struct shortcut_pair){ closed, closed };
+	shortcuts->nothing =
+		(struct shortcut_pair){ { shortcut_key(0), l1_slot, tlb_slot }, closed };
+	for (size_t i = 0; i < NR_SHORTCUT_LINES; i++)
+		shortcuts->of_line[i] = shortcuts->closed;
 }
 
-void probes_make(struct probe *probes, const uint64_t *words, size_t count)
+/* The compiler turns this into vectors, as their number is fixed. */
+static __always_inline void make_some(uint32_t *restrict probes, const uint64_t *restrict words,
+				      uint32_t *restrict tags)
 {
-	make(probes, words, count);
-	probes[count] = (struct probe){ 1, 1 << SPLIT_SHIFT };
+	const half *halves = (const void *)words;
+
+	for (size_t i = 0; i < SOME; i++) {
+		uint32_t low = halves[2 * i], high = halves[2 * i + 1];
+		uint32_t split = ((low + (high / IN_HIGH(1) & TAG_SIZE_MASK)) ^ low) & LINE_BYTES;
+		uint32_t probe =
+			(low / (LINE_BYTES / PAIR_SIZE) & (NR_SHORTCUT_LINES - 1) * PAIR_SIZE) |
+			(high / (IN_HIGH(TAG_CLASS_WRITE) / SHORTCUT_SIZE) & SHORTCUT_SIZE);
+
+		probe = split | (high & IN_HIGH(TAG_CLASS_UNUSUAL))
+				? offsetof(struct shortcuts, closed)
+				: probe;
+		probes[i] = high == IN_HIGH(TAG_CLASS_NONE) ? offsetof(struct shortcuts, nothing)
+							    : probe;
+		/* Loads add up in the low bits, and stores in the high. */
+		tags[i] += (high / IN_HIGH(TAG_LOAD) & 1) + (high & IN_HIGH(TAG_STORE));
+	}
+}
+
+FOR_EACH_VECTOR_WIDTH static struct plain_accesses make(uint32_t *probes, const uint64_t *words,
+							size_t count)
+{
+	struct plain_accesses plain = { 0 };
+	uint32_t tags[SOME] = { 0 };
+	size_t i = 0;
+
+	for (; i + SOME <= count; i += SOME)
+		make_some(probes + i, words + i, tags);
+	if (i < count) {
+		uint64_t rest[SOME] = { 0 };
+
+		memcpy(rest, words + i, (count - i) * sizeof(*words));
+		make_some(probes + i, rest, tags);
+	}
+	for (i = 0; i < SOME; i++) {
+		plain.loads += tags[i] % IN_HIGH(TAG_STORE);
+		plain.stores += tags[i] / IN_HIGH(TAG_STORE);
+	}
+	return plain;
+}
+
+void block_prepare(struct block *block, struct plain_accesses *plain)
+{
+	struct plain_accesses more = make(block->probes, block->words, block->count);
+
+	plain->loads += more.loads;
+	plain->stores += more.stores;
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "model/memory/hierarchy.h"
 
-/* A slot takes 10 bytes, and a set has at least CACHE_ROW. A shortcut has 16 bits for one. */
+/* A slot takes 8 bytes, and a set has at least CACHE_ROW. A shortcut has 16 bits for one. */
 static const struct {
 	uint32_t slots;
 	const char *fault;
@@ -85,18 +85,16 @@ void hierarchy_init(struct hierarchy *core, struct memory_system *system)
 	cache_init(&core->l2, parts[PART_L2], system->vectors);
 	cache_init(&core->dtlb, parts[PART_DTLB], system->vectors);
 	cache_init(&core->stlb, parts[PART_STLB], system->vectors);
-	core->shortcut_lines = memory_new(core->dtlb.nr_slots, sizeof(*core->shortcut_lines));
-	core->shortcuts[shortcut_index(TAG_CLASS_NONE, 0)] =
-		(struct shortcut){ shortcut_key(0), core->l1.nr_slots, core->dtlb.nr_slots };
+	near_init(core);
 	system->nr_users++;
 	sharing_join(core);
 }
 
 static void move_to_l3(struct memory_system *system, const struct cache *cache)
 {
-	for (uint32_t slot = 0; slot < cache->nr_slots; slot++)
-		if (cache->notes[slot])
-			cache_use(&system->l3, cache_key(cache, slot), ++system->clock);
+	for (uint32_t slot = cache->nr_slots; slot--;)
+		if (cache->entries[slot])
+			cache_add(&system->l3, entry_key(cache->entries[slot]), 0);
 }
 
 void hierarchy_release(struct hierarchy *core)
@@ -107,7 +105,6 @@ void hierarchy_release(struct hierarchy *core)
 	if (system->nr_cores && system->l3.nr_sets) {
 		move_to_l3(system, &core->l2);
 		move_to_l3(system, &core->l1);
-		hierarchy_wind_clocks(core);
 	}
 	cache_release(&core->l1);
 	cache_release(&core->l2);
@@ -117,17 +114,11 @@ void hierarchy_release(struct hierarchy *core)
 	memory_system_put(system);
 }
 
-void hierarchy_wind_clocks(struct hierarchy *core)
+void hierarchy_wind_clock(struct hierarchy *core)
 {
-	if (core->system->clock >= CACHE_LAST_AGE) {
-		cache_rejuvenate(&core->system->l3);
-		core->system->clock = CACHE_MAX_WAYS;
-	}
 	if (core->clock < CACHE_LAST_AGE)
 		return;
 	cache_rejuvenate(&core->l1);
-	cache_rejuvenate(&core->l2);
 	cache_rejuvenate(&core->dtlb);
-	cache_rejuvenate(&core->stlb);
 	core->clock = CACHE_MAX_WAYS;
 }

@@ -255,7 +255,7 @@ static void bring_clocks_near_their_end(unsigned core)
 {
 	struct hierarchy *hierarchy = (struct hierarchy *)processors[core];
 
-	hierarchy->clock = hierarchy->system->clock = CACHE_LAST_AGE;
+	hierarchy->clock = CACHE_LAST_AGE;
 }
 
 static void compare_on_random_trace(uint64_t seed, unsigned cores)
