@@ -1,14 +1,16 @@
 /* Finds a program's processes and threads, and tells which of them are at work. */
 #include "engine/supervise/roster.h"
 
+#include <errno.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_GENERATIONS 64 /* of new processes, between two looks */
-#define MAX_UNSEEN	16 /* pids given out since the last look, that are worth a call each */
+#define MAX_UNSEEN	32 /* the latest pids, which the last look may have missed */
 
 struct household *roster_find(const struct roster *roster, pid_t pid)
 {
@@ -37,9 +39,11 @@ bool roster_has_thread(const struct roster *roster, pid_t pid, pid_t tid)
 	return household && find_member(household, tid, &(size_t){ 0 });
 }
 
-static bool share_memory(pid_t a, pid_t b)
+/* Signal 0 only asks whether it is one of the process's own threads. */
+static bool lodges_with(pid_t other, pid_t pid)
 {
-	return a != b && !syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
+	return other != pid && !syscall(SYS_kcmp, other, pid, KCMP_VM, 0, 0) &&
+	       tgkill(pid, other, 0) && errno == ESRCH;
 }
 
 bool roster_has_lodger(const struct roster *roster, pid_t pid)
@@ -47,12 +51,12 @@ bool roster_has_lodger(const struct roster *roster, pid_t pid)
 	pid_t last;
 
 	for (size_t i = 0; i < roster->households.count; i++)
-		if (share_memory(roster->households.items[i].pid, pid))
+		if (lodges_with(roster->households.items[i].pid, pid))
 			return true;
+	/* The newest is the likeliest, and comes last so that the answer is fresh. */
 	last = procfs_load().last_pid;
-	for (pid_t other = MAX(roster->next_last_pid, last - MAX_UNSEEN) + 1; other <= last;
-	     other++)
-		if (share_memory(other, pid))
+	for (pid_t other = MAX(last - MAX_UNSEEN, 1); other <= last + 1; other++)
+		if (lodges_with(other, pid))
 			return true;
 	return false;
 }

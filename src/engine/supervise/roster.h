@@ -36,7 +36,7 @@ double roster_update(struct roster *roster);
 struct household *roster_pick(const struct roster *roster, double place, pid_t *tid);
 
 struct household *roster_find(const struct roster *roster, pid_t pid);
-/* Whether another process has its memory, or one of its threads is newer than the last look. */
+/* Whether another process has its memory. */
 bool roster_has_lodger(const struct roster *roster, pid_t pid);
 bool roster_has_thread(const struct roster *roster, pid_t pid, pid_t tid);
 

@@ -47,8 +47,7 @@ struct windows {
 	bool has_spare_cpu;
 	uint64_t watch_until; /* the latest window is likely to be over by then */
 
-	/* Read between seizing a thread and stopping it, so that an exec since would be known. */
-	pid_t previewed; /* or 0 */
+	pid_t previewed; /* the thread whose mappings were read just before its stop, or 0 */
 	struct maps preview;
 
 	double place; /* from 0 to 1, among the threads */
@@ -145,13 +144,27 @@ static bool find_maps(struct thread *thread, const struct household *household)
 {
 	struct windows *windows = thread->supervisor->windows;
 
+	/* An exec since the preview has left nothing at the cache's address. */
 	if (windows->previewed == thread->task.tid && household->space &&
-	    space_is_in(household->space, &windows->preview))
+	    space_is_in(household->space, &windows->preview) &&
+	    tracee_read(&thread->tracee, CACHE_BASE, &(char){ 0 }, 1))
 		return true;
 	drop_preview(windows);
 	if (maps_read(&windows->preview, thread->task.tid))
 		windows->previewed = thread->task.tid;
 	return windows->previewed;
+}
+
+/*
+ * LeakSanitizer traces a process from a child in its memory, and dies if we are there first. So we
+ * look for such a child right before a thread is seized, and again when it has stopped.
+ */
+static bool may_be_traced_soon(const struct thread *thread)
+{
+	const struct supervisor *supervisor = thread->supervisor;
+
+	return !supervisor->is_ending &&
+	       roster_has_lodger(&supervisor->windows->roster, thread->task.pid);
 }
 
 void windows_prepare(struct thread *thread)
@@ -163,7 +176,8 @@ void windows_prepare(struct thread *thread)
 	enum engine_miss miss = NO_MISS;
 
 	thread->window.is_opening = false;
-	if (household && (supervisor->is_ending || !(is_in_call || thread->released))) {
+	if (household && (supervisor->is_ending ||
+			  !(is_in_call || thread->released || may_be_traced_soon(thread)))) {
 		miss = barrier(thread);
 		if (miss == NO_MISS && find_maps(thread, household))
 			miss = take_space(thread, household, &supervisor->windows->preview);
@@ -253,8 +267,12 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 {
 	struct thread *thread = summon(supervisor, household, tid);
 
+	preview(thread, household);
+	if (may_be_traced_soon(thread)) {
+		thread_rest(thread);
+		return;
+	}
 	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
-		preview(thread, household);
 		tracee_interrupt(&thread->tracee);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
 		supervisor->windows->stalls += STOPS;
@@ -293,10 +311,7 @@ static void take_moment(struct windows *windows, double span)
 	/* Steps of the golden ratio share windows out more evenly than chance would. */
 	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
 	household = roster_pick(&windows->roster, windows->place * presence, &tid);
-	/* LeakSanitizer traces a process from a child in its memory, and dies if we are there
-	 * first. */
-	if (household && !thread_find(supervisor, tid) &&
-	    !roster_has_lodger(&windows->roster, household->pid))
+	if (household && !thread_find(supervisor, tid))
 		seize(supervisor, household, tid, presence * span);
 }
 
