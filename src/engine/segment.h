@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define HUGE_PAGE (2U << 20)
+
 struct segment {
 	int id;
 	void *memory; /* zeroed at first; pages exist only once they are touched */
@@ -18,6 +20,12 @@ struct segment {
 /* Returns false, with errno set, if the system has none to give. */
 bool segment_create(struct segment *segment, size_t size);
 void segment_destroy(struct segment *segment);
+
+/*
+ * Asks for a huge page at @offset, a multiple of HUGE_PAGE. Linux maps the small pages of a segment
+ * one fault at a time, in each process that uses them.
+ */
+void segment_back(const struct segment *segment, size_t offset);
 
 /* Gives @group the @permissions (rwx as 4, 2, 1), for a target that has changed its user. */
 void segment_lend(const struct segment *segment, gid_t group, unsigned permissions);

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define FIRST_INDEX_BITS 12
 #define SLAB_SIZE	 0x10000
@@ -32,11 +33,27 @@ static unsigned index_bits(const struct cache *cache)
 	return cache->header->index & 0xff;
 }
 
+/* A page is best made huge before any thread runs in it. */
+static void back_ahead(struct cache *cache, struct area *area, size_t size)
+{
+	for (; area->backed < MIN(area->next + size, area->end); area->backed += HUGE_PAGE)
+		segment_back(&cache->segment, area->backed);
+}
+
+void cache_look_ahead(struct cache *cache)
+{
+	back_ahead(cache, &cache->areas[AREA_FAST], FRAGMENT_BYTES);
+	back_ahead(cache, &cache->areas[AREA_SIDE], FRAGMENT_BYTES);
+	if (cache->mode != ENGINE_COUNT || cache->heeds_cues)
+		back_ahead(cache, &cache->areas[AREA_TRACED], FRAGMENT_BYTES);
+}
+
 uint32_t cache_allocate_data(struct cache *cache, size_t size)
 {
 	struct area *area = &cache->areas[AREA_INDEX];
 
 	assert(size % sizeof(struct index_slot) == 0 && size <= area->end - area->next);
+	back_ahead(cache, area, size);
 	area->next += size;
 	return area->next - size;
 }
@@ -80,6 +97,7 @@ static void divide(struct cache *cache, size_t size)
 
 	for (struct area *area = cache->areas; area < cache->areas + NR_AREAS; area++) {
 		area->start = area->next = start;
+		area->backed = start - start % HUGE_PAGE;
 		area->end = start += shares[area - cache->areas] * sixteenth;
 	}
 }
@@ -116,6 +134,7 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 					    cache->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
 					    sizeof(struct trace_path));
 	divide(cache, size);
+	cache_look_ahead(cache);
 	if (config->isa)
 		add_isa(cache, config->isa);
 

@@ -93,6 +93,7 @@ enum area_kind {
 /* All places in the cache are offsets from its start. */
 struct area {
 	uint32_t start, next, end;
+	uint32_t backed; /* huge pages have been asked for up to here */
 	VECTOR(struct span) spans;
 	VECTOR(struct mark) marks;
 };
@@ -157,6 +158,9 @@ void cache_put(struct cache *cache);
 bool cache_is_half_full(const struct cache *cache);
 /* Whether one more fragment is sure to fit. */
 bool cache_has_room(const struct cache *cache);
+
+/* Comes before each fragment. */
+void cache_look_ahead(struct cache *cache);
 
 static inline const struct gates *cache_gates(const struct cache *cache)
 {

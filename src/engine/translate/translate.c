@@ -122,6 +122,7 @@ static bool emit_fragment(struct draft *draft)
 	uint32_t body;
 	bool calls;
 
+	cache_look_ahead(cache);
 	emitter_open(&draft->e, cache, draft->version ? AREA_TRACED : AREA_FAST,
 		     cache->fragments.count);
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ .pc = draft->pc, .insns = draft->trace });
