@@ -13,7 +13,8 @@ set(supervise blocking.c calls.c crews.c data_maps.c family.c guest.c interleave
 	object.c raw_words.c regions.c roster.c scout.c signals.c slowdown.c space.c stops.c stream.c
 	stream_words.c thread.c transit.c units.c windows.c)
 set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c meter.c
-	open_calls.c operand.c recover.c runtime_image.S sequence.c translate.c unit.c verify.c)
+	open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c unit.c
+	verify.c)
 foreach(folder process supervise translate)
 	list(TRANSFORM ${folder} PREPEND ${folder}/)
 endforeach()

@@ -276,11 +276,11 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 	insn->short_address = source->address_width != 64;
 	insn->is_cpuid = source->mnemonic == ZYDIS_MNEMONIC_CPUID;
 	insn->is_xgetbv = source->mnemonic == ZYDIS_MNEMONIC_XGETBV;
-	insn->displacement = (int32_t)source->raw.imm[0].value.s;
+	if (insn->flow == FLOW_RETURN)
+		insn->displacement = (int32_t)source->raw.imm[0].value.u;
 	read_extensions(source, insn);
 	if (!is_rip_relative(source))
 		return;
-	insn->displacement = (int32_t)source->raw.disp.value;
 	choose_far_form(decoded, insn);
 	if (insn->short_address)
 		insn->flow = FLOW_UNSUPPORTED;
@@ -314,13 +314,47 @@ static int cue_of(const uint8_t *bytes, size_t length)
 	       (halves[1] == SKIDLESS_MARK_SIGNATURE_END);
 }
 
-void decode(const uint8_t *bytes, size_t size, struct insn *insn)
+/* In other encodings, an immediate can be an opcode or name a register. */
+static unsigned head_of(const ZydisDecodedInstruction *insn)
+{
+	bool heeds_immediate = insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+			       insn->meta.category == ZYDIS_CATEGORY_SHIFT ||
+			       insn->meta.category == ZYDIS_CATEGORY_RET;
+
+	if (heeds_immediate)
+		return insn->length;
+	if (insn->raw.disp.size)
+		return insn->raw.disp.offset;
+	return insn->raw.imm[0].size ? insn->raw.imm[0].offset : insn->length;
+}
+
+void decode_shape(const uint8_t *bytes, size_t size, struct shape *shape)
 {
 	struct decoded decoded;
+	const ZydisDecodedInstructionRaw *raw = &decoded.insn.raw;
 
-	*insn = INSN_UNSUPPORTED;
+	*shape = (struct shape){ .insn = INSN_UNSUPPORTED };
 	if (!decoded_read(&decoded, bytes, size))
 		return;
-	describe(&decoded, insn);
-	insn->cue = cue_of(bytes, insn->length);
+	describe(&decoded, &shape->insn);
+	shape->head = head_of(&decoded.insn);
+	if (is_rip_relative(&decoded.insn)) {
+		shape->displacement_at = raw->disp.offset;
+		shape->displacement_size = sizeof(int32_t);
+	} else if (raw->imm[0].is_relative && !insn_runs_natively(&shape->insn)) {
+		shape->displacement_at = raw->imm[0].offset;
+		shape->displacement_size = raw->imm[0].size / 8;
+	}
+}
+
+struct insn shape_fill(const struct shape *shape, const uint8_t *bytes)
+{
+	struct insn insn = shape->insn;
+
+	if (shape->displacement_size == sizeof(int32_t))
+		memcpy(&insn.displacement, bytes + shape->displacement_at, sizeof(int32_t));
+	else if (shape->displacement_size)
+		insn.displacement = (bytes[shape->displacement_at] ^ 0x80) - 0x80;
+	insn.cue = cue_of(bytes, insn.length);
+	return insn;
 }

@@ -60,7 +60,21 @@ struct insn {
 
 #define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })
 
-/* Bytes that are no whole instruction decode as FLOW_UNSUPPORTED. */
+/* What all instructions have in common that start with the same @head bytes. */
+struct shape {
+	struct insn insn; /* but for its displacement and its cue */
+	uint8_t head;
+	uint8_t displacement_at, displacement_size; /* the size is 0, 1 or 4 */
+};
+
+/* Bytes that are no whole instruction decode as FLOW_UNSUPPORTED, with a head of 0. */
+void decode_shape(const uint8_t *bytes, size_t size, struct shape *shape);
+/* Completes @shape from the @bytes of one instruction that has it. */
+struct insn shape_fill(const struct shape *shape, const uint8_t *bytes);
+
+/* ---- shapes.c ---- */
+
+/* Both of those steps. It remembers shapes, so only one thread may call it. */
 void decode(const uint8_t *bytes, size_t size, struct insn *insn);
 
 static inline bool insn_runs_natively(const struct insn *insn)

@@ -91,6 +91,47 @@ static void random_bytes_decode_within_their_bounds(void **state)
 	assert_true(followed > 50000);
 }
 
+static void assert_same(struct insn one, struct insn other)
+{
+#define SAME(field) assert_int_equal(one.field, other.field)
+	SAME(displacement), SAME(kinds), SAME(length), SAME(flow), SAME(flags), SAME(far_form);
+	SAME(base), SAME(condition), SAME(modrm), SAME(rex), SAME(uses_fs), SAME(short_address);
+	SAME(extends_index), SAME(extends_base), SAME(is_cpuid), SAME(is_xgetbv), SAME(cue);
+#undef SAME
+}
+
+/* Each try keeps the start of the one before, and so is likely to find its shape. */
+static void a_remembered_shape_gives_what_zydis_would(void **state)
+{
+	static const uint8_t likely[] = { 0, 0x05, 0x0f, 0x20, 0x48, 0x66, 0xc1, 0xc2, 0xc4, 0xe0 };
+	uint8_t bytes[MAX_INSN_LENGTH] = { 0 };
+	unsigned short seed[3] = { 7 };
+
+	(void)state;
+	for (int i = 0; i < 400000; i++) {
+		size_t size = i % 8 ? sizeof(bytes) : nrand48(seed) % sizeof(bytes);
+		struct shape shape;
+		struct insn insn;
+
+		for (size_t at = nrand48(seed) % 8; at < sizeof(bytes); at++)
+			bytes[at] = nrand48(seed) % 3 ? nrand48(seed)
+						      : likely[nrand48(seed) % sizeof(likely)];
+		decode(bytes, size, &insn);
+		decode_shape(bytes, size, &shape);
+		assert_same(insn, shape_fill(&shape, bytes));
+	}
+}
+
+static void a_displacement_is_each_instructions_own(void **state)
+{
+	(void)state;
+	assert_int_equal(DECODE("\x74\x7f").displacement, 127);
+	assert_int_equal(DECODE("\x74\x80").displacement, -128);
+	assert_int_equal(DECODE("\xe8\xfb\xff\xff\xff").displacement, -5);
+	assert_int_equal(DECODE("\xc2\x08\x80").displacement, 0x8008);
+	assert_int_equal(DECODE("\x83\x3d\x10\0\0\0\x07").displacement, 16); /* cmpl $7, 16(%rip) */
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -99,6 +140,8 @@ int main(void)
 		cmocka_unit_test(a_borrowed_base_is_no_hidden_operand),
 		cmocka_unit_test(what_cannot_be_copied_runs_natively),
 		cmocka_unit_test(random_bytes_decode_within_their_bounds),
+		cmocka_unit_test(a_remembered_shape_gives_what_zydis_would),
+		cmocka_unit_test(a_displacement_is_each_instructions_own),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
