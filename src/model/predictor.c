@@ -194,8 +194,6 @@ void predictor_run_many(struct predictor *predictor, const struct trace_step *st
 	struct histories histories = predictor->histories; /* a copy can stay in registers */
 	struct mispredicts misses;
 
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(steps[i].path->untaken);
 	for (const struct trace_step *step = steps; step < steps + count; step++) {
 		run(predictor, &histories, step, &misses);
 		if (misses.taken)

@@ -118,6 +118,41 @@ static void a_gap_keeps_the_tables_and_blames_no_return(void **state)
 	assert_int_equal(run(0x3000, "J", 0x3000), 0);
 }
 
+static void many_steps_at_once_fare_as_one_at_a_time(void **state)
+{
+	static const char *const codes[] = {
+		".t", "nnt", ".nj", "c", "nr", "J", "n.", "nnnnnnnnnnt"
+	};
+	enum {
+		NR_CODES = sizeof(codes) / sizeof(*codes),
+		NR_STEPS = 3000
+	};
+	static struct trace_step steps[NR_STEPS];
+	struct trace_counts one_by_one = { 0 }, at_once = { 0 };
+	struct test_path paths[NR_CODES];
+	unsigned short seed[3] = { 5 };
+
+	(void)state;
+	power_on();
+	for (size_t i = 0; i < NR_STEPS; i++) {
+		size_t which = nrand48(seed) % NR_CODES;
+		struct mispredicts misses;
+
+		/* The first two share a branch, which goes either way. */
+		steps[i] = (struct trace_step){ make_path(&paths[which], (which | 1) << 12,
+							  codes[which]),
+						nrand48(seed) % 3 << 12 };
+		predictor_run(predictor, &steps[i], &misses);
+		one_by_one.of[paths[which].path.taken] += misses.taken;
+		one_by_one.of[TRACE_COND_NOT_TAKEN] += misses.nr_untaken;
+	}
+	power_on();
+	predictor_run_many(predictor, steps, NR_STEPS, &at_once);
+	assert_memory_equal(&at_once, &one_by_one, sizeof(at_once));
+	assert_true(at_once.of[TRACE_COND_NOT_TAKEN] && at_once.of[TRACE_COND_TAKEN] &&
+		    at_once.of[TRACE_RETURN] && at_once.of[TRACE_INDIRECT_JUMP]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +162,7 @@ int main(void)
 		cmocka_unit_test(returns_are_right_to_the_depth_of_the_stack),
 		cmocka_unit_test(a_call_to_the_next_instruction_is_not_pushed),
 		cmocka_unit_test(a_gap_keeps_the_tables_and_blames_no_return),
+		cmocka_unit_test(many_steps_at_once_fare_as_one_at_a_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
