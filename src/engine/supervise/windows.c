@@ -16,18 +16,19 @@
 #include "engine/supervise/supervisor.h"
 
 /* Times are in nanoseconds. */
-#define LENGTH	      4e5
+#define LENGTH	      8e5
 #define WARM_UP	      1.2e5
 #define MOST_WAIT     6e6 /* for translations and for room, in one window */
 #define LONGEST_STINT 3e5
 #define LONGEST_LIFE  (100 * MILLISECOND) /* of one whose thread sleeps */
 
 #define WATCH_TIME (2 * MILLISECOND)
-#define STOPS	   3e5 /* what a thread loses as its window opens and closes */
+#define STOPS	   2e5 /* what a thread loses as its window opens and closes */
+#define COOLING	   5e5 /* and afterwards, as the CPU learns its native code again */
 
 /* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
 #define INSTALMENTS 32
-#define LEAST_COST  7e5 /* for what cannot be timed, such as the caches that a window cools */
+#define LEAST_COST  (STOPS + COOLING + LENGTH / 4)
 
 #define MAX_SWEEPS  16
 #define SWEEP_TIME  MILLISECOND
@@ -275,7 +276,7 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
 		tracee_interrupt(&thread->tracee);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
-		supervisor->windows->stalls += STOPS;
+		supervisor->windows->stalls += STOPS + COOLING;
 		thread->window = (struct window){ .is_opening = true, .weight = weight };
 		thread->blocking.began = __builtin_ia32_rdtsc();
 		return;
