@@ -8,7 +8,7 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 	OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/runtime.bin
 	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
-set(process access.c auxv.c launch.c maps.c procfs.c relay.c tracee.c)
+set(process access.c auxv.c deadlock.c launch.c maps.c procfs.c relay.c tracee.c)
 set(supervise blocking.c calls.c crews.c data_maps.c family.c guest.c interleave.c mailbox.c
 	object.c raw_words.c regions.c roster.c scout.c signals.c slowdown.c space.c stops.c stream.c
 	stream_words.c thread.c transit.c units.c windows.c)

@@ -9,10 +9,10 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "engine/process/access.h"
+#include "engine/process/deadlock.h"
 #include "engine/process/launch.h"
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
@@ -37,23 +37,6 @@ static void release_all(struct supervisor *supervisor, enum engine_miss miss)
 	supervisor->is_ending = true;
 	FOR_EACH_THREAD(thread, supervisor)
 		thread_release(thread, miss);
-}
-
-static void wait_for_stops(struct loop *loop)
-{
-	struct supervisor *supervisor = loop->supervisor;
-	pid_t tid;
-	int status;
-
-	scout_flush(supervisor->scout);
-	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
-		stops_handle(supervisor, tid, status);
-	/* Only of our own child: a tracer that asks this takes the news from the real parent. */
-	tid = supervisor->relay.program;
-	if (supervisor->relay.program_is_stopped && waitpid(tid, &status, WNOHANG | WCONTINUED) > 0)
-		stops_handle(supervisor, tid, status);
-	transit_resume_parked(supervisor);
-	loop->next_relay = 0;
 }
 
 /* Returns whether a thread on another CPU was waiting for us. */
@@ -96,13 +79,16 @@ static void end_delay(struct supervisor *supervisor)
 			tracee_interrupt(&thread->tracee);
 }
 
-/* A thread that is killed while it takes its leader's id in an exec leaves no word. */
+/*
+ * A thread's exec takes over its leader's id. The leader then leaves no word, and neither does that
+ * thread if it is killed meanwhile.
+ */
 static void forget_the_vanished(struct supervisor *supervisor)
 {
 	for (struct thread *thread = LIST_FIRST(&supervisor->threads), *next; thread;
 	     thread = next) {
 		next = LIST_NEXT(thread, in_all);
-		if (!tracee_is_ours(thread->task.tid))
+		if (!tracee_is_ours(thread->task.tid) && !tracee_is_ours(thread->task.pid))
 			thread_end(thread);
 	}
 }
@@ -116,8 +102,7 @@ static void tick(struct loop *loop)
 	scout_flush(supervisor->scout);
 	if (config->pid && !procfs_is_running(config->pid))
 		supervisor->program_ended = true;
-	if (supervisor->program_ended)
-		forget_the_vanished(supervisor);
+	forget_the_vanished(supervisor);
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
 	if (config->observer->tick && !config->observer->tick(config->user))
@@ -202,8 +187,10 @@ static void supervise(struct supervisor *supervisor)
 		if (loop.doorbell->cpu != cpu)
 			STORE(loop.doorbell->cpu, cpu);
 		awaited = answer_bells(&loop, rung & ~SIGNAL_BELL);
-		if (rung & SIGNAL_BELL)
-			wait_for_stops(&loop);
+		if (rung & SIGNAL_BELL) {
+			stops_collect(supervisor);
+			loop.next_relay = 0;
+		}
 		now = clock_now();
 		next = keep_time(&loop, now);
 		if (is_over(&loop))
@@ -229,6 +216,7 @@ static void take_charge(struct supervisor *supervisor, pid_t pid)
 
 static void run_program(struct supervisor *supervisor, pid_t pid)
 {
+	struct deadlock_pulse pulse = deadlock_pulse_start();
 	struct rlimit files;
 
 	/* We keep a descriptor for each process. The program has the old limit already. */
@@ -252,6 +240,7 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	supervisor->result->saw_region = doorbell_of(supervisor)->saw_focus;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);
+	deadlock_pulse_stop(pulse);
 }
 
 int engine_run(const struct engine_config *config, struct engine_result *result,

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/process/deadlock.h"
 #include "engine/process/tracee.h"
 
 /* A signal that reaches both of us within this time was sent to the process group. */
@@ -21,7 +22,7 @@ static void receive(int signal, siginfo_t *info, void *context)
 	/* A terminal signals the whole group, but for a hang-up, which it tells the leader. */
 	bool from_terminal = info->si_code == SI_KERNEL && signal != SIGHUP;
 
-	(void)context;
+	deadlock_break(context);
 	if (signal != SIGCHLD && !from_terminal)
 		__atomic_fetch_or(&to_pass_on, signal_bit(signal), __ATOMIC_SEQ_CST);
 	if (signal != SIGCHLD)

@@ -9,9 +9,14 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "engine/process/deadlock.h"
+#include "engine/process/procfs.h"
 #include "engine/runtime/shared.h"
 
 #define NOTE_SHADOW_STACK 0x204L /* NT_X86_SHSTK, since Linux 6.6 */
+
+/* __WCLONE leaves out our child unless we trace it, and WNOWAIT leaves news for the main loop. */
+#define PEEK (WEXITED | WSTOPPED | WNOWAIT | __WCLONE)
 
 struct call call_from_registers(const struct user_regs_struct *regs)
 {
@@ -20,6 +25,11 @@ struct call call_from_registers(const struct user_regs_struct *regs)
 		.args = { regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9 },
 		.result = (long)regs->rax,
 	};
+}
+
+int tracee_seize(pid_t tid, long options)
+{
+	return (int)deadlock_call(PTRACE_SEIZE, tid, 0, options, SYS_ptrace);
 }
 
 bool tracee_load(struct tracee *tracee)
@@ -66,7 +76,7 @@ bool tracee_is_ours(pid_t tid)
 {
 	siginfo_t info;
 
-	return !waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+	return !waitid(P_PID, tid, &info, PEEK | WNOHANG);
 }
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
@@ -126,15 +136,27 @@ void tracee_block_signals(const struct tracee *tracee, uint64_t set)
 	ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(set), &set);
 }
 
-/* Returns false if the thread is dying; that news is left for the main loop. */
+/* Returns false if the thread is dying. A stop for an exec is another's, that has taken its id. */
+static bool await_stop(pid_t tid, siginfo_t *stop)
+{
+	long result;
+
+	do
+		result = deadlock_call(P_PID, tid, (long)stop, PEEK, SYS_waitid);
+	while (result == -EINTR && procfs_stat(tid).state != 'Z');
+	return !result && stop->si_code == CLD_TRAPPED &&
+	       stop->si_status >> 8 != PTRACE_EVENT_EXIT &&
+	       stop->si_status >> 8 != PTRACE_EVENT_EXEC;
+}
+
+/* Returns false if the thread is dying. */
 static bool run_to_call_stop(struct tracee *tracee)
 {
 	for (int signal = 0;;) {
-		siginfo_t stop;
+		siginfo_t stop = { 0 };
 
 		if (ptrace(PTRACE_SYSCALL, tracee->tid, NULL, (long)signal) < 0 ||
-		    waitid(P_PID, tracee->tid, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL) < 0 ||
-		    stop.si_code != CLD_TRAPPED || stop.si_status >> 8 == PTRACE_EVENT_EXIT) {
+		    !await_stop(tracee->tid, &stop)) {
 			tracee->dying = true;
 			return false;
 		}

@@ -47,6 +47,8 @@ static inline bool call_failed(long result)
 /* The call in which, or right after which, a thread has stopped. */
 struct call call_from_registers(const struct user_regs_struct *regs);
 
+/* Returns 0 or -errno. After -EINTR an exec may be waiting for us to handle stops. */
+int tracee_seize(pid_t tid, long options);
 /* Call at each stop. Returns false if the thread has been killed. */
 bool tracee_load(struct tracee *tracee);
 /* @regs and the vector registers. Returns false if the thread has been killed. */
@@ -54,7 +56,7 @@ bool tracee_registers(const struct tracee *tracee, struct trace_registers *regis
 void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal);
 /* It will stop before its next instruction of user code, and other stops may come first. */
 void tracee_interrupt(struct tracee *tracee);
-/* Whether wait() still has something to say about @tid. */
+/* Whether we trace @tid, be it alive or not yet waited for. */
 bool tracee_is_ours(pid_t tid);
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);

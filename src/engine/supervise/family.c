@@ -107,25 +107,17 @@ struct thread *family_exit(struct thread *thread)
 
 void family_exec(struct supervisor *supervisor, pid_t pid)
 {
-	struct thread *leader = thread_find(supervisor, pid);
 	unsigned long former = pid;
 	struct thread *thread;
 
 	ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
-	thread = thread_find(supervisor, (pid_t)former);
+	/* One that we seized during its exec has its new id already. */
+	thread = thread_find(supervisor, (pid_t)former) ?: thread_find(supervisor, pid);
 	if (!thread) {
 		ptrace(PTRACE_DETACH, pid, NULL, NULL);
 		return;
 	}
-	if (leader && leader != thread)
-		thread_end(leader);
-	thread_leave_space(thread);
-	crews_flush(thread);
-	thread_renumber(thread, pid);
-	thread->in_vfork = thread->was_attached = false;
-	thread->refused = NO_MISS;
-	procfs_name(pid, thread->task.name);
-	supervisor->config->observer->named(thread->stream.observed, &thread->task, true);
+	thread_begin_program(thread);
 	if (!tracee_load(&thread->tracee))
 		return;
 	if (supervisor->config->isa)

@@ -1,4 +1,5 @@
 /* What it takes to be the guest of a program, which must go on whatever becomes of us. */
+#include <errno.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -53,7 +54,16 @@ int guest_check_room(pid_t pid, struct error *error)
 	return 0;
 }
 
-/* Returns whether any was new. A thread that we trace already starts only traced ones. */
+void guest_stop(struct thread *thread)
+{
+	/* PTRACE_SEIZE waits for an exec that is under way, which gives the thread another id. */
+	if (!tracee_is_ours(thread->task.tid))
+		thread_begin_program(thread);
+	thread->blocking.began = __builtin_ia32_rdtsc();
+	tracee_interrupt(&thread->tracee);
+}
+
+/* Returns whether there may be more. A thread that we trace already starts only traced ones. */
 static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids *tids)
 {
 	bool found = false;
@@ -61,11 +71,20 @@ static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids 
 	procfs_list_threads(pid, tids);
 	for (size_t i = 0; i < tids->count; i++) {
 		pid_t tid = tids->items[i];
+		struct thread *replaced;
+		int failure =
+			procfs_is_alive(procfs_stat(tid)) ? tracee_seize(tid, TRACE_TREE) : -ESRCH;
 
-		if (!procfs_is_alive(procfs_stat(tid)) ||
-		    ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_TREE) < 0)
+		if (failure == -EINTR) {
+			stops_collect(supervisor);
+			return true;
+		}
+		if (failure)
 			continue;
-		thread_meet(supervisor, pid, tid, LIST_FIRST(&supervisor->threads));
+		replaced = thread_find(supervisor, tid);
+		if (replaced)
+			thread_end(replaced);
+		guest_stop(thread_meet(supervisor, pid, tid, thread_find_known(supervisor, pid, 0)));
 		found = true;
 	}
 	return found;
@@ -74,13 +93,8 @@ static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids 
 void guest_attach(struct supervisor *supervisor, pid_t pid)
 {
 	struct pids tids = { 0 };
-	struct thread *thread;
 
 	while (seize_threads(supervisor, pid, &tids))
 		continue;
 	free(tids.items);
-	FOR_EACH_THREAD(thread, supervisor) {
-		thread->blocking.began = __builtin_ia32_rdtsc();
-		tracee_interrupt(&thread->tracee);
-	}
 }

@@ -173,7 +173,7 @@ static void follow_job(struct supervisor *supervisor, pid_t tid, int status)
 			WIFSTOPPED(status) && is_stop_signal(WSTOPSIG(status));
 }
 
-void stops_handle(struct supervisor *supervisor, pid_t tid, int status)
+static void handle(struct supervisor *supervisor, pid_t tid, int status)
 {
 	struct thread *thread = thread_find(supervisor, tid);
 
@@ -191,4 +191,19 @@ void stops_handle(struct supervisor *supervisor, pid_t tid, int status)
 		if (thread && take_early_stop(supervisor, thread->task.tid, &status))
 			handle_stop(thread, status);
 	}
+}
+
+void stops_collect(struct supervisor *supervisor)
+{
+	pid_t tid;
+	int status;
+
+	scout_flush(supervisor->scout);
+	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
+		handle(supervisor, tid, status);
+	/* Only of our own child: a tracer that asks this takes the news from the real parent. */
+	tid = supervisor->relay.program;
+	if (supervisor->relay.program_is_stopped && waitpid(tid, &status, WNOHANG | WCONTINUED) > 0)
+		handle(supervisor, tid, status);
+	transit_resume_parked(supervisor);
 }

@@ -131,7 +131,10 @@ static inline bool thread_repairs_calls(const struct thread *thread)
 struct thread *thread_new(struct supervisor *supervisor, const struct engine_task *task,
 			  const struct thread *parent);
 struct thread *thread_find(const struct supervisor *supervisor, pid_t tid);
-void thread_renumber(struct thread *thread, pid_t tid);
+/* Resting ones too: number @tid of the process, or any if that is 0. */
+struct thread *thread_find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid);
+/* It has made an exec, and has its leader's id from now on. */
+void thread_begin_program(struct thread *thread);
 void thread_leave_space(struct thread *thread);
 void thread_end(struct thread *thread);
 /* Moves one that is not traced to the resting ones, and back. */
@@ -156,7 +159,8 @@ bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss 
 
 /* ---- stops.c: what wait() has to say ---- */
 
-void stops_handle(struct supervisor *supervisor, pid_t tid, int status);
+/* Handles all that has happened so far, without waiting. */
+void stops_collect(struct supervisor *supervisor);
 
 /* ---- family.c: stops at which threads begin and end. Each resumes or ends its thread. ---- */
 
@@ -251,6 +255,8 @@ void guest_arrive(struct supervisor *supervisor);
 void guest_depart(struct supervisor *supervisor);
 /* Returns 0 if nothing of an earlier run is in the way in a process, or -1 and the cause. */
 int guest_check_room(pid_t pid, struct error *error);
+/* Interrupts a thread that tracee_seize() has just taken. */
+void guest_stop(struct thread *thread);
 /* Traces every thread of a process that is running. */
 void guest_attach(struct supervisor *supervisor, pid_t pid);
 

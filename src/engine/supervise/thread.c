@@ -44,10 +44,34 @@ struct thread *thread_find(const struct supervisor *supervisor, pid_t tid)
 	return NULL;
 }
 
-void thread_renumber(struct thread *thread, pid_t tid)
+struct thread *thread_find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid)
 {
+	struct thread *thread;
+
+	LIST_FOREACH(thread, &supervisor->resting, in_all)
+		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
+			return thread;
+	FOR_EACH_THREAD(thread, supervisor)
+		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
+			return thread;
+	return NULL;
+}
+
+void thread_begin_program(struct thread *thread)
+{
+	pid_t pid = thread->task.pid;
+	struct thread *leader = thread_find(thread->supervisor, pid);
+
+	if (leader && leader != thread)
+		thread_end(leader);
+	thread_leave_space(thread);
+	crews_flush(thread);
 	LIST_REMOVE(thread, in_bell);
-	hang_bell(thread, tid);
+	hang_bell(thread, pid);
+	thread->in_vfork = thread->was_attached = false;
+	thread->refused = NO_MISS;
+	procfs_name(pid, thread->task.name);
+	observer_of(thread)->named(thread->stream.observed, &thread->task, true);
 }
 
 void thread_leave_space(struct thread *thread)

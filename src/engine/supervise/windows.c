@@ -232,31 +232,17 @@ void windows_close(struct thread *thread)
 
 /* ---- Choosing a thread ---- */
 
-/* A thread of the process that the observer knows of: number @tid, or any if that is 0. */
-static struct thread *find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid)
-{
-	struct thread *thread;
-
-	LIST_FOREACH(thread, &supervisor->resting, in_all)
-		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
-			return thread;
-	FOR_EACH_THREAD(thread, supervisor)
-		if (thread->task.pid == pid && (!tid || thread->task.tid == tid))
-			return thread;
-	return NULL;
-}
-
 static struct thread *summon(struct supervisor *supervisor, const struct household *household,
 			     pid_t tid)
 {
-	struct thread *thread = find_known(supervisor, household->pid, tid), *sibling;
+	struct thread *thread = thread_find_known(supervisor, household->pid, tid), *sibling;
 	const struct space *space = household->space;
 
 	if (thread) {
 		thread_wake(thread);
 		return thread;
 	}
-	sibling = find_known(supervisor, household->pid, 0);
+	sibling = thread_find_known(supervisor, household->pid, 0);
 	thread = thread_meet(supervisor, household->pid, tid, sibling);
 	for (size_t i = 0; !sibling && space && i < space->regions.count; i++)
 		thread_announce(thread, &space->regions.items[i].mapping);
@@ -267,22 +253,23 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		  double weight)
 {
 	struct thread *thread = summon(supervisor, household, tid);
+	int failure;
 
 	preview(thread, household);
 	if (may_be_traced_soon(thread)) {
 		thread_rest(thread);
 		return;
 	}
-	if (!ptrace(PTRACE_SEIZE, tid, NULL, (long)TRACE_THREAD)) {
-		tracee_interrupt(&thread->tracee);
+	failure = tracee_seize(tid, TRACE_THREAD);
+	if (!failure) {
+		guest_stop(thread);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
 		supervisor->windows->stalls += STOPS + COOLING;
 		thread->window = (struct window){ .is_opening = true, .weight = weight };
-		thread->blocking.began = __builtin_ia32_rdtsc();
 		return;
 	}
 	/* The kernel also refuses a thread that is on its way out. */
-	if (errno == EPERM && !(procfs_stat(tid).flags & EXITING) &&
+	if (failure == -EPERM && !(procfs_stat(tid).flags & EXITING) &&
 	    procfs_is_alive(procfs_stat(tid)))
 		thread_miss(thread, procfs_status(tid, "TracerPid", 0, 10) ? ENGINE_MISS_PTRACE
 									   : ENGINE_MISS_NO_ACCESS);

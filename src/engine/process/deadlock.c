@@ -1,0 +1,56 @@
+/* System calls that a signal breaks off, even where the kernel would restart them. */
+#include "engine/process/deadlock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <ucontext.h>
+
+#include "base/clock.h"
+
+#define PULSE (100 * MILLISECOND)
+
+extern const char deadlock_site[], deadlock_return[];
+
+__asm__(".pushsection .text\n"
+	".globl deadlock_call, deadlock_site, deadlock_return\n"
+	".hidden deadlock_call, deadlock_site, deadlock_return\n"
+	".type deadlock_call, @function\n"
+	"deadlock_call:\n"
+	"	mov %r8, %rax\n"
+	"	mov %rcx, %r10\n"
+	"	xor %r8d, %r8d\n"
+	"deadlock_site:\n"
+	"	syscall\n"
+	"deadlock_return:\n"
+	"	ret\n"
+	".size deadlock_call, . - deadlock_call\n"
+	".popsection");
+
+/* A call that is to be restarted has been stepped back to its instruction. */
+void deadlock_break(void *context)
+{
+	greg_t *regs = ((ucontext_t *)context)->uc_mcontext.gregs;
+
+	if (regs[REG_RIP] == (greg_t)deadlock_site) {
+		regs[REG_RIP] = (greg_t)deadlock_return;
+		regs[REG_RAX] = -EINTR;
+	}
+}
+
+struct deadlock_pulse deadlock_pulse_start(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD };
+	const struct itimerspec times = { { 0, PULSE }, { 0, PULSE } };
+	struct deadlock_pulse pulse = { 0 };
+
+	pulse.is_beating = !timer_create(CLOCK_MONOTONIC, &event, &pulse.timer);
+	if (pulse.is_beating)
+		timer_settime(pulse.timer, 0, &times, NULL);
+	return pulse;
+}
+
+void deadlock_pulse_stop(struct deadlock_pulse pulse)
+{
+	if (pulse.is_beating)
+		timer_delete(pulse.timer);
+}
