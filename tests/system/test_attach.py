@@ -92,6 +92,15 @@ class Attach(AttachingTest):
     def test_rounds_of_attach_and_detach(self):
         self.attach_and_detach(40)
 
+    def test_rounds_of_attach_while_its_threads_call_exec(self):
+        process = self.start(program("processes/exec_races"), "-1")
+        for number in range(40):
+            self.succeed(SKIDLESS, "record", "-b", "-p", process.pid, *WAYS[number % 2],
+                         "--duration", "20ms")
+            self.check_alive(process)
+            self.assertEqual(tracers(process.pid), set())
+        self.finish(process)
+
     def test_killing_skidless_leaves_nothing_behind(self):
         self.kill_at_random_moments(30)
 

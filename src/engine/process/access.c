@@ -124,12 +124,14 @@ static int check_process(pid_t pid, struct error *error)
 int access_check(pid_t pid, struct error *error)
 {
 	struct pids tids = { 0 };
-	int result;
+	int result = -1;
 
 	if (check_process(pid, error))
 		return -1;
-	procfs_list_threads(pid, &tids);
-	result = check_threads(pid, &tids, error);
+	for (int i = 0; i < PROCFS_LOOKS && result; i++) {
+		procfs_list_threads(pid, &tids);
+		result = check_threads(pid, &tids, error);
+	}
 	free(tids.items);
 	return result;
 }

@@ -53,6 +53,9 @@ struct pids {
 	size_t count, capacity;
 };
 
+/* During an exec a list of threads may hold none that is still there, but not this often. */
+#define PROCFS_LOOKS 8
+
 /* Each replaces what @pids held. Processes come in rising order. */
 void procfs_list_threads(pid_t pid, struct pids *pids);
 void procfs_list_processes(struct pids *pids);

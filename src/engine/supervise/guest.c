@@ -94,7 +94,8 @@ void guest_attach(struct supervisor *supervisor, pid_t pid)
 {
 	struct pids tids = { 0 };
 
-	while (seize_threads(supervisor, pid, &tids))
-		continue;
+	for (int i = 0; i < PROCFS_LOOKS && LIST_EMPTY(&supervisor->threads); i++)
+		while (seize_threads(supervisor, pid, &tids))
+			continue;
 	free(tids.items);
 }
