@@ -84,7 +84,8 @@ static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids 
 		replaced = thread_find(supervisor, tid);
 		if (replaced)
 			thread_end(replaced);
-		guest_stop(thread_meet(supervisor, pid, tid, thread_find_known(supervisor, pid, 0)));
+		guest_stop(
+			thread_meet(supervisor, pid, tid, thread_find_known(supervisor, pid, 0)));
 		found = true;
 	}
 	return found;
