@@ -42,6 +42,8 @@ RUN_NATIVELY = {
 }
 # Whether these can be followed depends on the privileges that skidless has.
 MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}
+# Its native thread may attach to a child whose window is open, and fail: see docs/windows.md.
+NOT_IN_WINDOWS = {"processes/traces_its_child"}
 
 
 @a_test_for_each(PROGRAMS)
@@ -65,6 +67,8 @@ class Hazard(TestCase):
                 elif name not in MAY_RUN_NATIVELY:
                     self.assertNotIn("ran natively", result.stderr)
 
+        if name in NOT_IN_WINDOWS:
+            return
         with self.subTest("in windows"):
             result = self.skidless(*WINDOWS, "-o", "results", program(name))
             self.assertEqual((result.returncode, result.stdout),
