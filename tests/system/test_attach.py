@@ -16,7 +16,7 @@ SPIN = "import select, sys\nprint('busy', flush=True)\n" \
 class Attach(AttachingTest):
     def test_the_samples_name_the_servers_code(self):
         server = self.start_server()
-        for way in ([], ["--no-windows"], ["--no-windows", "-d"]):
+        for way in (*WAYS, ["--no-windows", "-d"]):
             with self.subTest(way):
                 samples = self.record("-p", server.pid, "--duration", "1", *way)
                 self.assertEqual({sample.pid for sample in samples}, {server.pid})
