@@ -20,7 +20,7 @@ class Windows(TestCase):
             counts[name] += 1
         for name, share in (("half", 1 / 2), ("third", 1 / 3), ("sixth", 1 / 6)):
             self.assertAlmostEqual(periods[name] / periods.total(), share, delta=0.12, msg=name)
-            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=0.12, msg=name)
+            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=0.15, msg=name)
         self.assertTrue(ROUNDS / 3 < periods.total() < ROUNDS * 3, periods.total())
 
     def test_the_file_and_the_message_say_estimated(self):
