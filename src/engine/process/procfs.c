@@ -102,7 +102,7 @@ unsigned procfs_count_threads(pid_t pid)
 /* In this order, as a thread's exec may replace a dead leader between the two questions. */
 bool procfs_is_running(pid_t pid)
 {
-	return procfs_status(pid, "Threads", 0, 10) > 1 || procfs_is_alive(procfs_stat(pid));
+	return procfs_count_threads(pid) > 1 || procfs_is_alive(procfs_stat(pid));
 }
 
 struct procfs_times procfs_times(pid_t tid)
