@@ -15,6 +15,8 @@
 #include "base/memory.h"
 #include "engine/process/tracee.h"
 
+#define EXITING 0x4 /* PF_EXITING */
+
 struct procfs_path procfs_path(pid_t tid, const char *format, ...)
 {
 	struct procfs_path path;
@@ -89,6 +91,13 @@ struct procfs_stat procfs_stat(pid_t tid)
 	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(rest, &rest, 10);
 	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22] };
+}
+
+bool procfs_is_leaving(pid_t tid)
+{
+	struct procfs_stat stat = procfs_stat(tid);
+
+	return !procfs_is_alive(stat) || stat.flags & EXITING;
 }
 
 /* Like any folder, it has two links and one for each folder in it. */

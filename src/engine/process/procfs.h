@@ -34,6 +34,9 @@ static inline bool procfs_is_alive(struct procfs_stat stat)
 	return stat.state && stat.state != 'Z' && stat.state != 'X';
 }
 
+/* Whether it has gone, or is so far on its way out that it may have no memory. */
+bool procfs_is_leaving(pid_t tid);
+
 unsigned procfs_count_threads(pid_t pid);
 /* Whether any thread of the process is alive. */
 bool procfs_is_running(pid_t pid);

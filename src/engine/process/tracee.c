@@ -72,6 +72,23 @@ void tracee_interrupt(struct tracee *tracee)
 	ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 
+/* A stop for an exec is another thread's, that has taken the id. */
+static bool is_past_death(int stop)
+{
+	return stop >> 8 == PTRACE_EVENT_EXIT || stop >> 8 == PTRACE_EVENT_EXEC;
+}
+
+/* From the moment of the kill, requests fail until it has stopped again to exit. */
+bool tracee_is_dying(struct tracee *tracee)
+{
+	siginfo_t stop;
+
+	if (!tracee->dying)
+		tracee->dying = ptrace(PTRACE_GETSIGINFO, tracee->tid, NULL, &stop) < 0 ||
+				is_past_death(stop.si_code);
+	return tracee->dying;
+}
+
 bool tracee_is_ours(pid_t tid)
 {
 	siginfo_t info;
@@ -136,7 +153,7 @@ void tracee_block_signals(const struct tracee *tracee, uint64_t set)
 	ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof(set), &set);
 }
 
-/* Returns false if the thread is dying. A stop for an exec is another's, that has taken its id. */
+/* Returns false if the thread is dying. */
 static bool await_stop(pid_t tid, siginfo_t *stop)
 {
 	long result;
@@ -144,9 +161,7 @@ static bool await_stop(pid_t tid, siginfo_t *stop)
 	do
 		result = deadlock_call(P_PID, tid, (long)stop, PEEK, SYS_waitid);
 	while (result == -EINTR && procfs_stat(tid).state != 'Z');
-	return !result && stop->si_code == CLD_TRAPPED &&
-	       stop->si_status >> 8 != PTRACE_EVENT_EXIT &&
-	       stop->si_status >> 8 != PTRACE_EVENT_EXEC;
+	return !result && stop->si_code == CLD_TRAPPED && !is_past_death(stop->si_status);
 }
 
 /* Returns false if the thread is dying. */

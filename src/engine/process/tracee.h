@@ -30,7 +30,7 @@ struct tracee {
 	struct user_regs_struct regs;	/* during a stop; changes take effect when it resumes */
 	struct user_regs_struct loaded; /* as the kernel has them */
 	bool interrupted;		/* a PTRACE_EVENT_STOP is owed to us */
-	bool dying;			/* found out while it made a call for us */
+	bool dying;			/* as far as we know: see tracee_is_dying() */
 };
 
 struct call {
@@ -56,6 +56,8 @@ bool tracee_registers(const struct tracee *tracee, struct trace_registers *regis
 void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal);
 /* It will stop before its next instruction of user code, and other stops may come first. */
 void tracee_interrupt(struct tracee *tracee);
+/* Whether it has been killed out of its stop, which explains whatever has failed in that stop. */
+bool tracee_is_dying(struct tracee *tracee);
 /* Whether we trace @tid, be it alive or not yet waited for. */
 bool tracee_is_ours(pid_t tid);
 

@@ -207,8 +207,8 @@ void family_equip(struct thread *thread)
 {
 	enum engine_miss miss = thread->stream.context ? NO_MISS : equip(thread);
 
-	/* A thread that was killed meanwhile has missed nothing. */
-	if (miss != NO_MISS && thread->tracee.dying)
+	/* If another thread's exec has killed it, the process goes on. */
+	if (miss != NO_MISS && tracee_is_dying(&thread->tracee))
 		thread_release(thread, NO_MISS);
 	else if (miss != NO_MISS)
 		process_release(thread->supervisor, thread->task.pid, miss);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "engine/process/maps.h"
+#include "engine/process/procfs.h"
 #include "engine/supervise/regions.h"
 #include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
@@ -249,7 +250,9 @@ void regions_scan(struct thread *thread, uint64_t start, uint64_t size)
 	struct maps maps;
 
 	if (!maps_read(&maps, thread->task.tid)) {
-		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ACCESS);
+		if (!procfs_is_leaving(thread->task.tid))
+			process_release(thread->supervisor, thread->task.pid,
+					ENGINE_MISS_NO_ACCESS);
 		return;
 	}
 	regions_update(thread, &maps, start, size);

@@ -379,5 +379,5 @@ void space_unmap(struct space *space, struct tracee *tracee)
 	unmap(tracee, call_site(space), TABLES_BASE, PRIVATE_SIZE);
 	unmap(tracee, call_site(space), DOORBELL_BASE, DOORBELL_SIZE);
 	unmap(tracee, call_site(space), CACHE_BASE, space->cache->segment.size);
-	space->unmapped = !tracee->dying;
+	space->unmapped = !tracee_is_dying(tracee);
 }

@@ -135,6 +135,12 @@ static void enter(struct thread *thread)
 	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }
 
+/* A thread that has been killed runs nothing more, natively or not. */
+static enum engine_miss unless_dying(struct thread *thread, enum engine_miss miss)
+{
+	return miss != NO_MISS && tracee_is_dying(&thread->tracee) ? NO_MISS : miss;
+}
+
 static void run_natively(struct thread *thread, enum engine_miss miss)
 {
 	uint64_t now = clock_now();
@@ -147,7 +153,7 @@ static void run_natively(struct thread *thread, enum engine_miss miss)
 		thread->retry_time =
 			was_in_vain ? MIN(2 * thread->retry_time, LAST_RETRY) : FIRST_RETRY;
 	thread->missing_since = now;
-	thread->missing = miss;
+	thread->missing = unless_dying(thread, miss);
 	thread->missing_pc = thread->tracee.regs.rip;
 	if (!thread->space->evicted)
 		thread_set_alarm(thread, now + thread->retry_time);
@@ -180,7 +186,7 @@ static bool must_wait(const struct thread *thread)
 
 static void detach(struct thread *thread)
 {
-	thread_miss(thread, thread->released_for);
+	thread_miss(thread, unless_dying(thread, thread->released_for));
 	thread->tracee.interrupted = false;
 	tracee_resume(&thread->tracee, PTRACE_DETACH, 0);
 	if (thread->supervisor->windows)

@@ -247,7 +247,7 @@ void units_renew(struct thread *thread)
 	struct thread *other;
 
 	if (!space_replace_cache(space, &thread->tracee, thread->supervisor->config)) {
-		if (thread->tracee.dying)
+		if (tracee_is_dying(&thread->tracee))
 			thread_release_stopped(thread, NO_MISS);
 		else
 			space->evicted = true;

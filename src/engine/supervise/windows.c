@@ -32,7 +32,6 @@
 
 #define MAX_SWEEPS  16
 #define SWEEP_TIME  MILLISECOND
-#define EXITING	    0x4	 /* PF_EXITING */
 #define FORKED_ONLY 0x40 /* PF_FORKNOEXEC */
 
 struct windows {
@@ -185,7 +184,7 @@ void windows_prepare(struct thread *thread)
 	}
 	drop_preview(supervisor->windows);
 	if (!thread->space || supervisor->is_ending)
-		thread_release_stopped(thread, thread->tracee.dying ? NO_MISS : miss);
+		thread_release_stopped(thread, miss);
 }
 
 /* Of a window whose work would have taken @time natively. */
@@ -269,8 +268,7 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		return;
 	}
 	/* The kernel also refuses a thread that is on its way out. */
-	if (failure == -EPERM && !(procfs_stat(tid).flags & EXITING) &&
-	    procfs_is_alive(procfs_stat(tid)))
+	if (failure == -EPERM && !procfs_is_leaving(tid))
 		thread_miss(thread, procfs_status(tid, "TracerPid", 0, 10) ? ENGINE_MISS_PTRACE
 									   : ENGINE_MISS_NO_ACCESS);
 	thread_rest(thread);
