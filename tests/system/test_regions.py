@@ -51,27 +51,28 @@ class OnPaper(SteppingCase):
                                  sum(count // period for count in expected))
 
     def run_timer(self, *arguments):
-        """What it wrote to the file "out", and the instructions that its regions held."""
+        """What it wrote to the file "out", the instructions that its regions held, and its turns."""
         with open(self.folder / "within", "w+b") as within:
             self.succeed(SKIDLESS, *arguments, "--regions", "-o", "out", program("regions/timer"),
                          stdout=within)
             within.seek(0)
-            (signals,) = struct.unpack("<Q", within.read())
-        self.assertGreater(signals, 0)
-        return self.folder / "out", 7 * 200_000 + 8 * signals
+            signals, turns = struct.unpack("<QQ", within.read())
+        self.assertGreaterEqual(signals, 300)
+        return self.folder / "out", 7 * turns + 8 * signals, turns
 
     def test_signals_at_arbitrary_points_leave_counts_exact(self):
         for extra in WAYS_TO_COUNT:
             with self.subTest(extra):
-                out, expected = self.run_timer("stat", "-x,", "-e", "instructions", *extra)
+                out, expected, _ = self.run_timer("stat", "-x,", "-e", "instructions", *extra)
                 self.assertIn(f"\n{expected},,instructions,", "\n" + out.read_text())
 
     def test_signals_at_arbitrary_points_leave_samples_in_place(self):
-        out, expected = self.run_timer("record", "-c", 251)
+        out, expected, _ = self.run_timer("record", "-c", 251)
         self.assertEqual(len(PerfData(out).samples), expected // 251)
-        out, _ = self.run_timer("record", "-j", "cond,no_flags", "-c", 250)
+        out, _, turns = self.run_timer("record", "-j", "cond,no_flags", "-c", 250)
         branch = symbols(program("regions/timer"))["branch"]
-        self.assert_samples(PerfData(out).samples, [[(branch, ((branch, branch + 4),))] * 800])
+        self.assert_samples(PerfData(out).samples,
+                            [[(branch, ((branch, branch + 4),))] * (turns // 250)])
 
 
 class LikeTheStepper(SteppingCase):

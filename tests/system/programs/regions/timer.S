@@ -1,17 +1,23 @@
 /*
- * A timer interrupts a loop of marks at arbitrary points. Each of its 1000 * 200 turns has 7
- * instructions in a region, one of them a conditional branch that is taken. The output is a
- * quadword: how many signals came in a region. Each of those adds the handler's 6 + 2 instructions.
+ * A timer interrupts a loop of marks at arbitrary points, until 300 signals have come in a region.
+ * Each turn has 7 instructions in a region, one of them a conditional branch that is taken, and each
+ * of those signals adds the handler's 6 + 2. The output is two quadwords: the signals and the turns.
  */
 #include "marks.inc"
 
 _start:	handle	14, on_alarm		/* SIGALRM */
-	mov	$1000, %ebp
-round:	xor	%edi, %edi		/* ITIMER_REAL */
+round:	btsl	$0, armed(%rip)
+	jc	1f
+	incb	soon + 24(%rip)		/* the shortest delays are over before the call is */
+	andb	$63, soon + 24(%rip)
+	jnz	2f
+	incb	soon + 24(%rip)
+2:	xor	%edi, %edi		/* ITIMER_REAL */
 	mov	$soon, %esi
 	xor	%edx, %edx
 	system	SYS_setitimer
-	mov	$200, %ebx
+1:	mov	$250, %ebx
+	add	%rbx, turns(%rip)
 turn:	end
 	add	%rbx, %rdx
 	begin
@@ -25,8 +31,8 @@ branch:	jnz	1f
 	end
 outside: dec	%ebx
 	jnz	turn
-	dec	%ebp
-	jnz	round
+	cmpq	$300, within(%rip)
+	jb	round
 
 	xor	%edi, %edi		/* SIG_BLOCK */
 	mov	$everything, %esi
@@ -35,7 +41,7 @@ outside: dec	%ebx
 	system	SYS_rt_sigprocmask
 	mov	$1, %edi
 	mov	$within, %esi
-	mov	$8, %edx
+	mov	$16, %edx
 	system	SYS_write
 	exit	0
 
@@ -44,10 +50,12 @@ on_alarm:
 	sub	$inside, %rax
 	cmp	$outside - inside, %rax
 	adcq	$0, within(%rip)
-	nop
+	movl	$0, armed(%rip)
 	ret
 
 	.data
-soon:	.quad	0, 0, 0, 8		/* microseconds */
+soon:	.quad	0, 0, 0, 0		/* microseconds */
 everything: .quad -1
 within:	.quad	0
+turns:	.quad	0
+armed:	.long	0
