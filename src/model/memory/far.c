@@ -2,8 +2,6 @@
  * The STLB, L2 and L3. Nothing that they do changes L1, and no other core runs meanwhile, so each
  * can serve many requests in a row. That lets the host overlap its own cache misses.
  */
-#include <limits.h>
-
 #include "model/memory/hierarchy.h"
 #include "model/memory/sets.h"
 
@@ -66,17 +64,18 @@ static __always_inline void go_beyond_l2(struct set_operations with, struct hier
 /* A request that hit L1 is the first write to its line there, which L2 has to know of. */
 static __always_inline void serve_l2(struct set_operations with, struct hierarchy *core)
 {
-	/* In company, not even a hit is all that there is to it. */
-	const unsigned plain_hit = core->system->filter ? UINT_MAX : NOTE_VALID;
+	/* In company, a write must ask the others, unless we have modified the line before. */
+	const unsigned must_own = core->system->filter ? NOTE_MODIFIED : 0;
 
 	for (size_t i = 0, count = core->nr_for_l2; i < count; i++) {
 		struct request *request = &core->requests[core->for_l2[i]];
 		unsigned writes = access_writes(request->access);
-		unsigned had = cache_use(with, &core->l2, access_line_of(request->access), writes) &
-			       (NOTE_VALID | NOTE_PREFETCHED);
+		unsigned notes =
+			cache_use(with, &core->l2, access_line_of(request->access), writes);
+		unsigned had = notes & (NOTE_VALID | NOTE_PREFETCHED);
 
 		request->facts = request->facts ?: ACCESS_L2 + writes * ACCESS_FOR_OWNERSHIP;
-		if (had != plain_hit)
+		if ((had ^ NOTE_VALID) | (writes & must_own & ~notes))
 			go_beyond_l2(with, core, core->for_l2[i], had);
 	}
 }

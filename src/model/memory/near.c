@@ -86,6 +86,23 @@ static __always_inline void access_line(struct set_operations with, struct hiera
 	core->nr_for_l2 += entry != old;
 }
 
+/* The first write to a line that reads have a shortcut to needs no search. */
+static __always_inline bool upgrade(struct hierarchy *core, uint64_t access, uint32_t word)
+{
+	uint64_t line = access_line_of(access);
+	struct shortcut_pair *pair = pair_of(core, line);
+	struct shortcut read = pair->read;
+
+	if (read.key != shortcut_key(line))
+		return false;
+	pair->write = read;
+	core->l1.entries[read.l1_slot] = entry_of(line, NOTE_MODIFIED);
+	core->l1.ages[read.l1_slot] = core->dtlb.ages[read.tlb_slot] = ++core->clock;
+	core->for_l2[core->nr_for_l2++] = core->nr_requests;
+	core->requests[core->nr_requests++] = (struct request){ access, word, ACCESS_L1 };
+	return true;
+}
+
 static __always_inline bool take_shortcut(struct hierarchy *core, uint32_t probe,
 					  const uint64_t *word, uint32_t *const ages[2],
 					  uint32_t *clock)
@@ -134,7 +151,8 @@ static __always_inline size_t run(struct set_operations with, struct hierarchy *
 		if (next >= block->count || core->nr_requests >= MAX_REQUESTS ||
 		    block->probes[next] == offsetof(struct shortcuts, closed))
 			return next;
-		access_line(with, core, block->words[next], block->first + next);
+		if (!upgrade(core, block->words[next], block->first + next))
+			access_line(with, core, block->words[next], block->first + next);
 	}
 }
 
