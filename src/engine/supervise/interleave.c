@@ -1,12 +1,11 @@
-/* Lanes take turns, in rounds: each catches up to a little past the earliest. */
+/* Lanes take turns, in rounds: those that are near the earliest go a little past it. */
 #include "engine/supervise/interleave.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Turns are short while threads meet in the caches, and long, which is cheaper, while they do not.
- */
+/* A lane's turns are short while it meets others in the caches. Long ones are cheaper. */
 #define SHORTEST_TURN 32
 #define LONGEST_TURN  2048
 #define KEY_IS_LANE   (1ULL << 62) /* so that it is no address of the program */
@@ -34,7 +33,6 @@ struct crew *crew_new(const struct engine_observer *observer)
 	struct crew *crew = memory_new(1, sizeof(*crew));
 
 	crew->observer = observer;
-	crew->turn = SHORTEST_TURN;
 	TAILQ_INIT(&crew->lanes);
 	return crew;
 }
@@ -49,9 +47,11 @@ struct lane *lane_new(struct crew *crew, void *observed, void *owner, struct lan
 {
 	struct lane *lane = memory_new(1, sizeof(*lane));
 
-	*lane = (struct lane){
-		.crew = crew, .observed = observed, .owner = owner, .time = crew->now
-	};
+	*lane = (struct lane){ .crew = crew,
+			       .observed = observed,
+			       .owner = owner,
+			       .time = crew->now,
+			       .turn = SHORTEST_TURN };
 	STAILQ_INIT(&lane->entries);
 	TAILQ_INSERT_TAIL(&crew->lanes, lane, in_crew);
 	crew->nr_lanes++;
@@ -246,10 +246,19 @@ static bool is_too_new(const struct lane *lane, uint64_t read_at)
 	return entry && entry->sync.kind & SYNC_ACQUIRE && entry->sync.tsc >= read_at;
 }
 
-static bool take_turn(struct lane *lane, uint64_t limit, uint64_t read_at)
+/* Not until most of its turn is left, or the short turns of others would cut its own short. */
+static bool is_due(const struct lane *lane)
 {
+	return !STAILQ_EMPTY(&lane->entries) &&
+	       lane->time < lane->crew->now + MAX(lane->turn / 8, SHORTEST_TURN);
+}
+
+static void take_turn(struct lane *lane, uint64_t read_at)
+{
+	uint64_t start = MAX(lane->time, lane->crew->now), limit = lane->crew->now + lane->turn;
 	bool met = false;
 
+	lane->time = start;
 	for (struct lane_entry *entry; (entry = STAILQ_FIRST(&lane->entries)) &&
 				       lane->time < limit && !is_too_new(lane, read_at) &&
 				       !is_held(lane);) {
@@ -262,7 +271,7 @@ static bool take_turn(struct lane *lane, uint64_t limit, uint64_t read_at)
 		if (!entry->rest.count)
 			drop_first(lane);
 	}
-	return met;
+	lane->turn = met ? SHORTEST_TURN : MIN(lane->turn + (lane->time - start) / 4, LONGEST_TURN);
 }
 
 static void reap(struct crew *crew)
@@ -301,7 +310,7 @@ struct lane *crew_advance(struct crew *crew, uint64_t read_at)
 {
 	for (;;) {
 		struct lane *lane, *earliest;
-		bool has_work, met = false;
+		bool has_work;
 
 		reap(crew);
 		earliest = find_earliest(crew, &has_work);
@@ -310,11 +319,8 @@ struct lane *crew_advance(struct crew *crew, uint64_t read_at)
 		if (STAILQ_EMPTY(&earliest->entries))
 			return earliest;
 		crew->now = earliest->time;
-		TAILQ_FOREACH(lane, &crew->lanes, in_crew) {
-			lane->time = STAILQ_EMPTY(&lane->entries) ? lane->time
-								  : MAX(lane->time, crew->now);
-			met |= take_turn(lane, crew->now + crew->turn, read_at);
-		}
-		crew->turn = met ? SHORTEST_TURN : MIN(crew->turn + crew->turn / 4, LONGEST_TURN);
+		TAILQ_FOREACH(lane, &crew->lanes, in_crew)
+			if (is_due(lane))
+				take_turn(lane, read_at);
 	}
 }

@@ -20,6 +20,7 @@ struct lane {
 	STAILQ_HEAD(, lane_entry) entries;
 	size_t nr_steps; /* in those */
 	uint64_t time;	 /* in instructions, of the first of them */
+	unsigned turn;	 /* how far past the earliest it may go */
 	bool is_asleep;	 /* so that nothing waits for it, until it has more */
 	uint64_t awaited_key;
 	uint64_t held_at; /* its crew's releases, plus one, when it last had to wait for one */
@@ -37,7 +38,6 @@ struct crew {
 	size_t nr_lanes;
 
 	uint64_t now;			/* no lane that goes on is earlier */
-	unsigned turn;			/* in instructions */
 	VECTOR(struct release) pending; /* in lanes' entries */
 	uint64_t releases;		/* that have been passed */
 

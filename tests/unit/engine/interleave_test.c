@@ -18,11 +18,11 @@ static struct crew *crew;
 static struct lane *a, *b;
 static char order[64];
 
-/* A letter for each step, and a capital for a thread's end. */
+/* A letter for each step, and a capital for a thread's end. Only c meets no other. */
 static bool accessed(void *thread, const struct trace_batch *batch)
 {
 	memset(order + strlen(order), (int)(uintptr_t)thread, batch->count);
-	return true;
+	return thread != (void *)'c';
 }
 
 static void ended(void *thread)
@@ -70,6 +70,27 @@ static void threads_that_ran_in_turn_are_delivered_side_by_side(void **state)
 	finish("ababababAB");
 }
 
+static void only_threads_that_meet_keep_short_turns(void **state)
+{
+	struct lane *c;
+
+	(void)state;
+	begin();
+	c = lane_new(crew, (void *)'c', &c, NULL);
+	run(a, 8);
+	run(b, 8);
+	run(c, 8);
+	lane_end(c);
+	finish("abc"
+	       "abcc"
+	       "ab"
+	       "abcc"
+	       "ab"
+	       "abcccC"
+	       "ab"
+	       "abAB");
+}
+
 static void a_sleeper_is_not_waited_for_and_wakes_in_the_present(void **state)
 {
 	(void)state;
@@ -111,6 +132,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(threads_that_ran_in_turn_are_delivered_side_by_side),
+		cmocka_unit_test(only_threads_that_meet_keep_short_turns),
 		cmocka_unit_test(a_sleeper_is_not_waited_for_and_wakes_in_the_present),
 		cmocka_unit_test(a_thread_goes_on_after_the_release_that_came_before_it),
 		cmocka_unit_test(a_later_release_holds_nothing_up),
