@@ -99,7 +99,6 @@ static void tick(struct loop *loop)
 	const struct engine_config *config = supervisor->config;
 	struct thread *thread;
 
-	scout_flush(supervisor->scout);
 	if (config->pid && !procfs_is_running(config->pid))
 		supervisor->program_ended = true;
 	forget_the_vanished(supervisor);
@@ -225,8 +224,6 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	supervisor->relay.program = supervisor->config->pid ? 0 : pid;
 	supervisor->started = clock_now();
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
-	if (supervisor->config->mode == ENGINE_MEMORY && supervisor->config->observer->foreseen)
-		supervisor->scout = scout_new(supervisor->config->observer);
 	if (engine_is_guest(supervisor->config))
 		guest_arrive(supervisor);
 	take_charge(supervisor, pid);
@@ -235,7 +232,6 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 		windows_free(supervisor->windows);
 	if (engine_is_guest(supervisor->config))
 		guest_depart(supervisor);
-	scout_free(supervisor->scout);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
 	supervisor->result->saw_region = doorbell_of(supervisor)->saw_focus;
 	supervisor->result->interrupted = supervisor->relay.interrupted;

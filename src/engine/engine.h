@@ -67,17 +67,11 @@ struct engine_observer {
 	void (*rehearsed)(void *thread, const struct trace_step *steps, size_t count);
 	/*
 	 * ENGINE_MEMORY. The threads of a process that could have run at once come in turns of a
-	 * few instructions, and one that waited for another comes after it. Turns grow longer until
-	 * one returns true, to say that it met lines of another thread. A thread ends after its
+	 * few instructions, and one that waited for another comes after it. A thread's turns grow
+	 * until one returns true, to say that it met lines of another. A thread ends after its
 	 * last turn; mapped() and named() do not wait for theirs.
 	 */
 	bool (*accessed)(void *thread, const struct trace_batch *batch);
-	/*
-	 * Optional, and called on a second thread, for some of the batches of a process that has
-	 * one thread: a look ahead at one that accessed() is to get. The only calls that can be
-	 * made meanwhile are to accessed(), for earlier batches that were foreseen too.
-	 */
-	void (*foreseen)(void *thread, const struct trace_batch *batch);
 	/*
 	 * All but ENGINE_COUNT: the trace has a gap. It holds @events paced events, or
 	 * an unknown number (given as 0) where the thread ran outside the cache. In

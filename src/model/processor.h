@@ -24,10 +24,5 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 void processor_free(struct processor *processor);
 /* The result points into @batch's arrays, and is valid until the next call. */
 const struct passage *processor_run(struct processor *processor, const struct trace_batch *batch);
-/*
- * Does the work of the caches for a batch that processor_run() will get later, marked as foreseen.
- * The two may be called at once on different threads.
- */
-void processor_foresee(struct processor *processor, const struct trace_batch *batch);
 
 #endif

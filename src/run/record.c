@@ -180,13 +180,6 @@ static void rehearsed(void *user, const struct trace_step *steps, size_t count)
 	model_rehearse(resume(user), steps, count);
 }
 
-static void foreseen(void *user, const struct trace_batch *batch)
-{
-	const struct thread *thread = user;
-
-	processor_foresee(thread->seat.processor, batch);
-}
-
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -270,7 +263,6 @@ static int run_program(struct recording *recording, struct error *error)
 		.executed = executed,
 		.rehearsed = rehearsed,
 		.accessed = accessed,
-		.foreseen = foreseen,
 		.skipped = skipped,
 		.resumed = resumed,
 		.stopped = stopped,

@@ -183,13 +183,6 @@ static void rehearsed(void *user, const struct trace_step *steps, size_t count)
 		model_rehearse(thread->cores[i]->model, steps, count);
 }
 
-static void foreseen(void *user, const struct trace_batch *batch)
-{
-	const struct thread *thread = user;
-
-	processor_foresee(thread->seat.processor, batch);
-}
-
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
@@ -230,7 +223,6 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.executed = executed,
 		.rehearsed = rehearsed,
 		.accessed = accessed,
-		.foreseen = foreseen,
 		.skipped = skipped,
 	};
 	struct counting counting = { .options = options,

@@ -49,11 +49,9 @@ struct trace_batch {
 	const struct trace_return *returns;
 	size_t nr_returns;
 	const struct trace_counts *counts; /* of all its paths, or NULL */
-	bool is_foreseen;		   /* its reader has had a look at its words already */
 	bool is_rehearsal; /* it leaves its traces in caches and predictors, but is not counted */
 };
 
-#define TRACE_MAX_BATCH	   512 /* steps */
-#define TRACE_MAX_FORESEEN 256 /* batches */
+#define TRACE_MAX_BATCH 512 /* steps */
 
 #endif

@@ -57,7 +57,7 @@ class Walks(support.TestCase):
                   for events in ("cycles", "cycles,branch-misses", "cache-misses,loads,cycles")}
         self.assertEqual(len(counts), 1, counts)
 
-    def test_counts_are_the_same_with_the_caches_on_a_second_thread(self):
+    def test_counts_are_the_same_on_one_cpu_as_on_many(self):
         walk = ("-d", "-x,", "--", support.program("caches/walks"), "sort", 4096, 100_000)
         counts = [support.read_counts(support.run(*prefix, SKIDLESS, "stat", *walk).stderr)
                   for prefix in ((), ("taskset", "-c", min(os.sched_getaffinity(0))))]

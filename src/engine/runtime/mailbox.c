@@ -49,8 +49,7 @@ void mailbox_ask(struct context *context, enum request request)
 	mailbox->sleeping = false;
 	STORE(mailbox->request, request);
 	mailbox_ring(context, true);
-	if (request != REQUEST_DRAIN || !LOAD(context->is_scouted))
-		spin_while(&mailbox->request, request);
+	spin_while(&mailbox->request, request);
 	while (LOAD(mailbox->request)) {
 		guest_check_supervisor(context);
 		abort_sequence(context);
@@ -63,8 +62,7 @@ void mailbox_ask(struct context *context, enum request request)
 /* An answer comes only when all has been read, which would leave the supervisor idle. */
 void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen)
 {
-	if (!LOAD(context->is_scouted))
-		spin_while(consumed, seen);
+	spin_while(consumed, seen);
 	if (LOAD(*consumed) == seen)
 		mailbox_ask(context, REQUEST_DRAIN);
 }

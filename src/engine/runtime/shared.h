@@ -301,7 +301,6 @@ struct context {
 	_Alignas(64) uint32_t consumed; /* as pace.cursor */
 	uint32_t chunk_limit;		/* pace.chunk has to stay below it */
 	uint32_t planned;
-	uint32_t is_scouted; /* the supervisor has two threads at work, so spinning would rob one */
 
 	_Alignas(64) struct call_ring calls;
 

@@ -12,7 +12,7 @@
 #define WORDS_OFFSET	  0x50000
 #define WORD_CHUNK_FULL	  0x8000
 #define WORD_CHUNK_STRIDE (2 * WORD_CHUNK_FULL)
-#define WORD_CHUNKS	  64
+#define WORD_CHUNKS	  16
 #define WORDS_END	  (WORDS_OFFSET + WORD_CHUNKS * WORD_CHUNK_STRIDE)
 
 static inline uint64_t word_chunk_offset(uint32_t chunk)

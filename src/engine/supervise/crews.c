@@ -21,7 +21,6 @@ void crews_join(struct thread *thread, const struct thread *parent)
 	if (supervisor->config->mode != ENGINE_MEMORY)
 		return;
 	crew = sibling ? sibling->crew : crew_new(supervisor->config->observer);
-	thread->stream.scout = supervisor->scout;
 	if (!sibling)
 		LIST_INSERT_HEAD(&supervisor->crews, crew, in_all);
 	thread->stream.lane = lane_new(crew, thread->stream.observed, thread, sibling);
@@ -99,10 +98,8 @@ uint64_t crews_advance(struct supervisor *supervisor, uint64_t now)
 		const struct lane *first = TAILQ_FIRST(&crew->lanes);
 
 		after = LIST_NEXT(crew, in_all);
-		if (first && (!first->owner || !lane_is_alone(first))) {
-			scout_flush(supervisor->scout);
-			next = advance(crew, now) ? now + POLL_TIME : next;
-		}
+		if (first && (!first->owner || !lane_is_alone(first)) && advance(crew, now))
+			next = now + POLL_TIME;
 		if (crew->nr_lanes)
 			continue;
 		LIST_REMOVE(crew, in_all);

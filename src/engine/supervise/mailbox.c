@@ -64,12 +64,11 @@ bool mailbox_serve(struct thread *thread)
 		return false;
 	request = LOAD(context->mailbox.request);
 	if (!request || request == REQUEST_DRAIN) {
-		stream_drain_running(&thread->stream, request);
+		stream_drain(&thread->stream);
 		if (request && stream_make_room(&thread->stream))
 			answer(&context->mailbox);
-		return request && !thread->stream.errands.count;
+		return request;
 	}
-	scout_flush(thread->supervisor->scout);
 	if (fulfil(thread, request))
 		answer(&context->mailbox);
 	else

@@ -198,7 +198,6 @@ void stops_collect(struct supervisor *supervisor)
 	pid_t tid;
 	int status;
 
-	scout_flush(supervisor->scout);
 	while ((tid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0)
 		handle(supervisor, tid, status);
 	/* Only of our own child: a tracer that asks this takes the news from the real parent. */

@@ -48,7 +48,6 @@ static void release_held(struct stream *stream, uint64_t target,
 static void skip_to(struct stream *stream, uint64_t position)
 {
 	if (position > stream->position && stream->open) {
-		scout_flush(stream->scout);
 		stream->config->observer->skipped(stream->observed, position - stream->position);
 		stream->after_gap = true;
 	}
@@ -189,9 +188,9 @@ static void take_mark(struct stream *stream)
 
 static uint32_t chunk_limit(const struct stream *stream)
 {
-	if (stream->errands.count)
-		return stream->errands.oldest_chunk + WORD_CHUNKS;
-	return stream->chunk + (stream->is_scouted ? WORD_CHUNKS : CHUNKS_IN_COMPANY);
+	bool is_alone = stream->lane && lane_is_alone(stream->lane);
+
+	return stream->chunk + (is_alone ? WORD_CHUNKS : CHUNKS_IN_COMPANY);
 }
 
 bool stream_make_room(struct stream *stream)
@@ -200,7 +199,6 @@ bool stream_make_room(struct stream *stream)
 		return false;
 	STORE(stream->context->consumed, stream->consumed);
 	STORE(stream->context->chunk_limit, chunk_limit(stream));
-	STORE(stream->context->is_scouted, stream->is_scouted);
 	return true;
 }
 
@@ -256,33 +254,8 @@ void stream_drain(struct stream *stream)
 {
 	if (!stream->context || stream->config->mode == ENGINE_COUNT)
 		return;
-	scout_flush(stream->scout);
 	read_trace(stream);
 	extend_plan(stream);
-}
-
-/* A thread that does little between its requests would only be delayed. */
-static bool is_worth_scouting(const struct stream *stream)
-{
-	return stream->scout && lane_is_alone(stream->lane) &&
-	       (stream->errands.count || LOAD(stream->context->pace.chunk) - stream->chunk > 1);
-}
-
-void stream_drain_running(struct stream *stream, bool waits)
-{
-	if (!is_worth_scouting(stream)) {
-		stream_drain(stream);
-		return;
-	}
-	stream->errands.observed = stream->observed;
-	stream->is_scouted = true;
-	read_trace(stream);
-	extend_plan(stream);
-	scout_collect(stream->scout);
-	while (waits && chunk_limit(stream) - stream->chunk < WORD_CHUNKS / 2)
-		scout_await(stream->scout);
-	stream_make_room(stream);
-	stream->is_scouted = false;
 }
 
 /* The first @count of @insns ran, and none of them was a taken branch. */

@@ -3,7 +3,6 @@
 #define SKIDLESS_ENGINE_SUPERVISE_STREAM_H
 
 #include "engine/supervise/interleave.h"
-#include "engine/supervise/scout.h"
 #include "engine/supervise/slowdown.h"
 #include "engine/translate/recover.h"
 
@@ -31,9 +30,6 @@ struct stream {
 	uint32_t chunk;
 	uint64_t *words; /* the next */
 	struct open_hook hook;
-	struct scout *scout; /* or NULL */
-	struct errands errands;
-	bool is_scouted; /* what is being read goes to the scout */
 
 	/* The plan outlives a context, which ends at exec. */
 	struct stretch plan[PLAN_SLOTS];
@@ -53,11 +49,6 @@ void stream_break(struct stream *stream);
 
 /* Delivers what a thread has written so far, and extends its plan. */
 void stream_drain(struct stream *stream);
-/*
- * The same for a thread that runs on, except that some of it may stay with the scout. If the thread
- * @waits for room, enough is delivered for that.
- */
-void stream_drain_running(struct stream *stream, bool waits);
 /* Lets the thread write over what has been read. Returns false, instead, if its lane is full. */
 bool stream_make_room(struct stream *stream);
 /*

@@ -27,10 +27,7 @@ static void pass_on(struct joining *joining, const struct trace_step *end, const
 	batch->counts = counts;
 	batch->is_rehearsal = stream->is_aside;
 	if (batch->count && words <= joining->limit) {
-		if (stream->is_scouted)
-			scout_send(stream->scout, &stream->errands, batch, stream->chunk);
-		else
-			lane_add_batch(stream->lane, batch, stream->cache);
+		lane_add_batch(stream->lane, batch, stream->cache);
 		stream->words = (uint64_t *)words;
 	}
 	*batch = (struct trace_batch){ .steps = end, .words = words, .returns = joining->returns };
@@ -57,19 +54,14 @@ static void cook(struct joining *joining, const struct trace_step *step, uint64_
 	call->caller = step->target;
 }
 
-/* Returns where to put the steps. */
-static struct trace_step *begin(struct joining *joining, struct stream *stream)
+static void begin(struct joining *joining, struct stream *stream)
 {
-	struct trace_step *steps =
-		stream->is_scouted ? scout_next_steps(stream->scout) : joining->steps;
-
 	joining->stream = stream;
 	joining->limit = (uint64_t *)((char *)stream->context + word_chunk_offset(stream->chunk)) +
 			 CHUNK_WORDS;
-	joining->batch = (struct trace_batch){ .steps = steps,
+	joining->batch = (struct trace_batch){ .steps = joining->steps,
 					       .words = stream->words,
 					       .returns = joining->returns };
-	return steps;
 }
 
 /* A run of steps, each of which is written when the record after its path is read. */
@@ -115,11 +107,12 @@ size_t stream_take_words(struct stream *stream, uint32_t end)
 				   .nr_paths = stream->cache->paths.count };
 	const uint32_t *trace = stream->context->trace;
 	struct joining joining;
-	struct trace_step *const steps = begin(&joining, stream);
+	struct trace_step *const steps = joining.steps;
 	struct trace_counts counts = { 0 };
 	uint64_t *const words = stream->words;
 	size_t count = 0, most, made;
 
+	begin(&joining, stream);
 	if (!stream->held) {
 		if (trace[stream->consumed % TRACE_SLOTS] - RECORD_FIRST_PATH >= stepper.nr_paths)
 			return 0;
@@ -147,9 +140,10 @@ size_t stream_take_words(struct stream *stream, uint32_t end)
 void stream_deliver_words(struct stream *stream, struct trace_step step)
 {
 	struct joining joining;
-	struct trace_step *steps = begin(&joining, stream);
+	struct trace_step *steps = joining.steps;
 	uint64_t *words = stream->words;
 
+	begin(&joining, stream);
 	*steps = step;
 	if (step.path->is_raw)
 		cook(&joining, steps, words);

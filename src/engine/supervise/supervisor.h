@@ -89,7 +89,6 @@ struct supervisor {
 	struct engine_result *result;
 	struct relay relay;
 	struct segment doorbell;
-	struct scout *scout;		   /* or NULL */
 	struct cache *cache, *small_cache; /* for the next exec, without and with an RLIMIT_AS */
 
 	LIST_HEAD(, thread) threads, bells[NR_BELLS];

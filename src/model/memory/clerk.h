@@ -13,7 +13,7 @@ struct cost {
 };
 
 struct clerk {
-	VECTOR(struct outcome) outcomes; /* their room is its caller's */
+	VECTOR(struct outcome) outcomes;
 	struct cost costs[NR_COSTS];
 	uint32_t plain_latency;
 	uint16_t tally_of[1 << NR_ACCESS_FACTS]; /* stale unless that tally has those facts */

@@ -8,23 +8,11 @@
 
 #define SNOOPS (ACCESS_SNOOP_HIT | ACCESS_SNOOP_HITM)
 
-/* A passage, and the room for what it points to. */
-struct ledger {
-	_Alignas(64) struct passage passage;
-	VECTOR(struct outcome) outcomes; /* and after them, once more, with equal ones added up */
-};
-
-/* Its two halves may run on different threads. */
 struct processor {
 	struct hierarchy core;
-	struct clerk clerk; /* which borrows a ledger's room for its outcomes */
-	uint64_t nr_foreseen;
-
-	_Alignas(64) unsigned mispredict_penalty;
+	struct clerk clerk;
 	struct guesser guesser;
-	uint64_t nr_fulfilled;
-
-	struct ledger present, foreseen[TRACE_MAX_FORESEEN];
+	struct passage passage;
 };
 
 static inline void make_room(struct processor *processor)
@@ -104,55 +92,41 @@ static bool is_contended(const struct span *span)
 	return false;
 }
 
-static void run_accesses(struct processor *processor, const struct trace_batch *batch,
-			 struct ledger *ledger)
+static void run_accesses(struct processor *processor, struct passage *passage)
 {
-	struct passage *passage = &ledger->passage;
+	const struct trace_batch *batch = &passage->batch;
 
-	assert(batch->count <= TRACE_MAX_BATCH);
-	processor->clerk.outcomes.items = ledger->outcomes.items;
-	processor->clerk.outcomes.capacity = ledger->outcomes.capacity;
 	passage->accesses = run_words(processor, batch->words, batch->nr_words);
 	clerk_tally(&processor->clerk, &passage->whole);
-	passage->outcomes = ledger->outcomes.items = processor->clerk.outcomes.items;
-	ledger->outcomes.capacity = processor->clerk.outcomes.capacity;
+	passage->outcomes = processor->clerk.outcomes.items;
 	passage->nr_outcomes = processor->clerk.outcomes.count;
-	passage->plain_latency = processor->clerk.plain_latency;
 	passage->whole.to = (struct place){ batch->count, batch->nr_words, passage->nr_outcomes };
 	passage->contended = is_contended(&passage->whole);
 }
 
-static void run_paths(struct processor *processor, const struct trace_batch *batch,
-		      struct passage *passage)
+static void run_paths(struct processor *processor, struct passage *passage)
 {
-	passage->batch = *batch;
-	passage->mispredict_penalty = processor->mispredict_penalty;
-	if (passage->mispredict_penalty) {
+	const struct trace_batch *batch = &passage->batch;
+
+	if (passage->mispredict_penalty)
 		guesser_run(&processor->guesser, passage);
-		passage->whole.stall += passage_penalty(passage, 0, batch->count);
-	}
 	if (batch->counts)
 		passage->whole.counts = *batch->counts;
 	else
 		paths_sum(batch->steps, batch->count, &passage->whole.counts);
 }
 
-void processor_foresee(struct processor *processor, const struct trace_batch *batch)
-{
-	run_accesses(processor, batch,
-		     &processor->foreseen[processor->nr_foreseen++ % TRACE_MAX_FORESEEN]);
-}
-
+/* The paths go first, while their reader has left them in the host's L1. */
 const struct passage *processor_run(struct processor *processor, const struct trace_batch *batch)
 {
-	struct ledger *ledger = &processor->present;
+	struct passage *passage = &processor->passage;
 
-	if (batch->is_foreseen)
-		ledger = &processor->foreseen[processor->nr_fulfilled++ % TRACE_MAX_FORESEEN];
-	else
-		run_accesses(processor, batch, ledger);
-	run_paths(processor, batch, &ledger->passage);
-	return &ledger->passage;
+	assert(batch->count <= TRACE_MAX_BATCH);
+	passage->batch = *batch;
+	run_paths(processor, passage);
+	run_accesses(processor, passage);
+	passage->whole.stall += passage_penalty(passage, 0, batch->count);
+	return passage;
 }
 
 struct processor *processor_new(struct memory_system *system, const struct timing *timing)
@@ -161,15 +135,14 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 
 	hierarchy_init(&processor->core, system);
 	clerk_init(&processor->clerk, &system->geometry);
-	processor->mispredict_penalty = timing ? timing->mispredict_penalty : 0;
+	processor->passage.plain_latency = processor->clerk.plain_latency;
+	processor->passage.mispredict_penalty = timing ? timing->mispredict_penalty : 0;
 	return processor;
 }
 
 void processor_free(struct processor *processor)
 {
 	hierarchy_release(&processor->core);
-	free(processor->present.outcomes.items);
-	for (size_t i = 0; i < MIN(processor->nr_foreseen, TRACE_MAX_FORESEEN); i++)
-		free(processor->foreseen[i].outcomes.items);
+	free(processor->clerk.outcomes.items);
 	lazy_free(processor, sizeof(*processor));
 }
