@@ -67,8 +67,14 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 	*recovery = (struct recovery){ 0 };
 	if (!thread->in_cache)
 		return;
-	if (!recover(thread->space->cache, context, regs, recovery))
+	if (!recover(thread->space->cache, context, regs, recovery)) {
+		/* Then this is another thread, killed as its exec took over the id. */
+		if (tracee_is_dying(&thread->tracee)) {
+			transit_abandon(thread);
+			return;
+		}
 		thread_miss(thread, ENGINE_MISS_INSTRUCTION);
+	}
 	regs->gs_base = 0;
 	if (recovery->address)
 		space_write(thread->space, recovery->address, &recovery->value,

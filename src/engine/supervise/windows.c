@@ -248,6 +248,23 @@ static struct thread *summon(struct supervisor *supervisor, const struct househo
 	return thread;
 }
 
+/*
+ * Returns -EPERM only for a refusal that lasts. The kernel also refuses a thread that is on its way
+ * out, whose id another's exec may have taken by the time we look.
+ */
+static int try_to_seize(pid_t tid)
+{
+	for (int tries = 0; tries < 2; tries++) {
+		int failure = tracee_seize(tid, TRACE_THREAD);
+
+		if (failure != -EPERM)
+			return failure;
+		if (procfs_is_leaving(tid) || tracee_is_ours(tid))
+			return -ESRCH;
+	}
+	return -EPERM;
+}
+
 static void seize(struct supervisor *supervisor, const struct household *household, pid_t tid,
 		  double weight)
 {
@@ -259,7 +276,7 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		thread_rest(thread);
 		return;
 	}
-	failure = tracee_seize(tid, TRACE_THREAD);
+	failure = try_to_seize(tid);
 	if (!failure) {
 		guest_stop(thread);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
@@ -267,8 +284,7 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		thread->window = (struct window){ .is_opening = true, .weight = weight };
 		return;
 	}
-	/* The kernel also refuses a thread that is on its way out. */
-	if (failure == -EPERM && !procfs_is_leaving(tid))
+	if (failure == -EPERM)
 		thread_miss(thread, procfs_status(tid, "TracerPid", 0, 10) ? ENGINE_MISS_PTRACE
 									   : ENGINE_MISS_NO_ACCESS);
 	thread_rest(thread);
