@@ -5,14 +5,15 @@ from collections import Counter
 
 from support import SKIDLESS, WINDOWS, TestCase, main, program, require_tool, symbols
 
-ROUNDS = 1_500_000_000
+ROUNDS = 4_500_000_000
 
 
 class Windows(TestCase):
     def test_threads_and_short_processes_get_their_shares(self):
         shares = program("windows/shares")
         starts = sorted((address, name) for name, address in symbols(shares).items())
-        samples = self.record(*WINDOWS[1:], shares, ROUNDS)
+        # More windows would cost so much that they changed the shares of CPU time.
+        samples = self.record("-b", "--windows=20", shares, ROUNDS)
         periods, counts = Counter(), Counter()
         for ip, sample in ((sample.ip, sample) for sample in samples):
             name = max((start for start in starts if start[0] <= ip), default=(0, ""))[1]
@@ -20,11 +21,11 @@ class Windows(TestCase):
             counts[name] += 1
         for name, share in (("half", 1 / 2), ("third", 1 / 3), ("sixth", 1 / 6)):
             self.assertAlmostEqual(periods[name] / periods.total(), share, delta=0.12, msg=name)
-            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=0.15, msg=name)
+            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=0.12, msg=name)
         self.assertTrue(ROUNDS / 3 < periods.total() < ROUNDS * 3, periods.total())
 
     def test_the_file_and_the_message_say_estimated(self):
-        result = self.skidless(*WINDOWS, program("windows/shares"), ROUNDS // 20)
+        result = self.skidless(*WINDOWS, program("windows/shares"), ROUNDS // 60)
         self.assertRegex(result.stderr, r"estimated; \d+ windows")
         header = self.succeed(require_tool("perf"), "report", "--header-only").stdout
         self.assertIn("estimated from windows", header)
@@ -38,7 +39,7 @@ class Windows(TestCase):
         self.assertEqual((result.returncode, result.stdout), (9, native.stdout))
 
     def test_a_program_is_followed_through_exec(self):
-        again = f"import os\nsum(range(10**7))\nos.execv('{program('windows/shares')}', ['x', '{ROUNDS // 10}'])"
+        again = f"import os\nsum(range(10**7))\nos.execv('{program('windows/shares')}', ['x', '{ROUNDS // 30}'])"
         self.record(*WINDOWS[1:], sys.executable, "-c", again)
         report = self.succeed(SKIDLESS, "report", "--sort", "dso").stdout
         self.assertIn("shares", report)
