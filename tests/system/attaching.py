@@ -57,8 +57,8 @@ class AttachingTest(TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def start_server(self):
-        server = self.start(program("windows/server"))
+    def start_server(self, name="windows/server"):
+        server = self.start(program(name))
         self.assertEqual(server.stdout.readline(), "busy\n")
         return server
 
@@ -80,6 +80,15 @@ class AttachingTest(TestCase):
         for number in range(rounds):
             self.succeed(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
                          "--duration", f"{rng.randint(1, 30)}ms")
+            self.check_untouched(server)
+        self.finish(server)
+
+    def attach_during_forks(self, rounds):
+        server = self.start_server("windows/spawner")
+        for _ in range(rounds):
+            result = self.succeed(SKIDLESS, "record", "-b", "-p", server.pid, "--no-windows",
+                                  "--duration", "20ms")
+            self.assertNotIn("ran natively", result.stderr)
             self.check_untouched(server)
         self.finish(server)
 

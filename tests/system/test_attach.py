@@ -101,6 +101,9 @@ class Attach(AttachingTest):
             self.assertEqual(tracers(process.pid), set())
         self.finish(process)
 
+    def test_a_process_that_is_in_fork_or_vfork_is_followed(self):
+        self.attach_during_forks(30)
+
     def test_killing_skidless_leaves_nothing_behind(self):
         self.kill_at_random_moments(30)
 

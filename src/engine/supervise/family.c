@@ -44,6 +44,20 @@ static void inherit_space(struct thread *child, const struct thread *parent, uin
 		thread_release(child, miss);
 }
 
+/* Its parent was in the call as we attached, and has no space yet. */
+static void attach_child(struct thread *child, uint64_t flags)
+{
+	child->was_attached = true;
+	child->in_vfork = flags & CLONE_VM && !(flags & CLONE_THREAD);
+}
+
+/* Such a fork may have copied what another thread was given meanwhile. */
+static bool is_attached_copy(const struct thread *thread)
+{
+	return thread->was_attached && thread->task.parent_pid &&
+	       thread->task.parent_pid != thread->task.pid;
+}
+
 static struct thread *adopt(struct thread *parent, pid_t tid)
 {
 	struct call call = call_from_registers(&parent->tracee.regs);
@@ -66,12 +80,12 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 
 	if (!understood)
 		thread_release(child, ENGINE_MISS_32_BIT);
-	else if (parent->released)
-		thread_release(child, parent->released_for);
-	else if (!parent->space)
-		child->was_attached = true;
-	else
+	else if (parent->in_cache || (parent->space && !parent->released))
 		inherit_space(child, parent, flags);
+	else if (!parent->released)
+		attach_child(child, flags);
+	if (parent->released)
+		thread_release(child, parent->released_for);
 	if (flags & CLONE_THREAD)
 		data_maps_stack(child, &call);
 	return child;
@@ -155,8 +169,8 @@ enum engine_miss family_make_space(struct thread *thread, const struct maps *map
 		return ENGINE_MISS_32_BIT;
 	cache = cache_for(supervisor, thread->task.pid);
 	if (cache)
-		thread->space =
-			space_new(&thread->tracee, maps, cache, &supervisor->doorbell, &miss);
+		thread->space = space_new(&thread->tracee, maps, cache, &supervisor->doorbell,
+					  is_attached_copy(thread), &miss);
 	if (!thread->space)
 		return miss;
 	data_maps_exec(thread);

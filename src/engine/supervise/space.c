@@ -163,7 +163,7 @@ static void clear_leftovers(struct tracee *tracee, const struct maps *maps, uint
 {
 	const struct engine_mapping *cache = find_cache(maps);
 
-	if (space_leftovers(tracee, maps) != LEFTOVERS_ABANDONED)
+	if (!cache)
 		return;
 	for (const struct engine_mapping *data = maps->data.items;
 	     data < maps->data.items + maps->data.count; data++)
@@ -196,7 +196,7 @@ static long furnish(const struct space *space, struct tracee *tracee, uint64_t s
 }
 
 struct space *space_new(struct tracee *tracee, const struct maps *maps, struct cache *cache,
-			const struct segment *doorbell, enum engine_miss *miss)
+			const struct segment *doorbell, bool is_copy, enum engine_miss *miss)
 {
 	struct space *space = open_space(tracee->tid, cache, miss);
 	uint64_t site;
@@ -206,7 +206,7 @@ struct space *space_new(struct tracee *tracee, const struct maps *maps, struct c
 		return NULL;
 	space->epoch = 1;
 	site = procfs_shares_ipc(tracee->tid) ? find_syscall(space, maps) : 0;
-	if (site)
+	if (site && (is_copy || space_leftovers(tracee, maps) == LEFTOVERS_ABANDONED))
 		clear_leftovers(tracee, maps, site);
 	result = site ? furnish(space, tracee, site, doorbell) : -EACCES;
 	if (!result)

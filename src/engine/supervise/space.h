@@ -47,9 +47,9 @@ struct space {
  * a stop from which tracee_inject() may be called. The caller is a new space's first user.
  */
 
-/* For a process that has these @maps, and nothing of ours. */
+/* For a process that has these @maps, and nothing of ours unless it @is_copy of one that had. */
 struct space *space_new(struct tracee *tracee, const struct maps *maps, struct cache *cache,
-			const struct segment *doorbell, enum engine_miss *miss);
+			const struct segment *doorbell, bool is_copy, enum engine_miss *miss);
 struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss);
 struct space *space_get(struct space *space);
 void space_put(struct space *space);

@@ -237,6 +237,11 @@ static bool try_to_resume(struct thread *thread)
 		units_renew(thread);
 	thread->awaited = 0;
 	thread->evicts = false;
+	/* A space of its own would be in its parent's way, so it waits for its exec. */
+	if (thread->in_vfork && !thread->space && !thread->released) {
+		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+		return true;
+	}
 	if (!thread->released)
 		family_equip(thread);
 	if (thread->released && !is_repairing(thread)) {
