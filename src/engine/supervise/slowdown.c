@@ -7,8 +7,9 @@
 
 /* These are fitted to the benchmark set; see docs/windows.md. */
 #define LOOKUP_TIME   4.0   /* nanoseconds that a call, a return or an indirect jump adds */
-#define COLD_PATHS    350.0 /* so many double the time, as the CPU has yet to learn each */
-#define OVERLAP	      0.65  /* the causes are not independent, so their product is too large */
+#define COLD_PATHS    600.0 /* so many double the time, as the CPU has yet to learn each */
+#define FEW_PATHS     16.0  /* fewer are learnt before the warm-up is over */
+#define OVERLAP	      0.8   /* the causes are not independent, so their product is too large */
 #define MOST_SLOWDOWN (2 * TRACE_SLOWDOWN)
 
 #define LEAST_TYPICAL_SHARE 8
@@ -57,12 +58,15 @@ double native_time(const struct window_clock *clock, double tick, const struct c
 	double worked = fmax((double)clock->worked.time * tick, LEAST_TIME);
 	double typical = fmax(typical_time(clock) * tick, LEAST_TIME);
 	double lookups = lookups_per_event(survey, paced) * (double)clock->worked.progress;
-	/* Code that sped up after its start is still speeding up. */
-	double slowdown = worked / typical;
+	/*
+	 * Code that sped up after its start is still speeding up. A small loop is not: its start
+	 * was slow for our own page faults, above all in the first window of a process.
+	 */
+	double slowdown = 1 + (worked / typical - 1) * fmin(survey->nr_paths / FEW_PATHS, 1);
 
 	if (clock->traces_all)
 		return typical / TRACE_SLOWDOWN;
 	slowdown *= 1 + LOOKUP_TIME * lookups / typical;
 	slowdown *= 1 + survey->nr_paths / COLD_PATHS;
-	return typical / fmin(slowdown * OVERLAP, MOST_SLOWDOWN);
+	return typical / fmin(fmax(slowdown * OVERLAP, 1), MOST_SLOWDOWN);
 }
