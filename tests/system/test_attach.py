@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from attaching import WAYS, AttachingTest, has_our_memory, tracers, wait_until
@@ -103,6 +104,25 @@ class Attach(AttachingTest):
 
     def test_a_process_that_is_in_fork_or_vfork_is_followed(self):
         self.attach_during_forks(30)
+
+    def test_a_thread_may_stop_only_after_all_the_others_have_ended(self):
+        for ends_first in (False, True):
+            with self.subTest(ends_first=ends_first):
+                server = self.start_server("windows/latecomer")
+                recorder = self.start(SKIDLESS, "record", "-p", server.pid, "--no-windows")
+                wait_until(lambda: has_our_memory(server.pid), "it is attached")
+                server.send_signal(signal.SIGUSR1)
+                wait_until(lambda: len(os.listdir(f"/proc/{server.pid}/task")) == 1, "one is left")
+                if ends_first:
+                    recorder.send_signal(signal.SIGINT)
+                    time.sleep(0.2)
+                print(end="x", file=server.stdin, flush=True)
+                self.assertEqual(server.stdout.readline(), "back\n")
+                if not ends_first:
+                    recorder.send_signal(signal.SIGINT)
+                self.assertNotIn("ran natively", recorder.communicate(timeout=60)[1])
+                self.check_untouched(server)
+                self.finish(server)
 
     def test_killing_skidless_leaves_nothing_behind(self):
         self.kill_at_random_moments(30)

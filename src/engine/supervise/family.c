@@ -187,8 +187,10 @@ static enum engine_miss find_space(struct thread *thread)
 	struct maps maps;
 
 	FOR_EACH_THREAD(other, thread->supervisor) {
-		if (thread->was_attached && other->space && other->task.pid == thread->task.pid) {
-			thread->space = space_get(other->space);
+		struct space *space = other->space ?: other->bequest;
+
+		if (thread->was_attached && space && other->task.pid == thread->task.pid) {
+			thread->space = space_get(space);
 			return NO_MISS;
 		}
 	}

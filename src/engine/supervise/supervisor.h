@@ -50,7 +50,8 @@ struct thread {
 	LIST_ENTRY(thread) in_all, in_bell;
 	struct engine_task task;
 	struct tracee tracee;
-	struct space *space; /* NULL right after exec, and in some released threads */
+	struct space *space;   /* NULL right after exec, and in some released threads */
+	struct space *bequest; /* from a sibling that ended before this thread could stop */
 	struct stream stream;
 
 	bool in_cache;
@@ -135,6 +136,7 @@ struct thread *thread_find_known(const struct supervisor *supervisor, pid_t pid,
 /* It has made an exec, and has its leader's id from now on. */
 void thread_begin_program(struct thread *thread);
 void thread_leave_space(struct thread *thread);
+void thread_take_bequest(struct thread *thread);
 void thread_end(struct thread *thread);
 /* Moves one that is not traced to the resting ones, and back. */
 void thread_rest(struct thread *thread);

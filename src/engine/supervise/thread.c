@@ -87,12 +87,41 @@ void thread_leave_space(struct thread *thread)
 		space_return_context(thread->space, context);
 	}
 	space_put(thread->space);
-	thread->space = NULL;
+	space_put(thread->bequest);
+	thread->space = thread->bequest = NULL;
+}
+
+/* Our memory stays in the process, so a thread that has yet to stop must use it or take it out. */
+static void bequeath_space(const struct thread *thread)
+{
+	struct space *space = thread->space ?: thread->bequest;
+	struct thread *heir;
+
+	if (!space || space->users > 1 || space->unmapped || thread->supervisor->windows)
+		return;
+	FOR_EACH_THREAD(heir, thread->supervisor) {
+		if (heir != thread && heir->task.pid == thread->task.pid && heir->was_attached &&
+		    !heir->space && !heir->bequest) {
+			heir->bequest = space_get(space);
+			return;
+		}
+	}
+}
+
+void thread_take_bequest(struct thread *thread)
+{
+	if (!thread->bequest)
+		return;
+	thread->space = thread->bequest;
+	thread->bequest = NULL;
+	if (thread->released)
+		thread_release_stopped(thread, NO_MISS);
 }
 
 void thread_end(struct thread *thread)
 {
 	thread_miss(thread, thread->missing);
+	bequeath_space(thread);
 	thread_leave_space(thread);
 	if (thread->stream.lane)
 		lane_end(thread->stream.lane);

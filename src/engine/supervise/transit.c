@@ -224,6 +224,7 @@ static bool try_to_resume(struct thread *thread)
 {
 	enum engine_miss miss;
 
+	thread_take_bequest(thread);
 	if (thread->window.is_opening)
 		windows_prepare(thread);
 	if (must_wait(thread)) {
