@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "perfdata/direction.h"
 
 #define FIRST_FIELDS                                                                    \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
@@ -21,12 +22,12 @@ struct mmap2_start {
 	char path[];
 };
 
-void capture_begin(struct capture *capture, struct output *output, const struct header *header)
-{
-	*capture = (struct capture){ .output = output,
-				     .header = header,
-				     .end = header_size(header->nr_events, header->front_ids) };
-}
+/* An event whose samples are changed on their way into the file. */
+struct amendment {
+	uint64_t key; /* one of its IDs */
+	const struct perf_event_attr *attr;
+	bool is_store;
+};
 
 /* perf shows an LBR call stack only beside a call chain. Asking for one would end large PEBS. */
 static bool lacks_chain(const struct perf_event_attr *attr)
@@ -35,14 +36,33 @@ static bool lacks_chain(const struct perf_event_attr *attr)
 	       !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
 }
 
-static const struct perf_event_attr *attr_lacking_chain(const struct header *header, uint64_t id)
+/* With a fixed period, Linux may leave samples in the PEBS buffer for as long as the thread runs.
+ */
+static bool may_come_late(const struct perf_event_attr *attr)
 {
-	for (const struct header_event *event = header->events;
-	     event < header->events + header->nr_events; event++)
-		for (size_t i = 0; lacks_chain(&event->attr) && i < event->nr_ids; i++)
-			if (event->ids[i] == id)
-				return &event->attr;
-	return NULL;
+	return attr->precise_ip && !attr->freq;
+}
+
+static void index_event(struct capture *capture, const struct header_event *event)
+{
+	const bool is_store = direction_is_store(&event->attr, event->name);
+
+	capture->has_late_samples |= may_come_late(&event->attr);
+	for (size_t i = 0; (is_store || lacks_chain(&event->attr)) && i < event->nr_ids; i++) {
+		struct amendment *row = table_get(&capture->amendments, &event->ids[i]);
+
+		*row = (struct amendment){ event->ids[i], &event->attr, is_store };
+	}
+}
+
+void capture_begin(struct capture *capture, struct output *output, const struct header *header)
+{
+	*capture = (struct capture){ .output = output,
+				     .header = header,
+				     .end = header_size(header->nr_events, header->front_ids),
+				     .amendments = TABLE_OF(struct amendment) };
+	for (size_t i = 0; i < header->nr_events; i++)
+		index_event(capture, &header->events[i]);
 }
 
 static void append(struct capture *capture, const void *bytes, size_t size)
@@ -80,6 +100,27 @@ static void add_with_chain(struct bytes *bytes, const struct sample_start *sampl
 	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
 }
 
+/* Of the fields that we ask for, only the registers and their ABI follow the data source. */
+static void mark_last_as_store(struct bytes *bytes, const struct perf_event_attr *attr)
+{
+	uint64_t *source = (uint64_t *)(bytes->data + bytes->size) - 1;
+
+	if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
+		source -= 1 + __builtin_popcountll(attr->sample_regs_intr);
+	*source = direction_mark_store(*source);
+}
+
+static void add_amended(struct bytes *bytes, const struct sample_start *sample,
+			const struct amendment *amendment)
+{
+	if (lacks_chain(amendment->attr))
+		add_with_chain(bytes, sample, amendment->attr);
+	else
+		bytes_add(bytes, sample, sample->header.size);
+	if (amendment->is_store)
+		mark_last_as_store(bytes, amendment->attr);
+}
+
 static void note(struct capture *capture, const struct perf_event_header *record)
 {
 	const struct mmap2_start *mapping = (const void *)record;
@@ -115,15 +156,15 @@ void capture_add(struct capture *capture, const void *records, size_t size)
 	capture->scratch.size = 0;
 	while (next < end) {
 		const struct sample_start *record = (const void *)next;
-		const struct perf_event_attr *attr =
+		const struct amendment *amendment =
 			record->header.type == PERF_RECORD_SAMPLE
-				? attr_lacking_chain(capture->header, record->id)
+				? table_find(&capture->amendments, &record->id)
 				: NULL;
 
 		note(capture, &record->header);
-		if (attr) {
+		if (amendment) {
 			bytes_add(&capture->scratch, copied, next - copied);
-			add_with_chain(&capture->scratch, record, attr);
+			add_amended(&capture->scratch, record, amendment);
 			copied = next + record->header.size;
 		}
 		next += record->header.size;
@@ -137,7 +178,7 @@ void capture_end_round(struct capture *capture)
 {
 	const struct perf_event_header round = { PERFDATA_RECORD_FINISHED_ROUND, 0, sizeof(round) };
 
-	if (capture->has_round)
+	if (capture->has_round && !capture->has_late_samples)
 		append(capture, &round, sizeof(round));
 	capture->has_round = false;
 }
@@ -153,6 +194,7 @@ struct sideband_trailer capture_trailer(const struct capture *capture, struct pe
 static void release(struct capture *capture)
 {
 	free(capture->scratch.data);
+	table_free(&capture->amendments);
 	build_ids_free(&capture->build_ids);
 }
 

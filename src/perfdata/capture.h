@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_PERFDATA_CAPTURE_H
 #define SKIDLESS_PERFDATA_CAPTURE_H
 
+#include "base/table.h"
 #include "perfdata/header.h"
 #include "perfdata/sideband.h"
 
@@ -14,7 +15,8 @@ struct capture {
 	uint64_t dropped;    /* samples that the PMU lost */
 	uint64_t throttles;
 	uint64_t last_time; /* of a sample */
-	bool has_round;
+	bool has_round, has_late_samples;
+	struct table amendments;
 	struct build_ids build_ids;
 	struct bytes scratch;
 };
@@ -27,7 +29,10 @@ void capture_begin(struct capture *capture, struct output *output, const struct 
 
 /* Appends @size bytes of whole records, which are aligned for 64 bits. */
 void capture_add(struct capture *capture, const void *records, size_t size);
-/* Every ring has been emptied once more, which lets readers sort in bounded memory. */
+/*
+ * Every ring has been emptied once more, which lets readers sort in bounded memory. The file does
+ * not say so if large PEBS may still hold older samples.
+ */
 void capture_end_round(struct capture *capture);
 
 /* What ends a record that we make ourselves. */

@@ -11,6 +11,12 @@
 #define PERFDATA_MISC_BUILD_ID_SIZE (1 << 15) /* a build ID's record says how long it is */
 #define PERFDATA_MISC_FILTERED	    (1 << 15) /* "lost" samples that a BPF filter dropped */
 
+/* Since Linux 6.19. In a call chain, a cookie follows the mark, and names a later record. */
+#define PERFDATA_CONTEXT_USER_DEFERRED	   ((uint64_t)-640)
+#define PERFDATA_RECORD_CALLCHAIN_DEFERRED 22
+
+#define PERFDATA_LEVEL_L0 7 /* a data source's mem_lvl_num */
+
 #define PERFDATA_KERNEL "[kernel.kallsyms]" /* its mapping adds a symbol: "_text" */
 
 struct perfdata_section {
@@ -44,6 +50,7 @@ enum perfdata_feature {
 	PERFDATA_BRANCH_STACK = 15,
 	PERFDATA_PMU_MAPPINGS = 16,
 	PERFDATA_GROUP_DESC = 17,
+	PERFDATA_STAT = 19,
 	PERFDATA_DIR_FORMAT = 24,
 	PERFDATA_CPU_PMU_CAPS = 28,
 	PERFDATA_PMU_CAPS = 31,
@@ -56,6 +63,7 @@ enum perfdata_record {
 	PERFDATA_RECORD_BUILD_ID = 67,
 	PERFDATA_RECORD_FINISHED_ROUND = 68,
 	PERFDATA_RECORD_AUXTRACE = 71,
+	PERFDATA_RECORD_STAT = 76,
 	PERFDATA_RECORD_EVENT_UPDATE = 78,
 	PERFDATA_RECORD_FEATURE = 80,
 	PERFDATA_RECORD_COMPRESSED = 81,

@@ -10,7 +10,7 @@
 	((uint64_t)(type) | (uint64_t)(misc) << 32 | (uint64_t)(words)*8 << 48)
 #define SAMPLE(mode, words) RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_##mode, words)
 
-static const uint64_t ids[] = { 7, 8 };
+static const uint64_t ids[] = { 7, 8, 9, 10 };
 static const struct header_event events[] = {
 	{ { .sample_type = FIELDS | PERF_SAMPLE_BRANCH_STACK,
 	    .branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK },
@@ -19,6 +19,19 @@ static const struct header_event events[] = {
 	  ids,
 	  1 },
 	{ { .sample_type = FIELDS }, "plain", 0, ids + 1, 1 },
+	{ { .type = 10, .config = 0x5d0, .sample_type = FIELDS | PERF_SAMPLE_DATA_SRC },
+	  "loads",
+	  0,
+	  ids + 2,
+	  1 },
+	{ { .type = 10,
+	    .config = 0x6d0,
+	    .sample_type = FIELDS | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR,
+	    .sample_regs_intr = 0x5 },
+	  "stores",
+	  0,
+	  ids + 3,
+	  1 },
 };
 
 /* Returns the file, which holds @expected as its records. */
@@ -26,7 +39,7 @@ static const char *check(struct capture *capture, const uint64_t *records, size_
 			 const uint64_t *expected, size_t expected_size)
 {
 	const struct header header = {
-		events, 2, 2, "", "", "", .command_line = (char *[]){ NULL }
+		events, 4, 4, "", "", "", .command_line = (char *[]){ NULL }
 	};
 	struct perfdata_header start;
 	struct error error;
@@ -88,11 +101,59 @@ static void losses_are_added_up_and_stay_in_the_file(void **state)
 	assert_int_equal(capture.throttles, 1);
 }
 
+static void a_store_that_linux_calls_a_load_is_put_right(void **state)
+{
+	/* clang-format off */
+	const uint64_t records[] = {
+		SAMPLE(USER, 6), 9, 0x100, 1, 2, 0x142,
+		SAMPLE(USER, 9), 10, 0x200, 1, 3, 0x142, 2, 0x142, 0x142,
+		SAMPLE(USER, 9), 10, 0x200, 1, 4, 0x144, 2, 0x142, 0x142,
+	};
+	const uint64_t expected[] = {
+		SAMPLE(USER, 6), 9, 0x100, 1, 2, 0x142,
+		SAMPLE(USER, 9), 10, 0x200, 1, 3, 0x144, 2, 0x142, 0x142,
+		SAMPLE(USER, 9), 10, 0x200, 1, 4, 0x144, 2, 0x142, 0x142,
+	};
+	/* clang-format on */
+	struct capture capture;
+
+	(void)state;
+	check(&capture, records, sizeof(records), expected, sizeof(expected));
+}
+
+static uint64_t bytes_that_end_a_round(struct perf_event_attr attr)
+{
+	const uint64_t sample[] = { SAMPLE(USER, 5), 7, 0x100, 1, 2 };
+	const struct header_event event = { attr, "event", 0, ids, 1 };
+	const struct header header = { .events = &event, .nr_events = 1 };
+	struct capture capture;
+	struct error error;
+	uint64_t before;
+
+	capture_begin(&capture, output_create("out", OUTPUT_RECORDING, &error), &header);
+	capture_add(&capture, sample, sizeof(sample));
+	before = capture.end;
+	capture_end_round(&capture);
+	capture_discard(&capture);
+	return capture.end - before;
+}
+
+static void no_round_ends_where_large_pebs_may_hold_older_samples(void **state)
+{
+	(void)state;
+	assert_int_equal(bytes_that_end_a_round((struct perf_event_attr){ .precise_ip = 2 }), 0);
+	assert_int_equal(bytes_that_end_a_round((struct perf_event_attr){ .precise_ip = 0 }), 8);
+	assert_int_equal(
+		bytes_that_end_a_round((struct perf_event_attr){ .precise_ip = 2, .freq = 1 }), 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOLDER_TEST(a_call_stack_gets_the_chain_that_perf_wants),
 		FOLDER_TEST(losses_are_added_up_and_stay_in_the_file),
+		FOLDER_TEST(a_store_that_linux_calls_a_load_is_put_right),
+		FOLDER_TEST(no_round_ends_where_large_pebs_may_hold_older_samples),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
