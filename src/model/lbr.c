@@ -40,6 +40,16 @@ void lbr_clear(struct lbr *lbr)
 	memset(lbr->ring, 0, sizeof(lbr->ring));
 }
 
+/*
+ * The kernel has moved the thread: into a signal's handler, back from one, or out of a restartable
+ * sequence. Readers of a full log take the code between two entries to have run, so it starts anew.
+ */
+void lbr_divert(struct lbr *lbr)
+{
+	if (lbr->kinds == TRACE_TAKEN_KINDS && !lbr->keeps_calls)
+		lbr_clear(lbr);
+}
+
 /* The legacy registers, put as the architectural one would have it. */
 static union lbr_control legacy_control(const struct model *model)
 {

@@ -130,6 +130,8 @@ static size_t pass_unseen(struct model *model, const struct trace_step *steps,
 	while (first > span->from.step && kept < LBR_MAX_DEPTH)
 		kept += lbr->kinds >> steps[--first].path->taken & 1;
 	lbr->newest += instructions_of(&span->counts, lbr->kinds) - kept;
+	if (first > span->from.step)
+		lbr->next_ip = steps[first].path->start;
 	return first;
 }
 

@@ -35,6 +35,7 @@ struct lbr {
 	uint64_t logging; /* the set of counters that log into it */
 	bool is_plain;	  /* neither of those two, and no cycle counts */
 	uint64_t cycles_at_entry;
+	uint64_t next_ip; /* where the last path led */
 	unsigned newest;
 	union lbr_info infos[TRACE_NR_KINDS][2]; /* by whether the branch was mispredicted */
 	struct lbr_entry ring[LBR_RING_SIZE];
@@ -169,6 +170,8 @@ bool lbr_read_msr(struct model *model, uint32_t msr, uint64_t *value);
 bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value);
 /* The newest entry has just been written, and the LBR is not plain. */
 void lbr_follow(struct model *model, const struct trace_step *step);
+/* The next path does not start where the last one led. */
+void lbr_divert(struct lbr *lbr);
 void lbr_freeze(struct model *model);
 
 /* The entry is always written, and kept by moving on: a test here would be hard to predict. */
@@ -178,6 +181,9 @@ static inline void lbr_log(struct model *model, const struct trace_step *step, b
 	struct lbr *lbr = &model->lbr;
 	unsigned kept = lbr->kinds >> path->taken & 1;
 
+	if (__builtin_expect(path->start != lbr->next_ip, 0))
+		lbr_divert(lbr);
+	lbr->next_ip = path->taken ? step->target : path->start + path->size;
 	*lbr_entry(lbr, -1) = (struct lbr_entry){ path->start + path->last, step->target,
 						  lbr->infos[path->taken][mispredicted] };
 	lbr->newest += kept;

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from support import TestCase, program
 
 LBR_DEPTH = 32
+LONGEST_INSTRUCTION = 15
 
 # In the letters of parts/stepper.c: an instruction counts if it has any of them.
 TAKEN = "tjJcCx"
@@ -57,11 +58,17 @@ class SteppedRun:
 
     def samples(self, sampled, period, logged=""):
         """For each thread that has any, a list of (address, branch stack)."""
+        logs_all = logged == TAKEN
         sampled, logged = self._having(sampled), self._having(logged)
         threads = []
         for steps in self.threads:
             samples, stack, count = [], deque(maxlen=LBR_DEPTH), 0
+            expected = None
             for address, following, letters in steps:
+                if logs_all and address != expected:  # a signal has come, or its handler returned
+                    stack.clear()
+                is_near = 0 < following - address <= LONGEST_INSTRUCTION
+                expected = following if is_near or letters in logged else None
                 if letters in logged:
                     stack.appendleft((address, following))
                 if letters in sampled:

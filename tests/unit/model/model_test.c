@@ -241,14 +241,32 @@ static void the_lbr_keeps_the_newest_and_freezes_at_the_interrupt(void **state)
 	put(0x14ce, 0x7f0005);
 	put(0x1d9, 0x800);
 	for (unsigned i = 1; i <= 150; i++)
-		run(i, "j", 1000 + i);
+		run(i, "j", i + 1);
 	for (unsigned age = 0; age < 32; age++)
-		assert_true(get(0x1500 + age) == 100 - age && get(0x1600 + age) == 1100 - age);
+		assert_true(get(0x1500 + age) == 100 - age && get(0x1600 + age) == 101 - age);
 	put(0x390, 1ULL << 58);
-	run(500, "j", 600);
-	assert_true(get(0x1500) == 500 && get(0x1501) == 100);
+	run(151, "j", 600);
+	assert_true(get(0x1500) == 151 && get(0x1501) == 100);
 	put(0x14cf, 32);
 	assert_int_equal(get(0x1500), 0);
+}
+
+/* As in a signal's handler. The code between 0x2000 and 0x5000 did not run. */
+static void a_path_that_no_branch_led_to_empties_a_full_log_only(void **state)
+{
+	static const struct {
+		uint64_t control, older;
+	} cases[] = { { 0x7f0005, 0 }, { 0x180005, 0x1000 }, { 0x38000d, 0x1000 } };
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		power_on();
+		put(0x14ce, cases[i].control);
+		run(0x1000, "c", 0x2000);
+		run(0x5000, "c", 0x6000);
+		assert_int_equal(get(0x1500), 0x5000);
+		assert_int_equal(get(0x1501), cases[i].older);
+	}
 }
 
 static void a_gap_empties_the_lbr_and_takes_time_as_the_stretch_did(void **state)
@@ -300,6 +318,7 @@ int main(void)
 		cmocka_unit_test(the_threshold_interrupts_and_a_full_buffer_takes_nothing),
 		cmocka_unit_test(each_filter_bit_keeps_one_type),
 		cmocka_unit_test(the_lbr_keeps_the_newest_and_freezes_at_the_interrupt),
+		cmocka_unit_test(a_path_that_no_branch_led_to_empties_a_full_log_only),
 		cmocka_unit_test(a_gap_empties_the_lbr_and_takes_time_as_the_stretch_did),
 		cmocka_unit_test(totals_overflow_a_counter_too),
 		cmocka_unit_test(a_mispredict_event_lands_on_the_mispredicted_branch),

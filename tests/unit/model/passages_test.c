@@ -347,7 +347,7 @@ static void totals_when_sampling(uint64_t period, uint64_t *totals)
 	put(0x188, ON | 0x00c5);
 	put(0x38d, 0x20);
 	put(0x38f, 1ULL << 33 | 0x6);
-	put(0x14ce, 0x7f0005);
+	put(0x14ce, 0x770005); /* a full log would start anew at each of these unconnected paths */
 	sample_on(0, 0x00c0, period);
 	for (unsigned batch = 0; batch < 20; batch++) {
 		ds[5] = ds[4];
