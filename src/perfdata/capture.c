@@ -22,7 +22,7 @@ struct mmap2_start {
 	char path[];
 };
 
-/* An event whose samples are changed on their way into the file. */
+/* An event whose samples are looked into, or changed, on their way into the file. */
 struct amendment {
 	uint64_t key; /* one of its IDs */
 	const struct perf_event_attr *attr;
@@ -46,9 +46,11 @@ static bool may_come_late(const struct perf_event_attr *attr)
 static void index_event(struct capture *capture, const struct header_event *event)
 {
 	const bool is_store = direction_is_store(&event->attr, event->name);
+	const bool is_amended = is_store || event->attr.sample_type & (PERF_SAMPLE_BRANCH_STACK |
+								       PERF_SAMPLE_WEIGHT_STRUCT);
 
 	capture->has_late_samples |= may_come_late(&event->attr);
-	for (size_t i = 0; (is_store || lacks_chain(&event->attr)) && i < event->nr_ids; i++) {
+	for (size_t i = 0; is_amended && i < event->nr_ids; i++) {
 		struct amendment *row = table_get(&capture->amendments, &event->ids[i]);
 
 		*row = (struct amendment){ event->ids[i], &event->attr, is_store };
@@ -85,40 +87,62 @@ static void add_chain(struct bytes *bytes, const struct sample_start *sample, bo
 		bytes_add_u64(bytes, PERF_CONTEXT_USER);
 }
 
-static void add_with_chain(struct bytes *bytes, const struct sample_start *sample,
-			   const struct perf_event_attr *attr)
+/*
+ * With an architectural LBR the kernel gives types unasked, and quipper warns of each. Only the
+ * mark of a branch on a wrong path has to stay, as that branch did not retire.
+ */
+static void drop_branch_types(uint64_t *stack)
 {
-	const uint64_t *words = (const uint64_t *)sample;
-	size_t before = 1 + __builtin_popcountll(attr->sample_type & FIRST_FIELDS),
-	       start = bytes->size;
+	struct perf_branch_entry *entries = (struct perf_branch_entry *)(stack + 1);
 
-	if (attr->sample_type & PERF_SAMPLE_READ) /* a group: its size, and each count and ID */
-		before += 1 + 2 * words[before];
-	bytes_add(bytes, words, before * sizeof(*words));
-	add_chain(bytes, sample, words[before]);
-	bytes_add(bytes, words + before, sample->header.size - before * sizeof(*words));
-	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
+	for (struct perf_branch_entry *entry = entries; entry < entries + *stack; entry++) {
+		entry->type = entry->new_type = entry->priv = 0;
+		if (entry->spec != PERF_BR_SPEC_WRONG_PATH)
+			entry->spec = PERF_BR_SPEC_NA;
+	}
 }
 
-/* Of the fields that we ask for, only the registers and their ABI follow the data source. */
-static void mark_last_as_store(struct bytes *bytes, const struct perf_event_attr *attr)
+/* Of the fields that we ask for, only the registers and their ABI follow the weight and the source.
+ */
+static void amend_access(struct capture *capture, const struct amendment *amendment)
 {
-	uint64_t *source = (uint64_t *)(bytes->data + bytes->size) - 1;
+	const uint64_t type = amendment->attr->sample_type;
+	uint64_t *word = (uint64_t *)(capture->scratch.data + capture->scratch.size);
 
-	if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
-		source -= 1 + __builtin_popcountll(attr->sample_regs_intr);
-	*source = direction_mark_store(*source);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		word -= 1 + __builtin_popcountll(amendment->attr->sample_regs_intr);
+	if (type & PERF_SAMPLE_DATA_SRC)
+		word--;
+	if (amendment->is_store)
+		*word = direction_mark_store(*word);
+	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+		capture->has_extra_latencies |= word[-1] > UINT32_MAX;
 }
 
-static void add_amended(struct bytes *bytes, const struct sample_start *sample,
+static void add_amended(struct capture *capture, const struct sample_start *sample,
 			const struct amendment *amendment)
 {
-	if (lacks_chain(amendment->attr))
-		add_with_chain(bytes, sample, amendment->attr);
-	else
-		bytes_add(bytes, sample, sample->header.size);
-	if (amendment->is_store)
-		mark_last_as_store(bytes, amendment->attr);
+	const struct perf_event_attr *attr = amendment->attr;
+	const uint64_t *words = (const uint64_t *)sample, type = attr->sample_type;
+	struct bytes *bytes = &capture->scratch;
+	size_t before = 1 + __builtin_popcountll(type & FIRST_FIELDS), start = bytes->size,
+	       branches;
+
+	if (type & PERF_SAMPLE_READ) /* a group: its size, and each count and ID */
+		before += 1 + 2 * words[before];
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		before += 1 + words[before];
+	bytes_add(bytes, words, before * sizeof(*words));
+	if (lacks_chain(attr))
+		add_chain(bytes, sample, words[before]);
+	branches = bytes->size;
+	bytes_add(bytes, words + before, sample->header.size - before * sizeof(*words));
+	((struct perf_event_header *)(bytes->data + start))->size = bytes->size - start;
+
+	if (type & PERF_SAMPLE_BRANCH_STACK &&
+	    !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_TYPE_SAVE))
+		drop_branch_types((uint64_t *)(bytes->data + branches));
+	amend_access(capture, amendment);
 }
 
 static void note(struct capture *capture, const struct perf_event_header *record)
@@ -164,7 +188,7 @@ void capture_add(struct capture *capture, const void *records, size_t size)
 		note(capture, &record->header);
 		if (amendment) {
 			bytes_add(&capture->scratch, copied, next - copied);
-			add_amended(&capture->scratch, record, amendment);
+			add_amended(capture, record, amendment);
 			copied = next + record->header.size;
 		}
 		next += record->header.size;
@@ -215,6 +239,7 @@ int capture_commit(struct capture *capture, uint64_t *size, struct error *error)
 			events[i].attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	}
 	header.events = events;
+	header.has_extra_latencies = capture->has_extra_latencies;
 	*size = header_write(capture->output, &header, &capture->build_ids, capture->end);
 	free(events);
 	release(capture);

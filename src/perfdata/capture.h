@@ -15,7 +15,7 @@ struct capture {
 	uint64_t dropped;    /* samples that the PMU lost */
 	uint64_t throttles;
 	uint64_t last_time; /* of a sample */
-	bool has_round, has_late_samples;
+	bool has_round, has_late_samples, has_extra_latencies;
 	struct table amendments;
 	struct build_ids build_ids;
 	struct bytes scratch;

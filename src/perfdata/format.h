@@ -19,6 +19,15 @@
 
 #define PERFDATA_KERNEL "[kernel.kallsyms]" /* its mapping adds a symbol: "_text" */
 
+/*
+ * quipper takes only mappings of whole pages, but a stack may share its first and last page with
+ * other data. Its record has no inode, and this in place of the inode's generation.
+ */
+#define PERFDATA_STACK "[stack"
+struct perfdata_stack_padding {
+	uint32_t below, above; /* bytes of the mapping that are not the stack's */
+};
+
 struct perfdata_section {
 	uint64_t offset, size;
 };

@@ -3,9 +3,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 
+#include "base/memory.h"
 #include "perfdata/bytes.h"
 #include "perfdata/format.h"
 
@@ -74,16 +76,24 @@ static void add_command_line(struct bytes *bytes, char *const *words)
 		add_string(bytes, words[i]);
 }
 
-static void add_event_names(struct bytes *bytes, const struct header *header)
+/*
+ * quipper and samply take the events from here and not from the table, so each needs all its IDs.
+ * The quipper in create_gcov 0.19 fails on WEIGHT_STRUCT, but knows the same word as WEIGHT.
+ */
+static void add_event_descriptions(struct bytes *bytes, const struct header *header)
 {
 	bytes_add_u32(bytes, header->nr_events);
 	bytes_add_u32(bytes, ATTR_SIZE);
 	for (const struct header_event *event = header->events;
 	     event < header->events + header->nr_events; event++) {
-		add_attr(bytes, event->attr);
-		bytes_add_u32(bytes, 1); /* one of its IDs is enough to tell which it is */
+		struct perf_event_attr attr = event->attr;
+
+		if (attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT && !header->has_extra_latencies)
+			attr.sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+		add_attr(bytes, attr);
+		bytes_add_u32(bytes, event->nr_ids);
 		add_string(bytes, event->name);
-		bytes_add_u64(bytes, event->ids[0]);
+		bytes_add(bytes, event->ids, event->nr_ids * sizeof(*event->ids));
 	}
 }
 
@@ -173,7 +183,7 @@ static void describe(struct features *features, const struct header *header,
 	build_ids_encode(build_ids, begin(features, PERFDATA_BUILD_ID));
 	describe_machine(features, header);
 	add_command_line(begin(features, PERFDATA_CMDLINE), header->command_line);
-	add_event_names(begin(features, PERFDATA_EVENT_DESC), header);
+	add_event_descriptions(begin(features, PERFDATA_EVENT_DESC), header);
 	if (header->nr_nodes)
 		add_nodes(begin(features, PERFDATA_NUMA_TOPOLOGY), header);
 	if (is_about_branches(header))
@@ -256,17 +266,42 @@ uint64_t header_size(size_t nr_events, size_t front_ids)
 	       nr_events * ATTR_ENTRY_SIZE;
 }
 
+/*
+ * samply profiles the first event, and fails if that takes no samples. So a leader that only
+ * counts, as mem-loads-aux does, is listed by itself after its members.
+ */
+static struct header_event *order_events(const struct header *header)
+{
+	struct header_event *events = memory_new(header->nr_events, sizeof(*events));
+
+	memcpy(events, header->events, header->nr_events * sizeof(*events));
+	while (!events[0].attr.sample_period && events[0].group_size > 1) {
+		struct header_event leader = events[0];
+		const size_t members = leader.group_size - 1;
+
+		memmove(events, events + 1, members * sizeof(*events));
+		events[0].group_size = members;
+		leader.group_size = 1;
+		events[members] = leader;
+	}
+	return events;
+}
+
 uint64_t header_write(struct output *output, const struct header *header,
 		      const struct build_ids *build_ids, uint64_t data_end)
 {
+	struct header_event *events = order_events(header);
+	struct header ordered = *header;
 	struct features features = { 0 };
 	struct perfdata_section ids;
 	uint64_t size;
 
-	describe(&features, header, build_ids);
+	ordered.events = events;
+	describe(&features, &ordered, build_ids);
 	size = write_features(output, &features, data_end);
-	ids = write_ids(output, header, size);
-	write_start(output, header, features.bits, ids.offset, data_end);
+	ids = write_ids(output, &ordered, size);
+	write_start(output, &ordered, features.bits, ids.offset, data_end);
 	free(features.bodies.data);
+	free(events);
 	return MAX(size, ids.offset + ids.size);
 }

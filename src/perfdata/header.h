@@ -41,6 +41,7 @@ struct header {
 	size_t nr_nodes;
 	const struct header_pmu *pmus; /* of the cores */
 	size_t nr_pmus;
+	bool has_extra_latencies; /* a sample's WEIGHT_STRUCT has more than its first field */
 };
 
 /* Where the records start. */

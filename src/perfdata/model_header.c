@@ -79,6 +79,7 @@ uint64_t model_header_write(struct output *output, const struct perfdata_info *i
 		.events = events,
 		.nr_events = info->nr_events,
 		.front_ids = info->nr_events,
+		.has_extra_latencies = info->has_extra_latencies,
 		.version = "skidless " SKIDLESS_VERSION PERFDATA_MODELLED,
 		.cpu_description = description,
 		.cpu_id = cpu_id,

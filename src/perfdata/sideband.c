@@ -2,6 +2,8 @@
 
 #include <assert.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/user.h>
 
 /* Returns where the record starts. */
 static size_t begin(struct bytes *bytes, uint32_t type, uint16_t misc)
@@ -36,19 +38,21 @@ void sideband_add_comm(struct bytes *bytes, const struct sideband_trailer *trail
 void sideband_add_mmap(struct bytes *bytes, const struct sideband_trailer *trailer,
 		       const struct perfdata_mapping *mapping)
 {
+	const uint64_t low = mapping->start & PAGE_MASK, high = roundup(mapping->end, PAGE_SIZE);
+	const struct perfdata_stack_padding padding = { mapping->start - low, high - mapping->end };
 	size_t start = begin(bytes, PERF_RECORD_MMAP2,
 			     PERF_RECORD_MISC_USER |
 				     (mapping->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA));
 
 	bytes_add_u32(bytes, trailer->stamp.pid);
 	bytes_add_u32(bytes, trailer->stamp.tid);
-	bytes_add_u64(bytes, mapping->start);
-	bytes_add_u64(bytes, mapping->end - mapping->start);
+	bytes_add_u64(bytes, low);
+	bytes_add_u64(bytes, high - low);
 	bytes_add_u64(bytes, mapping->offset);
 	bytes_add_u32(bytes, mapping->major);
 	bytes_add_u32(bytes, mapping->minor);
 	bytes_add_u64(bytes, mapping->inode);
-	bytes_add_u64(bytes, 0); /* the inode's generation, which user space is not told */
+	bytes_add(bytes, &padding, sizeof(padding)); /* zero for all that the kernel maps */
 	bytes_add_u32(bytes, mapping->prot);
 	bytes_add_u32(bytes, mapping->flags);
 	/* The kernel's name for it, by which perf knows to look for a JIT's symbols. */

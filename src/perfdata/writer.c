@@ -93,6 +93,7 @@ void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata
 	flush_if_full(writer);
 	writer->samples[sample->event]++;
 	writer->info.nr_cpus = MAX(writer->info.nr_cpus, sample->cpu + 1);
+	writer->info.has_extra_latencies |= sample->weight > UINT32_MAX;
 	if (writer->events[sample->event].reads_group)
 		writer->nr_series = MAX(writer->nr_series, sample->series + 1);
 }

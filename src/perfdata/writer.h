@@ -41,7 +41,8 @@ struct perfdata_info {
 	bool has_regions;     /* it has only what ran between the program's marks */
 	bool is_estimated;    /* its periods are scaled up from windows */
 	unsigned nr_cpus;     /* with PERF_SAMPLE_CPU, the writer raises it to cover the samples */
-	unsigned family, model; /* its CPUID signature */
+	bool has_extra_latencies; /* the writer sets it, as in struct header */
+	unsigned family, model;	  /* its CPUID signature */
 	unsigned lbr_depth, nr_branch_counters;
 	char *const *command_line; /* ends with NULL */
 };

@@ -58,7 +58,8 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 	};
 }
 
-static struct perf_branch_entry convert_branch(const struct driver_branch *branch)
+/* The type is saved only on request: to quipper its bits are reserved, and worth a warning each. */
+static struct perf_branch_entry convert_branch(const struct driver_branch *branch, uint64_t filter)
 {
 	static const uint8_t perf_types[BRANCH_TYPE_UNKNOWN + 1] = {
 		[LBR_CONDITIONAL] = PERF_BR_COND, [LBR_INDIRECT_JUMP] = PERF_BR_IND,
@@ -72,7 +73,7 @@ static struct perf_branch_entry convert_branch(const struct driver_branch *branc
 		.mispred = branch->mispredicted,
 		.predicted = branch->predicted,
 		.cycles = branch->cycles,
-		.type = perf_types[branch->type],
+		.type = filter & BRANCH_SAVE_TYPE ? perf_types[branch->type] : PERF_BR_UNKNOWN,
 	};
 }
 
@@ -95,10 +96,10 @@ static const uint64_t *convert_registers(const struct driver_sample *sample, uin
 	return registers;
 }
 
+/* The model has one latency for an access. Its PEBS records repeat that as the instruction's. */
 static void convert_access(const struct driver_access *access, struct perfdata_sample *out)
 {
 	const union perf_sample_weight weight = { .var1_dw = access->latency,
-						  .var2_w = access->instruction_latency,
 						  .var3_w = access->retire_latency };
 
 	out->address = access->address;
@@ -111,7 +112,8 @@ void convert_sample(const struct driver_sample *sample, struct converted_sample 
 	struct perfdata_sample *out = &converted->sample;
 
 	for (unsigned i = 0; i < sample->nr_branches; i++) {
-		converted->branches[i] = convert_branch(&sample->branches[i]);
+		converted->branches[i] = convert_branch(&sample->branches[i],
+							sample->event->request.spec.branch_filter);
 		converted->counters[i] = sample->branches[i].occurrences;
 	}
 	out->stamp.time = sample->tsc;

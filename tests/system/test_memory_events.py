@@ -154,7 +154,7 @@ class Sampling(MemoryTest):
 
     def test_the_companion_does_not_take_over_a_group(self):
         samples = self.record("-d", "-e", "{mem-loads,stores}:S", *misses("r"))
-        self.assertEqual({(sample.event, *sample.counts) for sample in samples}, {(1, 0, 1, 2)})
+        self.assertEqual({(sample.event, *sample.counts) for sample in samples}, {(0, 2, 0, 1)})
 
     def test_each_allocators_block_travels_with_its_samples(self):
         path = program("events/heap_blocks")

@@ -28,6 +28,19 @@ static bool is_bss(const struct engine_mapping *before, const struct engine_mapp
 	       before->prot & PROT_WRITE && before->flags == MAP_PRIVATE;
 }
 
+/*
+ * The same file from where @mapping ends. One that overlapped it would cost quipper the file's
+ * code, which it has merged with the data.
+ */
+static struct engine_mapping continuation_of(const struct engine_mapping *mapping)
+{
+	struct engine_mapping next = *mapping;
+
+	next.offset += mapping->end - mapping->start;
+	next.start = mapping->end;
+	return next;
+}
+
 /* The first stack grows without a system call. */
 static uint64_t stack_bottom(const struct thread *thread, uint64_t top)
 {
@@ -52,7 +65,7 @@ static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool
 		    range_overlaps(mapping.start, 1, ENGINE_MEMORY_START, ENGINE_MEMORY_END))
 			continue;
 		if (may_be_bss && is_bss(before, &mapping))
-			mapping = *before;
+			mapping = continuation_of(before);
 		else if (!strcmp(mapping.path, "[stack]"))
 			mapping.start = MIN(mapping.start, stack_bottom(thread, mapping.end));
 		else if (!mapping.inode)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/user.h>
 
 #include "base/order.h"
 #include "perfdata/read/space.h"
@@ -84,7 +85,8 @@ static const char *keep_name(struct machine *machine, struct cursor *body)
 }
 
 /* What MMAP2 has and MMAP lacks. */
-static void read_identity(struct cursor *body, uint16_t misc, struct recorded_mapping *mapping)
+static void read_identity(struct cursor *body, uint16_t misc, struct recorded_mapping *mapping,
+			  struct perfdata_stack_padding *padding)
 {
 	struct recorded_build_id *id = &mapping->build_id;
 
@@ -96,14 +98,26 @@ static void read_identity(struct cursor *body, uint16_t misc, struct recorded_ma
 	} else {
 		cursor_u64(body); /* the device */
 		mapping->inode = cursor_u64(body);
-		cursor_u64(body); /* the inode's generation */
+		cursor_copy(body, padding, sizeof(*padding)); /* or the inode's generation */
 	}
 	cursor_u32(body); /* the protection */
 	mapping->shared = cursor_u32(body) & MAP_SHARED;
 }
 
+/* Old versions of perf leave any bytes in that field. */
+static void trim_stack(struct recorded_mapping *mapping, struct perfdata_stack_padding padding)
+{
+	if (strncmp(mapping->path, PERFDATA_STACK, strlen(PERFDATA_STACK)) != 0 ||
+	    MAX(padding.below, padding.above) >= PAGE_SIZE ||
+	    padding.below + padding.above > mapping->end - mapping->start)
+		return;
+	mapping->start += padding.below;
+	mapping->end -= padding.above;
+}
+
 static void read_mapping(struct machine *machine, struct cursor *body, struct change *change)
 {
+	struct perfdata_stack_padding padding = { 0 };
 	struct recorded_mapping *mapping = &change->mapping;
 
 	*mapping = (struct recorded_mapping){ .moment = change->moment, .start = cursor_u64(body) };
@@ -111,8 +125,9 @@ static void read_mapping(struct machine *machine, struct cursor *body, struct ch
 		mapping->end = UINT64_MAX;
 	mapping->offset = cursor_u64(body);
 	if (change->type == PERF_RECORD_MMAP2)
-		read_identity(body, change->misc, mapping);
+		read_identity(body, change->misc, mapping, &padding);
 	mapping->path = keep_name(machine, body);
+	trim_stack(mapping, padding);
 	mapping->pid = change->pid;
 	mapping->executable = !(change->misc & PERF_RECORD_MISC_MMAP_DATA);
 	mapping->in_kernel =

@@ -10,7 +10,7 @@
 	((uint64_t)(type) | (uint64_t)(misc) << 32 | (uint64_t)(words)*8 << 48)
 #define SAMPLE(mode, words) RECORD(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_##mode, words)
 
-static const uint64_t ids[] = { 7, 8, 9, 10 };
+static const uint64_t ids[] = { 7, 8, 9, 10, 11, 12, 13 };
 static const struct header_event events[] = {
 	{ { .sample_type = FIELDS | PERF_SAMPLE_BRANCH_STACK,
 	    .branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK },
@@ -32,6 +32,22 @@ static const struct header_event events[] = {
 	  0,
 	  ids + 3,
 	  1 },
+	{ { .sample_type = FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK },
+	  "branches",
+	  0,
+	  ids + 4,
+	  1 },
+	{ { .sample_type = FIELDS | PERF_SAMPLE_BRANCH_STACK,
+	    .branch_sample_type = PERF_SAMPLE_BRANCH_TYPE_SAVE },
+	  "types",
+	  0,
+	  ids + 5,
+	  1 },
+	{ { .sample_type = FIELDS | PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC },
+	  "loads",
+	  0,
+	  ids + 6,
+	  1 },
 };
 
 /* Returns the file, which holds @expected as its records. */
@@ -39,7 +55,7 @@ static const char *check(struct capture *capture, const uint64_t *records, size_
 			 const uint64_t *expected, size_t expected_size)
 {
 	const struct header header = {
-		events, 4, 4, "", "", "", .command_line = (char *[]){ NULL }
+		events, 7, 7, "", "", "", .command_line = (char *[]){ NULL }
 	};
 	struct perfdata_header start;
 	struct error error;
@@ -80,6 +96,38 @@ static void a_call_stack_gets_the_chain_that_perf_wants(void **state)
 	       PERF_ATTR_SIZE_VER7);
 	assert_int_equal(attr.sample_type, events[0].attr.sample_type | PERF_SAMPLE_CALLCHAIN);
 	assert_int_equal(capture.samples, 4);
+}
+
+/* Bits 20 to 23 of an entry's flags are its type. Bit 24 alone marks a wrong path. */
+static void branch_types_stay_only_where_they_were_asked_for(void **state)
+{
+	/* clang-format off */
+	const uint64_t records[] = {
+		SAMPLE(USER, 14), 11, 0x100, 1, 2, 1, 0x100, 2, 0x10, 0x20, 0x43400051, 0x30, 0x40, 0x1400002,
+		SAMPLE(USER, 9), 12, 0x100, 1, 3, 1, 0x10, 0x20, 0x400052,
+	};
+	const uint64_t expected[] = {
+		SAMPLE(USER, 14), 11, 0x100, 1, 2, 1, 0x100, 2, 0x10, 0x20, 0x51, 0x30, 0x40, 0x1000002,
+		SAMPLE(USER, 9), 12, 0x100, 1, 3, 1, 0x10, 0x20, 0x400052,
+	};
+	/* clang-format on */
+	struct capture capture;
+
+	(void)state;
+	check(&capture, records, sizeof(records), expected, sizeof(expected));
+}
+
+static void a_second_latency_is_noticed(void **state)
+{
+	uint64_t record[] = { SAMPLE(USER, 7), 13, 0x100, 1, 2, 200, 0x10268100142 };
+	struct capture capture;
+
+	(void)state;
+	check(&capture, record, sizeof(record), record, sizeof(record));
+	assert_false(capture.has_extra_latencies);
+	record[5] |= 210ULL << 32;
+	check(&capture, record, sizeof(record), record, sizeof(record));
+	assert_true(capture.has_extra_latencies);
 }
 
 static void losses_are_added_up_and_stay_in_the_file(void **state)
@@ -151,6 +199,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FOLDER_TEST(a_call_stack_gets_the_chain_that_perf_wants),
+		FOLDER_TEST(branch_types_stay_only_where_they_were_asked_for),
+		FOLDER_TEST(a_second_latency_is_noticed),
 		FOLDER_TEST(losses_are_added_up_and_stay_in_the_file),
 		FOLDER_TEST(a_store_that_linux_calls_a_load_is_put_right),
 		FOLDER_TEST(no_round_ends_where_large_pebs_may_hold_older_samples),
