@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# The Debian 12 packages that ./dev uses, and how it gets them.
+# The packages that ./dev uses, and how it gets them.
 
 build_packages=(gcc libc6-dev binutils make cmake pkgconf libzydis-dev libjansson-dev libelf-dev
 	libdw-dev libpfm4-dev libzstd-dev libiberty-dev)
@@ -8,8 +8,9 @@ deb_packages=(dpkg-dev)
 test_packages=("${manual_packages[@]}" g++ libcmocka-dev)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
-	golang-go default-jdk-headless nodejs musl-tools procps
+	golang-go default-jdk-headless nodejs musl-tools procps dwz
 	"${deb_packages[@]}" git lintian man-db bash-completion)
+tested_conda_tools=(samply) # which Debian lacks
 stress_packages=(libpython3.11-testsuite)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
 bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)
@@ -50,4 +51,22 @@ want() {
 
 need() {
 	want "$@" || exit 1
+}
+
+# want_from_conda FOLDER TOOL...: installs the tools in FOLDER/bin, unless all are there or in PATH.
+want_from_conda() {
+	local folder=$1 tool
+	shift
+
+	for tool; do
+		PATH=$PATH:$folder/bin command -v "$tool" >/dev/null && continue
+		if ! command -v micromamba >/dev/null; then
+			echo "Could not install $* from conda-forge, as micromamba is missing." >&2
+			return 1
+		fi
+		echo "Installing $* from conda-forge" >&2
+		micromamba create --yes --quiet --prefix "$folder" --override-channels \
+			--channel conda-forge "$@" >&2
+		return
+	done
 }

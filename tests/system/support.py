@@ -25,6 +25,7 @@ SKIDLESS = BUILD / "skidless"
 SOURCES = CHECKOUT / "tests/system/programs"
 
 os.environ["SKIDLESS_PMU"] = "model"  # even where the hardware would do; test_hardware.py is for that
+os.environ["PATH"] += f":{BUILD}/tools/bin"  # where ./dev puts the tools that Debian lacks
 
 TIMEOUT = 60  # seconds; it only ends a hang
 SKIPPED = 77  # the exit status of a test file, or a test program, that cannot run here
@@ -189,7 +190,8 @@ class PerfData:
         registers = self._registers(event, rest) if "REGS_INTR" in has else None
         assert next(rest, None) is None, "a sample has fields that this reader does not know"
         tid, pid = divmod(first["TID"], 1 << 32)
-        return Sample(event, first["IP"], pid, tid, first["TIME"], first["PERIOD"],
+        return Sample(event, first["IP"], pid, tid, first["TIME"],
+                      first.get("PERIOD", self.attrs[event].period),
                       bool(misc & self.MISC_EXACT_IP), branches, counts, callchain, registers,
                       first.get("ADDR"), weight, data_src, first.get("CPU"), block)
 

@@ -314,7 +314,7 @@ class Doctor(Case):
             self.assertIsNone({row["command"]: row["uses"] for row in facts["commands"]}[command])
 
 
-class MockCounters(WithPerfEvents):
+class WithMockCounters(WithPerfEvents):
     """The whole way through the code for a PMU, whose events mock_pmu.c turns into cpu-clock."""
 
     INTEL = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/ldlat": "config1:0-15",
@@ -351,6 +351,8 @@ class MockCounters(WithPerfEvents):
     def on_both_cpus(self):
         return "sh", "-c", f"for cpu in 0 1; do taskset -c $cpu {self.writers} {3 * 10**7}; done"
 
+
+class MockCounters(WithMockCounters):
     def test_auto_samples_on_the_hardware_and_perf_reads_the_same(self):
         for command in (["record"], ["record", "-b"], ["mem", "record"], ["c2c", "record"]):
             with self.subTest(command):
