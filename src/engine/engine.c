@@ -137,7 +137,7 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 	struct supervisor *supervisor = loop->supervisor;
 	uint64_t delay_end = supervisor->started + supervisor->config->delay_ms * MILLISECOND;
 	uint64_t next_advance = crews_advance(supervisor, now);
-	uint64_t next;
+	uint64_t next, next_poll;
 
 	if (now >= loop->next_relay)
 		loop->next_relay = relay_run(&supervisor->relay, now);
@@ -151,6 +151,8 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 	}
 	next = check_end(supervisor, now);
 	next = MIN(next, next_advance);
+	next_poll = fallback_poll(supervisor, now);
+	next = MIN(next, next_poll);
 	loop->next_window =
 		supervisor->windows ? windows_run(supervisor->windows, now) : UINT64_MAX;
 	next = MIN(MIN(next, loop->next_window), MIN(loop->next_tick, loop->next_relay));
@@ -230,6 +232,7 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	supervise(supervisor);
 	if (supervisor->windows)
 		windows_free(supervisor->windows);
+	fallback_finish(supervisor);
 	if (engine_is_guest(supervisor->config))
 		guest_depart(supervisor);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;

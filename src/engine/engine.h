@@ -170,11 +170,40 @@ enum engine_miss {
 /* What ran natively, as a noun phrase: "code that uses the gs segment". */
 const char *engine_miss_text(enum engine_miss miss);
 
+/* How a time compares with the true one. A sum has the greatest bound of its terms. */
+enum engine_time_bound {
+	ENGINE_TIME_EXACT,
+	ENGINE_TIME_AT_LEAST,
+	ENGINE_TIME_ABOUT, /* with a config.budget: what the windows that were lost stood for */
+};
+
+/* What one process ran natively for one cause. */
+struct engine_fallback {
+	pid_t pid;     /* or 0 for the sum of those that the list has no room to name */
+	char name[16]; /* as the program set it: any bytes but NUL */
+	enum engine_miss cause;
+	const char *call; /* static text: the system call that a seccomp filter forbids; or NULL */
+	uint64_t times;	  /* that a thread left the cache */
+	uint64_t cpu_ns;  /* with that of descendants that we never traced */
+	enum engine_time_bound bound;
+};
+
+#define ENGINE_NAMED_FALLBACKS 16
+
+/* Those that took the most CPU time, in falling order, and then a sum for each cause. */
+struct engine_fallbacks {
+	struct engine_fallback items[ENGINE_NAMED_FALLBACKS + ENGINE_NR_MISSES + 1];
+	size_t count;
+};
+
+void engine_fallbacks_add(struct engine_fallbacks *list, const struct engine_fallback *fallback);
+
 struct engine_result {
 	int status;	 /* of the first process, as waitpid() gives it */
 	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
 	uint64_t wall_ns;
 	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread ran outside the cache */
+	struct engine_fallbacks fallbacks;
 	uint64_t nr_windows;
 	bool saw_region; /* with config.regions: a thread entered one */
 	bool randomised; /* the system refused to turn address randomisation off */

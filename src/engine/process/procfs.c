@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "engine/process/tracee.h"
 
@@ -90,7 +91,8 @@ struct procfs_stat procfs_stat(pid_t tid)
 	rest += strlen(") R");
 	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(rest, &rest, 10);
-	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22] };
+	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22],
+				     (fields[16] + fields[17]) * (SECOND / sysconf(_SC_CLK_TCK)) };
 }
 
 bool procfs_is_leaving(pid_t tid)
@@ -154,6 +156,29 @@ void procfs_list_threads(pid_t pid, struct pids *pids)
 void procfs_list_processes(struct pids *pids)
 {
 	list_numbers("/proc", pids);
+}
+
+bool procfs_add_children(pid_t pid, struct pids *pids)
+{
+	struct pids tids = { 0 };
+	bool is_listed = false;
+	char *word = NULL;
+	size_t size;
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		FILE *file = fopen(procfs_path(pid, "task/%d/children", tids.items[i]).text, "re");
+
+		if (!file)
+			continue;
+		while (getdelim(&word, &size, ' ', file) > 0)
+			VECTOR_PUSH(pids, (pid_t)strtol(word, NULL, 10));
+		fclose(file);
+		is_listed = true;
+	}
+	free(word);
+	free(tids.items);
+	return is_listed;
 }
 
 /* "LOAD LOAD LOAD RUNNING/ALL PID" */

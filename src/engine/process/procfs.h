@@ -23,8 +23,9 @@ void procfs_name(pid_t tid, char name[16]);
 struct procfs_stat {
 	char state; /* the letter that ps shows, or 0 if the thread has gone */
 	pid_t parent;
-	uint64_t flags; /* the kernel's PF_* */
-	uint64_t born;	/* in clock ticks since the machine started */
+	uint64_t flags;	    /* the kernel's PF_* */
+	uint64_t born;	    /* in clock ticks since the machine started */
+	uint64_t reaped_ns; /* CPU time of the children that it has waited for, in whole ticks */
 };
 
 struct procfs_stat procfs_stat(pid_t tid);
@@ -62,6 +63,8 @@ struct pids {
 /* Each replaces what @pids held. Processes come in rising order. */
 void procfs_list_threads(pid_t pid, struct pids *pids);
 void procfs_list_processes(struct pids *pids);
+/* Appends to @pids. Returns false if they cannot be listed. */
+bool procfs_add_children(pid_t pid, struct pids *pids);
 
 struct procfs_load {
 	unsigned running; /* threads of the machine that want a CPU, the caller included */

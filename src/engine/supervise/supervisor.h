@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "engine/process/relay.h"
+#include "engine/supervise/fallback.h"
 #include "engine/supervise/space.h"
 #include "engine/supervise/stream.h"
 
@@ -64,7 +65,9 @@ struct thread {
 	enum engine_miss missing; /* why it is running natively, from @missing_pc on */
 	bool is_starved;	  /* our alarm came before it had run there */
 	uint64_t missing_pc, missing_since;
-	uint64_t retry_time; /* how long it may, before we try again */
+	uint64_t retry_time;	    /* how long it may, before we try again */
+	const char *forbidden_call; /* static text: the call of ours that its filter forbids */
+	struct fallback_account fallback;
 
 	bool released;
 	enum engine_miss released_for;
@@ -96,6 +99,7 @@ struct supervisor {
 	LIST_HEAD(, thread) resting; /* not traced, and in no other list */
 	LIST_HEAD(, crew) crews;
 	struct windows *windows; /* or NULL */
+	struct fallback_watches watches;
 	size_t nr_parked;
 	VECTOR(struct early_stop) early_stops;
 

@@ -78,6 +78,7 @@ void thread_leave_space(struct thread *thread)
 {
 	struct context *context = thread->stream.context;
 
+	fallback_flush(thread);
 	if (thread->in_cache)
 		transit_abandon(thread);
 	if (thread->window.is_open)
@@ -205,6 +206,7 @@ void thread_miss(struct thread *thread, enum engine_miss miss)
 	if (miss == NO_MISS)
 		return;
 	thread->supervisor->result->misses[miss]++;
+	fallback_note(thread, miss);
 	stream_break(&thread->stream);
 }
 

@@ -161,6 +161,7 @@ static void run_natively(struct thread *thread, enum engine_miss miss)
 	thread->missing_since = now;
 	thread->missing = unless_dying(thread, miss);
 	thread->missing_pc = thread->tracee.regs.rip;
+	fallback_begin(thread);
 	if (!thread->space->evicted)
 		thread_set_alarm(thread, now + thread->retry_time);
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);

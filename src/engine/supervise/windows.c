@@ -276,12 +276,13 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		thread_rest(thread);
 		return;
 	}
+	thread->window.weight = weight;
 	failure = try_to_seize(tid);
 	if (!failure) {
 		guest_stop(thread);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
 		supervisor->windows->stalls += STOPS + COOLING;
-		thread->window = (struct window){ .is_opening = true, .weight = weight };
+		thread->window.is_opening = true;
 		return;
 	}
 	if (failure == -EPERM)
