@@ -48,7 +48,7 @@ void guest_leave_runtime(struct context *context);
 /* The kernel need not notice a preemption in a system call, since a sequence may make none. */
 static inline void abort_sequence(const struct context *context)
 {
-	if (context->rseq_cs != context->self + offsetof(struct context, no_rseq_cs))
+	if (context_has_rseq(context))
 		STORE(*(uint64_t *)context->rseq_cs, 0);
 }
 

@@ -329,6 +329,11 @@ static inline void context_set_rseq(struct context *context, uint64_t area)
 				: context->self + offsetof(struct context, no_rseq_cs);
 }
 
+static inline bool context_has_rseq(const struct context *context)
+{
+	return context->rseq_cs != context->self + offsetof(struct context, no_rseq_cs);
+}
+
 #define PLACE_BITS 48
 
 static inline unsigned context_reason(const struct context *context)

@@ -114,8 +114,8 @@ void signals_deliver(struct thread *thread, int signal)
 	if ((is_fault(&info) && recovery.in_runtime) || is_early_step(thread, &info, &recovery)) {
 		thread->refused = ENGINE_MISS_INSTRUCTION;
 		signal = 0;
-	} else if (is_fault(&info) && (uint64_t)info.si_addr == stopped_at) {
-		info.si_addr = (void *)tracee->regs.rip;
+	} else if (is_fault(&info) && recovery.pc && (uint64_t)info.si_addr == stopped_at) {
+		info.si_addr = (void *)recovery.pc; /* rip may be at an abort handler by now */
 		ptrace(PTRACE_SETSIGINFO, tracee->tid, NULL, &info);
 	} else if (has_cut_transfer(thread, signal)) {
 		blocking_continue(thread);

@@ -221,12 +221,14 @@ void units_abort_sequence(struct thread *thread)
 		region && region->unit ? sequence_at(region->unit, regs->rip) : NULL;
 	uint64_t word = thread->stream.context->rseq_cs, armed;
 
+	if (!context_has_rseq(thread->stream.context))
+		return;
 	if (sequence)
 		regs->rip = sequence->abort;
 	/* The kernel kills a thread whose descriptor it cannot read, and the cache may go. */
-	if (thread->space->cache->guards_sequences &&
-	    space_read(thread->space, word, &armed, sizeof(armed)) &&
-	    armed - CACHE_BASE < CACHE_MAX_SIZE)
+	if (sequence || (thread->space->cache->guards_sequences &&
+			 space_read(thread->space, word, &armed, sizeof(armed)) &&
+			 armed - CACHE_BASE < CACHE_MAX_SIZE))
 		space_write(thread->space, word, &(uint64_t){ 0 }, sizeof(armed));
 }
 

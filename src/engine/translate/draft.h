@@ -4,6 +4,7 @@
 
 #include "engine/translate/emit.h"
 #include "engine/translate/footprint.h"
+#include "engine/translate/sequence.h"
 
 /* A fragment that logs its accesses borrows two registers that it does not use. */
 struct logging {
@@ -34,7 +35,7 @@ struct draft {
 	struct charged block; /* what will have been charged when this block has been */
 	unsigned charge_at;   /* the instruction before which that happens */
 	bool charge_sets_flags;
-	const struct sequence *guarded; /* that its only instruction is an access of; or NULL */
+	const struct sequence *guarded; /* that may abort before its only instruction; or NULL */
 	struct logging logging;
 };
 
@@ -48,6 +49,9 @@ static inline void draft_decode(const struct draft *draft, uint64_t pc, struct i
 	unit_decode(draft->unit, draft->memory, pc, insn);
 	if (insn->cue && draft->e.cache->heeds_cues)
 		insn->flow = FLOW_CUE;
+	/* An abort handler can see the flags as they are before any instruction of its sequence. */
+	if (draft->unit->sequences.count && sequence_at(draft->unit, pc))
+		insn->flags = FLAGS_READ;
 }
 
 static inline bool draft_traces(const struct draft *draft)
@@ -88,7 +92,8 @@ uint32_t branch_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
 /* These two are for instruction @count, at @pc. The first sees whether it arms a sequence. */
 void sequence_notice(struct draft *draft, uint64_t pc);
 const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc);
-void sequence_emit_guarded(struct draft *draft);
+/* Comes before the instruction. Returns true if it has written that too, as it does an access. */
+bool sequence_emit_guard(struct draft *draft);
 
 /* ---- verify.c: for a fluid unit ---- */
 

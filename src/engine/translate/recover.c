@@ -166,11 +166,13 @@ bool recover(const struct cache *cache, const struct context *context,
 	*recovery = (struct recovery){ 0 };
 	if (code < RUNTIME_SIZE) {
 		recover_gate(cache_gates(cache), code, context, regs, recovery);
+		recovery->pc = regs->rip;
 		return true;
 	}
 	for (const struct area *area = cache->areas; area < &cache->areas[AREA_INDEX]; area++) {
 		if (code >= area->start && code < area->next) {
 			recover_fragment(cache, area, code, context, regs, recovery);
+			recovery->pc = regs->rip;
 			return true;
 		}
 	}

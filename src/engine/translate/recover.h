@@ -7,6 +7,7 @@
 #include "engine/translate/cache.h"
 
 struct recovery {
+	uint64_t pc;	    /* the native address of the next instruction */
 	struct charge owed; /* what the thread's counts lack */
 	/* The trace lacks the first @unlogged instructions of this fragment. */
 	const struct fragment *fragment;

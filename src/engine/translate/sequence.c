@@ -3,7 +3,9 @@
  * for other code, and only clears the thread's rseq_cs as it preempts it.
  *
  * So each access in a sequence becomes a sequence of ours: it swaps our descriptor into rseq_cs,
- * and goes to the program's abort handler if that was clear, or if the kernel aborts ours.
+ * and goes to the program's abort handler if that was clear, or if the kernel aborts ours. Then it
+ * puts the program's descriptor back. A loop, and the last instruction, look at rseq_cs too, so
+ * that a sequence with no access is still aborted.
  */
 #include "engine/translate/sequence.h"
 
@@ -78,7 +80,8 @@ static bool read_sequence(int memory, uint64_t address, struct sequence *sequenc
 		return false;
 	*sequence = (struct sequence){ .start = found.start_ip,
 				       .end = found.start_ip + found.post_commit_offset,
-				       .abort = found.abort_ip };
+				       .abort = found.abort_ip,
+				       .descriptor = address };
 	return pread(memory, &sequence->signature, signature,
 		     (off_t)(found.abort_ip - signature)) == signature;
 }
@@ -122,13 +125,41 @@ void sequence_notice(struct draft *draft, uint64_t pc)
 
 /* ---- Keeping them atomic ---- */
 
+static bool is_access(const struct insn *insn)
+{
+	return insn->flow == FLOW_NEXT && insn->kinds != TRACE_BIT(TRACE_INSTRUCTION);
+}
+
+static bool may_go_back(const struct insn *insn)
+{
+	return insn->flow == FLOW_INDIRECT_JUMP ||
+	       ((insn->flow == FLOW_JUMP || insn_is_conditional(insn)) && insn->displacement < 0);
+}
+
 const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc)
 {
 	const struct insn *insn = &draft->insns[draft->count];
+	const struct sequence *sequence = sequence_at(draft->unit, pc);
 
-	if (insn->flow != FLOW_NEXT || insn->kinds == TRACE_BIT(TRACE_INSTRUCTION))
-		return NULL;
-	return sequence_at(draft->unit, pc);
+	return sequence && (is_access(insn) || may_go_back(insn) ||
+			    pc + insn->length >= sequence->end)
+		       ? sequence
+		       : NULL;
+}
+
+/* Saves rcx and r11, and points r11 at the thread's rseq_cs. */
+static void emit_find_field(struct emitter *e)
+{
+	emit_save(e, RCX);
+	emit_save(e, R11);
+	emit_load(e, R11, CONTEXT(rseq_cs));
+}
+
+/* Leaves the old value of rseq_cs in rcx. */
+static void emit_swap(struct emitter *e, uint64_t descriptor)
+{
+	emit_constant(e, RCX, descriptor);
+	EMIT(e, 0x49, 0x87, 0x0b); /* xchg [r11], rcx */
 }
 
 /* Returns where it starts. */
@@ -142,13 +173,38 @@ static uint32_t emit_abort(struct draft *draft, unsigned saved)
 	side.state.saved |= saved;
 	EMIT(&side, BYTES_32(draft->guarded->signature));
 	start = emitter_at(&side);
+	/* The kernel clears rseq_cs before an abort handler runs, but we may have set it since. */
+	emit_load(&side, R11, CONTEXT(rseq_cs));
+	EMIT(&side, 0x49, 0xc7, 0x03, BYTES_32(0)); /* mov qword [r11], 0 */
 	meter_refund(draft, &side, RCX);
 	emit_restore_all(&side);
 	emit_branch(&side, CONDITION_ALWAYS, target);
 	return start;
 }
 
-void sequence_emit_guarded(struct draft *draft)
+/* Goes to @abort if rcx is 0, and else gives the two registers back. */
+static void emit_abort_if_clear(struct emitter *e, uint32_t abort)
+{
+	EMIT(e, 0xe3, 2); /* jrcxz to the branch */
+	EMIT(e, 0xeb, 5); /* jmp over it */
+	emit_branch(e, CONDITION_ALWAYS, abort);
+	emit_restore(e, R11);
+	emit_restore(e, RCX);
+}
+
+/* If the kernel has cleared rseq_cs since the access, it must stay clear for the next guard. */
+static void emit_rearm(struct emitter *e, uint64_t descriptor)
+{
+	emit_find_field(e);
+	emit_swap(e, descriptor);
+	EMIT(e, 0xe3, 2);	   /* jrcxz to the store */
+	EMIT(e, 0xeb, 3);	   /* jmp over it */
+	EMIT(e, 0x49, 0x89, 0x0b); /* mov [r11], rcx */
+	emit_restore(e, R11);
+	emit_restore(e, RCX);
+}
+
+static void emit_atomic_access(struct draft *draft)
 {
 	const size_t alignment = _Alignof(struct rseq_cs);
 	const struct insn *insn = &draft->insns[0];
@@ -162,19 +218,27 @@ void sequence_emit_guarded(struct draft *draft)
 	/* An abort can come at any instruction, so all that is borrowed is saved beforehand. */
 	if (borrowed)
 		emit_store(e, CONTEXT(registers) + insn->base * sizeof(uint64_t), insn->base);
-	emit_save(e, RCX);
-	emit_save(e, R11);
+	emit_find_field(e);
 	abort = emit_abort(draft, borrowed);
-	emit_load(e, R11, CONTEXT(rseq_cs));
-	emit_constant(e, RCX, CACHE_BASE + place);
-	EMIT(e, 0x49, 0x87, 0x0b); /* xchg [r11], rcx */
+	emit_swap(e, CACHE_BASE + place);
 	start = emitter_at(e);
-	EMIT(e, 0xe3, 2); /* jrcxz to the branch */
-	EMIT(e, 0xeb, 5); /* jmp over it */
-	emit_branch(e, CONDITION_ALWAYS, abort);
-	emit_restore(e, R11);
-	emit_restore(e, RCX);
+	emit_abort_if_clear(e, abort);
 	*ours = (struct rseq_cs){ .start_ip = CACHE_BASE + start,
 				  .post_commit_offset = emit_ordinary(draft) - start,
 				  .abort_ip = CACHE_BASE + abort };
+	emit_rearm(e, draft->guarded->descriptor);
+}
+
+bool sequence_emit_guard(struct draft *draft)
+{
+	struct emitter *e = &draft->e;
+
+	if (is_access(&draft->insns[0])) {
+		emit_atomic_access(draft);
+		return true;
+	}
+	emit_find_field(e);
+	EMIT(e, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+	emit_abort_if_clear(e, emit_abort(draft, 0));
+	return false;
 }

@@ -9,7 +9,7 @@
 #define MAX_BLOCKS	 12
 #define MAX_FLUID_BLOCKS 4 /* all of which are verified each time */
 
-/* As log_admit(). An access in a restartable sequence is a fragment by itself. */
+/* As log_admit(). A guarded instruction of a restartable sequence is a fragment by itself. */
 static int admit(struct draft *draft, uint64_t pc)
 {
 	const struct sequence *sequence;
@@ -77,11 +77,10 @@ static bool emit_body(struct draft *draft)
 
 		meter_before(draft);
 		log_before(draft);
-		if (insn->flow == FLOW_NEXT || insn->flow == FLOW_TRAP) {
-			if (draft->guarded)
-				sequence_emit_guarded(draft);
-			else
-				emit_ordinary(draft);
+		if (draft->guarded && sequence_emit_guard(draft)) {
+			log_after(draft);
+		} else if (insn->flow == FLOW_NEXT || insn->flow == FLOW_TRAP) {
+			emit_ordinary(draft);
 			log_after(draft);
 		} else if (insn_is_conditional(insn)) {
 			emit_flow(draft);

@@ -26,6 +26,7 @@ struct hook {
 struct sequence {
 	uint64_t start, end;
 	uint64_t abort;
+	uint64_t descriptor; /* the address of its struct rseq_cs */
 	uint32_t signature;
 };
 
