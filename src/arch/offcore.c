@@ -7,6 +7,8 @@
 
 #define BITS(low, high) (LOW_BITS((high) + 1) & ~LOW_BITS(low))
 
+#define REQUESTS (BITS(0, 15) | BITS(44, 51)) /* the high ones are the E-cores' alone */
+
 /* Short of ANY_RESPONSE, a value needs a bit of each. With no @supplier it never leaves the core.
  */
 struct response {
@@ -15,6 +17,8 @@ struct response {
 
 struct offcore_format {
 	uint64_t software_prefetch; /* a request bit */
+	uint64_t outstanding;	    /* a bit that is taken without a request, or 0 */
+	bool takes_bare_requests;   /* Intel does not say that they count nothing */
 	struct response responses[NR_SUPPLIERS];
 };
 
@@ -34,6 +38,8 @@ const struct offcore_format sandy_bridge_offcore = {
 /* Its requests leave the core for the tile's L2. Other cores are on far tiles. */
 const struct offcore_format knights_landing_offcore = {
 	.software_prefetch = BIT(12),
+	.outstanding = BIT(38),
+	.takes_bare_requests = true,
 	.responses[FROM_L2] = { BITS(25, 28), UINT64_MAX },
 	.responses[FROM_L3] = { BIT(22), BIT(35) },
 	.responses[FROM_SHARER] = { BIT(22), BIT(35) },
@@ -56,6 +62,16 @@ const struct offcore_format lion_cove_offcore = {
 	.responses[FROM_WRITER] = { BIT(21), BIT(42) },
 	.responses[FROM_MEMORY] = { BITS(31, 34), BITS(37, 39) },
 };
+
+bool offcore_lacks_request(const struct cpu *cpu, uint64_t value)
+{
+	return !(value & (REQUESTS | cpu->offcore->outstanding));
+}
+
+bool offcore_lacks_response(const struct cpu *cpu, uint64_t value)
+{
+	return !(value & ~REQUESTS) && !cpu->offcore->takes_bare_requests;
+}
 
 bool offcore_matches(const struct cpu *cpu, uint64_t value, unsigned facts)
 {

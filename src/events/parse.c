@@ -7,6 +7,7 @@
  *	      | (pmu | name) "/" term {"," term} "/" [modifiers]
  */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -182,6 +183,27 @@ static void set_flags(struct event *event, unsigned flags)
 	}
 }
 
+/* Linux accepts such a value, and the count stays 0. */
+static void refuse_empty_offcore(struct event *event, const struct catalogue *catalogue)
+{
+	const struct cpu *cpu = catalogue_cpu(catalogue);
+	const struct extra_register *row = cpu_extra_register(cpu, event->spec.config);
+	const uint64_t value = event->spec.config1;
+	struct error reason;
+
+	/* Intel lists a bare OFFCORE_RESPONSE, which can stand for any such event in a plan. */
+	if (event->from_list && !value && !catalogue_real_pmu(catalogue))
+		return;
+	if (!row || (row->shared != SHARED_OFFCORE_0 && row->shared != SHARED_OFFCORE_1) ||
+	    (!offcore_lacks_request(cpu, value) && !offcore_lacks_response(cpu, value)))
+		return;
+	error_set(&reason,
+		  "'%s' would count nothing, as its offcore_rsp %#" PRIx64 " selects no %s; "
+		  "set a request in bits 0-15 and a response from bit 16 up, as in 0x10001",
+		  event->name, value, offcore_lacks_request(cpu, value) ? "request" : "response");
+	event->refusal = memory_copy_string(reason.message);
+}
+
 static void add_event(struct parser *parser, struct draft *draft, struct modifiers group,
 		      size_t leader)
 {
@@ -211,6 +233,8 @@ static void add_event(struct parser *parser, struct draft *draft, struct modifie
 	else
 		set_precision(&event.spec, &encoding.listing,
 			      MAX(draft->modifiers.precise, group.precise));
+	if (!event.refusal && has_row)
+		refuse_empty_offcore(&event, parser->catalogue);
 	if (!event.refusal && has_row)
 		event.meaning =
 			cpu_event_meaning(catalogue_cpu(parser->catalogue), encoding.config);

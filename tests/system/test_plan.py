@@ -161,10 +161,23 @@ class Reasons(PlanCase):
         self.assertRegex(rejected(plan)["r8a4"], "^r4a4 and r8a4 cannot.*counter gp0\\.")
 
     def test_three_offcore_values_compete_for_two_registers(self):
-        events = [f"cpu/event=0x2a,umask=1,offcore_rsp={value}/" for value in (1, 2, 4)]
+        events = [f"cpu/event=0x2a,umask=1,offcore_rsp=0x1000{value}/" for value in (1, 2, 4)]
         plan = self.plan("spr", "{r1c4,%s}" % ",".join(events))
         self.assertIn("registers 0x1a6 and 0x1a7", rejected(plan)[events[2]])
         self.assertNotIn("r1c4", rejected(plan)[events[2]])
+
+    def test_an_offcore_value_that_can_match_nothing_is_refused(self):
+        for model, code in ("snb", 0x1b7), ("skx", 0x1bb), ("spr", 0x12a), ("lnl", 0x12b), ("srf", 0x2b7):
+            with self.subTest(model):
+                events = {f"cpu/config={code:#x},offcore_rsp={value:#x}/": lack for value, lack in
+                          ((0, "request"), (0x10000, "request"), (1, "response"), (0x10001, None))}
+                reasons = rejected(self.plan(model, ",".join(events)))
+                self.assertEqual({name: re.search("count nothing.* selects no (\\w+);", reason)[1]
+                                  for name, reason in reasons.items()},
+                                 {name: lack for name, lack in events.items() if lack})
+        self.assertIn("r1b7", rejected(self.plan("knl", "r1b7")))
+        # An E-core has requests above its responses too: these are full streaming writes.
+        self.assertEqual(rejected(self.plan("srf", "r1b7/offcore_rsp=0x800000010000/")), {})
 
     def test_an_unknown_name_leaves_the_rest_planned(self):
         plan = self.plan("spr", "{cylces,instructions}")
