@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/memory.h"
+#include "perfdata/format.h"
 
 #define HAS(source, field, value) (((source)&PERF_MEM_S(field, value)) != 0)
 
@@ -19,6 +20,7 @@ static const struct level {
 	[PERF_MEM_LVLNUM_L4] = { "L4", "L4 miss", "remote L4" },
 	[5] = { "L2 miss buffer", "L2 miss buffer miss", "remote L2 miss buffer" },
 	[6] = { "memory-side cache", "memory-side cache miss", "remote memory-side cache" },
+	[PERFDATA_LEVEL_L0] = { "L0", "L0 miss", "remote L0" },
 	[8] = { "uncached", "uncached miss", "remote uncached" },
 	[PERF_MEM_LVLNUM_CXL] = { "CXL", "CXL miss", "remote CXL" },
 	[PERF_MEM_LVLNUM_IO] = { "I/O", "I/O miss", "remote I/O" },
@@ -61,6 +63,11 @@ bool data_source_is_hitm(uint64_t source)
 	return HAS(source, SNOOP, HITM);
 }
 
+bool data_source_is_peer(uint64_t source)
+{
+	return HAS(source, SNOOPX, PEER) && !data_source_is_hitm(source);
+}
+
 bool data_source_is_locked(uint64_t source)
 {
 	return HAS(source, LOCK, LOCKED);
@@ -72,7 +79,9 @@ const char *data_source_level(uint64_t source)
 	const struct level *level = &levels[fields.mem_lvl_num];
 	bool remote = fields.mem_remote;
 
-	for (size_t i = 0; i < ARRAY_SIZE(level_bits); i++) {
+	/* L0 has no bit of its own, so one that comes with it is only the nearest. */
+	for (size_t i = 0; fields.mem_lvl_num != PERFDATA_LEVEL_L0 && i < ARRAY_SIZE(level_bits);
+	     i++) {
 		if (fields.mem_lvl & level_bits[i].bits) {
 			level = &levels[level_bits[i].number];
 			remote |= level_bits[i].remote;
@@ -90,12 +99,12 @@ const char *data_source_snoop(uint64_t source)
 {
 	if (data_source_is_hitm(source))
 		return "HITM";
+	if (data_source_is_peer(source))
+		return "peer";
 	if (HAS(source, SNOOP, HIT))
 		return "hit";
 	if (HAS(source, SNOOPX, FWD))
 		return "forwarded";
-	if (HAS(source, SNOOPX, PEER))
-		return "peer";
 	if (HAS(source, SNOOP, MISS))
 		return "miss";
 	return HAS(source, SNOOP, NONE) ? "none" : unknown;

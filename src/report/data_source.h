@@ -17,6 +17,8 @@ enum data_operation data_source_operation(uint64_t source);
 bool data_source_has_snoop(uint64_t source);
 /* Whether the line came from another core that had modified it. */
 bool data_source_is_hitm(uint64_t source);
+/* Whether it came from another core that may or may not have. Arm's CPUs tell no more. */
+bool data_source_is_peer(uint64_t source);
 bool data_source_is_locked(uint64_t source);
 
 /* Each of these returns a constant string, the same pointer for the same text. */

@@ -53,8 +53,20 @@ static void tally(struct tally *tally, const struct recorded_sample *sample)
 	tally->estimate += sample->period ?: 1;
 }
 
+static bool is_transfer(const struct recorded_sample *sample)
+{
+	return data_source_is_hitm(sample->data_source) || data_source_is_peer(sample->data_source);
+}
+
+static void count_snoop(struct snoops *snoops, const struct recorded_sample *sample)
+{
+	uint64_t *counts = data_source_is_peer(sample->data_source) ? snoops->peer : snoops->hitm;
+
+	counts[data_source_operation(sample->data_source)]++;
+}
+
 static void note_transfer(struct sharing_report *report, struct recording *recording,
-			  const struct recorded_sample *sample, enum data_operation operation)
+			  const struct recorded_sample *sample)
 {
 	const struct sharing_line fresh = line_of(recording, sample);
 	struct sharing_line *line = table_get(&report->lines, &fresh.key);
@@ -67,8 +79,10 @@ static void note_transfer(struct sharing_report *report, struct recording *recor
 		tally(&line->rapid, sample);
 	}
 	line->previous = sample->moment;
-	report->hitm[operation]++;
-	line->hitm[operation]++;
+	line->is_written |= data_source_is_hitm(sample->data_source);
+	report->transfers++;
+	count_snoop(&report->snoops, sample);
+	count_snoop(&line->snoops, sample);
 	tally(&line->transfers, sample);
 	line->first = MIN(line->first, sample->moment);
 	line->last = MAX(line->last, sample->moment);
@@ -90,11 +104,27 @@ static void find_transfers(struct sharing_report *report, struct recording *reco
 		if (!sample->address || !data_source_has_snoop(sample->data_source))
 			continue;
 		report->traceable++;
-		if (data_source_is_hitm(sample->data_source))
-			note_transfer(report, recording, sample, operation);
+		if (is_transfer(sample))
+			note_transfer(report, recording, sample);
 	}
 	report->nr_threads = threads.count;
 	table_free(&threads);
+}
+
+/* A peer also serves lines that are only read, which nobody fights over. */
+static void find_written_lines(struct sharing_report *report, struct recording *recording)
+{
+	const struct recorded_sample *sample;
+
+	while ((sample = recording_next(recording))) {
+		const struct sharing_line wanted = line_of(recording, sample);
+		struct sharing_line *line = table_find(&report->lines, &wanted.key);
+
+		if (line)
+			line->is_written |=
+				data_source_operation(sample->data_source) == DATA_STORE ||
+				data_source_is_locked(sample->data_source);
+	}
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -110,7 +140,10 @@ static int compare_lines(const void *left, const void *right)
 static void rank_lines(struct sharing_report *report, const struct recording_info *info)
 {
 	TABLE_FOR_EACH(struct sharing_line, line, &report->lines) {
-		line->is_contended = verdict_is_contended(line, info->modelled, report->nr_threads);
+		const bool may_be_written = line->is_written || !report->memory_samples[DATA_STORE];
+
+		line->is_contended = may_be_written &&
+				     verdict_is_contended(line, info->modelled, report->nr_threads);
 		report->nr_contended += line->is_contended;
 	}
 	table_sort(&report->lines, compare_lines);
@@ -154,8 +187,8 @@ static void count_access(struct sharing_access *access, const struct recorded_sa
 	if (operation == DATA_STORE || operand.updates ||
 	    data_source_is_locked(sample->data_source))
 		tally(&access->writes, sample);
-	if (data_source_is_hitm(sample->data_source)) {
-		access->hitm[operation]++;
+	if (is_transfer(sample)) {
+		count_snoop(&access->snoops, sample);
 		tally(&access->transfers, sample);
 	}
 }
@@ -226,6 +259,8 @@ void sharing_report_build(struct sharing_report *report, struct resolver *resolv
 
 	*report = (struct sharing_report){ .lines = TABLE_OF(struct sharing_line) };
 	find_transfers(report, resolver->recording);
+	if (report->snoops.peer[DATA_LOAD] || report->snoops.peer[DATA_STORE])
+		find_written_lines(report, resolver->recording);
 	rank_lines(report, recording_info(resolver->recording));
 	report->nr_shown = show_all ? report->lines.count : report->nr_contended;
 	if (!report->nr_shown)

@@ -13,6 +13,11 @@ struct tally {
 	double estimate; /* the sum of their periods */
 };
 
+/* Samples of transfers, by what the CPU said of them. */
+struct snoops {
+	uint64_t hitm[NR_DATA_OPERATIONS], peer[NR_DATA_OPERATIONS];
+};
+
 /* What one thread did at one offset of a line from one source line. */
 struct sharing_access {
 	uint32_t pid, tid;
@@ -23,10 +28,11 @@ struct sharing_access {
 	uint64_t object_offset; /* if the object has a start */
 	const char *field;	/* of a variable, or NULL */
 
-	uint64_t samples[NR_DATA_OPERATIONS], hitm[NR_DATA_OPERATIONS];
+	uint64_t samples[NR_DATA_OPERATIONS];
+	struct snoops snoops;
 	struct tally all;
 	struct tally writes;	/* stores, and loads of instructions that then store */
-	struct tally transfers; /* loads and stores that found the line modified in another core */
+	struct tally transfers; /* loads and stores that took the line from another core */
 	uint64_t first, last;	/* moments */
 	bool takes_part;	/* it went on while the line was moving */
 };
@@ -38,10 +44,11 @@ struct sharing_line {
 	} key;
 	uint64_t address; /* as the first sample had it */
 	uint32_t pid;
-	uint64_t hitm[NR_DATA_OPERATIONS];
+	struct snoops snoops;
 	struct tally transfers;
 	struct tally rapid; /* those that came soon after the one before them in the file */
 	uint64_t first, last, previous; /* moments of transfers */
+	bool is_written;		/* as far as any sample shows */
 	bool is_contended;
 
 	/* The rest is only for the lines that are shown. */
@@ -55,7 +62,9 @@ struct sharing_line {
 
 struct sharing_report {
 	uint64_t samples; /* of any kind */
-	uint64_t memory_samples[NR_DATA_OPERATIONS], hitm[NR_DATA_OPERATIONS];
+	uint64_t memory_samples[NR_DATA_OPERATIONS];
+	struct snoops snoops;
+	uint64_t transfers; /* the sum of those */
 	uint64_t traceable; /* memory samples that say where their data lay and came from */
 	size_t nr_threads;  /* that have memory samples */
 	struct table lines; /* of struct sharing_line: all that had a transfer, worst first */
@@ -63,7 +72,8 @@ struct sharing_report {
 	struct sharing_access *accesses; /* of all lines */
 };
 
-/* Makes two passes over the resolver's recording. The report's strings are the resolver's. */
+/* Makes two or three passes over the resolver's recording. The report's strings are the resolver's.
+ */
 void sharing_report_build(struct sharing_report *report, struct resolver *resolver, bool show_all);
 void sharing_report_free(struct sharing_report *report);
 

@@ -62,8 +62,8 @@ static uint64_t estimated_transfers(const struct sharing_line *line)
 static const char *explain_no_lines(const struct sharing_report *report)
 {
 	if (report->lines.count)
-		return "No cache line is contended. Some moved between cores, but too seldom to "
-		       "matter or in too few samples to tell; --show-all lists them.";
+		return "No cache line is contended. Some moved between cores, but were only read, "
+		       "or moved too seldom to matter or in too few samples to tell; --show-all lists them.";
 	if (report->nr_threads < 2)
 		return "No cache line is contended: all samples are from one thread.";
 	if (!report->traceable)
@@ -85,7 +85,7 @@ static void print_access(const struct sharing_access *access, const char *data, 
 	printf("  %6u %4u %8u %9s %9s %9s  ", access->offset, access->size, access->tid,
 	       text_group_digits(access->samples[DATA_LOAD]).text,
 	       text_group_digits(access->samples[DATA_STORE]).text,
-	       text_group_digits(both(access->hitm)).text);
+	       text_group_digits(both(access->snoops.hitm) + both(access->snoops.peer)).text);
 	text_print(stdout, data);
 	printf("%*s  ", width - (int)strlen(data), "");
 	text_print(stdout, access->site.label);
@@ -96,6 +96,11 @@ static void print_access(const struct sharing_access *access, const char *data, 
 	putchar('\n');
 }
 
+static const char *snoop_title(const struct snoops *snoops)
+{
+	return !both(snoops->peer) ? "HITM" : both(snoops->hitm) ? "HITM+peer" : "peer";
+}
+
 static void print_accesses(const struct sharing_line *line, struct strings *pool)
 {
 	int width = strlen("data");
@@ -103,7 +108,7 @@ static void print_accesses(const struct sharing_line *line, struct strings *pool
 	for (size_t i = 0; i < line->nr_accesses; i++)
 		width = MAX(width, (int)strlen(data_name(&line->accesses[i], pool)));
 	printf("  %6s %4s %8s %9s %9s %9s  %-*s  source\n", "offset", "size", "thread", "loads",
-	       "stores", "HITM", width, "data");
+	       "stores", snoop_title(&line->snoops), width, "data");
 	for (size_t i = 0; i < line->nr_accesses; i++)
 		print_access(&line->accesses[i], data_name(&line->accesses[i], pool), width);
 }
@@ -116,9 +121,9 @@ static void print_line(const struct sharing_report *report, size_t index, struct
 	printf("\n%zu. %s in ", index + 1, line->is_contended ? verdict : "Rare transfers");
 	text_print(stdout, line->objects);
 	printf("\n   Line 0x%" PRIx64
-	       " of process %u moved about %s times (%.1f%% of HITM samples).\n",
+	       " of process %u moved about %s times (%.1f%% of %s samples).\n",
 	       line->address, line->pid, text_group_digits(estimated_transfers(line)).text,
-	       100.0 * line->transfers.samples / both(report->hitm));
+	       100.0 * line->transfers.samples / report->transfers, snoop_title(&report->snoops));
 	if (line->is_contended) {
 		fputs("   ", stdout);
 		text_print(stdout, line->advice);
@@ -126,6 +131,13 @@ static void print_line(const struct sharing_report *report, size_t index, struct
 	}
 	putchar('\n');
 	print_accesses(line, pool);
+}
+
+static void print_snoops(const char *title, const uint64_t counts[NR_DATA_OPERATIONS])
+{
+	printf("%s: %s of the loads and %s of the stores.\n", title,
+	       text_group_digits(counts[DATA_LOAD]).text,
+	       text_group_digits(counts[DATA_STORE]).text);
 }
 
 static void print_text(struct c2c_request *request, const struct sharing_report *report,
@@ -138,9 +150,9 @@ static void print_text(struct c2c_request *request, const struct sharing_report 
 	       text_group_digits(report->memory_samples[DATA_LOAD]).text,
 	       text_group_digits(report->memory_samples[DATA_STORE]).text, report->nr_threads,
 	       report->nr_threads == 1 ? "" : "s");
-	printf("HITM (the line was modified in another core): %s of the loads and %s of the stores.\n",
-	       text_group_digits(report->hitm[DATA_LOAD]).text,
-	       text_group_digits(report->hitm[DATA_STORE]).text);
+	print_snoops("HITM (the line was modified in another core)", report->snoops.hitm);
+	if (both(report->snoops.peer))
+		print_snoops("Served by a peer (another core had the line)", report->snoops.peer);
 	if (why_empty)
 		printf("\n%s\n", why_empty);
 	for (size_t i = 0; i < count; i++)
@@ -155,19 +167,28 @@ static json_t *address_to_json(uint64_t address)
 	return json_sprintf("0x%" PRIx64, address);
 }
 
+static json_t *add_snoops(json_t *json, const struct snoops *snoops)
+{
+	json_object_update_new(json,
+			       json_pack("{so so so so}", "hitm",
+					 text_count_to_json(snoops->hitm[DATA_LOAD]), "store_hitm",
+					 text_count_to_json(snoops->hitm[DATA_STORE]), "peer",
+					 text_count_to_json(snoops->peer[DATA_LOAD]), "store_peer",
+					 text_count_to_json(snoops->peer[DATA_STORE])));
+	return json;
+}
+
 static json_t *access_to_json(const struct sharing_access *access)
 {
 	const struct data_object *object = &access->object;
 	json_t *json = json_pack(
-		"{si si so sI so so so so so so so so ss}", "offset", access->offset, "size",
+		"{si si so sI so so so so so so ss}", "offset", access->offset, "size",
 		access->size, "field", text_to_json(access->field), "tid", (json_int_t)access->tid,
 		"thread", text_to_json(access->thread), "source", text_to_json(access->site.label),
 		"function", text_to_json(access->site.function), "loads",
 		text_count_to_json(access->samples[DATA_LOAD]), "stores",
-		text_count_to_json(access->samples[DATA_STORE]), "hitm",
-		text_count_to_json(access->hitm[DATA_LOAD]), "store_hitm",
-		text_count_to_json(access->hitm[DATA_STORE]), "object", text_to_json(object->name),
-		"object_kind", data_kind_name(object->kind));
+		text_count_to_json(access->samples[DATA_STORE]), "object",
+		text_to_json(object->name), "object_kind", data_kind_name(object->kind));
 
 	if (object->size)
 		json_object_update_new(json,
@@ -175,7 +196,7 @@ static json_t *access_to_json(const struct sharing_access *access)
 						 address_to_json(object->start), "object_size",
 						 text_count_to_json(object->size), "object_offset",
 						 text_count_to_json(access->object_offset)));
-	return json;
+	return add_snoops(json, &access->snoops);
 }
 
 /* A line that seldom moved has too few samples for a verdict. */
@@ -190,15 +211,14 @@ static json_t *verdict_to_json(const struct sharing_line *line)
 static json_t *line_to_json(const struct sharing_line *line)
 {
 	json_t *accesses = json_array();
-	json_t *json =
-		json_pack("{so sI so so so so}", "address", address_to_json(line->address), "pid",
-			  (json_int_t)line->pid, "hitm", text_count_to_json(line->hitm[DATA_LOAD]),
-			  "store_hitm", text_count_to_json(line->hitm[DATA_STORE]), "transfers",
-			  text_count_to_json(estimated_transfers(line)), "object",
-			  text_to_json(line->objects));
+	json_t *json = json_pack("{so sI so so}", "address", address_to_json(line->address), "pid",
+				 (json_int_t)line->pid, "transfers",
+				 text_count_to_json(estimated_transfers(line)), "object",
+				 text_to_json(line->objects));
 
 	for (size_t i = 0; i < line->nr_accesses; i++)
 		json_array_append_new(accesses, access_to_json(&line->accesses[i]));
+	add_snoops(json, &line->snoops);
 	json_object_update_new(json, verdict_to_json(line));
 	json_object_set_new(json, "accesses", accesses);
 	return json;
@@ -213,14 +233,12 @@ static json_t *report_to_json(const struct input *input, const struct sharing_re
 		json_array_append_new(lines,
 				      line_to_json((struct sharing_line *)report->lines.rows + i));
 	json_object_update_new(
-		json, json_pack("{so so so so so so so}", "loads",
+		json, json_pack("{so so so so so}", "loads",
 				text_count_to_json(report->memory_samples[DATA_LOAD]), "stores",
-				text_count_to_json(report->memory_samples[DATA_STORE]), "hitm",
-				text_count_to_json(report->hitm[DATA_LOAD]), "store_hitm",
-				text_count_to_json(report->hitm[DATA_STORE]), "threads",
+				text_count_to_json(report->memory_samples[DATA_STORE]), "threads",
 				text_count_to_json(report->nr_threads), "why_empty",
 				text_to_json(why_empty), "lines", lines));
-	return json;
+	return add_snoops(json, &report->snoops);
 }
 
 static int show(struct c2c_request *request, const struct sharing_report *report,

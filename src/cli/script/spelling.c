@@ -1,4 +1,4 @@
-/* The words are those that perf 6.12 prints; the bits are in <linux/perf_event.h>. */
+/* The words are those that perf 6.12 prints, and L0; the bits are in <linux/perf_event.h>. */
 #include "cli/script/spelling.h"
 
 #include <inttypes.h>
@@ -25,20 +25,8 @@ static char *put_choices(char *end, uint64_t bits, const char *const *names)
 static char *put_numbered_level(char *end, union perf_mem_data_src source)
 {
 	static const char *const levels[16] = {
-		"",
-		"L1",
-		"L2",
-		"L3",
-		"L4",
-		"L2 MHB",
-		"Memory-side Cache",
-		"Unknown level 7",
-		"Uncached",
-		"CXL",
-		"I/O",
-		"Any cache",
-		"LFB/MAB",
-		"RAM",
+		"",	"L1",	    "L2",  "L3",  "L4",	       "L2 MHB",  "Memory-side Cache",
+		"L0",	"Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
 		"PMEM",
 	};
 	static const char *const hops[8] = {

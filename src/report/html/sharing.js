@@ -10,6 +10,7 @@ const ACCESS_COLUMNS = [
 	{ key: "loads", format: grouped }, { key: "stores", format: grouped },
 	{ key: "hitm", title: "load HITM", format: grouped },
 	{ key: "store_hitm", title: "store HITM", format: grouped },
+	{ key: "peer", title: "load peer", format: grouped },
 	{ key: "field" }, { key: "source" }, { key: "function" },
 ];
 
@@ -73,7 +74,8 @@ function byteMap(accesses) {
 
 /** @param {CacheLine} line @returns {View} */
 function cacheLineView(line) {
-	const table = new Table(ACCESS_COLUMNS, line.accesses, ACCESS_ROWS);
+	const columns = ACCESS_COLUMNS.filter(column => column.key !== "peer" || line.peer);
+	const table = new Table(columns, line.accesses, ACCESS_ROWS);
 	const root = element("section.line",
 		element("h2", `${line.sharing === "false" ? "False" : "True"} sharing in ${line.object}`),
 		note(`Line ${line.address} of process ${line.pid} moved about ` +
@@ -93,7 +95,8 @@ function sharingView(sharing) {
 	return stack([
 		note(`${grouped(sharing.hitm)} of ${grouped(sharing.loads)} sampled loads and ` +
 			`${grouped(sharing.store_hitm)} of ${grouped(sharing.stores)} sampled stores ` +
-			"found their line modified in another core (HITM).",
+			"found their line modified in another core (HITM)." +
+			(sharing.peer ? ` A peer served ${grouped(sharing.peer)} loads.` : ""),
 		leftOut(sharing.lines, sharing.total_lines, "contended lines")),
 		element("p", sharing.why_empty ?? ""),
 		...sharing.lines.map(cacheLineView),

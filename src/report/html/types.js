@@ -67,11 +67,12 @@
 
 /**
  * @typedef {Record<"address"|"object"|"sharing"|"advice", string> &
- * {pid: number, transfers: number, accesses: Access[], total_accesses?: number}} CacheLine
+ * Record<"pid"|"transfers"|"peer", number> &
+ * {accesses: Access[], total_accesses?: number}} CacheLine
  */
 
 /**
- * @typedef {Record<"loads"|"stores"|"hitm"|"store_hitm", number> &
+ * @typedef {Record<"loads"|"stores"|"hitm"|"store_hitm"|"peer", number> &
  * {why_empty: ?string, lines: CacheLine[], total_lines?: number}} Sharing
  */
 
