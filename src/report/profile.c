@@ -171,7 +171,7 @@ static void enter_context(struct pass *pass, const struct recorded_sample *sampl
 	add_batch(pass);
 	pass->last = context;
 	pass->first = *sample;
-	pass->event = &pass->profile->events[sample->event->index];
+	pass->event = &pass->profile->events[sample->event->merged_into];
 	pass->thread = row_of(&pass->profile->threads, &context.key.thread.key);
 	pass->context = row_of(&pass->contexts, &context.key) + 1;
 }
@@ -320,8 +320,9 @@ static void find_counters(struct profile_event *event, const struct recording_in
 			event->counted[event->nr_counters++] = i;
 }
 
-static void init_event(struct profile_event *event, const struct recording *recording, size_t index)
+static void init_event(struct profile *profile, const struct recording *recording, size_t index)
 {
+	struct profile_event *event = &profile->events[index];
 	const struct recorded_event *recorded = &recording_info(recording)->events[index];
 
 	*event = (struct profile_event){
@@ -335,6 +336,11 @@ static void init_event(struct profile_event *event, const struct recording *reco
 	};
 	if (recorded->has_branch_counters)
 		find_counters(event, recording_info(recording));
+	if (recorded->merged_into != index) {
+		struct profile_event *first = &profile->events[recorded->merged_into];
+
+		first->name = first->event->common_name;
+	}
 }
 
 void profile_build(struct profile *profile, struct resolver *resolver, unsigned wants)
@@ -349,7 +355,7 @@ void profile_build(struct profile *profile, struct resolver *resolver, unsigned 
 				     .nr_events = nr_events };
 	code_index_init(&profile->code, resolver);
 	for (size_t i = 0; i < nr_events; i++)
-		init_event(&profile->events[i], resolver->recording, i);
+		init_event(profile, resolver->recording, i);
 	pass->profile = profile;
 	pass->is_modelled = recording_info(resolver->recording)->modelled;
 	pass->contexts = TABLE_OF(struct context);

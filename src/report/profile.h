@@ -88,8 +88,9 @@ struct profile_event {
 struct profile {
 	unsigned wants; /* enum profile_wants */
 	struct code_index code;
-	struct table threads;	      /* of struct profile_thread */
-	struct profile_event *events; /* all of the recording's, in its order */
+	struct table threads; /* of struct profile_thread */
+	/* All of the recording's, in its order. One that is merged into another stays empty. */
+	struct profile_event *events;
 	size_t nr_events;
 };
 

@@ -168,11 +168,11 @@ class Perfs(Case):
             self.assertEqual(times, sorted(times))
             self.check_against_perf("-i", "perf.data", "--ns", "-F", COMMON + ",dso")
 
-    def test_a_folder_is_read_once_joined_as_we_advise(self):
-        self.sample("--threads")
-        advice = re.search("'(perf inject.*)'", self.skidless("script").stderr)[1]
-        self.succeed("sh", "-c", advice.replace("FOLDER", "perf.data"))
-        self.check_against_perf("-i", "FILE", "-F", COMMON)
+    def test_a_folder_of_threads_is_read(self):
+        for options in ([], ["-z"]):
+            self.sample("--threads", *options)
+            self.assertTrue(self.samples())
+            self.check_against_perf("-i", "perf.data", "--ns", "-F", COMMON + ",dso")
 
 
 OTHERS = {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -94,10 +95,13 @@ static char peek(int fd)
 	return first;
 }
 
-/* perf.data starts with PERFILE2, or with its reverse. No JSON object starts so. */
-static bool starts_recording(char first)
+/* perf.data is a folder, or starts with PERFILE2 or its reverse. No JSON object starts so. */
+static bool is_recording(int fd)
 {
-	return first == 'P' || first == '2';
+	const char first = peek(fd);
+	struct stat status;
+
+	return first == 'P' || first == '2' || (!fstat(fd, &status) && S_ISDIR(status.st_mode));
 }
 
 static int fail(const struct error *error)
@@ -144,7 +148,7 @@ static int read_result(const struct diff_request *request, const char *path,
 		return EXIT_FAILURE;
 	}
 	result->name = file == stdin ? "standard input" : path;
-	if (starts_recording(peek(fileno(file))))
+	if (is_recording(fileno(file)))
 		status = read_recording(request, path, strings, result);
 	else
 		status = read_counts(request, file, strings, result);

@@ -61,7 +61,10 @@ void diff_read_recording(struct input *input, struct strings *names, struct resu
 	profile_build(&profile, &input->resolver, 0);
 	read_traits(input_info(input), names, result->traits);
 	for (size_t i = 0; i < profile.nr_events; i++) {
-		if (is_dummy(&profile.events[i].event->attr) || !input->selection.events[i])
+		const struct recorded_event *event = profile.events[i].event;
+
+		if (is_dummy(&event->attr) || !input->selection.events[i] ||
+		    event->merged_into != i)
 			continue;
 		VECTOR_PUSH(&result->events, read_event(&profile, &profile.events[i], names));
 		has_weight |= profile.events[i].total.period > 0;

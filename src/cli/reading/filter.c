@@ -156,7 +156,8 @@ static int select_event(struct selection *selection, struct word name, struct er
 	bool is_found = false;
 
 	for (size_t i = 0; i < info->nr_events; i++)
-		if (names_event(name, info->events[i].name))
+		if (names_event(name, info->events[i].name) ||
+		    names_event(name, info->events[info->events[i].merged_into].common_name))
 			is_found = selection->events[i] = true;
 	if (is_found)
 		return 0;
@@ -181,12 +182,15 @@ int selection_start(struct selection *selection, const struct filter *filter,
 		if (filter->terms[kind].count && kinds[kind].field & ~fields)
 			return error_set(error, "the samples of %s lack the field that %s needs",
 					 info->name, kinds[kind].option);
+	recording_merge_cores(recording,
+			      NULL); /* so that a table's name selects all that is in it */
 	for (size_t i = 0; i < filter->terms[FILTER_EVENT].count; i++)
 		if (select_event(selection, filter->terms[FILTER_EVENT].items[i].name, error))
 			return -1;
 	for (enum filter_kind kind = 0; kind < NR_FILTER_KINDS; kind++)
 		if (filter->terms[kind].count)
 			recording_select(recording, passes, selection);
+	recording_merge_cores(recording, selection->events);
 	return 0;
 }
 

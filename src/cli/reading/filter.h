@@ -38,7 +38,10 @@ struct selection {
 	bool has_passed, has_refused;
 };
 
-/* Hides the other samples of @recording. Returns -1 if it lacks what the filter asks about. */
+/*
+ * Hides the other samples of @recording, and merges the types of core that are left. Returns -1 if
+ * it lacks what the filter asks about.
+ */
 int selection_start(struct selection *selection, const struct filter *filter,
 		    struct recording *recording, struct error *error);
 void selection_free(struct selection *selection);

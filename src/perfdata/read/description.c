@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "perfdata/direction.h"
 #include "perfdata/read/event_name.h"
+#include "perfdata/read/hybrid.h"
 
 #define UPDATE_NAME 2 /* the kind of EVENT_UPDATE that names an event */
 
@@ -38,7 +40,7 @@ void description_free(struct description *description)
 void description_add_event(struct description *description, struct cursor *attr, struct cursor *ids)
 {
 	size_t index = description->events.count;
-	struct recorded_event event = { .index = index, .leader = index };
+	struct recorded_event event = { .index = index, .leader = index, .merged_into = index };
 
 	cursor_copy(attr, &event.attr,
 		    MAX(PERF_ATTR_SIZE_VER0, MIN(attr->left, sizeof(event.attr))));
@@ -200,6 +202,7 @@ void description_add_feature(struct description *description, uint64_t feature, 
 		[PERFDATA_CPUDESC] = &info->cpu,       [PERFDATA_CPUID] = &info->cpuid,
 	};
 
+	description->has_counts |= feature == PERFDATA_STAT;
 	if (!body->left) /* perf leaves a feature empty where it could not find out */
 		return;
 	if (feature < ARRAY_SIZE(strings) && strings[feature])
@@ -256,5 +259,7 @@ void description_finish(struct description *description)
 		events[i].has_branch_counters = events[events[i].leader].has_branch_counters;
 		if (!events[i].name)
 			events[i].name = event_name_of(&description->names, &events[i].attr);
+		events[i].common_name = hybrid_common_name(&description->names, events[i].name);
+		events[i].samples_stores = direction_is_store(&events[i].attr, events[i].name);
 	}
 }

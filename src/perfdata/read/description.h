@@ -13,6 +13,7 @@ struct description {
 	VECTOR(const char *) words;
 	struct table ids, build_ids;
 	struct strings names;
+	bool has_counts; /* as 'perf stat record' writes them */
 };
 
 void description_init(struct description *description);

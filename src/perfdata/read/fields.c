@@ -3,9 +3,14 @@
 
 #include <sys/param.h>
 
+#include "perfdata/direction.h"
+
 #define WORD	   sizeof(uint64_t)
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define READ_TAGS  (PERF_FORMAT_ID | PERF_FORMAT_LOST)
+#define TRAILER_FIELDS                                                                 \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 static size_t words_for(uint64_t bits)
 {
@@ -193,6 +198,8 @@ __attribute__((flatten)) const char *fields_read_sample(const struct description
 	read_identity(&body, &event->attr, sample);
 	read_arrays(&body, &event->attr, sample);
 	read_details(&body, &event->attr, sample);
+	if (event->samples_stores)
+		sample->data_source = direction_mark_store(sample->data_source);
 	return body.overrun ? "a sample's fields overrun its record" : NULL;
 }
 
@@ -216,20 +223,28 @@ bool fields_have_times(const struct description *description)
 	return attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME;
 }
 
-uint64_t fields_trailing_time(const struct description *description,
+struct trailer fields_trailer(const struct description *description,
 			      const struct perf_event_header *record)
 {
 	const uint64_t *words = (const uint64_t *)record;
 	const size_t count = record->size / WORD;
 	const struct recorded_event *event = description->events.items;
-	size_t from_end;
+	struct trailer trailer = { 0 };
+	uint64_t type;
+	size_t size;
 
+	if (!description->events.count || !event->attr.sample_id_all)
+		return trailer;
 	if (event->attr.sample_type & PERF_SAMPLE_IDENTIFIER)
 		event = description_event(description, words[count - 1]) ?: event;
-	from_end =
-		1 + words_for(event->attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-							 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
-	return event->attr.sample_type & PERF_SAMPLE_TIME && from_end < count
-		       ? words[count - from_end]
-		       : 0;
+	type = event->attr.sample_type;
+	size = words_for(type & TRAILER_FIELDS);
+	if (size >= count)
+		return trailer;
+	words += count - size;
+	if (type & PERF_SAMPLE_TID)
+		trailer.tid = *words++ >> 32;
+	if (type & PERF_SAMPLE_TIME)
+		trailer.time = *words;
+	return trailer;
 }

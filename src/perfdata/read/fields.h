@@ -19,8 +19,14 @@ struct recorded_reading fields_reading(const struct description *description,
 
 /* Whether records that are not samples have times. There is at least one event. */
 bool fields_have_times(const struct description *description);
-/* The time at the end of such a record, or 0. */
-uint64_t fields_trailing_time(const struct description *description,
+
+struct trailer {
+	uint64_t time;
+	uint32_t tid;
+};
+
+/* What ends such a record. A field that it lacks is 0. */
+struct trailer fields_trailer(const struct description *description,
 			      const struct perf_event_header *record);
 
 #endif

@@ -100,9 +100,10 @@ static struct perfdata_section read_parts(struct source *source, struct descript
 		source_fault(source, source->size, "the file is cut short");
 		return rest;
 	}
-	if (has_feature(header, PERFDATA_DIR_FORMAT))
-		source_fault(source, header->data.offset,
-			     "its samples are in other files; " SOURCE_HOW_TO_JOIN);
+	if (has_feature(header, PERFDATA_DIR_FORMAT) && !source->parts.count)
+		source_fault(
+			source, header->data.offset,
+			"its samples are in the files data.0, data.1...; name the folder that has them all");
 	read_features(source, description, header);
 	return header->data;
 }

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "perfdata/read/deferred.h"
 #include "perfdata/read/fields.h"
+#include "perfdata/read/hybrid.h"
 #include "perfdata/read/layout.h"
 #include "perfdata/read/machine.h"
 #include "perfdata/read/records.h"
@@ -36,6 +38,7 @@ struct recording {
 	struct description description;
 	struct machine *machine;
 	struct records *records;
+	struct deferred_chains deferred;
 	uint64_t serial; /* of the present record */
 	uint64_t lost_records, lost_samples;
 	struct timeline *timeline;
@@ -77,13 +80,13 @@ static uint64_t moment_of(const struct recording *recording, const struct perf_e
 
 	if (!description->events.count)
 		return 0;
-	return fields_have_times(description) ? fields_trailing_time(description, record)
+	return fields_have_times(description) ? fields_trailer(description, record).time
 					      : recording->serial;
 }
 
-/* Returns whether anything of the record is kept. */
-static bool note(struct recording *recording, const struct perf_event_header *record,
-		 struct cursor *body)
+/* Returns about how many bytes of the record are kept. */
+static size_t note(struct recording *recording, const struct perf_event_header *record,
+		   struct cursor *body)
 {
 	struct description *description = &recording->description;
 
@@ -93,29 +96,35 @@ static bool note(struct recording *recording, const struct perf_event_header *re
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 		machine_note(recording->machine, record, body, moment_of(recording, record));
-		return true;
+		return record->size;
+	case PERFDATA_RECORD_CALLCHAIN_DEFERRED:
+		return deferred_note(&recording->deferred, fields_trailer(description, record).tid,
+				     body);
+	case PERFDATA_RECORD_STAT:
+		description->has_counts = true;
+		return 0;
 	case PERF_RECORD_LOST:
 		cursor_u64(body); /* the event's ID */
 		recording->lost_records += cursor_u64(body);
-		return false;
+		return 0;
 	case PERF_RECORD_LOST_SAMPLES:
 		if (!(record->misc & PERFDATA_MISC_FILTERED))
 			recording->lost_samples += cursor_u64(body);
-		return false;
+		return 0;
 	case PERFDATA_RECORD_ATTR:
 		note_attr(description, body);
-		return true;
+		return record->size;
 	case PERFDATA_RECORD_BUILD_ID:
 		description_add_build_id(description, record->misc, body);
-		return true;
+		return record->size;
 	case PERFDATA_RECORD_EVENT_UPDATE:
 		description_update_event(description, body);
-		return true;
+		return record->size;
 	case PERFDATA_RECORD_FEATURE:
 		description_add_feature(description, cursor_u64(body), body);
-		return true;
+		return record->size;
 	default:
-		return false;
+		return 0;
 	}
 }
 
@@ -131,8 +140,9 @@ static void survey(struct recording *recording)
 		if (record->type == PERF_RECORD_SAMPLE)
 			timeline_note(recording->timeline,
 				      fields_sample_time(&recording->description, record));
-		else if (has_room && note(recording, record, &body))
-			has_room = source_afford(&recording->source, position, record->size);
+		else if (has_room)
+			has_room = source_afford(&recording->source, position,
+						 note(recording, record, &body));
 		if (body.overrun)
 			source_fault(&recording->source, position, "a record's fields overrun it");
 	}
@@ -168,7 +178,7 @@ static int load(struct recording *recording, const char *path, struct error *err
 	if (source_open(source, strings_add(&description->names, path), error))
 		return -1;
 	description->info.name = source->name;
-	description->info.size = source->size;
+	description->info.size = source_whole_size(source);
 	description->info.written = source->written;
 	recording->timeline =
 		timeline_new(next_in_file, recording, MIN(source->allowance, MAX_WAITING_BYTES));
@@ -176,6 +186,11 @@ static int load(struct recording *recording, const char *path, struct error *err
 	if (!recording->records)
 		return error_set(error, "cannot map %s: %s", source->name, strerror(errno));
 	survey(recording);
+	if (description->has_counts && timeline_is_empty(recording->timeline))
+		return error_set(
+			error,
+			"%s holds the counts of 'perf stat record', and no samples; show them with 'perf stat report'",
+			source->name);
 	if (description->events.count) {
 		description->info.lost = count_lost(recording);
 		recording->has_times = fields_have_times(description);
@@ -198,6 +213,7 @@ struct recording *recording_open_watched(const char *path, recording_progress *p
 
 	recording->source = (struct source){ .progress = progress, .watcher = user };
 	recording->counters = TABLE_OF(struct counter);
+	deferred_init(&recording->deferred);
 	description_init(&recording->description);
 	recording->machine = machine_new(&recording->description);
 	if (!load(recording, path, error))
@@ -209,6 +225,7 @@ struct recording *recording_open_watched(const char *path, recording_progress *p
 void recording_close(struct recording *recording)
 {
 	table_free(&recording->counters);
+	deferred_free(&recording->deferred);
 	timeline_free(recording->timeline);
 	records_free(recording->records);
 	machine_free(recording->machine);
@@ -265,6 +282,11 @@ static const struct recorded_sample *next_sample(struct recording *recording)
 			source_fault(&recording->source, next.position, fault);
 			continue;
 		}
+		if (deferred_is_awaited(sample->callchain))
+			sample->callchain =
+				deferred_join(&recording->deferred,
+					      sample->event->attr.sample_id_all ? sample->tid : 0,
+					      sample->callchain);
 		sample->position = next.position;
 		add_setting(recording, sample);
 		return sample;
@@ -344,6 +366,11 @@ void recording_select(struct recording *recording,
 {
 	recording->wants = wants;
 	recording->chooser = user;
+}
+
+void recording_merge_cores(struct recording *recording, const bool *chosen)
+{
+	hybrid_merge(&recording->description, chosen);
 }
 
 const char *recording_damage(const struct recording *recording)

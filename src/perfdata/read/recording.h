@@ -1,6 +1,6 @@
 /*
  * Reads any perf.data as a stream of samples. Memory grows with its mappings and threads, never
- * with its samples.
+ * with its samples, unless their call chains are deferred.
  *
  * Opening makes a first pass, which collects events, features, mappings, names and forks with
  * their times. Samples then come in the file's order, each seen against the state of its own time.
@@ -22,6 +22,10 @@ struct recorded_event {
 	size_t index;
 	size_t leader;		  /* the index of the first of its group */
 	bool has_branch_counters; /* it, or another event of its group, logs them */
+	bool samples_stores;	  /* and nothing else, with their data sources */
+	/* A hybrid CPU has an event for each type of core. See recording_merge_cores(). */
+	const char *common_name; /* @name, less the type of core */
+	size_t merged_into;	 /* the index of the first of them, or its own */
 };
 
 /* What a file says about itself. A string that it lacks is NULL. */
@@ -113,8 +117,9 @@ struct recording;
 typedef void recording_progress(void *user, uint64_t done, uint64_t size);
 
 /*
- * "-" is standard input. What cannot seek is first copied to a nameless file in $TMPDIR. Returns
- * NULL if nothing can be read; for lesser damage see recording_damage().
+ * @path is a file or a folder of perf's, and "-" is standard input. What cannot seek is first
+ * copied to a nameless file in $TMPDIR. Returns NULL if nothing can be read, or if the file is one
+ * of counts; for lesser damage see recording_damage().
  */
 struct recording *recording_open(const char *path, struct error *error);
 struct recording *recording_open_watched(const char *path, recording_progress *progress, void *user,
@@ -134,6 +139,11 @@ void recording_sort_by_time(struct recording *recording);
 /* From now on both give only the samples that @wants. */
 void recording_select(struct recording *recording,
 		      bool (*wants)(void *user, const struct recorded_sample *sample), void *user);
+/*
+ * Sets @merged_into of the events that count one thing on different types of core: of all, or of
+ * those that are @chosen, by index. Samples keep their own events.
+ */
+void recording_merge_cores(struct recording *recording, const bool *chosen);
 /* The first fault met so far, with its offset, or NULL. What could be read is still delivered. */
 const char *recording_damage(const struct recording *recording);
 

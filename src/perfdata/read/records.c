@@ -1,6 +1,7 @@
 /* The stream of records. Samples stay where they are, since few readers want all of each. */
 #include "perfdata/read/records.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <zstd.h>
@@ -14,13 +15,15 @@
 
 struct records {
 	struct source *source;
-	struct perfdata_section data;
+	VECTOR(struct perfdata_section) sections; /* one for each file */
+	size_t section;
+	uint64_t section_end;
 	struct view *view;
 	const uint8_t *bytes; /* the view's */
 	uint64_t next_visit;
 	uint64_t unread;   /* the offset of the next record in the file */
 	uint64_t position; /* of the last one */
-	ZSTD_DCtx *zstd;   /* one stream runs through all compressed records */
+	ZSTD_DCtx *zstd;   /* one stream runs through all compressed records of a file */
 	ZSTD_inBuffer packed;
 	bool unpacking;	   /* @packed or @zstd may hold more */
 	size_t start, end; /* of what has not been taken from @unpacked */
@@ -28,19 +31,30 @@ struct records {
 	uint64_t copy[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
+static void add_part(struct records *records, const struct source_part *part)
+{
+	if (view_overlay(records->view, part->start, part->path, part->size))
+		VECTOR_PUSH(&records->sections,
+			    (struct perfdata_section){ part->start, part->size });
+	else
+		source_fault(records->source, part->start, strerror(errno));
+}
+
 struct records *records_new(struct source *source, struct perfdata_section data)
 {
-	struct view *view = view_open(source->fd, source->size);
+	struct view *view = view_open(source->fd, source_whole_size(source));
 	struct records *records;
 
 	if (!view)
 		return NULL;
 	records = memory_new(1, sizeof(*records));
 	records->source = source;
-	records->data = data;
 	records->view = view;
 	records->bytes = view_bytes(view);
 	records->zstd = ZSTD_createDCtx();
+	VECTOR_PUSH(&records->sections, data);
+	for (size_t i = 0; i < source->parts.count; i++)
+		add_part(records, &source->parts.items[i]);
 	records_rewind(records);
 	return records;
 }
@@ -51,16 +65,26 @@ void records_free(struct records *records)
 		return;
 	view_close(records->view);
 	ZSTD_freeDCtx(records->zstd);
+	free(records->sections.items);
 	free(records);
 }
 
-void records_rewind(struct records *records)
+static void enter_section(struct records *records, size_t index)
 {
-	records->unread = records->data.offset;
+	const struct perfdata_section section = records->sections.items[index];
+
+	records->section = index;
+	records->section_end = section.offset + section.size;
+	records->unread = section.offset;
 	records->unpacking = false;
 	records->start = records->end = 0;
 	records->next_visit = 0;
 	ZSTD_DCtx_reset(records->zstd, ZSTD_reset_session_only);
+}
+
+void records_rewind(struct records *records)
+{
+	enter_section(records, 0);
 }
 
 static size_t held(const struct records *records)
@@ -125,15 +149,17 @@ take_record(struct records *records, const void *start, uint64_t room, size_t *s
 
 static uint64_t bytes_unread(const struct records *records)
 {
-	return records->data.offset + records->data.size - records->unread;
+	return records->section_end - records->unread;
 }
 
 static void show_progress(const struct records *records)
 {
+	const struct perfdata_section *first = records->sections.items,
+				      *last = first + records->sections.count - 1;
+
 	if (records->source->progress)
-		records->source->progress(records->source->watcher,
-					  records->unread - records->data.offset,
-					  records->data.size);
+		records->source->progress(records->source->watcher, records->unread - first->offset,
+					  last->offset + last->size - first->offset);
 }
 
 static const struct perf_event_header *next_in_file(struct records *records)
@@ -181,6 +207,14 @@ static bool skip_payload(struct records *records, uint64_t size)
 	return true;
 }
 
+/* perf writes it after its record, and simpleperf once wrote it within. */
+static bool skip_tracing_data(struct records *records, struct cursor *body)
+{
+	const uint32_t size = cursor_u32(body);
+
+	return size <= body->left || skip_payload(records, size);
+}
+
 static bool start_unpacking(struct records *records, struct cursor *body, uint64_t size)
 {
 	const void *bytes = cursor_take(body, size, 1);
@@ -214,7 +248,7 @@ static bool follow(struct records *records, const struct perf_event_header *reco
 
 	switch (record->type) {
 	case PERFDATA_RECORD_TRACING_DATA:
-		return skip_payload(records, cursor_u32(&body));
+		return skip_tracing_data(records, &body);
 	case PERFDATA_RECORD_AUXTRACE:
 		return skip_payload(records, cursor_u64(&body));
 	case PERFDATA_RECORD_COMPRESSED:
@@ -226,7 +260,7 @@ static bool follow(struct records *records, const struct perf_event_header *reco
 	}
 }
 
-const struct perf_event_header *records_next(struct records *records, uint64_t *position)
+static const struct perf_event_header *next_in_section(struct records *records)
 {
 	const struct perf_event_header *record;
 
@@ -240,6 +274,16 @@ const struct perf_event_header *records_next(struct records *records, uint64_t *
 		if (record == (const void *)records->copy && !follow(records, record))
 			return NULL;
 	}
+	return record;
+}
+
+const struct perf_event_header *records_next(struct records *records, uint64_t *position)
+{
+	const struct perf_event_header *record;
+
+	while (!(record = next_in_section(records)) &&
+	       records->section + 1 < records->sections.count)
+		enter_section(records, records->section + 1);
 	*position = records->position;
 	return record;
 }

@@ -6,15 +6,19 @@
 
 struct records;
 
-/* @data lies within the file. Returns NULL with errno set if that cannot be mapped. */
+/*
+ * @data lies within the first file, and the source's parts follow it. Returns NULL with errno set
+ * if that file cannot be mapped.
+ */
 struct records *records_new(struct source *source, struct perfdata_section data);
 void records_free(struct records *records);
 void records_rewind(struct records *records);
 
 /*
  * A whole record, aligned to 8 bytes and valid until the next call, and its @position in the file.
- * Returns NULL at the end, or at a fault that hides where the next one starts. A sample may lie
- * in the file itself, where its bytes can change; whatever its size then says can still be read.
+ * Returns NULL at the end. A fault that hides where the next one starts ends its file. A sample may
+ * lie in the file itself, where its bytes can change; whatever its size then says can still be
+ * read.
  */
 const struct perf_event_header *records_next(struct records *records, uint64_t *position);
 

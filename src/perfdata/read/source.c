@@ -1,15 +1,20 @@
 /* Opening a recording and reading its bytes. */
 #include "perfdata/read/source.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/user.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#define HEADER_FILE "data" /* in a folder; its parts are data.0, data.1... */
 
 /* Records of mappings compress about tenfold. */
 #define ALLOWANCE_PER_BYTE 64
@@ -67,11 +72,6 @@ static int adopt(struct source *source, FILE *file, struct error *error)
 
 	if (isatty(fileno(file)))
 		return error_set(error, "%s is a terminal, not a perf.data file", source->name);
-	if (!fstat(fileno(file), &status) && S_ISDIR(status.st_mode))
-		return error_set(
-			error,
-			"%s is a folder; if 'perf record --threads' made it, " SOURCE_HOW_TO_JOIN,
-			source->name);
 	if (!fread(&magic, sizeof(magic), 1, file) && ferror(file))
 		return cannot_read(source, error);
 	if (check_magic(source->name, magic, error))
@@ -84,21 +84,14 @@ static int adopt(struct source *source, FILE *file, struct error *error)
 		return cannot_read(source, error);
 	source->size = status.st_size;
 	source->written = status.st_mtim;
-	source->allowance = LEAST_ALLOWANCE + ALLOWANCE_PER_BYTE * source->size;
 	return 0;
 }
 
-int source_open(struct source *source, const char *path, struct error *error)
+static int open_file(struct source *source, const char *path, struct error *error)
 {
-	FILE *file;
+	FILE *file = fopen(path, "re");
 	int result;
 
-	source->name = "standard input";
-	source->fd = -1;
-	if (!strcmp(path, "-"))
-		return adopt(source, stdin, error);
-	source->name = path;
-	file = fopen(path, "re");
 	if (!file)
 		return cannot_read(source, error);
 	result = adopt(source, file, error);
@@ -106,17 +99,102 @@ int source_open(struct source *source, const char *path, struct error *error)
 	return result;
 }
 
+static int is_part(const struct dirent *entry)
+{
+	return !fnmatch(HEADER_FILE ".+([0-9])", entry->d_name, FNM_EXTMATCH);
+}
+
+static void add_part(struct source *source, const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/%s", source->name, name);
+	if (strtoull(strchr(name, '.') + 1, NULL, 10) != source->parts.count &&
+	    !source->damage.kind)
+		error_set(&source->damage, "%s is damaged: it lacks the file " HEADER_FILE ".%zu",
+			  source->name, source->parts.count);
+	if (!stat(path, &status) && S_ISREG(status.st_mode)) {
+		const struct source_part part = { memory_copy_string(path),
+						  roundup(source_whole_size(source) + 1, PAGE_SIZE),
+						  status.st_size };
+
+		VECTOR_PUSH(&source->parts, part);
+	} else if (!source->damage.kind) {
+		error_set(&source->damage, "%s is damaged: %s is not a file", source->name, name);
+	}
+}
+
+static int open_folder(struct source *source, struct error *error)
+{
+	struct dirent **entries;
+	char path[PATH_MAX];
+	int count;
+
+	snprintf(path, sizeof(path), "%s/" HEADER_FILE, source->name);
+	if (access(path, F_OK) && errno == ENOENT)
+		return error_set(
+			error,
+			"%s is a folder, and not one of perf's: it has no file '" HEADER_FILE "'",
+			source->name);
+	if (open_file(source, path, error))
+		return -1;
+	count = scandir(source->name, &entries, is_part, versionsort);
+	if (count < 0)
+		return cannot_read(source, error);
+	for (int i = 0; i < count; i++) {
+		add_part(source, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+int source_open(struct source *source, const char *path, struct error *error)
+{
+	const bool is_stdin = !strcmp(path, "-");
+	struct stat status;
+	int result;
+
+	source->name = is_stdin ? "standard input" : path;
+	source->fd = -1;
+	if (is_stdin)
+		result = adopt(source, stdin, error);
+	else if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		result = open_folder(source, error);
+	else
+		result = open_file(source, path, error);
+	source->allowance = LEAST_ALLOWANCE + ALLOWANCE_PER_BYTE * source_whole_size(source);
+	return result;
+}
+
 void source_close(struct source *source)
 {
 	if (source->fd >= 0)
 		close(source->fd);
+	for (size_t i = 0; i < source->parts.count; i++)
+		free(source->parts.items[i].path);
+	free(source->parts.items);
+}
+
+uint64_t source_whole_size(const struct source *source)
+{
+	const struct source_part *parts = source->parts.items;
+	const size_t count = source->parts.count;
+
+	return count ? parts[count - 1].start + parts[count - 1].size : source->size;
 }
 
 bool source_fault(struct source *source, uint64_t offset, const char *what)
 {
-	if (!source->damage.kind)
-		error_set(&source->damage, "%s is damaged at offset %" PRIu64 ": %s", source->name,
-			  offset, what);
+	const struct source_part *part = NULL;
+
+	if (source->damage.kind)
+		return false;
+	for (size_t i = 0; i < source->parts.count && source->parts.items[i].start <= offset; i++)
+		part = &source->parts.items[i];
+	error_set(&source->damage, "%s is damaged at offset %" PRIu64 ": %s",
+		  part ? part->path : source->name, offset - (part ? part->start : 0), what);
 	return false;
 }
 

@@ -6,17 +6,25 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "perfdata/format.h"
 #include "perfdata/read/cursor.h"
 #include "perfdata/read/recording.h"
 
-/* With any other -o, perf inject writes a folder again. */
-#define SOURCE_HOW_TO_JOIN "join the parts with 'perf inject -i FOLDER -o - >FILE'"
+/*
+ * A further file of records, as 'perf record --threads' writes for each thread of its own. Its
+ * bytes have positions from @start on: past the files before it, at a page's boundary.
+ */
+struct source_part {
+	char *path;
+	uint64_t start, size;
+};
 
 struct source {
 	const char *name;
-	int fd; /* it can seek */
-	uint64_t size;
+	int fd;	       /* it can seek */
+	uint64_t size; /* of that file, which has the header */
+	VECTOR(struct source_part) parts;
 	struct timespec written;
 	uint64_t allowance;	      /* see source_afford() */
 	recording_progress *progress; /* or NULL */
@@ -27,8 +35,11 @@ struct source {
 /* Returns 0, or -1 if @path cannot be read or does not start as a perf.data file does. */
 int source_open(struct source *source, const char *path, struct error *error);
 void source_close(struct source *source);
+/* The position after the last byte of the last file. */
+uint64_t source_whole_size(const struct source *source);
 
-/* Notes that @what is wrong at @offset. Returns false. */
+/* Notes that @what is wrong at @offset, which may be the position of a part's byte. Returns false.
+ */
 bool source_fault(struct source *source, uint64_t offset, const char *what);
 
 /* Each of these notes a fault if it fails. */

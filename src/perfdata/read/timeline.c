@@ -76,6 +76,11 @@ void timeline_note(struct timeline *timeline, uint64_t time)
 	timeline->last_noted = time;
 }
 
+bool timeline_is_empty(const struct timeline *timeline)
+{
+	return !timeline->nr_noted;
+}
+
 static void settle(struct timeline *timeline)
 {
 	struct stretch *stretches = timeline->stretches.items;

@@ -26,6 +26,7 @@ void timeline_free(struct timeline *timeline);
 
 /* Takes the time of each sample, in the file's order, before the first timeline_next(). */
 void timeline_note(struct timeline *timeline, uint64_t time);
+bool timeline_is_empty(const struct timeline *timeline);
 /* Behaves as the source does. Samples of the same time keep their order. */
 bool timeline_next(struct timeline *timeline, struct timed_record *next);
 

@@ -4,6 +4,7 @@
  */
 #include "perfdata/read/view.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/user.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -134,6 +136,19 @@ struct view *view_open(int fd, uint64_t size)
 	sem_init(&view->is_idle, 0, 1);
 	view->has_helper = size > STEP_BYTES && !pthread_create(&view->helper, NULL, help, view);
 	return view;
+}
+
+bool view_overlay(struct view *view, uint64_t offset, const char *path, uint64_t size)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_mapped;
+
+	if (fd < 0)
+		return false;
+	is_mapped = !size || mmap(view->bytes + offset, size, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+				  fd, 0) != MAP_FAILED;
+	close(fd);
+	return is_mapped;
 }
 
 void view_close(struct view *view)

@@ -16,6 +16,9 @@ struct view;
 struct view *view_open(int fd, uint64_t size);
 void view_close(struct view *view);
 
+/* Puts @size bytes of another file at @offset, a page's boundary. Returns false with errno set. */
+bool view_overlay(struct view *view, uint64_t offset, const char *path, uint64_t size);
+
 const uint8_t *view_bytes(const struct view *view);
 /* Says that the reader is at @offset. Returns the offset at which to say it again. */
 uint64_t view_visit(struct view *view, uint64_t offset);
