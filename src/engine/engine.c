@@ -28,6 +28,7 @@ struct loop {
 	uint64_t next_tick, next_relay;
 	uint64_t spin_until;
 	uint64_t next_window; /* UINT64_MAX if windows have nothing more to do */
+	bool has_released;
 };
 
 static void release_all(struct supervisor *supervisor, enum engine_miss miss)
@@ -104,7 +105,7 @@ static void tick(struct loop *loop)
 	forget_the_vanished(supervisor);
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
-	if (config->observer->tick && !config->observer->tick(config->user))
+	if (!loop->has_released && config->observer->tick && !config->observer->tick(config->user))
 		release_all(supervisor, NO_MISS);
 }
 
@@ -122,13 +123,28 @@ static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
 	return config->duration && !supervisor->is_ending ? end : UINT64_MAX;
 }
 
+static bool is_idle(const struct loop *loop)
+{
+	return LIST_EMPTY(&loop->supervisor->threads) && LIST_EMPTY(&loop->supervisor->crews) &&
+	       loop->next_window == UINT64_MAX;
+}
+
 static bool is_over(const struct loop *loop)
 {
 	const struct supervisor *supervisor = loop->supervisor;
 
 	return (supervisor->config->pid ? supervisor->is_ending : supervisor->program_ended) &&
-	       LIST_EMPTY(&supervisor->threads) && LIST_EMPTY(&supervisor->crews) &&
-	       loop->next_window == UINT64_MAX;
+	       is_idle(loop);
+}
+
+static void announce_release(struct loop *loop)
+{
+	const struct engine_config *config = loop->supervisor->config;
+
+	loop->has_released = true;
+	loop->supervisor->result->saw_region = loop->doorbell->saw_focus;
+	if (config->observer->released)
+		config->observer->released(config->user);
 }
 
 /* Does what is due, and returns when something next will be. */
@@ -196,6 +212,8 @@ static void supervise(struct supervisor *supervisor)
 		next = keep_time(&loop, now);
 		if (is_over(&loop))
 			return;
+		if (!loop.has_released && supervisor->is_ending && is_idle(&loop))
+			announce_release(&loop);
 		if (supervisor->windows)
 			loop.spin_until = windows_watch_until(supervisor->windows);
 		if (awaited && loop.spin_until < now + SPIN_TIME)

@@ -113,6 +113,11 @@ struct engine_observer {
 	 * program runs on natively, and engine_run() still waits for it.
 	 */
 	bool (*tick)(void *user);
+	/*
+	 * Optional, and the last call: the measurement has ended, but the program runs on. The
+	 * result is complete but for the status, the interruption and the wall time.
+	 */
+	void (*released)(void *user);
 };
 
 struct engine_config {

@@ -159,7 +159,7 @@ static bool any_reads_group(const struct event_list *list)
 	return false;
 }
 
-/* Never a clock ID, a wake-up by samples or a needless call chain: each rules out large PEBS. */
+/* No wake-up by samples, nor a clock ID or call chain unasked: each rules out large PEBS. */
 static int set_sampling(struct host_event *opened, const struct host_request *request,
 			const struct event_list *list, struct error *error)
 {
@@ -168,6 +168,8 @@ static int set_sampling(struct host_event *opened, const struct host_request *re
 	struct perf_event_attr *attr = &opened->attr;
 
 	attr->sample_id_all = 1;
+	attr->use_clockid = sampling->has_clock;
+	attr->clockid = sampling->clock;
 	attr->sample_type = FIELDS | (sampling->addresses ? DATA_FIELDS : 0) |
 			    (sampling->weights ? PERF_SAMPLE_WEIGHT_STRUCT : 0) |
 			    (sampling->frame_pointers ? PERF_SAMPLE_CALLCHAIN : 0);
@@ -222,6 +224,8 @@ struct perf_event_attr attrs_companion(const struct perf_event_attr *other, uint
 		.exclude_hv = other->exclude_hv,
 		.exclude_guest = other->exclude_guest,
 		.sample_id_all = 1,
+		.use_clockid = other->use_clockid,
+		.clockid = other->clockid,
 	};
 }
 

@@ -12,11 +12,14 @@
 #define PAGE 4096
 
 /* It belongs to an idle event on ourselves, so it outlives any thread that writes to it. */
-int ring_open(struct ring *ring, int cpu, size_t pages, struct error *error)
+int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_attr *writer,
+	      struct error *error)
 {
 	struct perf_event_attr attr = host_idle_attr();
 	int cause;
 
+	attr.use_clockid = writer->use_clockid;
+	attr.clockid = writer->clockid;
 	attr.watermark = 1;
 	attr.wakeup_watermark = pages * PAGE / 4;
 	*ring = (struct ring){ .fd = host_open_attr(&attr, 0, cpu, -1), .size = pages * PAGE };

@@ -19,8 +19,9 @@ struct ring {
 	size_t size; /* of the data; a power of two */
 };
 
-/* @pages is a power of two. Returns 0 or -1. */
-int ring_open(struct ring *ring, int cpu, size_t pages, struct error *error);
+/* @pages is a power of two. The ring takes events with the clock of @writer. Returns 0 or -1. */
+int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_attr *writer,
+	      struct error *error);
 void ring_close(struct ring *ring);
 
 /* Has the event @fd, which is for the same CPU, write here. Returns 0 or -1. */

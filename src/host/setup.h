@@ -4,6 +4,8 @@
 
 #include <linux/perf_event.h>
 
+#include <sys/types.h>
+
 #include "events/events.h"
 #include "host/machine.h"
 
@@ -12,7 +14,8 @@
 /* As in struct record_options. */
 struct host_sampling {
 	uint64_t period, frequency, branch_filter, registers;
-	bool addresses, weights, frame_pointers;
+	bool addresses, weights, frame_pointers, has_clock;
+	clockid_t clock;
 };
 
 struct host_request {

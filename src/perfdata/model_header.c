@@ -23,6 +23,8 @@ static struct perf_event_attr attr_of(const struct perfdata_info *info, size_t i
 		.exclude_hv = 1,
 		.precise_ip = event->precise,
 		.sample_id_all = 1,
+		.use_clockid = info->has_clock,
+		.clockid = info->clock,
 	};
 
 	if (index == 0) /* it owns the records that are not samples */

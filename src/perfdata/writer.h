@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "perfdata/format.h"
@@ -42,7 +43,9 @@ struct perfdata_info {
 	bool is_estimated;    /* its periods are scaled up from windows */
 	unsigned nr_cpus;     /* with PERF_SAMPLE_CPU, the writer raises it to cover the samples */
 	bool has_extra_latencies; /* the writer sets it, as in struct header */
-	unsigned family, model;	  /* its CPUID signature */
+	bool has_clock;		  /* its times are those of @clock, not modelled ones */
+	clockid_t clock;
+	unsigned family, model; /* its CPUID signature */
 	unsigned lbr_depth, nr_branch_counters;
 	char *const *command_line; /* ends with NULL */
 };

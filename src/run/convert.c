@@ -50,6 +50,8 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 		.isa = options->isa ? options->isa->name : NULL,
 		.has_regions = options->regions,
 		.is_estimated = options->budget > 0,
+		.has_clock = options->has_clock,
+		.clock = options->clock,
 		.family = options->cpu->family,
 		.model = options->cpu->model,
 		.lbr_depth = options->cpu->lbr_depth,
@@ -116,7 +118,6 @@ void convert_sample(const struct driver_sample *sample, struct converted_sample 
 							sample->event->request.spec.branch_filter);
 		converted->counters[i] = sample->branches[i].occurrences;
 	}
-	out->stamp.time = sample->tsc;
 	out->ip = sample->ip;
 	out->exact = sample->exact;
 	out->nr_branches = sample->nr_branches;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "run/convert.h"
+#include "run/copied_text.h"
 #include "run/sampler.h"
 
 #define MAX_CPUS 1024 /* perf 6.1 takes no more than twice that */
@@ -10,6 +11,8 @@
 struct recording {
 	struct sampling sampling;
 	struct record_result *result;
+	struct error *error;
+	int failed;	 /* to complete the file */
 	uint64_t latest; /* the highest time that any thread or record has had */
 	unsigned threads_on[MAX_CPUS];
 };
@@ -18,6 +21,7 @@ struct process {
 	unsigned nr_threads;
 	uint64_t changed; /* the time of its latest record that samples depend on */
 	struct heap heap;
+	struct copied_text text;
 };
 
 struct thread {
@@ -36,8 +40,11 @@ static struct perfdata_writer *writer_of(const struct thread *thread)
 /* A time after everything so far. */
 static struct perfdata_stamp stamp(const struct thread *thread)
 {
+	struct recording *recording = thread->recording;
+
 	return (struct perfdata_stamp){ thread->sampler->pid, thread->sampler->tid,
-					++thread->recording->latest };
+					sampling_file_time(&recording->sampling,
+							   ++recording->latest, false) };
 }
 
 /*
@@ -48,7 +55,7 @@ static struct perfdata_stamp stamp_change(const struct thread *thread)
 {
 	struct perfdata_stamp now = stamp(thread);
 
-	thread->process->changed = now.time;
+	thread->process->changed = thread->recording->latest;
 	return now;
 }
 
@@ -120,6 +127,7 @@ static void forget_program(struct thread *thread)
 	model_skip(thread->sampler->core->model, 0, 0);
 	seat_renew(&thread->seat, &thread->recording->sampling.machine);
 	heap_clear(&thread->process->heap);
+	copied_text_clear(&thread->process->text);
 }
 
 static void named(void *user, const struct engine_task *task, bool exec)
@@ -136,13 +144,21 @@ static void named(void *user, const struct engine_task *task, bool exec)
 	perfdata_write_comm(writer_of(thread), &now, task->name, exec);
 }
 
-static void mapped(void *user, const struct engine_mapping *mapping)
+static void write_mapping(void *user, const struct engine_mapping *mapping)
 {
 	const struct thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
 	const struct perfdata_mapping record = convert_mapping(mapping);
 
 	perfdata_write_mmap(writer_of(thread), &now, &record);
+}
+
+static void mapped(void *user, const struct engine_mapping *mapping)
+{
+	const struct thread *thread = user;
+
+	copied_text_restore(&thread->process->text, (pid_t)thread->sampler->tid, mapping,
+			    write_mapping, user);
 }
 
 static void ended(void *user)
@@ -156,6 +172,7 @@ static void ended(void *user)
 	seat_leave(&thread->seat);
 	if (!--thread->process->nr_threads) {
 		heap_clear(&thread->process->heap);
+		copied_text_clear(&thread->process->text);
 		free(thread->process);
 	}
 	free(thread);
@@ -246,6 +263,35 @@ static bool tick(void *user)
 	return !perfdata_failed(recording->sampling.writer);
 }
 
+/* Completes the file, unless that has been done. */
+static void finish(void *user)
+{
+	struct recording *recording = user;
+	struct sampling *sampling = &recording->sampling;
+	const struct record_options *options = sampling->options;
+	struct record_result *result = recording->result;
+	struct perfdata_size size;
+
+	if (result->ran)
+		return;
+	result->ran = true;
+	recording->failed = perfdata_commit(sampling->writer, &size, recording->error);
+	if (recording->failed)
+		return;
+	result->samples = size.samples;
+	result->bytes = size.bytes;
+	for (size_t i = 0; i < options->events->count; i++) {
+		result->events[i].samples = request_samples(&sampling->requests[i]);
+		if (sampling->requests[i].period)
+			result->events[i].period = sampling->paces[i].mean;
+		if (sampling->scale > 0)
+			result->events[i].period =
+				(uint64_t)((double)result->events[i].period * sampling->scale);
+	}
+	if (options->written)
+		options->written(options->user, result);
+}
+
 static enum engine_mode mode_of(const struct sampling *sampling)
 {
 	if (sampling->machine.geometry)
@@ -270,6 +316,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.opened = opened,
 		.closed = closed,
 		.tick = tick,
+		.released = finish,
 	};
 	const struct sampling *sampling = &recording->sampling;
 	const struct engine_config config = {
@@ -298,11 +345,10 @@ static int run_program(struct recording *recording, struct error *error)
 int run_record(const struct record_options *options, struct record_result *result,
 	       struct error *error)
 {
-	struct recording recording = { .result = result };
+	struct recording recording = { .result = result, .error = error };
 	struct sampling *sampling = &recording.sampling;
 	struct perfdata_event events[RUN_MAX_EVENTS];
 	struct perfdata_info info;
-	struct perfdata_size size;
 
 	*result = (struct record_result){ 0 };
 	if (sampling_init(sampling, options, error))
@@ -315,19 +361,6 @@ int run_record(const struct record_options *options, struct record_result *resul
 		perfdata_discard(sampling->writer);
 		return -1;
 	}
-
-	result->ran = true;
-	if (perfdata_commit(sampling->writer, &size, error))
-		return -1;
-	result->samples = size.samples;
-	result->bytes = size.bytes;
-	for (size_t i = 0; i < options->events->count; i++) {
-		result->events[i].samples = request_samples(&sampling->requests[i]);
-		if (sampling->requests[i].period)
-			result->events[i].period = sampling->paces[i].mean;
-		if (sampling->scale > 0)
-			result->events[i].period =
-				(uint64_t)((double)result->events[i].period * sampling->scale);
-	}
-	return 0;
+	finish(&recording);
+	return recording.failed;
 }

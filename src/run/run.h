@@ -96,6 +96,8 @@ struct record_progress {
 	uint64_t bytes;
 };
 
+struct record_result;
+
 struct record_options {
 	struct hardware *hardware; /* as in struct stat_options */
 	char *const *argv;
@@ -118,11 +120,15 @@ struct record_options {
 	bool dense;	     /* periods that the run chooses start shorter, and grow later */
 	struct run_taps *taps;
 	unsigned delay_ms;
+	bool has_clock; /* times are those of @clock, and not the model's or the kernel's own */
+	clockid_t clock;
 	const char *output;
 	char *const *command_line; /* our own argv, for the file's header */
 
 	/* Optional; called about ten times a second. */
 	void (*progress)(void *user, const struct record_progress *progress);
+	/* Optional. The file is complete; after a duration, the program may still be running. */
+	void (*written)(void *user, const struct record_result *result);
 	void *user;
 	/* Optional. Whether a signal asked us to stop before the run could hear of it. */
 	int (*interrupted)(void);

@@ -129,6 +129,7 @@ static void take_sample(void *user, const struct driver_sample *sample)
 	if (sample->event->samples == 1 && sample->event->request.batch)
 		converted.sample.period = sample->event->request.period;
 	convert_sample(sample, &converted);
+	converted.sample.stamp.time = sampling_file_time(sampler->sampling, sample->tsc, true);
 	if (sampler->scale == 0) {
 		admit(sampler->sampling, &converted, 1);
 		return;

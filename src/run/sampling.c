@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
+
 #define MAX_FILE_BYTES	 100000000
 #define SAMPLE_BYTES	 64 /* in the file, roughly, without branches and registers */
 #define ACCESS_BYTES	 64
@@ -57,12 +59,12 @@ static bool wants_accesses(const struct record_options *options)
 	return options->addresses || options->weights;
 }
 
-/* A sample must come while its heap block is still the one at that address. */
+/* A sample must come while its heap block is still at that address, or a real clock still right. */
 static unsigned fields_of(const struct record_options *options, const struct event *event)
 {
 	return SAMPLE_TIME | (event->reads_group ? SAMPLE_COUNTS : 0) |
 	       (wants_accesses(options) ? SAMPLE_MEMORY : 0) |
-	       (options->addresses ? SAMPLE_AT_ONCE : 0) |
+	       (options->addresses || options->has_clock ? SAMPLE_AT_ONCE : 0) |
 	       (options->registers ? SAMPLE_REGISTERS : 0) |
 	       (options->registers & RUN_XMM_REGISTERS ? SAMPLE_XMM : 0);
 }
@@ -99,6 +101,21 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 	}
 	sampling->predicts |= branch_filter_classes(request->spec.branch_filter) &&
 			      !(request->spec.branch_filter & BRANCH_NO_FLAGS);
+}
+
+uint64_t sampling_file_time(struct sampling *sampling, uint64_t modelled, bool is_sample)
+{
+	const struct record_options *options = sampling->options;
+	struct timespec now = { 0 };
+
+	if (!options->has_clock)
+		return modelled;
+	/* What is found in a running process counts as older than all code in its JIT dump. */
+	sampling->has_sampled |= is_sample;
+	if (sampling->has_sampled || (!options->pid && options->budget == 0))
+		clock_gettime(options->clock, &now);
+	sampling->last_time = MAX(sampling->last_time + 1, clock_ns(now));
+	return sampling->last_time;
 }
 
 uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t period, uint64_t age)

@@ -29,6 +29,8 @@ struct sampling {
 	double scale;	/* in windows: what the periods in the file have been multiplied by; 0 at
 			   first */
 	double excess;	/* by how much recent windows have passed that, on average */
+	uint64_t last_time; /* with a real clock: the latest in the file */
+	bool has_sampled;
 	struct perfdata_writer *writer; /* the caller's to set, before any sampler is made */
 };
 
@@ -42,6 +44,9 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
  */
 struct core *sampling_new_core(const struct sampling *sampling, struct core_config config,
 			       const struct driver_request *requests, struct error *error);
+
+/* The time of a record that is made now: the @modelled one, unless a real clock was asked for. */
+uint64_t sampling_file_time(struct sampling *sampling, uint64_t modelled, bool is_sample);
 
 /*
  * How many events to trace, up to and including a sample's, when the thread has then retired @age

@@ -261,6 +261,13 @@ class TestCase(unittest.TestCase):
     def skidless(self, *arguments, **options):
         return self.command(SKIDLESS, *arguments, **options)
 
+    def kernel_clock(self):
+        """The options of `record` for the kernel's timer. Skips the test if that is refused."""
+        options = "--pmu", "hardware", "-e", "cpu-clock:u"
+        if self.skidless("record", *options, "-o", os.devnull, "true").returncode:
+            self.skipTest("the kernel refuses perf events")
+        return options
+
     def stat(self, *arguments, **options):
         """{event: count} from a run of `skidless stat ARGUMENTS`, which must succeed."""
         output = self.folder / "counts.csv"

@@ -2,10 +2,13 @@
 
 import json
 import os
+import select
 import stat
+import time
 from collections import Counter
 
-from support import SKIDLESS, PerfData, TestCase, main, program
+from attaching import AttachingTest
+from support import SKIDLESS, TIMEOUT, PerfData, TestCase, main, program
 
 CALL_SIZE = 5
 RETURN_TO_LEAF = 13  # in calls.S: the bytes from the return address to the function
@@ -110,6 +113,46 @@ class Files(TestCase):
         self.succeed("sh", "-c", '"$0" record -c 100 -o /dev/stdout "$1" | cat > copy',
                      SKIDLESS, program("cli/calls"))
         self.assertEqual(len(PerfData(self.folder / "copy").samples), 4000)
+
+
+class Duration(AttachingTest):
+    def check_file_comes_first(self, *options):
+        """The program sleeps until we close its input, and then has its own say."""
+        recorder = self.start(SKIDLESS, *options, "--duration", "300ms", "--",
+                              "sh", "-c", "cat; exit 7")
+        self.assertTrue(select.select([recorder.stderr], [], [], TIMEOUT)[0])
+        self.assertTrue(any("skidless: wrote" in line for line in recorder.stderr))
+        written = (self.folder / "perf.data").read_bytes()
+        self.succeed(SKIDLESS, "script")
+        self.assertIsNone(recorder.poll())
+        self.assertEqual(recorder.communicate("still here", TIMEOUT), ("still here", ""))
+        self.assertEqual(recorder.returncode, 7)
+        self.assertEqual((self.folder / "perf.data").read_bytes(), written)
+
+    def test_the_file_is_there_while_the_program_runs_on(self):
+        for options in (["record", "-b"], ["record", "-b", "--windows"], ["mem", "record"]):
+            with self.subTest(options):
+                self.check_file_comes_first(*options)
+
+    def test_so_it_is_with_the_kernels_events(self):
+        self.check_file_comes_first("record", *self.kernel_clock())
+
+
+class Clocks(TestCase):
+    def test_times_are_those_of_the_chosen_clock(self):
+        for name, clock in (("mono", time.CLOCK_MONOTONIC), ("1", time.CLOCK_MONOTONIC),
+                            ("CLOCK_REALTIME", time.CLOCK_REALTIME)):
+            with self.subTest(name):
+                before = time.clock_gettime_ns(clock)
+                times = [sample.time for sample in self.record("-k", name, "-b", "true")]
+                self.assertTrue(times)
+                bounded = [before, *times, time.clock_gettime_ns(clock)]
+                self.assertEqual(bounded, sorted(bounded))
+
+    def test_an_unknown_clock_is_refused(self):
+        result = self.skidless("record", "-k", "sundial", "true")
+        self.assertEqual(result.returncode, 125)
+        self.assertIn("-k takes mono, raw, real, boot or tai, not 'sundial'", result.stderr)
 
 
 if __name__ == "__main__":

@@ -86,6 +86,35 @@ static int take_call_graph(struct record_request *request, const char *text, str
 		text);
 }
 
+/* In perf's spellings: mono, monotonic, CLOCK_MONOTONIC or 1. */
+static int take_clock(struct record_request *request, const char *text, struct error *error)
+{
+	static const struct {
+		const char *name, *short_name;
+		clockid_t id;
+	} clocks[] = {
+		{ "monotonic", "mono", CLOCK_MONOTONIC },
+		{ "monotonic_raw", "raw", CLOCK_MONOTONIC_RAW },
+		{ "realtime", "real", CLOCK_REALTIME },
+		{ "boottime", "boot", CLOCK_BOOTTIME },
+		{ "tai", "tai", CLOCK_TAI },
+	};
+	const struct word name = word_of(text + (strncasecmp(text, "CLOCK_", 6) ? 0 : 6));
+
+	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++) {
+		char number[16];
+
+		snprintf(number, sizeof(number), "%d", clocks[i].id);
+		if (word_is(name, clocks[i].name) || word_is(name, clocks[i].short_name) ||
+		    word_is(word_of(text), number)) {
+			request->has_clock = true;
+			request->clock = clocks[i].id;
+			return 0;
+		}
+	}
+	return error_set(error, "-k takes mono, raw, real, boot or tai, not '%s'", text);
+}
+
 /* As perf does, it rounds up to a power of two. */
 static int take_pages(struct record_request *request, const char *text, struct error *error)
 {
@@ -124,6 +153,8 @@ int record_take_option(void *user, int option, const char *value, struct error *
 		return 0;
 	case 'D':
 		return options_number("-D", value, 0, INT_MAX, &request->delay_ms, error);
+	case 'k':
+		return take_clock(request, value, error);
 	case 'p':
 		return take_pid(request, value, error);
 	case OPTION_DURATION:
@@ -202,6 +233,8 @@ static struct record_options options_of(const struct record_request *request)
 		.branch_filter = request->call_graph && !frame_pointers ? BRANCH_CALL_STACK
 									: request->branch_filter,
 		.delay_ms = request->delay_ms,
+		.has_clock = request->has_clock,
+		.clock = request->clock,
 		.output = shared->output,
 		.interrupted = process_interrupted,
 	};
@@ -277,27 +310,46 @@ static int complete_request(struct record_request *request, struct error *error)
 	return backend_choose(shared, PMU_HARDWARE, complete_events, request, error);
 }
 
+struct session {
+	struct record_options options;
+	const char *reason; /* for the choice of back end */
+	int progress_width;
+};
+
+static void show_progress(void *user, const struct record_progress *progress)
+{
+	struct session *session = user;
+
+	recorded_show_progress(&session->progress_width, progress);
+}
+
+static void say_written(void *user, const struct record_result *result)
+{
+	struct session *session = user;
+
+	recorded_wipe_progress(&session->progress_width);
+	recorded_say(&session->options, result, session->reason);
+}
+
 /* Returns the status to end like, or -1. */
 static int record(const struct record_request *request, char **command_line, struct taps *taps,
 		  struct error *error)
 {
-	int progress_width = 0;
-	struct record_options options = options_of(request);
+	struct session session = { options_of(request), request->shared.choice.reason, 0 };
+	struct record_options *options = &session.options;
 	struct record_result result;
 	int failed;
 
-	options.taps = &taps->run;
-	options.command_line = command_line;
-	options.progress = isatty(STDERR_FILENO) ? recorded_show_progress : NULL;
-	options.user = &progress_width;
+	options->taps = &taps->run;
+	options->command_line = command_line;
+	options->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+	options->written = say_written;
+	options->user = &session;
 	if (process_interrupted())
 		return W_EXITCODE(0, process_interrupted());
-	failed = measure_record(&options, &result, error);
-	recorded_wipe_progress(progress_width);
-	if (failed)
-		return -1;
-	recorded_say(&options, &result, request->shared.choice.reason);
-	return taps_commit(taps, error) ? -1 : result.engine.status;
+	failed = measure_record(options, &result, error);
+	recorded_wipe_progress(&session.progress_width);
+	return failed || taps_commit(taps, error) ? -1 : result.engine.status;
 }
 
 int record_command(int argc, char **argv, const struct command_syntax *syntax,

@@ -16,12 +16,13 @@ enum record_option {
 };
 
 /* The options that all three take. */
-#define RECORD_LETTERS "c:F:gD:p:m:"
+#define RECORD_LETTERS "c:F:gD:k:p:m:"
 /* clang-format off */
 #define RECORD_NAMES \
 	{ "count", required_argument, NULL, 'c' }, \
 	{ "freq", required_argument, NULL, 'F' }, \
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH }, \
+	{ "clockid", required_argument, NULL, 'k' }, \
 	{ "pid", required_argument, NULL, 'p' }, \
 	{ "duration", required_argument, NULL, OPTION_DURATION }, \
 	{ "windows", optional_argument, NULL, OPTION_WINDOWS }, \
@@ -35,6 +36,8 @@ enum record_option {
 	"  -g                         add the call stack to each sample\n"                  \
 	"      --call-graph lbr|fp    the same from the LBR, or by frame pointers\n"        \
 	"  -D, --delay MS             leave out the first MS milliseconds\n"                \
+	"  -k, --clockid mono|raw|real|boot|tai\n"                                          \
+	"                             take times from this clock; mono for JIT dumps\n"     \
 	"  -p, --pid PID              follow a running process until Ctrl-C\n"              \
 	"      --no-windows           with -p, have the model trace all that it does\n"     \
 	"      --duration SECONDS     stop sampling after this time\n"                      \
@@ -55,6 +58,8 @@ struct record_request {
 	uint64_t duration; /* in nanoseconds */
 	double budget;	   /* the share of time for windows, or 0 */
 	bool refuses_windows;
+	bool has_clock;
+	clockid_t clock;
 	uint64_t ring_pages;
 	enum call_graph call_graph;
 	bool any_branch, addresses, weights;

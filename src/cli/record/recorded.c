@@ -10,10 +10,9 @@
 #define BYTES_PER_MB	    1e6
 #define LEAST_WHOLE_PERCENT 99.5 /* the kernel's two times are not read at one instant */
 
-void recorded_show_progress(void *user, const struct record_progress *progress)
+void recorded_show_progress(int *width, const struct record_progress *progress)
 {
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-	int *width = user;
 	char line[80];
 
 	/* Stay quiet in the background, and while the program has taken the terminal for a job. */
@@ -26,10 +25,11 @@ void recorded_show_progress(void *user, const struct record_progress *progress)
 	fprintf(stderr, "\r%-*s", *width, line);
 }
 
-void recorded_wipe_progress(int width)
+void recorded_wipe_progress(int *width)
 {
-	if (width)
-		fprintf(stderr, "\r%*s\r", width, "");
+	if (*width)
+		fprintf(stderr, "\r%*s\r", *width, "");
+	*width = 0;
 }
 
 static const char *kind_of(const struct record_options *options, const struct event *event)

@@ -4,10 +4,9 @@
 
 #include "run/run.h"
 
-/* For record_options.progress. @user is an int, at first 0: the width of the line on the terminal.
- */
-void recorded_show_progress(void *user, const struct record_progress *progress);
-void recorded_wipe_progress(int width);
+/* @width, at first 0, is that of the line on the terminal. */
+void recorded_show_progress(int *width, const struct record_progress *progress);
+void recorded_wipe_progress(int *width);
 
 /* Warnings, and one line on the file. @reason is as in struct pmu_choice. */
 void recorded_say(const struct record_options *options, const struct record_result *result,

@@ -7,6 +7,7 @@
 #include "engine/process/maps.h"
 #include "engine/process/procfs.h"
 #include "run/convert.h"
+#include "run/copied_text.h"
 
 #define NAME_SIZE (EVENT_NAME_SIZE + REAL_NAME_SIZE + 8)
 
@@ -161,14 +162,28 @@ void describe_kernel(struct capture *capture)
 	add_all(capture, &bytes);
 }
 
+struct destination {
+	struct bytes *bytes;
+	const struct sideband_trailer *trailer;
+};
+
+static void add_mapping(void *user, const struct engine_mapping *from)
+{
+	const struct destination *to = user;
+	const struct perfdata_mapping mapping = convert_mapping(from);
+
+	sideband_add_mmap(to->bytes, to->trailer, &mapping);
+}
+
 static void add_mappings(struct bytes *bytes, const struct sideband_trailer *trailer,
 			 const struct engine_mapping *mappings, size_t count)
 {
-	for (const struct engine_mapping *from = mappings; from < mappings + count; from++) {
-		const struct perfdata_mapping mapping = convert_mapping(from);
+	struct copied_text text = { 0 };
 
-		sideband_add_mmap(bytes, trailer, &mapping);
-	}
+	for (size_t i = 0; i < count; i++)
+		copied_text_restore(&text, (pid_t)trailer->stamp.tid, &mappings[i], add_mapping,
+				    &(struct destination){ bytes, trailer });
+	copied_text_clear(&text);
 }
 
 void describe_process(struct capture *capture, pid_t pid)

@@ -142,6 +142,8 @@ int hardware_prepare_record(struct hardware *hardware, const struct record_optio
 		.addresses = options->addresses,
 		.weights = options->weights,
 		.frame_pointers = options->frame_pointers,
+		.has_clock = options->has_clock,
+		.clock = options->clock,
 	};
 	const struct host_request request = { &hardware->host, hardware->lists, &sampling,
 					      .starts_late = options->pid || options->delay_ms,

@@ -37,7 +37,8 @@ static int open_rings(struct session *session, struct error *error)
 		struct ring ring;
 
 		if (ring_open(&ring, online->items[i],
-			      session->options->ring_pages ?: RING_DEFAULT_PAGES, error))
+			      session->options->ring_pages ?: RING_DEFAULT_PAGES,
+			      &session->setup->events.items->attr, error))
 			return -1;
 		VECTOR_PUSH(&session->rings, ring);
 		session->polls[i] = (struct pollfd){ .fd = ring.fd, .events = POLLIN };
@@ -179,6 +180,24 @@ static void summarise(const struct session *session, struct record_result *resul
 	result->throttles = session->capture.throttles;
 }
 
+/* A program that outlives the recording does not hold up the file. */
+static int finish(struct session *session, struct record_result *result, struct error *error)
+{
+	const struct record_options *options = session->options;
+	const bool has_ended = session->native.has_ended;
+	int failed;
+
+	if (has_ended && native_finish(&session->native, &result->engine, error)) {
+		capture_discard(&session->capture);
+		return -1;
+	}
+	result->ran = true;
+	failed = capture_commit(&session->capture, &result->bytes, error);
+	if (!failed && options->written)
+		options->written(options->user, result);
+	return (has_ended ? 0 : native_finish(&session->native, &result->engine, error)) ?: failed;
+}
+
 static int run(struct session *session, struct output *output, struct record_result *result,
 	       struct error *error)
 {
@@ -194,12 +213,7 @@ static int run(struct session *session, struct output *output, struct record_res
 	follow(session);
 	add_last_loss(session);
 	summarise(session, result);
-	if (native_finish(&session->native, &result->engine, error)) {
-		capture_discard(&session->capture);
-		return -1;
-	}
-	result->ran = true;
-	return capture_commit(&session->capture, &result->bytes, error);
+	return finish(session, result, error);
 }
 
 int hardware_record(const struct record_options *options, struct record_result *result,
