@@ -4,16 +4,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "trace/trace.h"
-
 #define DEFAULT_FREQUENCY 4000 /* as in perf */
 
-/*
- * Linux allows large PEBS only with a fixed period. That is safe for events that no program can
- * do without; for the others, no period would suit all programs.
- */
-#define INSTRUCTION_PERIOD 1000003
-#define BRANCH_PERIOD	   200003
+#define BRS_PERIOD 200003 /* taken branches */
 
 #define LEAST_CLOCK_PERIOD \
 	10000 /* nanoseconds; Linux takes this for a shorter one, and does not tell */
@@ -36,8 +29,8 @@ static void set_code(struct perf_event_attr *attr, const struct host_event *open
 		attr->bp_type = event->known_as.access;
 		attr->bp_addr = event->known_as.address;
 		attr->bp_len = event->known_as.length;
-	} else if (opened->pmu && opened->pmu->cpus.count) { /* it is one type of core's */
-		attr->config |= (uint64_t)opened->pmu->type << PERF_PMU_TYPE_SHIFT;
+	} else if (opened->pmu) {
+		attr->config |= host_pmu_generic_bits(opened->pmu);
 	}
 }
 
@@ -56,36 +49,25 @@ static int check_bits(const struct host_event *opened, struct error *error)
 			 opened->event->name, word_bits(config ?: config1).text, config ? "" : "1");
 }
 
-static uint64_t usual_period(const struct event *event)
+/* A frequency, wherever there can be one: the kernel starts it at short periods, for short runs. */
+static uint64_t default_period(const struct host_event *opened)
 {
-	const struct event_meaning *meaning = event->meaning;
-
-	if (event->known_as.type == PERF_TYPE_HARDWARE) {
-		if (event->known_as.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS)
-			return BRANCH_PERIOD;
-		return event->known_as.config <= PERF_COUNT_HW_INSTRUCTIONS ? INSTRUCTION_PERIOD
-									    : 0;
-	}
-	if (meaning && meaning->source == EVENT_CYCLES)
-		return INSTRUCTION_PERIOD;
-	if (!meaning || meaning->source != EVENT_RETIRED)
-		return 0;
-	if (meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION))
-		return INSTRUCTION_PERIOD;
-	return meaning->kinds & TRACE_BIT(TRACE_COND_TAKEN) ? BRANCH_PERIOD : 0;
+	if (opened->attr.type == PERF_TYPE_BREAKPOINT)
+		return 1;
+	return host_event_uses_brs(opened) ? BRS_PERIOD : 0;
 }
 
-static int set_period(struct perf_event_attr *attr, const struct event *event,
-		      const struct host_request *request, struct error *error)
+static int set_period(struct host_event *opened, const struct host_request *request,
+		      struct error *error)
 {
 	const struct host_sampling *sampling = request->sampling;
+	const struct event *event = opened->event;
+	struct perf_event_attr *attr = &opened->attr;
 	uint64_t most = request->host->max_frequency ?: UINT64_MAX;
 
 	attr->sample_period = event->period ?: sampling->period;
 	if (!attr->sample_period && !sampling->frequency)
-		attr->sample_period = attr->type == PERF_TYPE_BREAKPOINT ? 1
-				      : attr->precise_ip		 ? usual_period(event)
-									 : 0;
+		attr->sample_period = default_period(opened);
 	if (attr->sample_period && attr->sample_period < LEAST_CLOCK_PERIOD &&
 	    kernel_event_is_clock(&event->known_as))
 		return error_set(
@@ -119,7 +101,7 @@ static int set_precision(struct host_event *opened, const struct host_sampling *
 				 : most;
 	if (opened->pmu && !wanted && (sampling->addresses || sampling->weights))
 		wanted = MAX(MIN(2, most), 1); /* only PEBS has those fields */
-	if (opened->pmu && wanted > most)
+	if (opened->pmu && wanted > most && !opened->pmu->hides_precision)
 		return error_set(error, "'%s' needs precision %u, and this machine's PMU %s; %s",
 				 event->name, wanted, most ? "has less" : "has no PEBS",
 				 most ? "write P for the most that it has" : "use --pmu model");
@@ -181,10 +163,9 @@ static int set_sampling(struct host_event *opened, const struct host_request *re
 	attr->sample_type |= (opened->event->reads_group ? PERF_SAMPLE_READ : 0) |
 			     (sampling->registers ? PERF_SAMPLE_REGS_INTR : 0);
 	attr->sample_regs_intr = sampling->registers;
-	if (set_precision(opened, sampling, error) ||
-	    set_period(attr, opened->event, request, error))
+	if (set_precision(opened, sampling, error) || set_branches(opened, filter, error))
 		return -1;
-	return set_branches(opened, filter, error);
+	return set_period(opened, request, error);
 }
 
 int attrs_fill(struct host_event *opened, const struct host_request *request,

@@ -1,6 +1,7 @@
 #include "host/descriptors.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -22,6 +23,36 @@ static bool group_runs_on(const struct host_setup *setup, size_t leader, int cpu
 		if (events[i].pmu && !host_pmu_serves(events[i].pmu, cpu))
 			return false;
 	return true;
+}
+
+struct rlimit host_raise_file_limit(void)
+{
+	struct rlimit old;
+
+	getrlimit(RLIMIT_NOFILE, &old);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
+	return old;
+}
+
+size_t host_descriptors_per_thread(const struct host_setup *setup)
+{
+	const struct cpu_numbers *online = &setup->host->online;
+	size_t count = 0;
+
+	for (size_t cpu = 0; cpu < online->count; cpu++)
+		for (size_t i = 0; i < setup->events.count; i++)
+			count += group_runs_on(setup, setup->events.items[i].leader,
+					       online->items[cpu]);
+	return count;
+}
+
+bool host_has_descriptors(size_t wanted)
+{
+	const int limit = getdtablesize();
+
+	for (int fd = 0; wanted && fd < limit; fd++)
+		wanted -= fcntl(fd, F_GETFD) < 0;
+	return !wanted;
 }
 
 static void close_from(struct host_descriptors *descriptors, size_t first)

@@ -2,6 +2,8 @@
 #ifndef SKIDLESS_HOST_DESCRIPTORS_H
 #define SKIDLESS_HOST_DESCRIPTORS_H
 
+#include <errno.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "host/setup.h"
@@ -40,6 +42,18 @@ static inline struct perf_event_attr host_idle_attr(void)
 
 /* The system call. */
 int host_open_attr(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
+
+static inline bool host_is_denial(int cause)
+{
+	return cause == EACCES || cause == EPERM;
+}
+
+/* Raises our soft limit on descriptors to the hard one. Returns what to put back. */
+struct rlimit host_raise_file_limit(void);
+/* How many descriptors a recording takes for each thread, over all CPUs. */
+size_t host_descriptors_per_thread(const struct host_setup *setup);
+/* Whether that many more could be opened now. */
+bool host_has_descriptors(size_t wanted);
 
 /* Adds those that @cpu can have. A thread that has gone adds none. Returns 0 or -1. */
 int host_open(struct host_descriptors *descriptors, const struct host_setup *setup, pid_t tid,

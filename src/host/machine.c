@@ -1,11 +1,15 @@
 #include "host/machine.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "host/descriptors.h"
 
 #define DEVICES	 "/sys/bus/event_source/devices"
 #define NODES	 "/sys/devices/system/node"
@@ -98,6 +102,12 @@ static void read_fields(struct host *host, struct path path,
 		fclose(file);
 }
 
+static void take_flags(struct host *host, const char *flags)
+{
+	host->is_virtual = strstr(flags, " hypervisor");
+	host->has_amd_lbr = strstr(flags, " amd_lbr_v2");
+}
+
 static void take_field(struct host *host, const char *name, const char *value)
 {
 	unsigned number = strtoul(value, NULL, 10);
@@ -113,7 +123,7 @@ static void take_field(struct host *host, const char *name, const char *value)
 	else if (!strcmp(name, "stepping"))
 		host->stepping = number;
 	else if (!strcmp(name, "flags"))
-		host->is_virtual = strstr(value, " hypervisor");
+		take_flags(host, value);
 	else if (!strcmp(name, "Seccomp"))
 		host->has_seccomp = number;
 }
@@ -185,6 +195,16 @@ static bool is_intel(const struct host *host)
 	return !strcmp(host->vendor, "GenuineIntel");
 }
 
+bool host_is_amd(const struct host *host)
+{
+	return !strcmp(host->vendor, "AuthenticAMD");
+}
+
+static unsigned read_precision(const char *root, const char *pmu)
+{
+	return read_number(path_of("%s" DEVICES "/%s", root, pmu).text, "caps/max_precise");
+}
+
 static const struct cpu *find_row(const struct host *host, enum core_type core_type)
 {
 	unsigned model = host->model;
@@ -210,11 +230,12 @@ static void read_pmu(struct host *host, const char *root, const char *name,
 	pmu.cpus = parse_numbers(read_line(folder.text, "cpus").text);
 	if (core_type != CORE_ONLY_TYPE && !pmu.cpus.count) /* all such cores are offline */
 		return;
-	pmu.max_precise = read_number(folder.text, "caps/max_precise");
+	pmu.max_precise = read_precision(root, name);
 	pmu.lbr_depth = read_number(folder.text, "caps/branches");
 	/* sysfs does not tell. AMD's has none; of Intel's without a row, the kernel will judge. */
 	pmu.has_call_stacks = pmu.lbr_depth &&
 			      (pmu.names.cpu ? pmu.names.cpu->lbr_has_call_stack : is_intel(host));
+	pmu.has_brs = pmu.lbr_depth && host_is_amd(host) && !host->has_amd_lbr;
 	pmu.nr_branch_counters = read_number(folder.text, "caps/branch_counter_nr");
 	for_each_file(path_of("%s/format", folder.text), take_term, &pmu.names);
 	for_each_file(path_of("%s/events", folder.text), take_event, &pmu.names);
@@ -265,6 +286,29 @@ void host_read(struct host *host, const char *root)
 	read_pmu(host, root, "cpu_lowpower", CORE_EFFICIENT);
 }
 
+/* Linux sets PEBS up when the first event of the PMU is opened after boot, and says 0 until then.
+ */
+static void find_precision(struct host_pmu *pmu, const char *root)
+{
+	struct perf_event_attr attr = host_idle_attr();
+	int fd;
+
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_CPU_CYCLES | host_pmu_generic_bits(pmu);
+	fd = host_open_attr(&attr, 0, HOST_ANY_CPU, -1);
+	pmu->hides_precision = fd < 0 && host_is_denial(errno);
+	pmu->max_precise = read_precision(root, pmu->names.name);
+	if (fd >= 0)
+		close(fd);
+}
+
+void host_find_precision(struct host *host, const char *root)
+{
+	for (size_t i = 0; i < host->nr_pmus; i++)
+		if (!host->pmus[i].max_precise)
+			find_precision(&host->pmus[i], root);
+}
+
 void host_free(struct host *host)
 {
 	for (size_t i = 0; i < host->nr_pmus; i++) {
@@ -284,4 +328,9 @@ bool host_pmu_serves(const struct host_pmu *pmu, int cpu)
 		if (pmu->cpus.items[i] == cpu)
 			return true;
 	return !pmu->cpus.count;
+}
+
+uint64_t host_pmu_generic_bits(const struct host_pmu *pmu)
+{
+	return pmu->cpus.count ? (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT : 0;
 }

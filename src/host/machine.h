@@ -6,6 +6,8 @@
 
 #define HOST_MAX_PMUS 3 /* types of core */
 
+#define HOST_AMD_TAKEN_BRANCHES "cpu/event=0xc4/" /* on every CPU of AMD's with branch records */
+
 struct cpu_numbers {
 	int *items;
 	size_t count, capacity;
@@ -16,7 +18,11 @@ struct host_pmu {
 	uint32_t type;		 /* for perf_event_attr */
 	struct cpu_numbers cpus; /* empty if it serves all */
 	unsigned max_precise, lbr_depth, nr_branch_counters;
+	bool hides_precision; /* @max_precise is 0, and the kernel denies us the means to learn more
+			       */
 	bool has_call_stacks; /* in its LBR */
+	bool has_brs; /* Zen 3's branch sampling, which takes one event, one filter and no frequency
+		       */
 };
 
 struct host_node {
@@ -27,7 +33,7 @@ struct host_node {
 struct host {
 	char vendor[16], brand[64];
 	unsigned family, model, stepping;
-	bool is_virtual, smt;
+	bool is_virtual, smt, has_amd_lbr;
 	struct cpu_numbers online;
 	VECTOR(struct host_node) nodes; /* at least one */
 
@@ -42,8 +48,13 @@ struct host {
 
 /* @root goes before every path, and is "" but in tests. What cannot be read is left 0. */
 void host_read(struct host *host, const char *root);
+/* Corrects a @max_precise of 0 that is only for want of use. This asks the kernel for an event. */
+void host_find_precision(struct host *host, const char *root);
 void host_free(struct host *host);
 
+bool host_is_amd(const struct host *host);
 bool host_pmu_serves(const struct host_pmu *pmu, int cpu);
+/* What keeps a generic event to this PMU, in its config; 0 if there is one type of core. */
+uint64_t host_pmu_generic_bits(const struct host_pmu *pmu);
 
 #endif

@@ -11,11 +11,6 @@
 /* Above this, Debian's and Ubuntu's kernels refuse everything. */
 #define PARANOID_USER_MODE 2
 
-static bool is_denial(int cause)
-{
-	return cause == EACCES || cause == EPERM;
-}
-
 /* The kernel is running whenever these occur, so that user mode alone would show 0. */
 static bool is_only_in_kernel(const struct perf_event_attr *attr)
 {
@@ -86,7 +81,7 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 	const struct perf_event_attr *attr = &opened->attr;
 	const char *name = opened->event->name;
 
-	if (is_denial(cause) ||
+	if (host_is_denial(cause) ||
 	    (cause == ENOSYS && setup->host->has_perf_events && setup->host->has_seccomp))
 		return explain_denial(setup->host, opened, cause, error);
 	if (cause == ENOSYS)
@@ -94,7 +89,7 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 	if (cause == EMFILE)
 		return error_set(
 			error,
-			"too many open files for '%s', as each event takes one for each CPU and thread; raise 'ulimit -Hn'",
+			"too many open files for '%s', as each event takes one for each CPU or thread; raise 'ulimit -Hn'",
 			name);
 	if (cause == EBUSY)
 		return error_set(
@@ -102,6 +97,12 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 			"another program has the PMU to itself; end that, or use --pmu model");
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return explain_breakpoint(opened, cause, error);
+	if (cause == EINVAL && host_event_uses_brs(opened))
+		return error_set(
+			error,
+			"this CPU records branches only for -b on " HOST_AMD_TAKEN_BRANCHES
+			" with a fixed period above 16, and so refuses '%s'; leave out -e, -j and -F, or use --pmu model",
+			name);
 	if (setup->advice && opened->pmu)
 		return error_set(error, "the kernel refuses '%s': %s", name, setup->advice);
 	if (cause == ENOENT)
@@ -152,7 +153,7 @@ static bool concede(struct host_setup *setup, size_t index, int cause)
 	struct host_event *opened = &setup->events.items[index];
 	struct perf_event_attr *attr = &opened->attr;
 
-	if (is_denial(cause)) {
+	if (host_is_denial(cause)) {
 		if (opened->event->names_rings || attr->exclude_kernel || is_only_in_kernel(attr))
 			return false;
 		attrs_exclude_kernel(attr);

@@ -1,6 +1,7 @@
 #include "host/ring.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -11,9 +12,11 @@
 
 #define PAGE 4096
 
+#define CANNOT_LOCK (-2) /* a failure that smaller rings may avoid */
+
 /* It belongs to an idle event on ourselves, so it outlives any thread that writes to it. */
-int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_attr *writer,
-	      struct error *error)
+static int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_attr *writer,
+		     struct error *error)
 {
 	struct perf_event_attr attr = host_idle_attr();
 	int cause;
@@ -34,16 +37,55 @@ int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_
 	}
 	cause = errno;
 	close(ring->fd);
-	return error_set(
+	error_set(
 		error,
-		"cannot lock a buffer of %zu KiB for CPU %d (%s); lower -m, or raise kernel.perf_event_mlock_kb",
-		ring->size >> 10, cpu, strerror(cause));
+		"a buffer of %zu KiB for each CPU cannot be locked in memory (%s); lower -m, end other recordings, or raise 'ulimit -l'",
+		ring->size >> 10, strerror(cause));
+	return CANNOT_LOCK;
 }
 
-void ring_close(struct ring *ring)
+static int open_all(struct rings *rings, const struct host_setup *setup, size_t pages,
+		    struct error *error)
 {
-	munmap(ring->page, PAGE + ring->size);
-	close(ring->fd);
+	const struct cpu_numbers *online = &setup->host->online;
+
+	for (size_t i = 0; i < online->count; i++) {
+		struct ring ring;
+		const int failure = ring_open(&ring, online->items[i], pages,
+					      &setup->events.items->attr, error);
+
+		if (failure) {
+			rings_close(rings);
+			return failure;
+		}
+		VECTOR_PUSH(rings, ring);
+	}
+	return 0;
+}
+
+/* All of a user's recordings share one allowance. Beyond it, each has only its RLIMIT_MEMLOCK. */
+int rings_open(struct rings *rings, const struct host_setup *setup, size_t pages,
+	       size_t least_pages, struct error *error)
+{
+	int failure;
+
+	if (!setup->host->online.count)
+		return error_set(
+			error, "cannot tell which CPUs are online; mount /sys, or use --pmu model");
+	while ((failure = open_all(rings, setup, pages, error)) == CANNOT_LOCK &&
+	       pages > least_pages)
+		pages /= 2;
+	return failure ? -1 : 0;
+}
+
+void rings_close(struct rings *rings)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		munmap(rings->items[i].page, PAGE + rings->items[i].size);
+		close(rings->items[i].fd);
+	}
+	free(rings->items);
+	*rings = (struct rings){ 0 };
 }
 
 int ring_adopt(const struct ring *ring, int fd, struct error *error)

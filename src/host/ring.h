@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "host/setup.h"
 
 /* With its first page, as much as the kernel lets anyone lock for each CPU. */
 #define RING_DEFAULT_PAGES 128
@@ -19,10 +20,19 @@ struct ring {
 	size_t size; /* of the data; a power of two */
 };
 
-/* @pages is a power of two. The ring takes events with the clock of @writer. Returns 0 or -1. */
-int ring_open(struct ring *ring, int cpu, size_t pages, const struct perf_event_attr *writer,
-	      struct error *error);
-void ring_close(struct ring *ring);
+/* Zero is empty. */
+struct rings {
+	struct ring *items;
+	size_t count, capacity;
+};
+
+/*
+ * Opens one for each online CPU, for the events of @setup. All have the most pages that may be
+ * locked, from @pages down to @least_pages; both are powers of two. Returns 0, or -1 and no ring.
+ */
+int rings_open(struct rings *rings, const struct host_setup *setup, size_t pages,
+	       size_t least_pages, struct error *error);
+void rings_close(struct rings *rings);
 
 /* Has the event @fd, which is for the same CPU, write here. Returns 0 or -1. */
 int ring_adopt(const struct ring *ring, int fd, struct error *error);

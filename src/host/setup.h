@@ -36,6 +36,11 @@ struct host_event {
 	size_t leader;		    /* in the setup; members follow it */
 };
 
+static inline bool host_event_uses_brs(const struct host_event *opened)
+{
+	return opened->pmu && opened->pmu->has_brs && opened->attr.branch_sample_type;
+}
+
 struct host_setup {
 	const struct host *host;
 	VECTOR(struct host_event) events;

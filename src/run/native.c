@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/descriptors.h"
 
 static __attribute__((noreturn)) void become_program(char *const *argv, int socket)
 {
@@ -31,6 +32,7 @@ static int make_process(struct native *native, char *const *argv, struct error *
 	native->pid = fork();
 	if (!native->pid) {
 		relay_close(&native->relay);
+		setrlimit(RLIMIT_NOFILE, &native->old_files);
 		close(sockets[0]);
 		become_program(argv, sockets[1]);
 	}
@@ -53,17 +55,13 @@ static void release(struct native *native)
 int native_prepare(struct native *native, char *const *argv, struct error *error)
 {
 	*native = (struct native){ .socket = -1 };
-	getrlimit(RLIMIT_NOFILE, &native->old_files);
+	native->old_files = host_raise_file_limit(); /* an event takes one for each CPU or thread */
 	relay_open(&native->relay, &native->bell, 1);
 	if (argv && make_process(native, argv, error)) {
 		release(native);
 		return -1;
 	}
 	native->relay.program = native->pid;
-	/* An event takes a descriptor for each CPU or thread. The program has the old limit
-	 * already. */
-	setrlimit(RLIMIT_NOFILE,
-		  &(struct rlimit){ native->old_files.rlim_max, native->old_files.rlim_max });
 	return 0;
 }
 

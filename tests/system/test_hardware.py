@@ -236,6 +236,29 @@ class Recording(WithPerfEvents):
         self.assertRegex(self.succeed(copy, "stat", "-e", "cs", "sleep", "0.01", **user).stderr, r"[1-9]\d*  cs +measured")
 
 
+class Limits(WithPerfEvents):
+    EVENTS = ",".join(["page-faults:u"] * 20)
+
+    def test_a_second_recording_makes_do_with_what_may_be_locked(self):
+        if doctor()["perf_events"]["paranoid"] > 2:
+            self.skipTest("only root may record here")
+        copy = shutil.copy(SKIDLESS, self.folder)
+        self.folder.chmod(0o777)
+        record = (copy, "record", "-e", "cpu-clock:u", "-o")
+        result = self.succeed(*record, "first", "prlimit", f"--memlock={3 * 4096 * os.cpu_count()}", *record, "second", "true",
+                              **({"user": NOBODY} if os.geteuid() == 0 else {}))
+        self.assertRegex(result.stderr, "wrote .* to second")
+
+    def test_a_low_soft_limit_on_descriptors_is_only_the_programs(self):
+        for command in (["stat"], ["stat", "--per-thread"], ["record"]):
+            result = self.succeed("prlimit", "--nofile=6:", SKIDLESS, *command, *HARDWARE, "-e", self.EVENTS, "sh", "-c", "ulimit -Sn")
+            self.assertEqual(result.stdout, "6\n")
+
+    def test_a_low_hard_limit_is_named_before_the_program_runs(self):
+        for command in ("stat", "record"):
+            self.refused("open files.*ulimit -Hn", "prlimit", "--nofile=16", SKIDLESS, command, *HARDWARE, "-e", self.EVENTS)
+
+
 class Choice(Case):
     def test_software_events_work_beside_the_model_without_perf_events(self):
         counts = self.counts("-e", "page-faults,instructions,task-clock", *TOUCH_PAGES, prefix=denying(SYS_PERF_EVENT_OPEN))
@@ -320,14 +343,19 @@ class WithMockCounters(WithPerfEvents):
     INTEL = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/ldlat": "config1:0-15",
              "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3", "events/mem-stores": "event=0xcd,umask=0x2",
              "caps/max_precise": 3, "caps/branches": 32, "type": 4}
+    AMD = {"format/event": "config:0-7,32-35", "caps/branches": 16, "type": 4}
     MACHINES = {
         "spr": ("GenuineIntel", 6, 0x8f, {"cpu": INTEL | {"events/mem-loads-aux": "event=0x03,umask=0x82"}}),
         "lnl": ("GenuineIntel", 6, 0xbd, {"cpu_core": INTEL | {"cpus": 0}, "cpu_atom": INTEL | {
             "cpus": 1, "type": 10, "events/mem-loads": "event=0xd0,umask=0x5,ldlat=3",
             "events/mem-stores": "event=0xd0,umask=0x6"}}),
         "no row": ("GenuineIntel", 6, 0x3f, {"cpu": INTEL}),
-        "zen": ("AuthenticAMD", 25, 0x11, {"cpu": {"format/event": "config:0-7,32-35", "caps/branches": 16, "type": 4}}),
+        "hybrid without a row": ("GenuineIntel", 6, 0x97, {"cpu_core": INTEL | {"cpus": 0},
+                                                           "cpu_atom": INTEL | {"cpus": 1, "type": 10}}),
+        "zen3": ("AuthenticAMD", 25, 0x01, {"cpu": AMD}),
+        "zen": ("AuthenticAMD", 25, 0x11, {"cpu": AMD}),
     }
+    FLAGS = {"zen3": "fpu brs", "zen": "fpu amd_lbr_v2"}
     WRITERS = {"in_main", "in_thread", "in_child"}
 
     def machine(self, name, **settings):
@@ -336,6 +364,7 @@ class WithMockCounters(WithPerfEvents):
         root = self.folder / name
         files = {f"sys/bus/event_source/devices/{pmu}/{path}": text for pmu in pmus for path, text in pmus[pmu].items()}
         files["proc/cpuinfo"] = f"vendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\nmodel name\t: A {name}"
+        files["proc/cpuinfo"] += f"\nflags\t\t: {self.FLAGS.get(name, 'fpu')}"
         files["proc/sys/kernel/nmi_watchdog"] = int("FREE" in settings)
         for path, text in files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -374,6 +403,38 @@ class MockCounters(WithMockCounters):
             self.succeed(*self.machine(name), "record", *HARDWARE, "-b", self.writers, 10**8)
             self.assertLessEqual(self.WRITERS, {name for _, name in self.functions()})
 
+    def test_auto_takes_branch_stacks_from_a_cpu_without_a_row(self):
+        for name, settings, rate in (("no row", {}, "4,000 a second of branches:u"),
+                                     ("hybrid without a row", {}, "4,000 a second of branches:u"),
+                                     ("zen", {}, "4,000 a second of cpu/event=0xc4/u"),
+                                     ("zen3", {"BRS": 1}, "1 in 200,003 of cpu/event=0xc4/u")):
+            with self.subTest(name):
+                message = self.succeed(*self.machine(name, **settings), "record", "-b", self.writers, 10**8).stderr
+                self.assertIn(f"hardware; {rate}, measured", message)
+                self.assertLessEqual(self.WRITERS, {name for _, name in self.functions()})
+
+    def test_what_zen_3_cannot_sample_has_its_reason(self):
+        for options in (["-b", "-F", 100], ["-b", "-e", "cycles"], ["-j", "any_call"]):
+            result = self.command(*self.machine("zen3", BRS=1), "record", *HARDWARE, *options, "true")
+            self.assertEqual(result.returncode, 125)
+            self.assertIn("only for -b on cpu/event=0xc4/ with a fixed period", result.stderr)
+
+    def test_auto_shrinks_its_rings_and_then_takes_the_model(self):
+        for pages, options, outcome in ((8, [], "MB; hardware"), (4, [], "software model.*cannot be locked"),
+                                        (8, ["-m", 16], "software model.*64 KiB for each CPU cannot be locked"),
+                                        (1, ["-e", "cpu-clock"], "MB; hardware")):
+            with self.subTest(pages=pages, options=options):
+                self.assertRegex(self.succeed(*self.machine("spr", RING_PAGES=pages), "record", *options, "true").stderr, outcome)
+
+    def test_auto_takes_the_model_if_descriptors_would_run_out(self):
+        script = "import sys, threading\nfor _ in range(100): threading.Thread(target=sys.stdin.read).start()\nprint(flush=True)"
+        with subprocess.Popen([sys.executable, "-Sc", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            server.stdout.readline()
+            result = self.command("prlimit", "--nofile=100", *self.machine("spr"), "record", "-p", server.pid, "--duration", 0.1)
+        if "ptrace" in result.stderr:
+            self.skipTest("the model may not attach here")
+        self.assertRegex(result.stderr, r"wrote .*software model.*chosen as the kernel's events need \d+ more open files")
+
     def test_amds_branch_records_are_not_asked_for_call_stacks(self):
         self.succeed(*self.machine("zen"), "record", *HARDWARE, "-g", "true")
         self.assertEqual(PerfData(self.folder / "perf.data").attrs[0].branch_sample_type, 0)
@@ -390,6 +451,13 @@ class MockCounters(WithMockCounters):
         self.succeed(*self.machine("lnl"), "mem", "record", "-t", "store", *self.on_both_cpus())
         self.assertEqual(set(self.agreed("cpu,event")),
                          {("[000]", "cpu_core/mem-stores/upp:"), ("[001]", "cpu_atom/mem-stores/upp:")})
+
+    def test_the_report_has_one_table_for_both_types_of_core(self):
+        self.succeed(*self.machine("lnl"), "record", *self.on_both_cpus())
+        self.assertEqual(len(set(self.ours("event").split())), 2)
+        events = json.loads(self.succeed(SKIDLESS, "report", "--json").stdout)["events"]
+        self.assertEqual([(event["event"], event["samples"]) for event in events],
+                         [("instructions:upp", len(self.ours("event").split()))])
 
     def test_our_packing_never_costs_a_count(self):
         events = "{r00c4,r00c5},r412e,{r4f2e,r01c2}"
@@ -421,6 +489,7 @@ class MockCounters(WithMockCounters):
     def test_doctor_finds_the_counters(self):
         facts = json.loads(self.succeed(*self.machine("lnl", COUNTERS=6), "doctor", "--json").stdout)
         self.assertEqual([(pmu["model"], pmu["counters"]) for pmu in facts["pmus"]], [("lnl", 6), ("lnl-e", 6)])
+        self.assertEqual([pmu["max_precise"] for pmu in facts["pmus"]], [3, 3])
         self.assertEqual([row["command"] for row in facts["commands"] if row["uses"] != "hardware"], ["stat"])
 
 

@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+#include "engine/process/procfs.h"
+#include "host/descriptors.h"
+
+/* A PMU's samples are long and come in bursts. With less room, the model is the better choice. */
+#define LEAST_PMU_RING_PAGES 8
+
+#define SPARE_DESCRIPTORS 4 /* for the output, the program's start and files of /proc */
 
 /* Without a PMU, names are still read, so that a wrong one is told from one that cannot be had. */
 static struct catalogue *open_catalogue(const struct host *host, size_t pmu, const char *lists,
@@ -24,6 +33,7 @@ struct hardware *hardware_new(const char *root, const char *lists, struct error 
 	struct hardware *hardware = memory_new(1, sizeof(*hardware));
 
 	host_read(&hardware->host, root);
+	host_find_precision(&hardware->host, root);
 	hardware->nr_lists = MAX(hardware->host.nr_pmus, 1);
 	for (size_t i = 0; i < hardware->nr_lists; i++) {
 		hardware->catalogues[i] = open_catalogue(&hardware->host, i, lists, error);
@@ -39,6 +49,7 @@ void hardware_free(struct hardware *hardware)
 {
 	if (!hardware)
 		return;
+	rings_close(&hardware->rings);
 	host_setup_free(&hardware->setup);
 	for (size_t i = 0; i < hardware->nr_lists; i++) {
 		events_free(&hardware->lists[i]);
@@ -73,11 +84,15 @@ static int try_once(struct host_setup *setup, const struct host_request *request
 static int try_out(struct host_setup *setup, const struct host_request *request,
 		   struct error *error)
 {
+	const struct rlimit files = host_raise_file_limit();
 	struct host_request as_typed = *request;
 	int failure = try_once(setup, request, error);
 
 	as_typed.keeps_groups = true;
-	return failure && setup->is_packed ? try_once(setup, &as_typed, error) : failure;
+	if (failure && setup->is_packed)
+		failure = try_once(setup, &as_typed, error);
+	setrlimit(RLIMIT_NOFILE, &files);
+	return failure;
 }
 
 bool hardware_can_count(const struct hardware *hardware, const char *name)
@@ -96,6 +111,15 @@ bool hardware_can_count(const struct hardware *hardware, const char *name)
 	return can;
 }
 
+static bool all_pmus_have(const struct hardware *hardware, struct word name)
+{
+	for (size_t i = 0; i < hardware->nr_lists; i++)
+		if (!catalogue_is_generic(hardware->catalogues[i], name) &&
+		    !catalogue_has(hardware->catalogues[i], name))
+			return false;
+	return true;
+}
+
 struct event_text hardware_default_event(const struct hardware *hardware, uint64_t branch_filter,
 					 bool may_skid)
 {
@@ -104,12 +128,16 @@ struct event_text hardware_default_event(const struct hardware *hardware, uint64
 		run_record_default_event(cpu ?: cpu_find(CPU_DEFAULT), branch_filter);
 	char *modifiers = strchr(event.text, ':');
 
-	if (!may_skid)
-		return event;
-	/* Of a CPU that has no row, only perf's names are known. */
-	if (!cpu && strchr(event.text, '.'))
-		modifiers = stpcpy(event.text, "branches");
-	snprintf(modifiers, event.text + sizeof(event.text) - modifiers, ":uP");
+	/*
+	 * Intel's code for taken branches differs between cores, and so does whether PEBS takes
+	 * the generic event. A branch stack is exact without PEBS.
+	 */
+	if (!all_pmus_have(hardware, word_between(event.text, modifiers)))
+		return host_is_amd(&hardware->host)
+			       ? (struct event_text){ HOST_AMD_TAKEN_BRANCHES "u" }
+			       : (struct event_text){ "branches:u" };
+	if (may_skid)
+		snprintf(modifiers, event.text + sizeof(event.text) - modifiers, ":uP");
 	return event;
 }
 
@@ -131,6 +159,47 @@ int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *
 	return try_out(&hardware->setup, &request, error);
 }
 
+static int check_descriptors(const struct hardware *hardware, pid_t pid, struct error *error)
+{
+	struct pids tids = { 0 };
+	size_t needed;
+
+	if (pid)
+		procfs_list_threads(pid, &tids);
+	free(tids.items);
+	needed = MAX(tids.count, 1) * host_descriptors_per_thread(&hardware->setup) +
+		 hardware->host.online.count + SPARE_DESCRIPTORS;
+	if (host_has_descriptors(needed))
+		return 0;
+	return error_set(
+		error,
+		"the kernel's events need %zu more open files, and the limit is %d; raise 'ulimit -Hn'",
+		needed, getdtablesize());
+}
+
+static size_t least_ring_pages(const struct host_setup *setup)
+{
+	for (size_t i = 0; i < setup->events.count; i++)
+		if (setup->events.items[i].pmu)
+			return LEAST_PMU_RING_PAGES;
+	return 1;
+}
+
+static int reserve(struct hardware *hardware, const struct record_options *options,
+		   struct error *error)
+{
+	const struct rlimit files = host_raise_file_limit();
+	const int failed =
+		check_descriptors(hardware, options->pid, error)
+			?: rings_open(&hardware->rings, &hardware->setup,
+				      options->ring_pages ?: RING_DEFAULT_PAGES,
+				      options->ring_pages ?: least_ring_pages(&hardware->setup),
+				      error);
+
+	setrlimit(RLIMIT_NOFILE, &files);
+	return failed;
+}
+
 int hardware_prepare_record(struct hardware *hardware, const struct record_options *options,
 			    struct error *error)
 {
@@ -149,7 +218,7 @@ int hardware_prepare_record(struct hardware *hardware, const struct record_optio
 					      .starts_late = options->pid || options->delay_ms,
 					      .inherits = true };
 
-	return try_out(&hardware->setup, &request, error);
+	return try_out(&hardware->setup, &request, error) ?: reserve(hardware, options, error);
 }
 
 const char *hardware_rings(const struct hardware *hardware, size_t index)

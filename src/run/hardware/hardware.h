@@ -3,6 +3,7 @@
 #ifndef SKIDLESS_RUN_HARDWARE_HARDWARE_H
 #define SKIDLESS_RUN_HARDWARE_HARDWARE_H
 
+#include "host/ring.h"
 #include "host/setup.h"
 #include "run/run.h"
 
@@ -13,6 +14,7 @@ struct hardware {
 	struct event_list
 		lists[HOST_MAX_PMUS]; /* the first stands for all in options and results */
 	struct host_setup setup;      /* once it has been prepared */
+	struct rings rings;	      /* likewise, for a recording: one for each online CPU */
 };
 
 /* @root is as for host_read(), and @lists as for catalogue_open(). Returns NULL on failure. */
@@ -24,7 +26,8 @@ void hardware_free(struct hardware *hardware);
 int hardware_add_events(struct hardware *hardware, const char *text, struct error *error);
 /* Whether the kernel would count that one event. */
 bool hardware_can_count(const struct hardware *hardware, const char *name);
-/* What to sample when the user names nothing. Unless it @may_skid, that needs PEBS. */
+/* What to sample when the user names nothing. Unless it @may_skid, that needs PEBS or branch
+ * stacks. */
 struct event_text hardware_default_event(const struct hardware *hardware, uint64_t branch_filter,
 					 bool may_skid);
 
@@ -32,7 +35,11 @@ struct event_text hardware_default_event(const struct hardware *hardware, uint64
  * model. */
 bool hardware_needs_frame_pointers(const struct hardware *hardware, bool is_asked_for);
 
-/* Each tries the events out, and returns 0, -1 or HOST_NO_PMU. One comes before any run. */
+/*
+ * Each tries the events out, and returns 0, -1 or HOST_NO_PMU. One comes before any run. The second
+ * also takes the rings and checks for descriptors, so that a lack of either shows while the model
+ * can still be chosen.
+ */
 int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *options,
 			  struct error *error);
 int hardware_prepare_record(struct hardware *hardware, const struct record_options *options,

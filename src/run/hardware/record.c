@@ -17,7 +17,7 @@ struct session {
 	const struct record_options *options;
 	const struct host_setup *setup;
 	struct native native;
-	VECTOR(struct ring) rings; /* for each online CPU */
+	const struct rings *rings;
 	struct pollfd *polls;
 	void *chunk;			     /* has room for a ring's records */
 	struct host_descriptors descriptors; /* each thread's lie together */
@@ -25,26 +25,14 @@ struct session {
 	struct capture capture;
 };
 
-static int open_rings(struct session *session, struct error *error)
+static void watch_rings(struct session *session)
 {
-	const struct cpu_numbers *online = &session->setup->host->online;
+	const struct rings *rings = session->rings;
 
-	if (!online->count)
-		return error_set(
-			error, "cannot tell which CPUs are online; mount /sys, or use --pmu model");
-	session->polls = memory_new(online->count, sizeof(*session->polls));
-	for (size_t i = 0; i < online->count; i++) {
-		struct ring ring;
-
-		if (ring_open(&ring, online->items[i],
-			      session->options->ring_pages ?: RING_DEFAULT_PAGES,
-			      &session->setup->events.items->attr, error))
-			return -1;
-		VECTOR_PUSH(&session->rings, ring);
-		session->polls[i] = (struct pollfd){ .fd = ring.fd, .events = POLLIN };
-	}
-	session->chunk = memory_new(session->rings.items[0].size, 1);
-	return 0;
+	session->polls = memory_new(rings->count, sizeof(*session->polls));
+	for (size_t i = 0; i < rings->count; i++)
+		session->polls[i] = (struct pollfd){ .fd = rings->items[i].fd, .events = POLLIN };
+	session->chunk = memory_new(rings->items[0].size, 1);
 }
 
 /* The kernel lets inherited events have a ring only if each is for one CPU. */
@@ -52,14 +40,15 @@ static int open_thread(struct session *session, pid_t tid, struct error *error)
 {
 	struct host_descriptors *descriptors = &session->descriptors;
 
-	for (size_t cpu = 0; cpu < session->rings.count; cpu++) {
+	for (size_t cpu = 0; cpu < session->rings->count; cpu++) {
 		size_t first = descriptors->count;
 
 		if (host_open(descriptors, session->setup, tid,
 			      session->setup->host->online.items[cpu], error))
 			return -1;
 		for (size_t i = first; i < descriptors->count; i++)
-			if (ring_adopt(&session->rings.items[cpu], descriptors->items[i].fd, error))
+			if (ring_adopt(&session->rings->items[cpu], descriptors->items[i].fd,
+				       error))
 				return -1;
 	}
 	return 0;
@@ -82,9 +71,9 @@ static int open_events(struct session *session, struct error *error)
 
 static void drain(struct session *session)
 {
-	for (size_t i = 0; i < session->rings.count; i++)
+	for (size_t i = 0; i < session->rings->count; i++)
 		capture_add(&session->capture, session->chunk,
-			    ring_take(&session->rings.items[i], session->chunk));
+			    ring_take(&session->rings->items[i], session->chunk));
 	capture_end_round(&session->capture);
 }
 
@@ -124,7 +113,7 @@ static void follow(struct session *session)
 				break;
 			next_tick = now + TICK;
 		}
-		native_wait(native, session->polls, session->rings.count,
+		native_wait(native, session->polls, session->rings->count,
 			    MIN(MIN(start, end), next_tick));
 		drain(session);
 	}
@@ -216,23 +205,36 @@ static int run(struct session *session, struct output *output, struct record_res
 	return finish(session, result, error);
 }
 
+/* The rings may have taken all the descriptors below the soft limit. */
+static struct output *create_output(const struct record_options *options, struct error *error)
+{
+	const struct rlimit files = host_raise_file_limit();
+	struct output *output = NULL;
+
+	if (!options->pid || !access_check_watching(options->pid, error))
+		output = output_create(options->output, OUTPUT_RECORDING, error);
+	setrlimit(RLIMIT_NOFILE, &files);
+	return output;
+}
+
 int hardware_record(const struct record_options *options, struct record_result *result,
 		    struct error *error)
 {
-	struct session session = { .options = options, .setup = &options->hardware->setup };
+	struct session session = { .options = options,
+				   .setup = &options->hardware->setup,
+				   .rings = &options->hardware->rings };
 	struct output *output;
 	int failed;
 
 	*result = (struct record_result){ 0 };
-	if (options->pid && access_check_watching(options->pid, error))
-		return -1;
-	output = output_create(options->output, OUTPUT_RECORDING, error);
+	output = create_output(options, error);
 	if (!output ||
 	    native_prepare(&session.native, options->pid ? NULL : options->argv, error)) {
 		output_discard(output);
 		return -1;
 	}
-	failed = open_rings(&session, error) ?: open_events(&session, error);
+	watch_rings(&session);
+	failed = open_events(&session, error);
 	if (failed) {
 		native_abandon(&session.native);
 		output_discard(output);
@@ -241,9 +243,6 @@ int hardware_record(const struct record_options *options, struct record_result *
 		describe_free(session.header);
 	}
 	host_close(&session.descriptors);
-	for (size_t i = 0; i < session.rings.count; i++)
-		ring_close(&session.rings.items[i]);
-	free(session.rings.items);
 	free(session.polls);
 	free(session.chunk);
 	return failed;

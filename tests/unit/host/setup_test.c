@@ -87,26 +87,29 @@ static const char *attrs(const char *machine, const char *events,
 
 #define assert_says(text, part) assert_non_null(strstr(text, part))
 
-static void branches_get_a_fixed_period_and_nothing_against_large_pebs(void **state)
+static void branches_ask_for_nothing_against_large_pebs(void **state)
 {
 	const char *const taken = "br_inst_retired.near_taken:upp";
 
 	(void)state;
 	assert_string_equal(attrs("skx", taken, SAMPLING(.branch_filter = BRANCH_ANY)),
-			    "4:20c4 upp c200003 10807 j9 maps\n");
-	assert_string_equal(attrs("spr", taken, SAMPLING(.branch_filter = BRANCH_ANY)),
-			    "4:20c4 upp c200003 10807 j9 maps\n");
+			    "4:20c4 upp F4000 10907 j9 maps\n");
+	assert_string_equal(
+		attrs("spr", taken, SAMPLING(.branch_filter = BRANCH_ANY, .period = 200003)),
+		"4:20c4 upp c200003 10807 j9 maps\n");
 	assert_string_equal(
 		attrs("spr", "instructions:upp", SAMPLING(.branch_filter = BRANCH_CALL_STACK)),
-		"0:1 upp c1000003 10807 jc801 maps\n");
+		"0:1 upp F4000 10907 jc801 maps\n");
 	assert_string_equal(
 		attrs("knl", "branches:upp", SAMPLING(.branch_filter = BRANCH_ANY, .period = 5003)),
 		"0:4 upp c5003 10807 j9 maps\n");
 }
 
-static void an_event_that_may_be_rare_gets_a_frequency(void **state)
+static void the_default_is_a_frequency_which_suits_a_short_run_too(void **state)
 {
 	(void)state;
+	assert_string_equal(attrs("spr", "instructions:upp", SAMPLING(0)),
+			    "0:1 upp F4000 10107 maps\n");
 	assert_string_equal(attrs("spr", "branch-misses:pp", SAMPLING(0)),
 			    "0:5 ukpp F4000 10107 maps\n");
 	assert_string_equal(attrs("spr", "cycles", SAMPLING(.frequency = 99)),
@@ -157,7 +160,7 @@ static void members_log_into_the_leaders_branches(void **state)
 
 	(void)state;
 	assert_string_equal(attrs("lnl", group, SAMPLING(.branch_filter = BRANCH_ANY)),
-			    "0:400000004 upp c200003 10807 j9\n"
+			    "0:400000004 upp F4000 10907 j9\n"
 			    "+0:400000005 u 10807 j80001\n"
 			    "1:9 u 10007 maps\n");
 	assert_says(attrs("spr", "branches:upp",
@@ -240,8 +243,8 @@ static void software_events_and_breakpoints_need_no_pmu(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(branches_get_a_fixed_period_and_nothing_against_large_pebs),
-		cmocka_unit_test(an_event_that_may_be_rare_gets_a_frequency),
+		cmocka_unit_test(branches_ask_for_nothing_against_large_pebs),
+		cmocka_unit_test(the_default_is_a_frequency_which_suits_a_short_run_too),
 		cmocka_unit_test(only_golden_cove_gets_the_auxiliary_event),
 		cmocka_unit_test(each_type_of_core_gets_its_own_code),
 		cmocka_unit_test(members_log_into_the_leaders_branches),

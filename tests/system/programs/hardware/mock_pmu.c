@@ -2,6 +2,8 @@
  * Preloaded, it gives skidless a PMU whose every event is cpu-clock. What skidless reads of the
  * machine comes from the tree $MOCK_ROOT. A group opens with up to $MOCK_COUNTERS events, and runs
  * with up to $MOCK_FREE. The core of type 10 is CPU 1 and, if $MOCK_HYBRID is set, the other CPU 0.
+ * With $MOCK_BRS it has the rules of Zen 3's branch sampling. No ring may have over
+ * $MOCK_RING_PAGES. As after a boot, max_precise reads 0 until an event of the PMU has been opened.
  */
 #include <dirent.h>
 #include <dlfcn.h>
@@ -9,9 +11,12 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,6 +32,8 @@ static struct {
 	int leader;
 	long size; /* of the group that it leads */
 } events[MAX_FDS];
+
+static bool has_been_used;
 
 /* The measured program is left alone. */
 static __attribute__((constructor)) void begin(void)
@@ -55,6 +62,8 @@ FILE *fopen(const char *path, const char *mode)
 {
 	char room[PATH_MAX];
 
+	if (strstr(path, "/max_precise") && !has_been_used)
+		return fmemopen((char *)"0\n", 2, "r");
 	return REAL(fopen)(moved(path, room), mode);
 }
 
@@ -64,6 +73,26 @@ int scandir(const char *path, struct dirent ***entries, int (*filter)(const stru
 	char room[PATH_MAX];
 
 	return REAL(scandir)(moved(path, room), entries, filter, compare);
+}
+
+void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	__u64 id;
+
+	if (!ioctl(fd, PERF_EVENT_IOC_ID, &id) &&
+	    (long)size / 4096 - 1 > setting("MOCK_RING_PAGES")) {
+		errno = EPERM;
+		return MAP_FAILED;
+	}
+	return REAL(mmap)(address, size, protection, flags, fd, offset);
+}
+
+static bool breaks_brs_rules(const struct perf_event_attr *attr)
+{
+	return attr->branch_sample_type &&
+	       (attr->type != PERF_TYPE_RAW || attr->config != 0xc4 || attr->freq ||
+		attr->sample_period <= 16 ||
+		(attr->branch_sample_type & ~PERF_SAMPLE_BRANCH_PLM_ALL) != PERF_SAMPLE_BRANCH_ANY);
 }
 
 static void make_clock(struct perf_event_attr *attr)
@@ -84,9 +113,11 @@ static long open_event(struct perf_event_attr attr, pid_t tid, int cpu, int lead
 
 	if (attr.type == PERF_TYPE_SOFTWARE || attr.type == PERF_TYPE_BREAKPOINT)
 		return REAL(syscall)(SYS_perf_event_open, &attr, tid, cpu, leader, flags);
+	has_been_used = true;
 	errno = EINVAL;
 	if ((leader >= 0 && events[leader].size >= setting("MOCK_COUNTERS")) ||
 	    (attr.precise_ip && !attr.sample_period) ||
+	    (getenv("MOCK_BRS") && breaks_brs_rules(&attr)) ||
 	    (attr.precise_ip == 3 && attr.config == LOADS_CODE))
 		return -1;
 	errno = ENOENT;
