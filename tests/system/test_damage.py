@@ -9,7 +9,8 @@ import random
 import re
 import struct
 
-from support import CHECKOUT, SKIDLESS, TestCase, a_test_for_each, main
+from support import CHECKOUT, SKIDLESS, Field, TestCase, a_test_for_each, main
+from test_foreign_files import ATOM, MEMORY, PEER, USER_DEFERRED, Event, deferred_chain, recording, sample
 
 CORPUS = CHECKOUT.parent / "shared/corpus"
 ROUNDS = int(os.environ.get("SKIDLESS_FUZZ_ROUNDS", 30))
@@ -54,6 +55,14 @@ class Case(TestCase):
                 if "--json" in command and run.stdout:
                     json.loads(run.stdout)
         self.assertIn(1, statuses)
+
+
+class MadeUp(Case):
+    def test_a_hybrid_cpus_memory_samples_with_deferred_chains(self):
+        events = [Event(f"cpu_{core}/mem-stores/P", MEMORY | Field.CALLCHAIN, ATOM) for core in ("core", "atom")]
+        self.fuzz("deferred", recording(events, *(
+            sample(cookie % 2, 0x600000, 2, USER_DEFERRED, cookie, 2 | PEER) + deferred_chain(cookie, 0x1000, cookie % 5)
+            for cookie in range(40))))
 
 
 @a_test_for_each(FILES)
