@@ -76,7 +76,7 @@ static void executed(void *profile, const struct trace_step *steps, size_t count
 	}
 }
 
-/* engine_result.misses says whether anything was lost. */
+/* engine_result.fallbacks says whether anything was lost. */
 static void skipped(void *profile, uint64_t events)
 {
 	(void)profile, (void)events;
@@ -107,9 +107,9 @@ int main(int argc, char **argv)
 	config.user = &profile;
 	if (engine_run(&config, &result, &error))
 		errx(EXIT_FAILURE, "%s", error.message);
-	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
-		if (result.misses[miss])
-			errx(EXIT_FAILURE, "the counts would miss %s", engine_miss_text(miss));
+	if (result.fallbacks.count)
+		errx(EXIT_FAILURE, "the counts would miss %s",
+		     engine_fallback_describe(result.fallbacks.items).text);
 
 	for (const struct edge *edge = profile.table; edge < profile.table + TABLE_SIZE; edge++)
 		if (edge->count)

@@ -150,13 +150,14 @@ struct skidless_summary {
 	bool estimated;	   /* periods are scaled up from windows */
 	uint64_t lost;	   /* samples and other records */
 	const char *const *warnings; /* what the numbers miss, in words; ends with NULL */
+	bool incomplete; /* some code ran natively, unseen by the model; the warnings say which */
 };
 
 enum skidless_kind {
 	SKIDLESS_MEASURED,  /* by the hardware or the kernel */
 	SKIDLESS_EXACT,	    /* an architectural event, counted by the model */
 	SKIDLESS_MODELLED,  /* such as misses and cycles on the model */
-	SKIDLESS_ESTIMATED, /* scaled up from a part of the time */
+	SKIDLESS_ESTIMATED, /* scaled up from a part of the time, or from an incomplete run */
 };
 
 struct skidless_total {

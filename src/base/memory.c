@@ -2,6 +2,8 @@
 #include "base/memory.h"
 
 #include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +26,18 @@ void *memory_aligned(size_t alignment, size_t size)
 char *memory_copy_string(const char *text)
 {
 	return checked(strdup(text));
+}
+
+char *memory_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return checked(text);
 }
 
 void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size)

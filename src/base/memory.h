@@ -14,6 +14,7 @@ void *memory_new(size_t count, size_t size);
 /* Room that is not zeroed. @size is a multiple of @alignment. */
 void *memory_aligned(size_t alignment, size_t size);
 char *memory_copy_string(const char *text);
+char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Returns @items, moved if need be, with room for @wanted items. New room is not zeroed. */
 void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size);

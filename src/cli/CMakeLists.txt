@@ -12,7 +12,7 @@ skidless_part(cli
 		running/backend.c running/taps.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c
-		stat/counts.c stat/rates.c stat/series.c stat/stat.c
+		stat/counts.c stat/natively.c stat/rates.c stat/series.c stat/stat.c
 	USES base arch driver events engine html perfdata plan report run
 	LIBRARIES m)
 

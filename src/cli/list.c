@@ -115,7 +115,10 @@ static void visit(void *user, const struct named_event *event)
 		search->shared->cpu, event->encoding.config, event->encoding.config1);
 
 	if (!event->refusal)
-		show(search, event, meaning ? events_kind(meaning) : "");
+		show(search, event,
+		     meaning ? kind_name(
+				       kind_of_number((struct number_origin){ .meaning = meaning }))
+			     : "");
 }
 
 static void visit_software(void *user, const char *name, const char *description)

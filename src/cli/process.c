@@ -64,12 +64,15 @@ int process_interrupted(void)
 	return interrupted;
 }
 
-void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char *results)
+void process_warn_of_gap(const char *results, const char *what)
 {
-	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
-		if (misses[miss])
-			text_say("warning: the %s miss what ran natively: %s", results,
-				 engine_miss_text(miss));
+	text_say("warning: the %s miss what ran natively: %s", results, what);
+}
+
+void process_warn_of_fallbacks(const char *results, const struct engine_fallbacks *fallbacks)
+{
+	for (size_t i = 0; i < fallbacks->count; i++)
+		process_warn_of_gap(results, engine_fallback_describe(&fallbacks->items[i]).text);
 }
 
 void process_warn_of_no_region(void)

@@ -21,8 +21,9 @@ void process_prepare(void);
 /* The signal that asked us to stop while no program was running, or 0. */
 int process_interrupted(void);
 
-/* Tells the user, a line for each reason, that @results lack what ran natively. */
-void process_warn_of_misses(const uint64_t misses[ENGINE_NR_MISSES], const char *results);
+/* Both tell the user that the @results, such as "counts", lack what ran natively. */
+void process_warn_of_gap(const char *results, const char *what);
+void process_warn_of_fallbacks(const char *results, const struct engine_fallbacks *fallbacks);
 void process_warn_of_randomisation(void);
 void process_warn_of_no_region(void);
 

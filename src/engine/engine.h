@@ -201,13 +201,22 @@ struct engine_fallbacks {
 	size_t count;
 };
 
+struct engine_fallback_text {
+	char text[384];
+};
+
 void engine_fallbacks_add(struct engine_fallbacks *list, const struct engine_fallback *fallback);
+/* Adds the amounts of @term to those of @sum. */
+void engine_fallback_merge(struct engine_fallback *sum, const struct engine_fallback *term);
+/* The cause, the process and the time, as a noun phrase in printable ASCII. */
+struct engine_fallback_text engine_fallback_describe(const struct engine_fallback *fallback);
+/* "at least", "about", or "" for an exact time. */
+const char *engine_time_bound_text(enum engine_time_bound bound);
 
 struct engine_result {
 	int status;	 /* of the first process, as waitpid() gives it */
 	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
 	uint64_t wall_ns;
-	uint64_t misses[ENGINE_NR_MISSES]; /* times that a thread ran outside the cache */
 	struct engine_fallbacks fallbacks;
 	uint64_t nr_windows;
 	bool saw_region; /* with config.regions: a thread entered one */

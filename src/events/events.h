@@ -11,6 +11,7 @@
 #include "driver/demand.h"
 #include "events/catalogue.h"
 #include "events/kernel_names.h"
+#include "events/kind.h"
 
 #define EVENTS_MAX	4096 /* in a list */
 #define EVENT_NAME_SIZE 256  /* of the longest event as typed, with its NUL */
@@ -81,9 +82,6 @@ int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
 /* What the model takes an encoding to count, or NULL if it cannot produce it. */
 const struct event_meaning *events_meaning(const struct cpu *cpu, uint64_t config,
 					   uint64_t config1);
-
-/* "exact" or "modelled": what the model's counts of such an event are. */
-const char *events_kind(const struct event_meaning *meaning);
 
 /* Words why demand_init() or the driver refused @event, and what to change. Returns -1. */
 int events_explain(const struct event *event, const struct cpu *cpu, enum driver_status status,

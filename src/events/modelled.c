@@ -93,8 +93,3 @@ const struct event_meaning *events_meaning(const struct cpu *cpu, uint64_t confi
 		return NULL;
 	return meaning;
 }
-
-const char *events_kind(const struct event_meaning *meaning)
-{
-	return meaning->source == EVENT_RETIRED ? "exact" : "modelled";
-}

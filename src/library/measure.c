@@ -122,33 +122,24 @@ static void send_result(struct skidless_result result, const struct setting *set
 			const struct engine_result *engine, FILE *caller)
 {
 	const struct request *request = setting->request;
-	const char *warnings[ENGINE_NR_MISSES + 3] = { 0 };
+	const char *warnings[ARRAY_SIZE(engine->fallbacks.items) + 3] = { 0 };
 	struct strings texts = { 0 };
 	size_t count = 0;
 
-	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
-		if (engine->misses[miss])
-			warnings[count++] =
-				strings_format(&texts, "not measured: %s", engine_miss_text(miss));
+	for (size_t i = 0; i < engine->fallbacks.count; i++)
+		warnings[count++] =
+			strings_format(&texts, RESULT_GAP "%s",
+				       engine_fallback_describe(&engine->fallbacks.items[i]).text);
 	if (request->options.flags & SKIDLESS_REGIONS && !engine->saw_region)
 		warnings[count++] = "nothing was measured, as the command entered no region";
 	if (engine->randomised)
 		warnings[count++] = "addresses stayed random, so runs may differ a little";
 	result.summary.status = engine->status;
 	result.summary.model = setting->hardware ? NULL : request->cpu->full_name;
+	result.summary.incomplete = engine->fallbacks.count;
 	result.summary.warnings = warnings;
 	result_send(&result, caller);
 	strings_free(&texts);
-}
-
-static enum skidless_kind kind_of(const struct setting *setting, const struct event *event,
-				  const struct stat_count *count)
-{
-	if (count->running < count->enabled && !count->is_partial)
-		return SKIDLESS_ESTIMATED;
-	if (setting->hardware || !event_needs_pmu(event))
-		return SKIDLESS_MEASURED;
-	return strcmp(events_kind(event->meaning), "exact") ? SKIDLESS_MODELLED : SKIDLESS_EXACT;
 }
 
 static struct stat_options stat_options_of(const struct setting *setting)
@@ -189,6 +180,20 @@ static int count(struct setting *setting, struct stat_result *run, struct error 
 	return measure_stat(&options, run, error);
 }
 
+static enum skidless_kind kind_of(const struct setting *setting, const struct stat_result *run,
+				  size_t index)
+{
+	static const enum skidless_kind kinds[] = {
+		[NUMBER_MEASURED] = SKIDLESS_MEASURED,
+		[NUMBER_EXACT] = SKIDLESS_EXACT,
+		[NUMBER_MODELLED] = SKIDLESS_MODELLED,
+		[NUMBER_ESTIMATED] = SKIDLESS_ESTIMATED,
+	};
+	const struct stat_options options = stat_options_of(setting);
+
+	return kinds[stat_kind(&options, index, run->totals[index], &run->engine.fallbacks)];
+}
+
 static int count_job(const void *request, FILE *caller, struct skidless_error *error)
 {
 	struct skidless_total totals[RUN_MAX_EVENTS];
@@ -208,7 +213,7 @@ static int count_job(const void *request, FILE *caller, struct skidless_error *e
 				    event->name);
 		totals[i] =
 			(struct skidless_total){ event->label ?: event->name, run.totals[i].count,
-						 kind_of(&setting, event, &run.totals[i]) };
+						 kind_of(&setting, &run, i) };
 	}
 	send_result((struct skidless_result){ .totals = totals, .nr_totals = events->count },
 		    &setting, &run.engine, caller);

@@ -1,6 +1,10 @@
 /* Reading a recording. */
 #include "library/read.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/table.h"
 #include "library/arguments.h"
 #include "library/call.h"
 #include "library/result.h"
@@ -32,10 +36,26 @@ int read_samples(const char *path, uint64_t flags, FILE *caller, struct skidless
 	return check_damage(recording, error);
 }
 
+static void send_summary(const struct recording_info *info, FILE *caller)
+{
+	const char **warnings = memory_new(info->nr_gaps + 1, sizeof(*warnings));
+	struct strings texts = { 0 };
+
+	for (size_t i = 0; i < info->nr_gaps; i++)
+		warnings[i] = strings_format(&texts, RESULT_GAP "%s", info->gaps[i]);
+	result_send(&(struct skidless_result){ .summary = { .model = info->model,
+							    .estimated = info->estimated,
+							    .lost = info->lost,
+							    .warnings = warnings,
+							    .incomplete = info->nr_gaps } },
+		    caller);
+	strings_free(&texts);
+	free(warnings);
+}
+
 static int read_job(const void *user, FILE *caller, struct skidless_error *error)
 {
 	const struct read_request *request = user;
-	const struct recording_info *info;
 	struct recording *recording;
 	struct error cause;
 
@@ -43,11 +63,7 @@ static int read_job(const void *user, FILE *caller, struct skidless_error *error
 	recording = recording_open(request->path, &cause);
 	if (!recording)
 		return worker_report(error, &cause);
-	info = recording_info(recording);
-	result_send(&(struct skidless_result){ .summary = { .model = info->model,
-							    .estimated = info->estimated,
-							    .lost = info->lost } },
-		    caller);
+	send_summary(recording_info(recording), caller);
 	if (request->wants_samples)
 		samples_send(recording, &request->options, caller);
 	return check_damage(recording, error);

@@ -6,6 +6,9 @@
 #include <stdio.h>
 
 /* A null summary.warnings stands for none. */
+/* Starts the warning for code that ran natively. */
+#define RESULT_GAP "not measured: what ran natively: "
+
 struct skidless_result {
 	struct skidless_summary summary;
 	const struct skidless_total *totals;

@@ -85,7 +85,9 @@ enum perfdata_record {
 #define PERFDATA_ISA ", ISA "
 /* Of a file that has only what ran between the program's marks. */
 #define PERFDATA_REGIONS ", regions only"
-/* Ends the CPUDESC of a file whose periods are scaled up. */
+/* Of a file whose periods are scaled up. */
 #define PERFDATA_ESTIMATED ", estimated from windows"
+/* Last, and once for each: before the words for code that has no samples. */
+#define PERFDATA_GAP "; ran natively: "
 
 #endif

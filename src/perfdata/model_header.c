@@ -70,13 +70,23 @@ static void fill_events(struct header_event *events, uint64_t *ids,
 	}
 }
 
+static char *describe_cpu(const struct perfdata_info *info)
+{
+	return memory_format("%s" PERFDATA_MODELLED "%s%s%s%s%s%s%s", info->cpu_name,
+			     info->caches ? " " : "", info->caches ?: "",
+			     info->isa ? PERFDATA_ISA : "", info->isa ?: "",
+			     info->has_regions ? PERFDATA_REGIONS : "",
+			     info->is_estimated ? PERFDATA_ESTIMATED : "", info->gaps ?: "");
+}
+
 uint64_t model_header_write(struct output *output, const struct perfdata_info *info,
 			    const struct build_ids *build_ids, uint64_t nr_series,
 			    uint64_t data_end)
 {
 	struct header_event *events = memory_new(info->nr_events, sizeof(*events));
 	uint64_t *ids = memory_new(info->nr_events * nr_series, sizeof(*ids));
-	char description[512], cpu_id[64], cpus[32];
+	char *description = describe_cpu(info);
+	char cpu_id[64], cpus[32];
 	const struct header header = {
 		.events = events,
 		.nr_events = info->nr_events,
@@ -97,14 +107,10 @@ uint64_t model_header_write(struct output *output, const struct perfdata_info *i
 	uint64_t size;
 
 	fill_events(events, ids, info, nr_series);
-	snprintf(description, sizeof(description), "%s" PERFDATA_MODELLED "%s%s%s%s%s%s",
-		 info->cpu_name, info->caches ? " " : "", info->caches ?: "",
-		 info->isa ? PERFDATA_ISA : "", info->isa ?: "",
-		 info->has_regions ? PERFDATA_REGIONS : "",
-		 info->is_estimated ? PERFDATA_ESTIMATED : "");
 	snprintf(cpu_id, sizeof(cpu_id), "GenuineIntel,%u,%u,0", info->family, info->model);
 	snprintf(cpus, sizeof(cpus), "0-%u", MAX(info->nr_cpus, 1) - 1);
 	size = header_write(output, &header, build_ids, data_end);
+	free(description);
 	free(ids);
 	free(events);
 	return size;

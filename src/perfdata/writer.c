@@ -208,6 +208,14 @@ void perfdata_thin(struct perfdata_writer *writer, unsigned event)
 	free(chunk);
 }
 
+void perfdata_note_gap(struct perfdata_writer *writer, const char *what)
+{
+	char *earlier = writer->info.gaps;
+
+	writer->info.gaps = memory_format("%s" PERFDATA_GAP "%s", earlier ?: "", what);
+	free(earlier);
+}
+
 uint64_t perfdata_samples(const struct perfdata_writer *writer, unsigned event)
 {
 	return writer->samples[event];
@@ -231,6 +239,7 @@ static void release(struct perfdata_writer *writer)
 {
 	build_ids_free(&writer->build_ids);
 	free(writer->pending.data);
+	free(writer->info.gaps);
 	free(writer->samples);
 	free(writer->events);
 	free(writer);

@@ -41,6 +41,7 @@ struct perfdata_info {
 	const char *isa;      /* the level that the program was shown, or NULL */
 	bool has_regions;     /* it has only what ran between the program's marks */
 	bool is_estimated;    /* its periods are scaled up from windows */
+	char *gaps;	      /* the writer sets it: see perfdata_note_gap() */
 	unsigned nr_cpus;     /* with PERF_SAMPLE_CPU, the writer raises it to cover the samples */
 	bool has_extra_latencies; /* the writer sets it, as in struct header */
 	bool has_clock;		  /* its times are those of @clock, not modelled ones */
@@ -110,6 +111,9 @@ void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_s
 			 uint32_t parent_pid, uint32_t parent_tid);
 void perfdata_write_exit(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 uint32_t parent_pid, uint32_t parent_tid);
+
+/* Says in the header that some code ran natively. @what is printable ASCII. */
+void perfdata_note_gap(struct perfdata_writer *writer, const char *what);
 
 /*
  * Halves the samples of @event that have been written: of each two in a row one is kept, at random

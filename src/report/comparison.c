@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/order.h"
+#include "events/kind.h"
 
 #define MODIFIERS	 "ukhpPSDWeGHIRb"
 #define NOISE_DEVIATIONS 2
@@ -173,6 +174,23 @@ static void pair_functions(struct event_change *change)
 			row->amounts[side] = function->amount;
 		}
 	table_sort(&change->functions, compare_changes);
+}
+
+void comparison_note_native(struct result *result, struct strings *names, const char *what)
+{
+	VECTOR_PUSH(&result->gaps,
+		    strings_format(names, "the totals miss what ran natively: %s", what));
+	if (result->has_native_code)
+		return;
+	result->has_native_code = true;
+	for (size_t i = 0; i < result->events.count; i++) {
+		struct result_event *event = &result->events.items[i];
+		const char *kind = event->traits[TRAIT_KIND];
+
+		event->has_gaps = !kind || strcasecmp(kind, kind_name(NUMBER_MEASURED)) != 0;
+		if (event->has_gaps)
+			event->traits[TRAIT_KIND] = NULL;
+	}
 }
 
 int comparison_build(struct comparison *comparison, struct error *error)

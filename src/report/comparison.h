@@ -48,6 +48,8 @@ struct result_event {
 	const char *name;
 	const char *traits[NR_TRAITS];
 	bool is_counted;
+	bool has_gaps; /* it misses what ran natively, so it is estimated, but compares with any
+			  kind */
 	struct amount amount;
 	struct table functions; /* of struct result_function */
 };
@@ -58,7 +60,7 @@ struct result {
 	const char *traits[NR_TRAITS];
 	VECTOR(struct result_event) events;
 	VECTOR(const char *) gaps; /* why its numbers may not cover a whole run */
-	bool is_damaged;
+	bool has_native_code, is_damaged;
 };
 
 struct function_change {
@@ -85,6 +87,8 @@ enum gate_outcome {
 	GATE_NEW,	/* only the second has it */
 };
 
+/* Adds to the gaps of a result, which has all its events, that @what ran natively. */
+void comparison_note_native(struct result *result, struct strings *names, const char *what);
 /* Pairs the events of the results. Returns 0, or -1 and why they cannot be compared. */
 int comparison_build(struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);

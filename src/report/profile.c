@@ -295,16 +295,16 @@ static const struct cpu *modelled_cpu(const struct recording_info *info)
 static const char *kind_of(const struct recording *recording, const struct recorded_event *event)
 {
 	const struct recording_info *info = recording_info(recording);
-	const struct event_meaning *meaning;
-	const struct cpu *cpu;
+	const struct cpu *cpu = info->modelled ? modelled_cpu(info) : NULL;
 
-	if (!info->modelled)
-		return !info->cpu && recording_damage(recording) ? NULL : "measured";
-	if (info->estimated)
-		return "estimated";
-	cpu = modelled_cpu(info);
-	meaning = cpu ? cpu_event_meaning(cpu, event->attr.config) : NULL;
-	return meaning ? events_kind(meaning) : "modelled";
+	if (!info->cpu && recording_damage(recording))
+		return NULL;
+	return kind_name(kind_of_number((struct number_origin){
+		.meaning = cpu ? cpu_event_meaning(cpu, event->attr.config) : NULL,
+		.is_measured = !info->modelled,
+		.is_scaled = info->estimated,
+		.has_gaps = info->nr_gaps,
+	}));
 }
 
 /* The events of a group that log take the fields of a word in their order. */

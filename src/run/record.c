@@ -275,6 +275,10 @@ static void finish(void *user)
 	if (result->ran)
 		return;
 	result->ran = true;
+	for (size_t i = 0; i < result->engine.fallbacks.count; i++)
+		perfdata_note_gap(
+			sampling->writer,
+			engine_fallback_describe(&result->engine.fallbacks.items[i]).text);
 	recording->failed = perfdata_commit(sampling->writer, &size, recording->error);
 	if (recording->failed)
 		return;

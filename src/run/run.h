@@ -79,6 +79,9 @@ struct stat_result {
 /* Returns 0, after which @result needs stat_result_free(), or -1 if the program did not run. */
 int run_stat(const struct stat_options *options, struct stat_result *result, struct error *error);
 void stat_result_free(struct stat_result *result);
+/* Of a @count of event number @index, from runs in which @fallbacks ran natively. */
+enum number_kind stat_kind(const struct stat_options *options, size_t index,
+			   struct stat_count count, const struct engine_fallbacks *fallbacks);
 
 struct event_text {
 	char text[EVENT_NAME_SIZE];

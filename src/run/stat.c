@@ -252,3 +252,16 @@ void stat_result_free(struct stat_result *result)
 		free(result->threads.items[i].counts);
 	free(result->threads.items);
 }
+
+enum number_kind stat_kind(const struct stat_options *options, size_t index,
+			   struct stat_count count, const struct engine_fallbacks *fallbacks)
+{
+	const struct event *event = &options->events->items[index];
+
+	return kind_of_number((struct number_origin){
+		.meaning = event->meaning,
+		.is_measured = options->hardware || !event_needs_pmu(event),
+		.is_scaled = count.running != count.enabled && !count.is_partial,
+		.has_gaps = fallbacks->count,
+	});
+}

@@ -23,7 +23,7 @@ STRICT = ("-Wall", "-Wextra", "-Werror")
 FAILED, NO_PROGRAM, CANNOT_EXECUTE, DAMAGED, NO_MEMORY, WORKER_DIED = range(1, 7)
 REGIONS, CALL_STACKS, ACCESSES, SOURCE_LINES = 1, 2, 4, 8
 NO_SMT, WATCHDOG, PACK = 1, 2, 4
-EXACT, MODELLED = 1, 2
+EXACT, MODELLED, ESTIMATED = 1, 2, 3
 
 Frame = namedtuple("Frame", "address function library source")
 Sample = namedtuple("Sample", "frame event thread period exact pid tid fields time address "
@@ -199,6 +199,14 @@ class Counting(LibraryCase):
         rows = self.call("count", program("exact/process_tree"), events="instructions,calls")
         self.assertEqual(rows["total"], [["instructions", 6862, EXACT], ["calls", 7, EXACT]])
         self.assertEqual(rows["summary"], [[0, 0, "Sapphire Rapids"]])
+
+    def test_what_ran_natively_is_in_totals_and_in_files(self):
+        warning = r"ran natively: .*gs segment, in 'gs_by_syscall' \(process \d+\), for .* of CPU time"
+        rows = self.call("count", program("code/gs_by_syscall"), events="instructions")
+        self.assertEqual(rows["total"][0][2], ESTIMATED)
+        self.assertRegex(rows["summary"][0][3], warning)
+        self.record(program("code/gs_by_syscall"))
+        self.assertRegex(self.call("read", "perf.data")["summary"][0][3], warning)
 
     def test_the_machine_is_as_in_the_command(self):
         event, callers = "L1-dcache-load-misses", program("stacks/callers")

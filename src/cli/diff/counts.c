@@ -107,6 +107,23 @@ static int read_event(json_t *object, struct strings *names, struct result *resu
 	return 0;
 }
 
+static const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "some code";
+}
+
+/* Earlier versions give only the reason. */
+static void read_cause(const json_t *cause, struct strings *names, struct result *result)
+{
+	const json_t *processes = json_object_get(cause, "processes");
+
+	for (size_t i = 0; i < json_array_size(processes); i++)
+		comparison_note_native(result, names,
+				       text_of(json_array_get(processes, i), "message"));
+	if (!json_array_size(processes))
+		comparison_note_native(result, names, text_of(cause, "reason"));
+}
+
 static int read_root(json_t *root, struct strings *names, struct result *result,
 		     struct error *error)
 {
@@ -135,11 +152,11 @@ static int read_root(json_t *root, struct strings *names, struct result *result,
 		VECTOR_PUSH(&result->gaps,
 			    strings_format(names, "the program failed, with status %lld",
 					   json_integer_value(status)));
-	if (json_array_size(natively))
-		VECTOR_PUSH(&result->gaps, "some code ran natively, and was not counted");
 	for (size_t i = 0; i < json_array_size(events); i++)
 		if (read_event(json_array_get(events, i), names, result, error))
 			return -1;
+	for (size_t i = 0; i < json_array_size(natively); i++)
+		read_cause(json_array_get(natively, i), names, result);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cli/reading/input.h"
 #include "cli/text.h"
+#include "events/kind.h"
 
 #define MAX_FUNCTIONS_SHOWN 20
 #define COLUMNS		    "%17s %17s %17s %10s"
@@ -48,6 +49,9 @@ static const char *kind_of(const struct comparison *comparison, const struct eve
 {
 	enum side side = change->sides[BEFORE] ? BEFORE : AFTER;
 
+	for (enum side any = 0; any < NR_SIDES; any++)
+		if (change->sides[any] && change->sides[any]->has_gaps)
+			return kind_name(NUMBER_ESTIMATED);
 	return change->sides[side]->traits[TRAIT_KIND] ?:
 		       comparison->results[side].traits[TRAIT_KIND] ?: "unknown";
 }

@@ -72,6 +72,9 @@ void diff_read_recording(struct input *input, struct strings *names, struct resu
 	profile_free(&profile);
 	if (!has_weight)
 		VECTOR_PUSH(&result->gaps, "there are no samples to compare");
+	for (size_t i = 0; i < input_info(input)->nr_gaps; i++)
+		comparison_note_native(result, names, input_info(input)->gaps[i]);
+	input->has_shown_gaps = true;
 	if (input_info(input)->lost)
 		VECTOR_PUSH(&result->gaps, "the totals lack the records that were lost");
 	if (recording_damage(input->resolver.recording))

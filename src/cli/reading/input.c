@@ -106,6 +106,8 @@ int input_close(struct input *input, const struct error *failure)
 	if (input_info(input)->lost)
 		text_say("warning: the recorder lost %s records",
 			 text_group_digits(input_info(input)->lost).text);
+	for (size_t i = 0; !input->has_shown_gaps && i < input_info(input)->nr_gaps; i++)
+		process_warn_of_gap("samples", input_info(input)->gaps[i]);
 	if (damage)
 		text_say("%s%s", damage, failure ? "" : "; the report has what could be read");
 	if (failure)
@@ -142,7 +144,7 @@ static const char *kind_of(const struct input *input)
 	return "measured";
 }
 
-void input_print_origin(const struct input *input)
+void input_print_origin(struct input *input)
 {
 	const struct recording_info *info = input_info(input);
 
@@ -154,15 +156,24 @@ void input_print_origin(const struct input *input)
 	printf(": %s on ", kind_of(input));
 	text_print(stdout, info->cpu ?: "an unnamed CPU");
 	putchar('\n');
+	for (size_t i = 0; i < info->nr_gaps; i++) {
+		fputs("The samples miss what ran natively: ", stdout);
+		text_print(stdout, info->gaps[i]);
+		puts(".");
+	}
+	input->has_shown_gaps = true;
 }
 
 json_t *input_origin_to_json(const struct input *input)
 {
 	const struct recording_info *info = input_info(input);
+	json_t *gaps = json_array();
 
-	return json_pack("{so ss? so sb so}", "file", text_to_json(info->name), "kind",
+	for (size_t i = 0; i < info->nr_gaps; i++)
+		json_array_append_new(gaps, text_to_json(info->gaps[i]));
+	return json_pack("{so ss? so sb so so}", "file", text_to_json(info->name), "kind",
 			 kind_of(input), "cpu", text_to_json(info->cpu), "estimated",
-			 info->estimated, "isa", text_to_json(info->isa));
+			 info->estimated, "isa", text_to_json(info->isa), "ran_natively", gaps);
 }
 
 const char *input_explain_no_memory(const struct input *input, uint64_t samples,
@@ -172,8 +183,10 @@ const char *input_explain_no_memory(const struct input *input, uint64_t samples,
 
 	for (size_t i = 0; i < info->nr_events && !samples; i++)
 		if (info->events[i].attr.sample_type & PERF_SAMPLE_DATA_SRC)
-			return "No load or store was sampled. Record a longer run, or lower --ldlat "
-			       "or the period (-c).";
+			return info->nr_gaps
+				       ? "No load or store was sampled, but some code ran natively."
+				       : "No load or store was sampled. Record a longer run, or lower --ldlat "
+					 "or the period (-c).";
 	error_set(error, "%s has no memory samples; record some with 'skidless %s -- PROGRAM'",
 		  info->name, recorder);
 	return NULL;

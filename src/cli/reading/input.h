@@ -55,6 +55,7 @@ struct input {
 	struct resolver resolver;
 	struct selection selection;
 	struct progress progress;
+	bool has_shown_gaps; /* so input_close() need not warn of what ran natively */
 };
 
 /* Takes one of INPUT_OPTIONS. */
@@ -76,7 +77,7 @@ int input_close(struct input *input, const struct error *failure);
 
 const struct recording_info *input_info(const struct input *input);
 /* Prints a line that says where the numbers come from. */
-void input_print_origin(const struct input *input);
+void input_print_origin(struct input *input);
 /* A new object that says the same. */
 json_t *input_origin_to_json(const struct input *input);
 

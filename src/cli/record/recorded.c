@@ -32,17 +32,22 @@ void recorded_wipe_progress(int *width)
 	*width = 0;
 }
 
-static const char *kind_of(const struct record_options *options, const struct event *event)
+static const char *kind_of(const struct record_options *options, const struct record_result *result,
+			   const struct event *event)
 {
-	if (options->hardware)
-		return "measured";
-	return options->budget > 0 ? "estimated" : events_kind(event->meaning);
+	return kind_name(kind_of_number((struct number_origin){
+		.meaning = event->meaning,
+		.is_measured = options->hardware,
+		.is_scaled = options->budget > 0,
+		.has_gaps = result->engine.fallbacks.count,
+	}));
 }
 
 static void describe_event(FILE *to, const struct record_options *options, size_t index,
-			   const struct sampled_event *recorded)
+			   const struct record_result *result)
 {
 	const struct event *event = &options->events->items[index];
+	const struct sampled_event *recorded = &result->events[index];
 	double percent = 100.0 * (double)recorded->running / (double)recorded->enabled;
 
 	if (event->meaning && event->meaning->source == EVENT_COMPANION)
@@ -54,7 +59,7 @@ static void describe_event(FILE *to, const struct record_options *options, size_
 			text_group_digits(recorded->frequency ?: options->frequency).text);
 	else
 		fputs("; counts of ", to);
-	fprintf(to, "%s, %s", event->name, kind_of(options, event));
+	fprintf(to, "%s, %s", event->name, kind_of(options, result, event));
 	if (options->hardware && !event->names_rings)
 		fprintf(to, " in %s mode", hardware_rings(options->hardware, index));
 	if (event_needs_pmu(event) && recorded->enabled && percent < LEAST_WHOLE_PERCENT)
@@ -65,7 +70,7 @@ static void warn_of_losses(const struct record_options *options, const struct re
 {
 	uint64_t dropped = options->hardware ? result->dropped : options->taps->stats.lost;
 
-	process_warn_of_misses(result->engine.misses, "samples");
+	process_warn_of_fallbacks("samples", &result->engine.fallbacks);
 	if (dropped)
 		text_say(
 			"warning: %s samples were lost, as this CPU's PEBS records cannot tell apart "
@@ -104,6 +109,9 @@ static void warn_of_emptiness(const struct record_options *options,
 		text_say("warning: no samples, as no window found the program at work; %s",
 			 options->pid ? "record for longer, while it is busy"
 				      : "a short one needs no --windows");
+	else if (result->engine.fallbacks.count)
+		text_say(
+			"warning: no samples, as less than one period (-c) ran other than natively");
 	else if (options->hardware && result->events[0].period == 1)
 		text_say("warning: no samples, as '%s' did not occur",
 			 options->events->items[0].name);
@@ -128,7 +136,9 @@ void recorded_say(const struct record_options *options, const struct record_resu
 	if (options->isa)
 		fprintf(to, ", ISA %s", options->isa->name);
 	for (size_t i = 0; i < options->events->count; i++)
-		describe_event(to, options, i, &result->events[i]);
+		describe_event(to, options, i, result);
+	if (result->engine.fallbacks.count)
+		fputs("; without what ran natively", to);
 	if (options->budget > 0)
 		fprintf(to, "; %s window%s", text_group_digits(result->engine.nr_windows).text,
 			result->engine.nr_windows == 1 ? "" : "s");

@@ -193,7 +193,7 @@ static int show_events(const struct profile *profile, const struct seen_function
 	return failed;
 }
 
-static int show(const struct input *input, const struct profile *profile,
+static int show(struct input *input, const struct profile *profile,
 		const struct seen_function *function, struct error *error)
 {
 	json_t *root, *events;

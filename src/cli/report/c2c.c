@@ -59,8 +59,10 @@ static uint64_t estimated_transfers(const struct sharing_line *line)
 	return fmin(line->transfers.estimate, 0x1p63);
 }
 
-static const char *explain_no_lines(const struct sharing_report *report)
+static const char *explain_no_lines(const struct input *input, const struct sharing_report *report)
 {
+	if (input_info(input)->nr_gaps)
+		return "The samples show no contention, but cannot rule it out: some code ran natively.";
 	if (report->lines.count)
 		return "No cache line is contended. Some moved between cores, but were only read, "
 		       "or moved too seldom to matter or in too few samples to tell; --show-all lists them.";
@@ -244,7 +246,7 @@ static json_t *report_to_json(const struct input *input, const struct sharing_re
 static int show(struct c2c_request *request, const struct sharing_report *report,
 		struct error *error)
 {
-	const char *why_empty = report->nr_shown ? NULL : explain_no_lines(report);
+	const char *why_empty = report->nr_shown ? NULL : explain_no_lines(&request->input, report);
 
 	if (!both(report->memory_samples)) {
 		why_empty = input_explain_no_memory(&request->input, report->samples, "c2c record",
@@ -277,7 +279,8 @@ json_t *c2c_report_json(struct input *input)
 	json_t *json;
 
 	sharing_report_build(&report, &input->resolver, false);
-	json = report_to_json(input, &report, report.nr_shown ? NULL : explain_no_lines(&report));
+	json = report_to_json(input, &report,
+			      report.nr_shown ? NULL : explain_no_lines(input, &report));
 	sharing_report_free(&report);
 	return json;
 }

@@ -130,6 +130,9 @@ static void add_warnings(struct gathering *page)
 		     recording_damage(resolver->recording));
 	if (lost)
 		WARN(page, "The recorder lost %s records.", text_group_digits(lost).text);
+	for (size_t i = 0; i < input_info(page->input)->nr_gaps; i++)
+		WARN(page, "The samples miss what ran natively: %s.",
+		     input_info(page->input)->gaps[i]);
 	if (page->input->selection.has_refused)
 		warn(page, "Filters have left out some of the recording's samples.");
 	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {

@@ -290,8 +290,8 @@ static void print_json(const struct input *input, const struct mem_report *repor
 	text_print_json(stdout, report_to_json(input, report, why_empty));
 }
 
-static void print_text(const struct input *input, const struct mem_report *report,
-		       const char *why_empty, size_t limit)
+static void print_text(struct input *input, const struct mem_report *report, const char *why_empty,
+		       size_t limit)
 {
 	input_print_origin(input);
 	if (why_empty)
@@ -307,7 +307,7 @@ static bool has_accesses(const struct mem_report *report)
 	       report->operations[DATA_STORE].total.samples;
 }
 
-static int show(const struct input *input, const struct mem_report *report, struct error *error)
+static int show(struct input *input, const struct mem_report *report, struct error *error)
 {
 	const char *why_empty = NULL;
 

@@ -250,7 +250,7 @@ static void print_folded(const json_t *events)
 	report_print_folded(json_object_get(first, "stacks"));
 }
 
-static void print_events(const struct report_request *request, const json_t *events)
+static void print_events(struct report_request *request, const json_t *events)
 {
 	input_print_origin(&request->input);
 	if (!json_array_size(events))
@@ -303,7 +303,7 @@ static int show_profile(struct report_request *request, unsigned wants, struct e
 	return result;
 }
 
-static int show_summary(const struct input *input)
+static int show_summary(struct input *input)
 {
 	json_t *summary = view_summary(input->resolver.recording);
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "cli/stat/natively.h"
 #include "cli/stat/rates.h"
 #include "cli/text.h"
 #include "run/geometry.h"
@@ -25,19 +26,9 @@ static bool is_absent(struct stat_count count)
 	return count.enabled && !count.running;
 }
 
-static bool is_estimated(struct stat_count count)
-{
-	return count.running != count.enabled && !count.is_partial;
-}
-
 static const char *kind_of(const struct counts *counts, size_t index, struct stat_count count)
 {
-	const struct event *event = &counts->options->events->items[index];
-
-	if (is_estimated(count))
-		return "estimated";
-	return counts->options->hardware || !event_needs_pmu(event) ? "measured"
-								    : events_kind(event->meaning);
+	return kind_name(stat_kind(counts->options, index, count, &counts->fallbacks));
 }
 
 static double percent_running(struct stat_count count)
@@ -139,6 +130,8 @@ static void print_row(FILE *to, const struct counts *counts, size_t index,
 	if (count.running != count.enabled)
 		fprintf(to, " %s %.2f%% of the time", count.is_partial ? "in" : "from",
 			percent_running(count));
+	if (counts->fallbacks.count && event_needs_pmu(&events->items[index]))
+		fputs(" without what ran natively", to);
 	if (count.has_overhead)
 		fputs(" with our overhead", to);
 	else if (strcmp(rings_of(counts, index), usual_rings(counts)) != 0)
@@ -178,7 +171,15 @@ static void print_advice(FILE *to, const struct counts *counts)
 	}
 }
 
-void counts_print_table(FILE *to, const struct counts *counts)
+static void print_fallbacks(FILE *to, const struct engine_fallbacks *fallbacks)
+{
+	for (size_t i = 0; i < fallbacks->count; i++)
+		fprintf(to, "The counts miss what ran natively: %s.\n%s",
+			engine_fallback_describe(&fallbacks->items[i]).text,
+			i + 1 == fallbacks->count ? "\n" : "");
+}
+
+void counts_print_table(FILE *to, const struct counts *counts, bool stands_alone)
 {
 	const struct event_list *events = counts->options->events;
 	struct totals totals = totals_of(counts);
@@ -196,6 +197,8 @@ void counts_print_table(FILE *to, const struct counts *counts)
 		runs_natively(counts) ? "" : " with our overhead");
 	end_row(to, counts, &counts->wall_ns);
 	fputc('\n', to);
+	if (stands_alone)
+		print_fallbacks(to, &counts->fallbacks);
 	print_advice(to, counts);
 }
 
@@ -328,18 +331,6 @@ static json_t *command_to_json(char *const *argv)
 	return list;
 }
 
-static json_t *misses_to_json(const struct counts *counts)
-{
-	json_t *list = json_array();
-
-	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
-		if (counts->misses[miss])
-			json_array_append_new(list,
-					      json_pack("{ss sI}", "reason", engine_miss_text(miss),
-							"times", (json_int_t)counts->misses[miss]));
-	return list;
-}
-
 void counts_print_json(FILE *to, const struct counts *counts)
 {
 	int status = counts->status;
@@ -369,7 +360,7 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	json_object_set_new(root, "events", totals_to_json(counts));
 	if (counts->nr_threads)
 		json_object_set_new(root, "threads", threads_to_json(counts));
-	json_object_set_new(root, "ran_natively", misses_to_json(counts));
+	json_object_set_new(root, "ran_natively", natively_to_json(&counts->fallbacks));
 	json_object_set_new(root, "random_addresses",
 			    json_boolean(counts->randomised || runs_natively(counts)));
 	text_print_json(to, root);

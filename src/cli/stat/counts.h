@@ -15,13 +15,14 @@ struct counts {
 	struct series wall_ns;
 	struct series events[RUN_MAX_EVENTS];
 	struct stat_count times[RUN_MAX_EVENTS]; /* summed over the runs; without the counts */
-	uint64_t misses[ENGINE_NR_MISSES];	 /* summed over the runs */
+	struct engine_fallbacks fallbacks;	 /* summed over the runs */
 	bool randomised, used_geometry, saw_region;
 	const struct stat_thread *threads;
 	size_t nr_threads;
 };
 
-void counts_print_table(FILE *to, const struct counts *counts);
+/* A table that @stands_alone, away from our warnings, lists what ran natively itself. */
+void counts_print_table(FILE *to, const struct counts *counts, bool stands_alone);
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator);
 void counts_print_json(FILE *to, const struct counts *counts);
 

@@ -190,8 +190,8 @@ static void add_run(struct counts *counts, const struct stat_result *run)
 		counts->times[i].is_partial = run->totals[i].is_partial;
 		counts->times[i].has_overhead = run->totals[i].has_overhead;
 	}
-	for (int miss = 0; miss < ENGINE_NR_MISSES; miss++)
-		counts->misses[miss] += run->engine.misses[miss];
+	for (size_t i = 0; i < run->engine.fallbacks.count; i++)
+		engine_fallbacks_add(&counts->fallbacks, &run->engine.fallbacks.items[i]);
 	counts->used_geometry = run->used_geometry;
 	counts->saw_region |= run->engine.saw_region;
 	counts->randomised |= run->engine.randomised;
@@ -229,7 +229,7 @@ static int report(const struct stat_request *request, const struct counts *count
 {
 	/* JSON says so itself, and on standard error any other line would spoil it. */
 	if (!request->json || request->shared.output) {
-		process_warn_of_misses(counts->misses, "counts");
+		process_warn_of_fallbacks("counts", &counts->fallbacks);
 		if (counts->randomised)
 			process_warn_of_randomisation();
 		if (request->shared.regions && !counts->saw_region)
@@ -240,7 +240,7 @@ static int report(const struct stat_request *request, const struct counts *count
 	else if (request->separator)
 		counts_print_columns(file->stream, counts, request->separator);
 	else
-		counts_print_table(file->stream, counts);
+		counts_print_table(file->stream, counts, request->shared.output);
 	return text_file_commit(file, error);
 }
 

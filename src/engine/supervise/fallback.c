@@ -203,8 +203,9 @@ uint64_t fallback_poll(struct supervisor *supervisor, uint64_t now)
 	watches->is_past_delay = supervisor->measuring;
 	if (!watches->all.count)
 		return watches->next_poll = UINT64_MAX;
-	if (now >= watches->next_poll || is_measured != watches->is_past_delay) {
-		uint64_t age = update_watches(supervisor, is_measured, false);
+	if (now >= watches->next_poll || is_measured != watches->is_past_delay ||
+	    supervisor->is_ending) {
+		uint64_t age = update_watches(supervisor, is_measured, supervisor->is_ending);
 		uint64_t gap = MIN(age / POLLS_PER_AGE, LONGEST_GAP);
 
 		watches->next_poll = clock_now() + MAX(gap, watches->all.count * GAP_PER_WATCH);

@@ -205,7 +205,6 @@ void thread_miss(struct thread *thread, enum engine_miss miss)
 {
 	if (miss == NO_MISS)
 		return;
-	thread->supervisor->result->misses[miss]++;
 	fallback_note(thread, miss);
 	stream_break(&thread->stream);
 }

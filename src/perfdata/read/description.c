@@ -32,6 +32,7 @@ void description_free(struct description *description)
 {
 	free(description->events.items);
 	free(description->words.items);
+	free(description->gaps.items);
 	table_free(&description->ids);
 	table_free(&description->build_ids);
 	strings_free(&description->names);
@@ -222,6 +223,22 @@ static char *cut_at(char *text, const char *mark)
 	return found + strlen(mark);
 }
 
+/* Takes them off the end of the CPU's description. */
+static void read_gaps(struct description *description)
+{
+	struct recording_info *info = &description->info;
+	char *cpu = memory_copy_string(info->cpu);
+
+	for (char *gap = cut_at(cpu, PERFDATA_GAP), *next; gap; gap = next) {
+		next = cut_at(gap, PERFDATA_GAP);
+		VECTOR_PUSH(&description->gaps, strings_add(&description->names, gap));
+	}
+	info->cpu = strings_add(&description->names, cpu);
+	info->gaps = description->gaps.items;
+	info->nr_gaps = description->gaps.count;
+	free(cpu);
+}
+
 static void describe_model(struct recording_info *info, struct strings *names)
 {
 	char *model = memory_copy_string(info->cpu);
@@ -250,8 +267,10 @@ void description_finish(struct description *description)
 	info->nr_events = description->events.count;
 	info->command_line = description->words.items;
 	info->nr_words = description->words.count;
-	if (info->cpu)
+	if (info->cpu) {
+		read_gaps(description);
 		describe_model(info, &description->names);
+	}
 	for (size_t i = 0; i < info->nr_events; i++)
 		if (events[i].attr.branch_sample_type & PERFDATA_BRANCH_COUNTERS)
 			events[events[i].leader].has_branch_counters = true;

@@ -10,7 +10,7 @@
 struct description {
 	struct recording_info info; /* complete after description_finish() */
 	VECTOR(struct recorded_event) events;
-	VECTOR(const char *) words;
+	VECTOR(const char *) words, gaps;
 	struct table ids, build_ids;
 	struct strings names;
 	bool has_counts; /* as 'perf stat record' writes them */

@@ -43,7 +43,9 @@ struct recording_info {
 	bool has_regions;		  /* it has only what ran between the program's marks */
 	bool estimated;			  /* a model's periods are scaled up from windows */
 	const char *model, *caches, *isa; /* the parts of a model's @cpu */
-	uint64_t lost;			  /* records and samples that the recorder dropped */
+	const char *const *gaps; /* what ran natively, unseen by the model, as noun phrases */
+	size_t nr_gaps;
+	uint64_t lost; /* records and samples that the recorder dropped */
 };
 
 struct recorded_build_id {

@@ -7,7 +7,7 @@ const KINDS = {
 	measured: "A processor's own counters measured it.",
 	exact: "A software PMU counted every event, and sampled at its period.",
 	modelled: "A software model of a processor gave it; no hardware measured it.",
-	estimated: "A software PMU sampled short windows of the run, and its periods are scaled up.",
+	estimated: "A software PMU saw only parts of the run: short windows, or what did not run natively.",
 };
 
 /** @param {[string, ?string][]} facts */
