@@ -95,7 +95,7 @@ void annotate_read_sources(struct annotation *annotation, struct resolver *resol
 				    strings_format(&resolver->names, "The source %s %s.",
 						   source->key, fault));
 	}
-	if (!sources.count)
+	if (!sources.count && !(function->key.binary && binary_problem(function->key.binary)))
 		VECTOR_PUSH(&annotation->notes,
 			    "There are no source lines: build with -g, or install debug symbols.");
 	table_free(&sources);

@@ -16,8 +16,7 @@ void code_index_free(struct code_index *index)
 uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
 		     uint64_t address)
 {
-	const struct recorded_mapping *mapping =
-		recording_mapping(index->resolver->recording, sample, address);
+	const struct recorded_mapping *mapping = resolver_mapping(index->resolver, sample, address);
 	struct code wanted = {
 		.key.offset = address,
 		.mapping = mapping,

@@ -10,6 +10,8 @@
 
 #include "base/memory.h"
 #include "perfdata/format.h"
+#include "perfdata/read/space.h"
+#include "report/jit_mappings.h"
 
 /* It runs for each new address and nearly always fails at once, where strncmp() is slow. */
 static bool starts_with(const char *text, const char *start)
@@ -208,12 +210,33 @@ static enum binary_status open_jit_map(struct resolver *resolver, struct resolve
 	return file->binary ? BINARY_READ : BINARY_ABSENT;
 }
 
+/* It grows after a recording has ended, so only its inode can say that it is another process's. */
+static enum binary_status open_jitdump(struct resolver *resolver,
+				       const struct recorded_mapping *marker,
+				       struct resolved_file *file)
+{
+	const char *path = resolver_rooted(resolver, marker->path);
+	enum binary_status status;
+	struct jitdump dump;
+	struct stat now;
+
+	if (!resolver->root && marker->inode && !stat(path, &now) && now.st_ino != marker->inode)
+		return BINARY_DOUBTFUL;
+	status = binary_open_jitdump(path, &resolver->names, &file->binary, &dump);
+	if (status == BINARY_READ)
+		file->jit = jit_mappings_new(marker, &dump, recording_info(resolver->recording));
+	free(dump.codes.items);
+	return status;
+}
+
 void mapped_file_open(struct resolver *resolver, const struct recorded_mapping *mapping,
 		      struct resolved_file *file)
 {
 	const enum mapped_kind kind = mapped_kind_of(mapping);
 
-	if (kind == MAPPED_FILE)
+	if (recorded_is_jitdump(mapping))
+		file->status = open_jitdump(resolver, mapping, file);
+	else if (kind == MAPPED_FILE)
 		file->status = open_elf(resolver, mapping, file);
 	else if (kind == MAPPED_VDSO)
 		file->status = open_vdso(resolver, mapping, &file->binary);

@@ -160,7 +160,7 @@ static void enter_context(struct pass *pass, const struct recorded_sample *sampl
 	const struct context context = { {
 		sample->event,
 		sample->space,
-		sample->mappings_seen,
+		resolver_mappings_seen(pass->profile->code.resolver, sample),
 		sample->misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		thread_of(pass->profile, sample),
 		sample->pid,

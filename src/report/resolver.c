@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "perfdata/read/space.h"
+#include "report/jit_mappings.h"
 #include "report/mapped_file.h"
 
 struct site_row {
@@ -36,8 +38,10 @@ void resolver_init(struct resolver *resolver, struct recording *recording)
 
 void resolver_free(struct resolver *resolver)
 {
-	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files)
+	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {
 		binary_close(file->binary);
+		jit_mappings_free(file->jit);
+	}
 	table_free(&resolver->files);
 	table_free(&resolver->sites);
 	table_free(&resolver->memos);
@@ -79,6 +83,56 @@ static struct resolved_file *open_file(struct resolver *resolver,
 	}
 	file->has_code |= mapping->executable;
 	return file;
+}
+
+/* The dump of the sample's process, if it has one that can be read. */
+static struct resolved_file *jitdump_of(struct resolver *resolver,
+					const struct recorded_sample *sample)
+{
+	const struct recorded_mapping *marker =
+		sample->space ? recorded_space_jitdump(sample->space) : NULL;
+	struct resolved_file *file = marker ? open_file(resolver, marker) : NULL;
+
+	return file && file->jit ? file : NULL;
+}
+
+const struct recorded_mapping *
+resolver_mapping(struct resolver *resolver, const struct recorded_sample *sample, uint64_t address)
+{
+	const struct recorded_mapping *mapping =
+		recording_mapping(resolver->recording, sample, address);
+	struct resolved_file *dump = jitdump_of(resolver, sample);
+	const struct recorded_mapping *compiled;
+	bool is_guess;
+
+	/* Some compilers run their code from a second, shared mapping of a file in memory. */
+	if (!dump || (mapping && !mapping->shared && mapped_kind_of(mapping) != MAPPED_JIT))
+		return mapping;
+	compiled = jit_mappings_find(dump->jit, address, sample->moment, &is_guess);
+	dump->has_guessed |= is_guess;
+	return compiled ?: mapping;
+}
+
+uint64_t resolver_mappings_seen(struct resolver *resolver, const struct recorded_sample *sample)
+{
+	const struct resolved_file *dump = jitdump_of(resolver, sample);
+
+	return sample->mappings_seen + (dump ? jit_mappings_known(dump->jit, sample->moment) : 0);
+}
+
+const char *resolver_problem(struct resolver *resolver, const struct resolved_file *file)
+{
+	if (file->binary && binary_problem(file->binary))
+		return strings_format(&resolver->names,
+				      "%s has debug information that is not read: %s",
+				      file->key.path, binary_problem(file->binary));
+	if (file->has_guessed)
+		return strings_format(
+			&resolver->names,
+			"%s has several functions at some sampled addresses, and the last is shown; "
+			"record with '-k mono' to tell them apart",
+			file->key.path);
+	return NULL;
 }
 
 static bool has_own_addresses(const struct recorded_mapping *mapping)
@@ -137,7 +191,7 @@ static const char *find_source(struct resolver *resolver, struct binary *binary,
 
 const char *resolver_library(struct resolver *resolver, const struct recorded_mapping *mapping)
 {
-	if (mapped_kind_of(mapping) == MAPPED_JIT)
+	if (mapped_kind_of(mapping) == MAPPED_JIT || recorded_is_jitdump(mapping))
 		return strings_format(&resolver->names, "[JIT] tid %" PRIu32, mapping->pid);
 	return strings_add(&resolver->names, basename(mapped_path(resolver, mapping)));
 }
@@ -168,8 +222,7 @@ static struct site look_up(struct resolver *resolver, const struct recorded_mapp
 struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,
 			  uint64_t address)
 {
-	const struct recorded_mapping *mapping =
-		recording_mapping(resolver->recording, sample, address);
+	const struct recorded_mapping *mapping = resolver_mapping(resolver, sample, address);
 	struct site_row wanted, *row;
 
 	if (!mapping) {

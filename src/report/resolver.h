@@ -25,6 +25,8 @@ struct resolved_file {
 	} key;
 	enum binary_status status;
 	struct binary *binary;
+	struct jit_mappings *jit; /* if it is a JIT dump */
+	bool has_guessed;	  /* which of several functions in that dump had an address */
 	uint64_t shift;	  /* from an address in the recorded kernel to the same place in this one */
 	bool has_code;	  /* it was asked about as code, not only as data */
 	bool is_old_copy; /* the file has changed, and @binary is the copy that perf kept */
@@ -43,6 +45,14 @@ struct site {
 
 void resolver_init(struct resolver *resolver, struct recording *recording);
 void resolver_free(struct resolver *resolver);
+
+/* As recording_mapping(), but code that a JIT dump lists is a mapping of that file. */
+const struct recorded_mapping *
+resolver_mapping(struct resolver *resolver, const struct recorded_sample *sample, uint64_t address);
+/* Likewise for recorded_sample.mappings_seen. */
+uint64_t resolver_mappings_seen(struct resolver *resolver, const struct recorded_sample *sample);
+/* What keeps a file that could be read from giving all its names, as a sentence; or NULL. */
+const char *resolver_problem(struct resolver *resolver, const struct resolved_file *file);
 
 /* The instruction at @address in the process of @sample. */
 struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,

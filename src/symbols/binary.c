@@ -1,6 +1,8 @@
 /* Opening an ELF file, checking that it is the one that ran, and placing its bytes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -46,10 +48,11 @@ int binary_open_regular(const char *path)
 static enum binary_status load(struct binary *binary, const char *path, int fd)
 {
 	GElf_Addr bias;
+	void **user;
 
 	if (fd < 0)
 		return errno == EINVAL ? BINARY_NOT_ELF : BINARY_MISSING;
-	binary->callbacks = (Dwfl_Callbacks){ .find_debuginfo = dwfl_standard_find_debuginfo,
+	binary->callbacks = (Dwfl_Callbacks){ .find_debuginfo = debug_file_find,
 					      .section_address = dwfl_offline_section_address,
 					      .debuginfo_path = &binary->debug_path };
 	binary->dwfl = dwfl_begin(&binary->callbacks);
@@ -58,6 +61,8 @@ static enum binary_status load(struct binary *binary, const char *path, int fd)
 		close(fd);
 		return BINARY_NOT_ELF;
 	}
+	dwfl_module_info(binary->module, &user, NULL, NULL, NULL, NULL, NULL, NULL);
+	*user = binary;
 	dwfl_report_end(binary->dwfl, NULL, NULL);
 	binary->elf = dwfl_module_getelf(binary->module, &bias);
 	read_segments(binary);
@@ -74,6 +79,7 @@ static enum binary_status adopt(const char *path, int fd, const void *build_id, 
 	/* With it, libdw would send build IDs to a server and wait for downloads. */
 	unsetenv("DEBUGINFOD_URLS");
 	opened->names = names;
+	opened->path = strings_add(names, path);
 	if (status == BINARY_READ && !is_build(opened->module, build_id, id_size))
 		status = BINARY_CHANGED;
 	*binary = status == BINARY_READ ? opened : NULL;
@@ -109,15 +115,37 @@ void binary_add_debug_root(struct binary *binary, const char *root)
 
 	binary->debug_path = (char *)strings_format(
 		binary->names, ":.debug:%s/usr/lib/debug:/usr/lib/debug", absolute ?: "");
+	binary->root = strings_add(binary->names, root);
 	free(absolute);
+}
+
+void binary_complain(struct binary *binary, const char *format, ...)
+{
+	char text[3 * PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	binary->problem = binary->problem ?: strings_add(binary->names, text);
+}
+
+const char *binary_problem(const struct binary *binary)
+{
+	return binary->problem;
 }
 
 void binary_close(struct binary *binary)
 {
 	if (!binary)
 		return;
-	for (size_t i = 0; i < binary->units.count; i++)
+	for (size_t i = 0; i < binary->units.count; i++) {
 		free(binary->units.items[i].functions.items);
+		dwarf_end(binary->units.items[i].skeleton);
+	}
+	split_dwarf_free(binary->split);
+	dwarf_end(binary->unpacked);
+	dwarf_end(binary->unpacked_supplement);
 	free(binary->units.items);
 	free(binary->unit_spans.items);
 	free(binary->variables.items);

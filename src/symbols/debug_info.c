@@ -16,12 +16,14 @@ uint64_t debug_info_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwis
 	return dwarf_formudata(dwarf_attr(die, attribute, &found), &value) ? otherwise : value;
 }
 
+/* With -fdebug-types-section, an entry may only stand in for a type that has a unit of its own. */
 bool debug_info_type(Dwarf_Die *die, Dwarf_Die *type)
 {
 	Dwarf_Attribute found;
 
 	return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &found), type) &&
-	       !dwarf_peel_type(type, type);
+	       !dwarf_peel_type(type, type) &&
+	       (!dwarf_attr(type, DW_AT_signature, &found) || dwarf_formref_die(&found, type));
 }
 
 const char *debug_info_name(struct binary *binary, Dwarf_Die *die)
@@ -51,21 +53,27 @@ static void add_ranges(const struct binary *binary, struct spans *spans, Dwarf_D
 
 static void read_units(struct binary *binary)
 {
-	Dwarf *dwarf = dwfl_module_getdwarf(binary->module, &binary->debug_bias);
 	struct debug_unit unit = { 0 };
+	Dwarf_CU *at = NULL;
 	uint8_t type;
+	int end;
 
 	binary->has_units = true;
-	for (Dwarf_CU *at = NULL;
-	     dwarf && !dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.lines, &unit.entries);) {
+	debug_file_open(binary);
+	while (!(end = dwarf_get_units(binary->dwarf, at, &at, NULL, &type, &unit.lines, NULL)) &&
+	       unit.lines.addr) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		if (!unit.entries.addr)
-			unit.entries = unit.lines;
+		unit.entries = unit.lines;
+		unit.awaits_split = type == DW_UT_skeleton;
 		add_ranges(binary, &binary->unit_spans, &unit.lines,
 			   (struct span){ .unit = binary->units.count });
 		VECTOR_PUSH(&binary->units, unit);
 	}
+	if ((end <= 0 || !binary->units.count) && debug_file_has_units(binary))
+		binary_complain(
+			binary,
+			"its units are damaged, or not DWARF 2 to 5; build it again with -gdwarf-5");
 	VECTOR_SORT(&binary->unit_spans, spans_compare);
 }
 
@@ -95,8 +103,15 @@ static void add_variable(struct binary *binary, Dwarf_Die *variable)
 	Dwarf_Word size;
 	Dwarf_Die type;
 
-	if (!address || !debug_info_type(variable, &type) || dwarf_aggregate_size(&type, &size))
+	if (!address)
 		return;
+	if (!debug_info_type(variable, &type) || dwarf_aggregate_size(&type, &size)) {
+		if (split_dwarf_packs_types(binary->split))
+			binary_complain(
+				binary,
+				"the type units of a .dwp are not read, so fields have no names; build without -fdebug-types-section");
+		return;
+	}
 	span.end = span.start + size;
 	VECTOR_PUSH(&binary->variables, span);
 }
@@ -105,9 +120,13 @@ static void add_variable(struct binary *binary, Dwarf_Die *variable)
 static void index_entries(struct binary *binary, struct debug_unit *unit, int tag)
 {
 	Dwarf_Die path[MAX_NESTING];
-	size_t depth = !dwarf_child(&unit->entries, path);
 
-	while (depth) {
+	if (binary->has_only_lines)
+		return;
+	if (unit->awaits_split)
+		split_dwarf_join(binary, unit);
+	unit->awaits_split = false;
+	for (size_t depth = !dwarf_child(&unit->entries, path); depth;) {
 		Dwarf_Die *die = &path[depth - 1];
 
 		if (dwarf_tag(die) == tag && tag == DW_TAG_variable)

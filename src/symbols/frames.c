@@ -51,8 +51,13 @@ static struct source_frame own_line(struct binary *binary, struct debug_unit *un
 				    Dwarf_Addr address)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->lines, address);
+	Dwarf_Lines *rows;
+	size_t count;
 	int line = 0;
 
+	if (!row && dwarf_hasattr(&unit->lines, DW_AT_stmt_list) &&
+	    dwarf_getsrclines(&unit->lines, &rows, &count))
+		binary_complain(binary, "a table of lines is damaged; build it again");
 	dwarf_lineno(row, &line);
 	return frame_at(binary, unit, dwarf_linesrc(row, NULL, NULL), line);
 }
@@ -62,7 +67,7 @@ static struct source_frame calling_line(struct binary *binary, struct debug_unit
 {
 	Dwarf_Files *files = NULL;
 
-	dwarf_getsrcfiles(&unit->entries, &files, NULL);
+	dwarf_getsrcfiles(&unit->lines, &files, NULL);
 	return frame_at(binary, unit,
 			dwarf_filesrc(files, debug_info_number(call, DW_AT_call_file, SIZE_MAX),
 				      NULL, NULL),

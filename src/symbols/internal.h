@@ -4,6 +4,7 @@
 
 #include <Zydis/Zydis.h>
 #include <elfutils/libdwfl.h>
+#include <stdio.h>
 
 #include "base/memory.h"
 #include "symbols/symbols.h"
@@ -33,13 +34,16 @@ struct span *spans_find(const struct spans *spans, uint64_t address);
 int spans_compare(const void *left, const void *right);
 
 struct debug_unit {
-	Dwarf_Die lines, entries; /* they differ if the entries are in a .dwo file */
-	bool is_indexed;
+	Dwarf_Die lines, entries; /* they differ if the unit is split */
+	Dwarf *skeleton;	  /* owns the entries of a split unit */
+	bool awaits_split, is_indexed;
 	struct spans functions;
 };
 
 struct binary {
 	struct strings *names;
+	const char *path, *root; /* the second is NULL unless it is from another machine */
+	const char *problem;
 	Dwfl_Callbacks callbacks;
 	char *debug_path; /* where they look; NULL for the usual places */
 	Dwfl *dwfl;	  /* it and the next two are NULL for a mere list of names */
@@ -51,6 +55,11 @@ struct binary {
 	struct spans function_symbols, data_symbols;
 
 	bool has_units, has_variables;
+	Dwarf *dwarf;			       /* that of @module, or else the next */
+	Dwarf *unpacked, *unpacked_supplement; /* of files that libdw cannot read as they are */
+	bool has_only_lines;
+	const char *dwarf_path; /* its own, or that of its debug file */
+	struct split_dwarf *split;
 	Dwarf_Addr debug_bias; /* what the debug information's addresses lack */
 	VECTOR(struct debug_unit) units;
 	struct spans unit_spans, variables;
@@ -58,6 +67,43 @@ struct binary {
 
 /* A descriptor; or -1, with errno EINVAL if it is not a regular file. */
 int binary_open_regular(const char *path);
+/* Sets its problem, unless it has one. */
+void binary_complain(struct binary *binary, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* As fopen(), for a regular file only. */
+FILE *listing_open(const char *path);
+/* A binary that has only the functions that are added to it, in order of address or sorted later.
+ */
+struct binary *listing_new(struct strings *names);
+void listing_add_function(struct binary *binary, uint64_t start, uint64_t size, const char *name);
+
+/* The plain bytes of the section @name, or NULL. The second finds the one after @section. */
+Elf_Data *sections_find(Elf *elf, const char *name);
+Elf_Data *sections_next(Elf *elf, const char *name, Elf_Scn **section);
+/* A copy in memory of the file at @path, with what zstd packed unpacked; -1 if it packed nothing.
+ */
+int sections_unpack(struct binary *binary, const char *path);
+/* The file at @path, or that copy of it; or NULL. */
+Elf *sections_open(struct binary *binary, const char *path);
+/* Writes at the end of @fd. Returns where, or -1. */
+off_t sections_append(int fd, const void *bytes, size_t size);
+
+/* Sets the DWARF of @binary, its path and its bias. */
+void debug_file_open(struct binary *binary);
+/* After that: whether its file has a section for units, be that readable or not. */
+bool debug_file_has_units(struct binary *binary);
+/* For Dwfl_Callbacks.find_debuginfo. */
+int debug_file_find(Dwfl_Module *module, void **user, const char *module_name, Dwarf_Addr base,
+		    const char *path, const char *link, GElf_Word checksum, char **found);
+/* @name, taken to start from the folder of @path. */
+const char *debug_file_beside(struct binary *binary, const char *path, const char *name);
+
+/* Points the entries of a skeleton at its split unit, or else complains. */
+void split_dwarf_join(struct binary *binary, struct debug_unit *unit);
+/* Whether there is a package, and it has type units. */
+bool split_dwarf_packs_types(const struct split_dwarf *split);
+void split_dwarf_free(struct split_dwarf *split);
 
 /* Adds to the function symbols, which are sorted before and not after. */
 void plt_add_symbols(struct binary *binary);

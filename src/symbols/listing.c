@@ -11,11 +11,20 @@
 #define MAX_NOTES_SIZE	 4096
 #define LAST_SYMBOL_SIZE 4096 /* kallsyms gives no sizes */
 
-static FILE *open_stream(const char *path)
+FILE *listing_open(const char *path)
 {
 	int fd = binary_open_regular(path);
 
 	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+struct binary *listing_new(struct strings *names)
+{
+	struct binary *binary = memory_new(1, sizeof(*binary));
+
+	binary->names = names;
+	binary->has_symbols = binary->has_units = binary->has_variables = true;
+	return binary;
 }
 
 static int compare_listed(const void *left, const void *right)
@@ -30,16 +39,14 @@ static struct binary *read_listing(const char *path, struct strings *names,
 				   void (*take)(struct binary *, char *line, void *user),
 				   void *user)
 {
-	FILE *file = open_stream(path);
+	FILE *file = listing_open(path);
 	struct binary *binary;
 	char *line = NULL;
 	size_t capacity = 0;
 
 	if (!file)
 		return NULL;
-	binary = memory_new(1, sizeof(*binary));
-	binary->names = names;
-	binary->has_symbols = binary->has_units = binary->has_variables = true;
+	binary = listing_new(names);
 	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
 		while (length && isspace((unsigned char)line[length - 1]))
 			line[--length] = '\0';
@@ -52,7 +59,7 @@ static struct binary *read_listing(const char *path, struct strings *names,
 }
 
 /* Of two at one address, the later line counts. */
-static void add_function(struct binary *binary, uint64_t start, uint64_t size, const char *name)
+void listing_add_function(struct binary *binary, uint64_t start, uint64_t size, const char *name)
 {
 	const struct span span = { .start = start,
 				   .end = start + size,
@@ -69,7 +76,7 @@ static void take_jit_line(struct binary *binary, char *line, void *user)
 
 	(void)user;
 	if (size && isblank((unsigned char)*line))
-		add_function(binary, start, size, line + strspn(line, " \t"));
+		listing_add_function(binary, start, size, line + strspn(line, " \t"));
 }
 
 struct binary *binary_open_jit_map(const char *path, struct strings *names)
@@ -91,7 +98,7 @@ static void take_kernel_line(struct binary *binary, char *line, void *user)
 		part->address = start;
 	if (!strchr("tTwW", *kind))
 		return;
-	add_function(binary, start, LAST_SYMBOL_SIZE, name);
+	listing_add_function(binary, start, LAST_SYMBOL_SIZE, name);
 	if (part->module)
 		part->address = MIN(part->address ?: start, start);
 }
@@ -108,7 +115,7 @@ struct binary *binary_open_kallsyms(const char *path, struct kernel_part *part,
 
 enum binary_status binary_check_notes(const char *path, const void *build_id, size_t id_size)
 {
-	FILE *file = open_stream(path);
+	FILE *file = listing_open(path);
 	char notes[MAX_NOTES_SIZE];
 	size_t size;
 

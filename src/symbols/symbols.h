@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "base/table.h"
 
 #define SYMBOLS_MAX_FRAMES 64 /* inlined into one another; deeper ones are left out */
@@ -51,6 +52,11 @@ enum binary_status binary_open_vdso(const void *build_id, size_t id_size, struct
 /* Before any question: its debug file may also be under @root/usr/lib/debug. */
 void binary_add_debug_root(struct binary *binary, const char *root);
 void binary_close(struct binary *binary);
+/*
+ * Why some of its debug information could not be read, and what to do, as in "a.dwp is damaged;
+ * build it again". NULL if all that was needed so far has been read, or there is none.
+ */
+const char *binary_problem(const struct binary *binary);
 
 /* The kernel itself, or one of its modules. */
 struct kernel_part {
@@ -62,6 +68,23 @@ struct kernel_part {
 struct binary *binary_open_jit_map(const char *path, struct strings *names);
 struct binary *binary_open_kallsyms(const char *path, struct kernel_part *part,
 				    struct strings *names);
+
+/* A function that a JIT compiler has put at @start, or moved there. */
+struct jit_code {
+	uint64_t start, size;
+	uint64_t offset; /* its own address in the binary, which no other function ever has */
+	uint64_t time;
+};
+
+struct jitdump {
+	VECTOR(struct jit_code) codes; /* in the order of the file; the caller's to free */
+	bool is_monotonic;	       /* the times are CLOCK_MONOTONIC's */
+};
+
+/* The binary knows only functions. */
+enum binary_status binary_open_jitdump(const char *path, struct strings *names,
+				       struct binary **binary, struct jitdump *dump);
+
 /* Whether a file of ELF notes, such as /sys/kernel/notes, has that build ID. */
 enum binary_status binary_check_notes(const char *path, const void *build_id, size_t id_size);
 

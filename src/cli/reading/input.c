@@ -43,11 +43,15 @@ const struct recording_info *input_info(const struct input *input)
 	return recording_info(input->resolver.recording);
 }
 
-static void warn_of_files(const struct resolver *resolver)
+static void warn_of_files(struct resolver *resolver)
 {
 	size_t missing = 0;
 
 	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {
+		const char *problem = resolver_problem(resolver, file);
+
+		if (problem)
+			text_say("warning: %s", problem);
 		if (file->status == BINARY_CHANGED)
 			text_say(
 				"warning: %s has changed since the recording, so it gives no names",

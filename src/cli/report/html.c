@@ -136,6 +136,10 @@ static void add_warnings(struct gathering *page)
 	if (page->input->selection.has_refused)
 		warn(page, "Filters have left out some of the recording's samples.");
 	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {
+		const char *problem = resolver_problem(&page->input->resolver, file);
+
+		if (problem && nameless++ < MAX_WARNINGS)
+			WARN(page, "%s.", problem);
 		if (file->status == BINARY_CHANGED && nameless++ < MAX_WARNINGS)
 			WARN(page, "%s has changed since the recording, so it gives no names.",
 			     file->key.path);

@@ -67,7 +67,7 @@ struct place *places_find(struct places *places, const struct recorded_sample *s
 			  uint64_t address)
 {
 	const struct recorded_mapping *mapping =
-		recording_mapping(places->resolver->recording, sample, address);
+		resolver_mapping(places->resolver, sample, address);
 	struct place *place = &places->recent[address * GOLDEN_RATIO >> (64 - RECENT_BITS)];
 
 	if (place->address != address || place->mapping != mapping) {

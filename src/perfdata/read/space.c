@@ -6,6 +6,7 @@
  */
 #include "perfdata/read/space.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -28,6 +29,7 @@ struct recorded_space {
 	struct recorded_space *parent;
 	uint64_t forked;
 	VECTOR(const struct recorded_mapping *) mappings;
+	const struct recorded_mapping *jitdump;
 
 	/* These are made at the first search: most processes of a system have no sample. */
 	VECTOR(uint64_t) cuts;	     /* piece i starts at cut i and is node cuts.count + i */
@@ -42,6 +44,7 @@ struct recorded_space *recorded_space_new(struct recorded_space *parent, uint64_
 
 	space->parent = parent;
 	space->forked = moment;
+	space->jitdump = parent ? parent->jitdump : NULL;
 	if (parent && !parent->mappings.count) { /* a chain of forks need not be walked */
 		space->parent = parent->parent;
 		space->forked = parent->forked;
@@ -58,9 +61,21 @@ void recorded_space_free(struct recorded_space *space)
 	free(space);
 }
 
+bool recorded_is_jitdump(const struct recorded_mapping *mapping)
+{
+	return mapping->executable && !fnmatch("*/jit-[0-9]*.dump", mapping->path, 0);
+}
+
 void recorded_space_add(struct recorded_space *space, const struct recorded_mapping *mapping)
 {
 	VECTOR_PUSH(&space->mappings, mapping);
+	if (recorded_is_jitdump(mapping))
+		space->jitdump = mapping;
+}
+
+const struct recorded_mapping *recorded_space_jitdump(const struct recorded_space *space)
+{
+	return space->jitdump;
 }
 
 static int compare_cuts(const void *a, const void *b)

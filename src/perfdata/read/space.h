@@ -15,4 +15,9 @@ const struct recorded_mapping *recorded_space_find(struct recorded_space *space,
 /* How many of its own mappings had been made by @moment. */
 size_t recorded_space_known(const struct recorded_space *space, uint64_t moment);
 
+/* A JIT compiler maps its dump as code, only so that a recording has the file's name. */
+bool recorded_is_jitdump(const struct recorded_mapping *mapping);
+/* The last such mapping, or NULL. */
+const struct recorded_mapping *recorded_space_jitdump(const struct recorded_space *space);
+
 #endif
