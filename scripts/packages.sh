@@ -7,7 +7,7 @@ manual_packages=(python3 lowdown)
 deb_packages=(dpkg-dev)
 test_packages=("${manual_packages[@]}" g++ libcmocka-dev)
 # Tests run these, and skip what they cannot run.
-tested_tools=(linux-perf bolt-19 llvm-19 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
+tested_tools=(linux-perf bolt-19 llvm-19 libllvm22 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
 	golang-go default-jdk-headless nodejs musl-tools procps dwz
 	"${deb_packages[@]}" git lintian man-db bash-completion)
 tested_conda_tools=(samply) # which Debian lacks

@@ -1,4 +1,3 @@
-find_package(zydis 4 REQUIRED)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 add_subdirectory(runtime)
@@ -21,5 +20,5 @@ endforeach()
 
 skidless_part(engine
 	SOURCES engine.c fallbacks.c isa.c miss.c segment.c ${process} ${supervise} ${translate}
-	USES base
-	LIBRARIES Zydis::Zydis PkgConfig::LIBELF m)
+	USES base decoder
+	LIBRARIES PkgConfig::LIBELF m)

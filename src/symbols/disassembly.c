@@ -2,6 +2,7 @@
 #include "symbols/disassembly.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -147,23 +148,33 @@ static const char *text_of(struct binary *binary, const ZydisDecodedInstruction 
 			      rest, target ? "  # " : "", target ?: "");
 }
 
+/* A proxy has the wrong name, so the bytes are shown, in a form that an assembler would take. */
+static const char *bytes_of(struct binary *binary, const char *bytes, unsigned size)
+{
+	char text[MAX_TEXT] = "", *end = text;
+
+	for (unsigned i = 0; i < size; i++)
+		end += snprintf(end, text + sizeof(text) - end, ",0x%02x", (uint8_t)bytes[i]);
+	return strings_format(binary->names, ".byte  %s", text + 1);
+}
+
 bool binary_disassemble(struct binary *binary, uint64_t address, struct disassembly *result)
 {
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
+	struct decoded decoded;
+	const ZydisDecodedInstruction *instruction = &decoded.insn;
 	const char *bytes = NULL;
-	size_t size = instruction_bytes(binary, address, &bytes);
 
-	if (!size || !instruction_decoder(binary, &decoder))
+	if (!instruction_bytes(binary, address, &bytes) || !instruction_is_x86(binary))
 		return false;
 	*result = (struct disassembly){ .text = "(bad)", .size = 1 };
-	if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
+	if (instruction_decode(binary, address, &decoded))
 		*result = (struct disassembly){
-			.text = text_of(binary, &instruction, operands, address),
-			.size = instruction.length,
-			.is_branch = instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE,
-			.is_conditional = instruction.meta.category == ZYDIS_CATEGORY_COND_BR,
+			.text = decoded.is_proxy
+					? bytes_of(binary, bytes, instruction->length)
+					: text_of(binary, instruction, decoded.operands, address),
+			.size = instruction->length,
+			.is_branch = instruction->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE,
+			.is_conditional = instruction->meta.category == ZYDIS_CATEGORY_COND_BR,
 		};
 	return true;
 }

@@ -21,32 +21,46 @@ size_t instruction_bytes(const struct binary *binary, uint64_t address, const ch
 	return 0;
 }
 
-bool instruction_decoder(const struct binary *binary, ZydisDecoder *decoder)
+bool instruction_is_x86(const struct binary *binary)
 {
 	GElf_Ehdr header;
 
-	if (!gelf_getehdr(binary->elf, &header))
+	return gelf_getehdr(binary->elf, &header) &&
+	       (header.e_machine == EM_X86_64 || header.e_machine == EM_386);
+}
+
+bool instruction_decode(const struct binary *binary, uint64_t address, struct decoded *decoded)
+{
+	const char *bytes = NULL;
+	size_t size = instruction_bytes(binary, address, &bytes);
+	ZydisDecoder decoder;
+	GElf_Ehdr header;
+	bool is_64_bit;
+
+	if (!size || !instruction_is_x86(binary) || !gelf_getehdr(binary->elf, &header))
 		return false;
-	if (header.e_machine == EM_X86_64)
-		ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	is_64_bit = header.e_machine == EM_X86_64;
+	if (is_64_bit)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	else
-		ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
-	return header.e_machine == EM_X86_64 || header.e_machine == EM_386;
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	/* Unlike decoded_read(), this knows MPX, whose prefixes objdump shows. */
+	decoded->is_proxy = false;
+	if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->insn,
+						decoded->operands)) &&
+	    decoded->insn.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX)
+		return true;
+	return is_64_bit && decoded_read(decoded, (const uint8_t *)bytes, size);
 }
 
 struct memory_operand binary_operand(const struct binary *binary, uint64_t address)
 {
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
-	const char *bytes = NULL;
-	size_t size = instruction_bytes(binary, address, &bytes);
+	struct decoded decoded;
 
-	if (!size || !instruction_decoder(binary, &decoder) ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
+	if (!instruction_decode(binary, address, &decoded))
 		return (struct memory_operand){ 0 };
-	for (const ZydisDecodedOperand *operand = operands;
-	     operand < operands + instruction.operand_count; operand++)
+	for (const ZydisDecodedOperand *operand = decoded.operands;
+	     operand < decoded.operands + decoded.insn.operand_count; operand++)
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
 			return (struct memory_operand){
@@ -59,13 +73,8 @@ struct memory_operand binary_operand(const struct binary *binary, uint64_t addre
 
 bool binary_is_return(const struct binary *binary, uint64_t address)
 {
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
-	const char *bytes = NULL;
-	size_t size = instruction_bytes(binary, address, &bytes);
+	struct decoded decoded;
 
-	return size && instruction_decoder(binary, &decoder) &&
-	       ZYAN_SUCCESS(
-		       ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)) &&
-	       instruction.mnemonic == ZYDIS_MNEMONIC_RET;
+	return instruction_decode(binary, address, &decoded) &&
+	       decoded.insn.mnemonic == ZYDIS_MNEMONIC_RET;
 }

@@ -2,11 +2,11 @@
 #ifndef SKIDLESS_SYMBOLS_INTERNAL_H
 #define SKIDLESS_SYMBOLS_INTERNAL_H
 
-#include <Zydis/Zydis.h>
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "decoder/decoder.h"
 #include "symbols/symbols.h"
 
 #define MAX_NESTING 128 /* of debug entries and of types; what lies deeper is not seen */
@@ -122,8 +122,8 @@ uint64_t debug_info_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwis
 
 /* The bytes of the file from @address to the end of their segment. Returns how many they are. */
 size_t instruction_bytes(const struct binary *binary, uint64_t address, const char **bytes);
-/* False if the file is not for x86. */
-bool instruction_decoder(const struct binary *binary, ZydisDecoder *decoder);
+bool instruction_is_x86(const struct binary *binary);
+bool instruction_decode(const struct binary *binary, uint64_t address, struct decoded *decoded);
 
 #define FOR_EACH_CHILD(child, parent) \
 	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))

@@ -312,6 +312,9 @@ bool emit_flow(struct draft *draft)
 	const struct insn *insn = &draft->insns[e->state.insn];
 	bool calls = false;
 
+	/* The branch is not copied, yet it must fault on a CPU without APX. */
+	if (insn->has_rex2)
+		EMIT(e, 0xd5, 0x08, 0x89, 0xc0); /* mov rax, rax, with REX2 */
 	switch (insn->flow) {
 	case FLOW_COND:
 		emit_direct(draft, insn->condition);

@@ -79,6 +79,10 @@ static enum flags_use flags_use_of(const ZydisDecodedInstruction *insn)
 {
 	const ZydisAccessedFlags *flags = insn->cpu_flags;
 
+	if (flags && flags->tested & ARITHMETIC_FLAGS)
+		return FLAGS_READ;
+	if (!flags || !(flags->modified | flags->set_0 | flags->set_1))
+		return FLAGS_KEPT;
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_ADD:
 	case ZYDIS_MNEMONIC_SUB:
@@ -98,10 +102,6 @@ static enum flags_use flags_use_of(const ZydisDecodedInstruction *insn)
 	default:
 		break;
 	}
-	if (!flags)
-		return FLAGS_KEPT;
-	if (flags->tested & ARITHMETIC_FLAGS)
-		return FLAGS_READ;
 	/* "Undefined" often means unchanged, and a repeated compare may run no times. */
 	if (insn->meta.category != ZYDIS_CATEGORY_STRINGOP &&
 	    ((flags->modified | flags->set_0 | flags->set_1) & ARITHMETIC_FLAGS) ==
@@ -164,10 +164,9 @@ static bool uses_gs(const struct decoded *decoded)
 
 unsigned register_set(ZydisRegister reg)
 {
-	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
-		return 0;
-	return 1U << (reg - ZYDIS_REGISTER_RAX);
+	int number = register_number(reg);
+
+	return number >= 0 && number < NR_REGS ? 1U << number : 0;
 }
 
 unsigned decoded_registers(const struct decoded *decoded)
@@ -209,8 +208,8 @@ static void choose_far_form(const struct decoded *decoded, struct insn *insn)
 	/* As a base, rsp and r12 would need another byte. */
 	const unsigned bases = 0xffff & ~(1U << RSP | 1U << R12);
 	/* Keeping the B bit saves us from rewriting VEX and EVEX prefixes. */
-	const unsigned half = insn->extends_base ? 0xff00 : 0x00ff;
-	unsigned output = load_output(decoded);
+	const unsigned half = insn->base_extension & 1 ? 0xff00 : 0x00ff;
+	unsigned output = decoded->is_proxy ? 0 : load_output(decoded);
 
 	if (output && decoded->insn.mnemonic == ZYDIS_MNEMONIC_LEA &&
 	    decoded->insn.operand_width == 64) {
@@ -222,33 +221,6 @@ static void choose_far_form(const struct decoded *decoded, struct insn *insn)
 	} else {
 		insn->far_form = FAR_BORROW;
 		insn->base = 31 - __builtin_clz(bases & half & ~decoded_registers(decoded));
-	}
-}
-
-static void read_extensions(const ZydisDecodedInstruction *decoded, struct insn *insn)
-{
-	const ZydisDecodedInstructionRaw *raw = &decoded->raw;
-
-	/* All but REX store these bits inverted. */
-	switch (decoded->encoding) {
-	case ZYDIS_INSTRUCTION_ENCODING_VEX:
-		insn->extends_index = !raw->vex.X;
-		insn->extends_base = !raw->vex.B;
-		break;
-	case ZYDIS_INSTRUCTION_ENCODING_EVEX:
-		insn->extends_index = !raw->evex.X;
-		insn->extends_base = !raw->evex.B;
-		break;
-	case ZYDIS_INSTRUCTION_ENCODING_XOP:
-		insn->extends_index = !raw->xop.X;
-		insn->extends_base = !raw->xop.B;
-		break;
-	default:
-		if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_REX))
-			break;
-		insn->rex = raw->rex.offset + 1;
-		insn->extends_index = raw->rex.X;
-		insn->extends_base = raw->rex.B;
 	}
 }
 
@@ -278,27 +250,22 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 	insn->is_xgetbv = source->mnemonic == ZYDIS_MNEMONIC_XGETBV;
 	if (insn->flow == FLOW_RETURN)
 		insn->displacement = (int32_t)source->raw.imm[0].value.u;
-	read_extensions(source, insn);
+	if (insn->flow == FLOW_INDIRECT_JUMP && source->raw.imm[0].size) {
+		insn->is_absolute = true;
+		insn->kinds = TRACE_BIT(TRACE_INSTRUCTION) | TRACE_BIT(TRACE_JUMP);
+	}
+	insn->index_extension = decoded->index_extension / 8;
+	insn->base_extension = decoded->base_extension / 8;
+	insn->has_rex2 = decoded->has_rex2;
+	if (!decoded->is_proxy && source->encoding <= ZYDIS_INSTRUCTION_ENCODING_3DNOW &&
+	    source->attributes & ZYDIS_ATTRIB_HAS_REX)
+		insn->rex = source->raw.rex.offset + 1;
 	if (!is_rip_relative(source))
 		return;
 	choose_far_form(decoded, insn);
-	if (insn->short_address)
+	/* No assembler sets B's fifth bit here, and it would spoil a borrowed base. */
+	if (insn->short_address || decoded->base_extension >= 16)
 		insn->flow = FLOW_UNSUPPORTED;
-}
-
-bool decoded_read(struct decoded *decoded, const uint8_t *bytes, size_t size)
-{
-	ZydisDecoderContext context;
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	/* No current CPU has MPX: its opcodes are no-ops. */
-	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size,
-							  &decoded->insn)) &&
-	       ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoded->insn,
-						       decoded->operands,
-						       decoded->insn.operand_count));
 }
 
 static int cue_of(const uint8_t *bytes, size_t length)

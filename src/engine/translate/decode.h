@@ -49,10 +49,13 @@ struct insn {
 	uint8_t flags;
 	uint8_t far_form;
 	uint8_t base;
-	uint8_t condition;		      /* low nibble of a jcc's opcode */
-	uint8_t modrm;			      /* offset of that byte */
-	uint8_t rex;			      /* offset + 1 of a REX prefix, or 0 */
-	bool extends_index:1, extends_base:1; /* X and B, in whatever prefix holds them */
+	uint8_t condition; /* low nibble of a jcc's opcode */
+	uint8_t modrm;	   /* offset of that byte */
+	uint8_t rex;	   /* offset + 1 of a REX prefix, or 0 */
+	/* The two bits of X and of B, in whatever prefix holds them. */
+	uint8_t index_extension:2, base_extension:2;
+	bool has_rex2:1;
+	bool is_absolute:1; /* jmpabs, which is looked up like an indirect jump */
 	bool uses_fs:1, short_address:1;
 	bool is_cpuid:1, is_xgetbv:1;
 	int8_t cue:2; /* what it adds to the depth of a thread's focus */

@@ -1,22 +1,15 @@
-/* An instruction as Zydis has it, for the files that classify instructions. */
+/* Questions about a decoded instruction, for the files that classify instructions. */
 #ifndef SKIDLESS_ENGINE_TRANSLATE_DECODED_H
 #define SKIDLESS_ENGINE_TRANSLATE_DECODED_H
 
-#include <Zydis/Zydis.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "decoder/decoder.h"
 
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-bool decoded_read(struct decoded *decoded, const uint8_t *bytes, size_t size);
 /* Whether the operand is memory that the instruction reads or writes. */
 bool decoded_accesses(const struct decoded *decoded, const ZydisDecodedOperand *operand);
 /* The general registers that it uses in any way, as a set of enum reg. */
 unsigned decoded_registers(const struct decoded *decoded);
-/* As a set of enum reg; empty unless it is, or is part of, a general register. */
+/* As a set of enum reg; empty unless it is, or is part of, one of the first 16 general registers.
+ */
 unsigned register_set(ZydisRegister reg);
 
 #endif

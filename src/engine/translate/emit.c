@@ -7,6 +7,7 @@
 
 #define GS	   0x65
 #define CS	   0x2e /* ignored, so it pads without adding an instruction */
+#define REX2	   0xd5
 #define REX_W(reg) (uint8_t)(0x48 | ((reg) >> 3) << 2)
 /* ModRM, SIB and displacement of an absolute address, which gs makes a field of the context. */
 #define ABSOLUTE(reg, field) (uint8_t)(((reg)&7) << 3 | 4), 0x25, BYTES_32(field)
@@ -118,6 +119,17 @@ void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg)
 	EMIT(e, REX_W(reg), 0x89, 0x44 | (reg & 7) << 3, 0x24, (uint8_t)offset);
 }
 
+uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, unsigned base)
+{
+	unsigned low = is_wide << 3 | (reg & 8) >> 1 | (index & 8) >> 2 | (base & 8) >> 3;
+	unsigned high = (reg & 16) << 2 | (index & 16) << 1 | (base & 16);
+
+	if (high)
+		*bytes++ = REX2;
+	*bytes++ = (high ? high : 0x40) | low;
+	return bytes;
+}
+
 void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
 		 struct memory_operand operand)
 {
@@ -132,7 +144,9 @@ void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, uns
 		*end++ = 0x67;
 	if (size == SIZE_16)
 		*end++ = 0x66;
-	*end++ = 0x40 | (size == SIZE_64) << 3 | (reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
+	end = write_rex(end, size == SIZE_64, reg, index, base);
+	if (opcode >> 8)
+		*end++ = opcode >> 8;
 	*end++ = opcode;
 	*end++ = (operand.base < 0 ? 0 : mode) | (reg & 7) << 3 | (has_sib ? RSP : base & 7);
 	if (has_sib)

@@ -76,7 +76,9 @@ struct memory_operand {
 	unsigned immediate_size;
 };
 
-/* @reg may be the extension of @opcode. */
+/* Writes REX for these register numbers, or REX2 if one is above 15, and returns its end. */
+uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, unsigned base);
+/* @reg may be the extension of @opcode. Only an opcode of one byte can have r16 to r31. */
 void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
 		 struct memory_operand operand);
 

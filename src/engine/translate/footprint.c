@@ -7,17 +7,21 @@
 #include "engine/runtime/shared.h"
 #include "engine/translate/decoded.h"
 
+#define TILE_ROW       64
 #define LARGEST_ACCESS (TAG_SIZE_MASK + 1)
 #define REPEATS	       (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
-
-static int number_of(ZydisRegister reg)
-{
-	return register_set(reg) ? __builtin_ctz(register_set(reg)) : NO_REG;
-}
 
 static bool writes(const ZydisDecodedOperand *memory)
 {
 	return memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+}
+
+/* Its index is the distance between rows. How many there are is not in any register. */
+static bool moves_tile(const ZydisDecodedInstruction *insn)
+{
+	return insn->mnemonic == ZYDIS_MNEMONIC_TILELOADD ||
+	       insn->mnemonic == ZYDIS_MNEMONIC_TILELOADDT1 ||
+	       insn->mnemonic == ZYDIS_MNEMONIC_TILESTORED;
 }
 
 static struct address address_of(const struct decoded *decoded, const ZydisDecodedOperand *memory,
@@ -26,8 +30,9 @@ static struct address address_of(const struct decoded *decoded, const ZydisDecod
 	bool is_hidden = memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 	bool is_xlat = decoded->insn.mnemonic == ZYDIS_MNEMONIC_XLAT;
 	struct address address = {
-		.base = number_of(memory->mem.base),
-		.index = is_xlat ? NO_REG : number_of(memory->mem.index),
+		.base = register_number(memory->mem.base),
+		.index = is_xlat || moves_tile(&decoded->insn) ? NO_REG
+							       : register_number(memory->mem.index),
 		.scale = MAX(memory->mem.scale, 1),
 		.uses_fs = memory->mem.segment == ZYDIS_REGISTER_FS,
 		.is_short = decoded->insn.address_width == 32,
@@ -178,10 +183,11 @@ static bool has_bit_offset(const struct decoded *decoded)
 static struct operand describe(const struct decoded *decoded, const ZydisDecodedOperand *memory,
 			       uint64_t end)
 {
+	unsigned size = moves_tile(&decoded->insn) ? TILE_ROW : memory->size / 8;
 	struct operand operand = {
 		.address = address_of(decoded, memory, end),
-		.tag = tag_of(decoded, memory, memory->size / 8),
-		.range = memory->size / 8,
+		.tag = tag_of(decoded, memory, size),
+		.range = size,
 	};
 
 	if (decoded->insn.attributes & REPEATS &&
@@ -189,7 +195,10 @@ static struct operand describe(const struct decoded *decoded, const ZydisDecoded
 		operand.header = raw_header(RAW_STRING, 4);
 	} else if (has_bit_offset(decoded)) {
 		operand.header = raw_header(RAW_BIT, 3);
-		operand.bit_offset = number_of(decoded->operands[1].reg.value);
+		operand.bit_offset = register_number(decoded->operands[1].reg.value);
+	} else if (decoded->is_cfcmov) {
+		operand.header = raw_header(RAW_LANES, 3);
+		operand.header.lanes = 1;
 	} else {
 		describe_lanes(decoded, memory, &operand);
 	}

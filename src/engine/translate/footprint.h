@@ -8,7 +8,7 @@
 #define MAX_OPERANDS 2
 
 struct address {
-	int base, index; /* enum reg, or NO_REG */
+	int base, index; /* from 0 to 31, or NO_REG */
 	uint8_t scale;
 	bool uses_fs, is_short;
 	bool adds_al;	      /* xlat */
@@ -22,7 +22,8 @@ struct operand {
 
 	union raw_header header; /* all zeros unless it is written raw */
 	int bit_offset;		 /* RAW_BIT: an enum reg */
-	uint16_t mask, indices;	 /* RAW_LANES: registers, as Zydis numbers them */
+	/* RAW_LANES: registers, as Zydis numbers them. With no mask, its condition decides. */
+	uint16_t mask, indices;
 };
 
 struct footprint {

@@ -15,6 +15,7 @@
 #define LEA	      0x8d
 #define MOV_TO_MEMORY 0x89
 #define MOV_CONSTANT  0xc7
+#define SET_IF	      0x0f90
 
 void log_begin(struct draft *draft)
 {
@@ -217,6 +218,10 @@ static void put_operand(struct draft *draft, const struct operand *operand)
 		put_register(draft, operand->address.base);
 	} else if (header.form == RAW_BIT) {
 		put_register(draft, operand->bit_offset);
+	} else if (header.form == RAW_LANES && !operand->mask) {
+		emit_memory(&draft->e, SIZE_32,
+			    SET_IF | draft->insns[draft->e.state.insn].condition, 0,
+			    word_at(draft, draft->logging.written, 0));
 	} else if (header.form == RAW_LANES) {
 		put_vector(draft, operand, operand->mask,
 			   header.mask_is_vector ? VECTOR_MASK_WORDS : 1);

@@ -84,7 +84,8 @@ uint32_t emit_ordinary(struct draft *draft)
 	} else if (insn->far_form == FAR_CONSTANT) {
 		emit_constant(e, insn->base, address);
 		e->state.insn++;
-	} else if (address <= INT32_MAX && !insn->extends_index && insn->length < MAX_INSN_LENGTH) {
+	} else if (address <= INT32_MAX && !insn->index_extension &&
+		   insn->length < MAX_INSN_LENGTH) {
 		emit_absolute(e, insn, source, address);
 	} else {
 		return emit_through_base(e, insn, bytes, address);
@@ -92,35 +93,46 @@ uint32_t emit_ordinary(struct draft *draft)
 	return emitter_at(e);
 }
 
+/* Writes a load of r11 up to its ModRM byte, and returns where that goes. */
+static uint8_t *write_load(uint8_t *bytes, const struct insn *insn, unsigned index, unsigned base)
+{
+	if (insn->uses_fs)
+		*bytes++ = 0x64;
+	if (insn->short_address)
+		*bytes++ = 0x67;
+	bytes = write_rex(bytes, true, R11, index, base);
+	*bytes = 0x8b;
+	return bytes + 1;
+}
+
 void emit_target_load(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	const struct insn *insn = &draft->insns[e->state.insn];
-	const uint8_t *operand =
-		unit_bytes(draft->unit, draft_pc(draft, e->state.insn)) + insn->modrm;
+	const uint8_t *source = unit_bytes(draft->unit, draft_pc(draft, e->state.insn));
 	size_t operand_size = insn->length - insn->modrm;
-	uint8_t bytes[MAX_INSN_LENGTH];
+	uint8_t bytes[MAX_INSN_LENGTH], *modrm;
 	int32_t displacement;
-	uint8_t *rex = bytes;
+	uint64_t target;
 
-	if (insn->uses_fs)
-		*rex++ = 0x64;
-	if (insn->short_address)
-		*rex++ = 0x67;
-	rex[0] = 0x4c | insn->extends_index << 1 | insn->extends_base;
-	rex[1] = 0x8b; /* mov r11, the same operand */
-	memcpy(rex + 2, operand, operand_size);
-	rex[2] = (rex[2] & ~MODRM_REG) | (R11 & 7) << 3;
+	if (insn->is_absolute) {
+		memcpy(&target, source + insn->length - sizeof(target), sizeof(target));
+		emit_constant(e, R11, target);
+		return;
+	}
+	modrm = write_load(bytes, insn, 8 * insn->index_extension, 8 * insn->base_extension);
+	memcpy(modrm, source + insn->modrm, operand_size);
+	*modrm = (*modrm & ~MODRM_REG) | (R11 & 7) << 3;
 
 	if (insn->far_form != FAR_NONE) {
-		if (within_reach(draft, rex + 2 + operand_size - bytes, &displacement)) {
-			memcpy(rex + 3, &displacement, 4);
+		if (within_reach(draft, modrm + operand_size - bytes, &displacement)) {
+			memcpy(modrm + 1, &displacement, 4);
 		} else {
 			emit_constant(e, R11, operand_address(draft));
-			rex[0] = 0x4d;
-			rex[2] = 0x1b; /* mov r11, [r11] */
+			modrm = write_load(bytes, insn, 0, R11);
+			*modrm = 0x1b; /* mov r11, [r11] */
 			operand_size = 1;
 		}
 	}
-	emit_bytes(e, bytes, rex + 2 + operand_size - bytes);
+	emit_bytes(e, bytes, modrm + operand_size - bytes);
 }

@@ -96,7 +96,8 @@ static void assert_same(struct insn one, struct insn other)
 #define SAME(field) assert_int_equal(one.field, other.field)
 	SAME(displacement), SAME(kinds), SAME(length), SAME(flow), SAME(flags), SAME(far_form);
 	SAME(base), SAME(condition), SAME(modrm), SAME(rex), SAME(uses_fs), SAME(short_address);
-	SAME(extends_index), SAME(extends_base), SAME(is_cpuid), SAME(is_xgetbv), SAME(cue);
+	SAME(index_extension), SAME(base_extension), SAME(has_rex2), SAME(is_absolute);
+	SAME(is_cpuid), SAME(is_xgetbv), SAME(cue);
 #undef SAME
 }
 
