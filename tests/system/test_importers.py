@@ -147,6 +147,11 @@ class MockCounters(Importing, WithMockCounters):
         self.succeed(*self.machine("spr"), *ON_MOCK_COUNTERS[name], *HARDWARE, "./prog", MANY_ROUNDS)
         self.check_both(ON_MOCK_COUNTERS[name])
 
+    def test_a_hybrid_cpu(self):
+        self.succeed(*self.machine("lnl"), "record", *HARDWARE, "sh", "-c",
+                     f"for cpu in 0 1; do taskset -c $cpu ./prog {MANY_ROUNDS // 4}; done")
+        self.check_both(["record"])
+
 
 class Attaching(Importing, AttachingTest):
     def attach(self, command):
