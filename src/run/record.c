@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "engine/process/procfs.h"
 #include "run/convert.h"
 #include "run/copied_text.h"
 #include "run/sampler.h"
@@ -130,6 +131,18 @@ static void forget_program(struct thread *thread)
 	copied_text_clear(&thread->process->text);
 }
 
+/* In windows, any thread may be the first that we meet. Readers expect an exec of the leader only.
+ */
+static void name_leader(const struct thread *thread, const struct engine_task *task)
+{
+	struct perfdata_stamp now = stamp_change(thread);
+	struct engine_task leader = *task;
+
+	now.tid = task->pid;
+	procfs_name(task->pid, leader.name);
+	perfdata_write_comm(writer_of(thread), &now, leader.name, true);
+}
+
 static void named(void *user, const struct engine_task *task, bool exec)
 {
 	struct thread *thread = user;
@@ -140,8 +153,10 @@ static void named(void *user, const struct engine_task *task, bool exec)
 	thread->sampler->tid = task->tid;
 	if (exec)
 		forget_program(thread);
+	if (exec && task->tid != task->pid)
+		name_leader(thread, task);
 	now = stamp_change(thread);
-	perfdata_write_comm(writer_of(thread), &now, task->name, exec);
+	perfdata_write_comm(writer_of(thread), &now, task->name, exec && task->tid == task->pid);
 }
 
 static void write_mapping(void *user, const struct engine_mapping *mapping)
