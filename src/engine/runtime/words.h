@@ -46,7 +46,8 @@ union raw_header {
 		uint64_t lanes:7, index_size:4, scale:4;
 		uint64_t mask_is_vector:1; /* then each lane has its sign bit; else a bit each */
 		uint64_t is_packed:1;	   /* the active lanes lie side by side */
-		uint64_t:15, tag:16;
+		uint64_t mask_lanes:7; /* more than @lanes in a broadcast, which repeats those */
+		uint64_t:8, tag:16;
 	};
 };
 

@@ -39,6 +39,19 @@ static unsigned cook_bit(const uint64_t *in, uint64_t *out)
 	return 1;
 }
 
+static uint64_t low_bits(uint64_t bits, unsigned count)
+{
+	return count < 64 ? bits & ((1ULL << count) - 1) : bits;
+}
+
+/* A broadcast needs a lane of memory if any of its copies is on. */
+static uint64_t needed_lanes(union raw_header header, uint64_t mask)
+{
+	for (unsigned half = header.mask_lanes / 2; half && half >= header.lanes; half /= 2)
+		mask = low_bits(mask | mask >> half, half);
+	return mask;
+}
+
 /* A bit for each lane that is on. */
 static uint64_t active_lanes(union raw_header header, const uint64_t *mask, unsigned lane_size)
 {
@@ -46,7 +59,7 @@ static uint64_t active_lanes(union raw_header header, const uint64_t *mask, unsi
 	uint64_t set = 0;
 
 	if (!header.mask_is_vector)
-		return header.lanes < 64 ? *mask & ((1ULL << header.lanes) - 1) : *mask;
+		return needed_lanes(header, low_bits(*mask, header.mask_lanes));
 	for (unsigned i = 0; i < header.lanes && (i + 1) * lane_size <= VECTOR_MASK_WORDS * 8; i++)
 		set |= (uint64_t)(bytes[(i + 1) * lane_size - 1] < 0) << i;
 	return set;

@@ -92,6 +92,7 @@ static ZydisRegister vector_mask(const struct decoded *decoded, const ZydisDecod
 	case ZYDIS_MNEMONIC_VMASKMOVPD:
 	case ZYDIS_MNEMONIC_VPMASKMOVD:
 	case ZYDIS_MNEMONIC_VPMASKMOVQ:
+	case ZYDIS_MNEMONIC_MASKMOVQ:
 	case ZYDIS_MNEMONIC_MASKMOVDQU:
 	case ZYDIS_MNEMONIC_VMASKMOVDQU:
 		return decoded->operands[1].reg.value;
@@ -103,19 +104,30 @@ static ZydisRegister vector_mask(const struct decoded *decoded, const ZydisDecod
 	}
 }
 
-/* A masked lane is left alone only by instructions that promise not to fault on it. */
-static ZydisRegister lane_mask(const ZydisDecodedInstruction *insn)
+/* Zydis has them in class E4, but they are in E4NF: the mask is of the result's lanes alone. */
+static bool reads_every_lane(ZydisMnemonic mnemonic)
+{
+	return mnemonic == ZYDIS_MNEMONIC_VCVTNE2PS2BF16 || mnemonic == ZYDIS_MNEMONIC_VDBPSADBW ||
+	       mnemonic == ZYDIS_MNEMONIC_VGF2P8AFFINEQB ||
+	       mnemonic == ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB;
+}
+
+/* A lane that is off is never written, but is read unless it is promised not to fault. */
+static ZydisRegister lane_mask(const ZydisDecodedInstruction *insn,
+			       const ZydisDecodedOperand *memory)
 {
 	if (insn->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX ||
-	    insn->avx.mask.reg <= ZYDIS_REGISTER_K0 ||
-	    insn->avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID)
+	    insn->avx.mask.reg <= ZYDIS_REGISTER_K0 || reads_every_lane(insn->mnemonic))
 		return ZYDIS_REGISTER_NONE;
+	if (writes(memory))
+		return insn->avx.mask.reg;
 	switch (insn->meta.exception_class) {
 	case ZYDIS_EXCEPTION_CLASS_E1:
 	case ZYDIS_EXCEPTION_CLASS_E2:
 	case ZYDIS_EXCEPTION_CLASS_E3:
 	case ZYDIS_EXCEPTION_CLASS_E4:
 	case ZYDIS_EXCEPTION_CLASS_E5:
+	case ZYDIS_EXCEPTION_CLASS_E6:
 	case ZYDIS_EXCEPTION_CLASS_E10:
 	case ZYDIS_EXCEPTION_CLASS_E11:
 	case ZYDIS_EXCEPTION_CLASS_E12:
@@ -123,6 +135,22 @@ static ZydisRegister lane_mask(const ZydisDecodedInstruction *insn)
 	default:
 		return ZYDIS_REGISTER_NONE;
 	}
+}
+
+/* How many lanes of the mask each element of memory goes to. */
+static unsigned copies_of(ZydisBroadcastMode mode)
+{
+	static const uint8_t copies[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
+		[ZYDIS_BROADCAST_MODE_INVALID] = 1,  [ZYDIS_BROADCAST_MODE_1_TO_2] = 2,
+		[ZYDIS_BROADCAST_MODE_1_TO_4] = 4,   [ZYDIS_BROADCAST_MODE_1_TO_8] = 8,
+		[ZYDIS_BROADCAST_MODE_1_TO_16] = 16, [ZYDIS_BROADCAST_MODE_1_TO_32] = 32,
+		[ZYDIS_BROADCAST_MODE_1_TO_64] = 64, [ZYDIS_BROADCAST_MODE_2_TO_4] = 2,
+		[ZYDIS_BROADCAST_MODE_2_TO_8] = 4,   [ZYDIS_BROADCAST_MODE_2_TO_16] = 8,
+		[ZYDIS_BROADCAST_MODE_4_TO_8] = 2,   [ZYDIS_BROADCAST_MODE_4_TO_16] = 4,
+		[ZYDIS_BROADCAST_MODE_8_TO_16] = 2,
+	};
+
+	return copies[mode];
 }
 
 /* Only its name says how wide a gather's indices are: vpgatherQd, vscatterDps. */
@@ -144,8 +172,8 @@ static void describe_gather(const struct decoded *decoded, const ZydisDecodedOpe
 	operand->indices = memory->mem.index;
 	header->index_size = index_size_of(decoded->insn.mnemonic);
 	header->scale = operand->address.scale;
-	header->lanes = MIN(bytes_of(memory->mem.index) / header->index_size,
-			    bytes_of(data->reg.value) / (memory->size / 8));
+	header->lanes = header->mask_lanes = MIN(bytes_of(memory->mem.index) / header->index_size,
+						 bytes_of(data->reg.value) / (memory->size / 8));
 	header->size = MAX(header->size + INDEX_WORDS, header->lanes);
 }
 
@@ -154,11 +182,12 @@ static void describe_lanes(const struct decoded *decoded, const ZydisDecodedOper
 {
 	const ZydisDecodedInstruction *insn = &decoded->insn;
 	ZydisRegister by_sign = vector_mask(decoded, memory);
-	bool by_byte = insn->mnemonic == ZYDIS_MNEMONIC_MASKMOVDQU ||
+	bool by_byte = insn->mnemonic == ZYDIS_MNEMONIC_MASKMOVQ ||
+		       insn->mnemonic == ZYDIS_MNEMONIC_MASKMOVDQU ||
 		       insn->mnemonic == ZYDIS_MNEMONIC_VMASKMOVDQU;
 	unsigned lane = by_byte ? 1 : memory->element_size / 8;
 
-	operand->mask = by_sign ? by_sign : lane_mask(insn);
+	operand->mask = by_sign ? by_sign : lane_mask(insn, memory);
 	if (!operand->mask || !lane || is_hint(insn))
 		return;
 	operand->header = raw_header(RAW_LANES, 2 + (by_sign ? VECTOR_MASK_WORDS : 1));
@@ -166,6 +195,7 @@ static void describe_lanes(const struct decoded *decoded, const ZydisDecodedOper
 	operand->header.is_packed = insn->meta.category == ZYDIS_CATEGORY_COMPRESS ||
 				    insn->meta.category == ZYDIS_CATEGORY_EXPAND;
 	operand->header.lanes = memory->size / 8 / lane;
+	operand->header.mask_lanes = operand->header.lanes * copies_of(insn->avx.broadcast.mode);
 	operand->tag = tag_of(decoded, memory, lane);
 	if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
 		describe_gather(decoded, memory, operand);
@@ -198,7 +228,7 @@ static struct operand describe(const struct decoded *decoded, const ZydisDecoded
 		operand.bit_offset = register_number(decoded->operands[1].reg.value);
 	} else if (decoded->is_cfcmov) {
 		operand.header = raw_header(RAW_LANES, 3);
-		operand.header.lanes = 1;
+		operand.header.lanes = operand.header.mask_lanes = 1;
 	} else {
 		describe_lanes(decoded, memory, &operand);
 	}

@@ -169,7 +169,10 @@ static void put_access(struct draft *draft, const struct operand *operand)
 static ZydisMnemonic store_for(ZydisRegister reg, const struct operand *operand)
 {
 	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK)
-		return operand->header.lanes <= 16 ? ZYDIS_MNEMONIC_KMOVW : ZYDIS_MNEMONIC_KMOVQ;
+		return operand->header.mask_lanes <= 16 ? ZYDIS_MNEMONIC_KMOVW
+							: ZYDIS_MNEMONIC_KMOVQ;
+	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MMX)
+		return ZYDIS_MNEMONIC_MOVQ;
 	if (!operand->header.mask_is_vector)
 		return ZYDIS_MNEMONIC_VMOVDQU32;
 	return operand->tag & TAG_SIZE_MASK ? ZYDIS_MNEMONIC_VMOVDQU : ZYDIS_MNEMONIC_MOVDQU;

@@ -48,6 +48,11 @@ CODE(avx512, "mov $0x3c, %eax; kmovq %rax, %k1; vmovdqu8 64(%rbx), %zmm17{%k1}{z
 	     "%zmm0, %zmm0{%k1}; mov $3, %eax; vpbroadcastq %rax, %zmm20; mov $0x81, %eax; "
 	     "kmovw %eax, %k2; vpscatterqd %ymm0, 4(%rbx, %zmm20, 8){%k2}; vmovdqu8 (%rbx), "
 	     "%zmm1{%k2} ");
+CODE(narrow, "mov $0xf000, %eax; kmovw %eax, %k1; mov $0x8000, %eax; kmovw %eax, %k2; "
+	     "vpmovdb %zmm0, 64(%rbx){%k1}; vextracti32x4 $1, %zmm0, 96(%rbx){%k1}; "
+	     "vbroadcasti32x4 128(%rbx), %zmm0{%k2}; vpaddd 8(%rbx){1to4}, %xmm0, %xmm0{%k1}; "
+	     "movabs $0x800000000000, %rax; kmovq %rax, %k3; vpbroadcastb 7(%rbx), %zmm0{%k3}; "
+	     "movq %rax, %mm1; mov %rbx, %rdi; maskmovq %mm1, %mm0; emms ");
 CODE(hooks, "mov $5, %edi; mov $6, %esi; mov $7, %edx; call outer; call inner; jmp 1f; "
 	    ".type inner, @function; inner: lea (%rdi, %rsi), %rax; ret; "
 	    ".type outer, @function; outer: call inner; add $19, %rax; ret; 1: ");
@@ -64,6 +69,7 @@ static const struct {
 	{ code_avx2, "L76:4 L56:4 L100:4 S132:12 " },
 	{ code_avx512, "L66:4 S128:64 S256:16 L8:4 S28:4 S28:4 " },
 	{ code_hooks, "" },
+	{ code_narrow, "S76:4 L140:4 L7:1 S5:1 " },
 };
 
 static char seen[1024];
@@ -169,6 +175,7 @@ static void avx512_lanes_that_are_off_touch_nothing(void **state)
 	if (!__builtin_cpu_supports("avx512bw"))
 		skip(); /* this CPU has no AVX-512 */
 	check(6);
+	check(8);
 }
 
 static void only_the_outermost_hooked_call_is_reported(void **state)
