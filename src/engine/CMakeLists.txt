@@ -8,9 +8,9 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
 set(process access.c auxv.c deadlock.c launch.c maps.c procfs.c relay.c tracee.c)
-set(supervise blocking.c calls.c crews.c data_maps.c fallback.c family.c guest.c interleave.c
+set(supervise blocking.c calls.c crews.c data_maps.c fallback.c family.c guest.c integrity.c interleave.c
 	mailbox.c object.c raw_words.c regions.c roster.c signals.c slowdown.c space.c stops.c stream.c
-	stream_words.c thread.c transit.c units.c windows.c)
+	stream_plan.c stream_tallies.c stream_words.c thread.c transit.c units.c windows.c)
 set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c meter.c
 	open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c unit.c
 	verify.c)
@@ -19,6 +19,7 @@ foreach(folder process supervise translate)
 endforeach()
 
 skidless_part(engine
-	SOURCES engine.c fallbacks.c isa.c miss.c segment.c ${process} ${supervise} ${translate}
+	SOURCES damage.c engine.c fallbacks.c isa.c miss.c segment.c
+		${process} ${supervise} ${translate}
 	USES base decoder
 	LIBRARIES PkgConfig::LIBELF m)

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "engine/damage.h"
 #include "engine/process/access.h"
 #include "engine/process/deadlock.h"
 #include "engine/process/launch.h"
@@ -103,6 +104,10 @@ static void tick(struct loop *loop)
 	if (config->pid && !procfs_is_running(config->pid))
 		supervisor->program_ended = true;
 	forget_the_vanished(supervisor);
+	if (!loop->has_released)
+		integrity_check_all(supervisor);
+	/* The program may have wiped out a ring. */
+	__atomic_fetch_or(&loop->doorbell->rung, ~0U, __ATOMIC_SEQ_CST);
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
 	if (!loop->has_released && config->observer->tick && !config->observer->tick(config->user))
@@ -117,8 +122,8 @@ static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
 
 	if (supervisor->program_ended)
 		release_all(supervisor, engine_is_guest(config) ? NO_MISS : ENGINE_MISS_OUTLIVED);
-	else if (supervisor->is_ending || (config->duration && now >= end) ||
-		 (config->pid && supervisor->relay.interrupted))
+	else if (supervisor->is_ending || supervisor->result->damage.what ||
+		 (config->duration && now >= end) || (config->pid && supervisor->relay.interrupted))
 		release_all(supervisor, NO_MISS);
 	return config->duration && !supervisor->is_ending ? end : UINT64_MAX;
 }
@@ -137,13 +142,20 @@ static bool is_over(const struct loop *loop)
 	       is_idle(loop);
 }
 
+/* Once no thread is left. */
+static void check_results(const struct loop *loop)
+{
+	integrity_check_all(loop->supervisor);
+	loop->supervisor->result->saw_region = loop->doorbell->saw_focus;
+}
+
 static void announce_release(struct loop *loop)
 {
 	const struct engine_config *config = loop->supervisor->config;
 
 	loop->has_released = true;
-	loop->supervisor->result->saw_region = loop->doorbell->saw_focus;
-	if (config->observer->released)
+	check_results(loop);
+	if (config->observer->released && !loop->supervisor->result->damage.what)
 		config->observer->released(config->user);
 }
 
@@ -211,7 +223,7 @@ static void supervise(struct supervisor *supervisor)
 		now = clock_now();
 		next = keep_time(&loop, now);
 		if (is_over(&loop))
-			return;
+			break;
 		if (!loop.has_released && supervisor->is_ending && is_idle(&loop))
 			announce_release(&loop);
 		if (supervisor->windows)
@@ -221,6 +233,8 @@ static void supervise(struct supervisor *supervisor)
 		await_bell(&loop, next);
 		rung = __atomic_exchange_n(&loop.doorbell->rung, 0, __ATOMIC_SEQ_CST);
 	}
+	if (!loop.has_released)
+		check_results(&loop);
 }
 
 static void take_charge(struct supervisor *supervisor, pid_t pid)
@@ -254,7 +268,6 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	if (engine_is_guest(supervisor->config))
 		guest_depart(supervisor);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
-	supervisor->result->saw_region = doorbell_of(supervisor)->saw_focus;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);
 	deadlock_pulse_stop(pulse);
@@ -290,5 +303,7 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 	cache_put(supervisor.cache);
 	cache_put(supervisor.small_cache);
 	segment_destroy(&supervisor.doorbell);
+	if (result->damage.what)
+		return damage_explain(&result->damage, error);
 	return pid > 0 ? 0 : -1;
 }

@@ -213,15 +213,28 @@ struct engine_fallback_text engine_fallback_describe(const struct engine_fallbac
 /* "at least", "about", or "" for an exact time. */
 const char *engine_time_bound_text(enum engine_time_bound bound);
 
+/* The first sign that the program has written to the memory that we share with it. */
+struct engine_damage {
+	const char *what; /* static text, a noun phrase; NULL if there is none */
+	struct engine_task task;
+	bool is_shared; /* by all processes, so @task is only the likeliest */
+	bool was_killed;
+};
+
 struct engine_result {
 	int status;	 /* of the first process, as waitpid() gives it */
 	int interrupted; /* the last SIGINT, SIGQUIT, SIGTERM or SIGHUP that we received, or 0 */
 	uint64_t wall_ns;
 	struct engine_fallbacks fallbacks;
+	struct engine_damage damage;
 	uint64_t nr_windows;
 	bool saw_region; /* with config.regions: a thread entered one */
 	bool randomised; /* the system refused to turn address randomisation off */
 };
+
+/* For an observer too, if it is told what no thread can have done. The measurement then ends. */
+void engine_note_damage(struct engine_result *result, const struct engine_task *task,
+			const char *what);
 
 /*
  * Runs the program until its first process ends, with address randomisation off unless it is in
@@ -233,7 +246,7 @@ struct engine_result {
  * over or we get a terminating signal.
  *
  * Returns 0, or -1 if the program could not be started or attached to; then no callback has been
- * made.
+ * made. Damage gives -1 too, once what is left of the program has run on natively.
  */
 int engine_run(const struct engine_config *config, struct engine_result *result,
 	       struct error *error);

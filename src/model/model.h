@@ -69,9 +69,10 @@ void model_rehearse(struct model *model, const struct trace_step *steps, size_t 
 void model_count(struct model *model, const struct trace_counts *counts);
 /*
  * A gap in the trace, of which we know only that it holds @events instructions of @kinds. Unless
- * that is 0, every running counter must count just those kinds, and none may overflow.
+ * that is 0, every running counter must count just those kinds. If one would overflow, it counts
+ * nothing and returns false.
  */
-void model_skip(struct model *model, unsigned kinds, uint64_t events);
+bool model_skip(struct model *model, unsigned kinds, uint64_t events);
 /* After a gap: what an LBR in call-stack mode would hold by now, innermost first. */
 void model_resume_calls(struct model *model, const struct trace_call *calls, size_t count);
 

@@ -39,6 +39,7 @@ struct plain_accesses {
 
 struct passage {
 	bool contended; /* an access met a line that another thread had, and one of them wrote it */
+	bool is_malformed; /* some word so far was none that code can write, and was passed over */
 
 	struct trace_batch batch;
 	const struct outcome *outcomes; /* in the order of their words */

@@ -129,13 +129,16 @@ static void pass_time(struct model *model, const struct counter *counter, uint64
 	model->time_at_stretch = model->now.time;
 }
 
-void model_skip(struct model *model, unsigned kinds, uint64_t events)
+bool model_skip(struct model *model, unsigned kinds, uint64_t events)
 {
 	lbr_clear(&model->lbr);
 	if (model->predictor)
 		predictor_skip(model->predictor);
 	if (!events || !model->nr_running)
-		return;
+		return true;
+	for (unsigned i = 0; i < model->nr_running; i++)
+		if (events >= (uint64_t)model->running[i]->left)
+			return false;
 
 	pass_time(model, model->running[0], events);
 	for (unsigned i = 0; i < model->nr_running; i++) {
@@ -143,10 +146,10 @@ void model_skip(struct model *model, unsigned kinds, uint64_t events)
 
 		assert(counter->meaning->kinds == kinds &&
 		       counter->meaning->source == EVENT_RETIRED);
-		assert(events < (uint64_t)counter->left);
 		counter->left -= events;
 		counter->left_at_stretch = counter->left;
 	}
+	return true;
 }
 
 uint64_t model_headroom(const struct model *model)

@@ -215,7 +215,8 @@ static void rehearsed(void *user, const struct trace_step *steps, size_t count)
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
-	const struct passage *passage = processor_run(thread->seat.processor, batch);
+	const struct passage *passage = seat_run(&thread->seat, batch, (pid_t)thread->sampler->pid,
+						 &thread->recording->result->engine);
 
 	resume(thread);
 	sampler_retire(thread->sampler, batch, passage);
@@ -239,7 +240,10 @@ static void skipped(void *user, uint64_t events)
 {
 	const struct thread *thread = user;
 
-	model_skip(resume(thread), thread->recording->sampling.paced, events);
+	if (!model_skip(resume(thread), thread->recording->sampling.paced, events))
+		engine_note_damage(&thread->recording->result->engine,
+				   &(struct engine_task){ .pid = (pid_t)thread->sampler->pid },
+				   "the place in a thread's trace");
 	note_time(thread);
 }
 

@@ -28,6 +28,17 @@ struct seat seat_take(const struct machine *machine, const struct seat *sibling)
 	return seat;
 }
 
+const struct passage *seat_run(const struct seat *seat, const struct trace_batch *batch, pid_t pid,
+			       struct engine_result *result)
+{
+	const struct passage *passage = processor_run(seat->processor, batch);
+
+	if (passage->is_malformed)
+		engine_note_damage(result, &(struct engine_task){ .pid = pid },
+				   "a thread's accesses");
+	return passage;
+}
+
 void seat_leave(struct seat *seat)
 {
 	if (seat->processor)

@@ -3,6 +3,7 @@
 #ifndef SKIDLESS_RUN_SEAT_H
 #define SKIDLESS_RUN_SEAT_H
 
+#include "engine/engine.h"
 #include "events/events.h"
 #include "model/processor.h"
 
@@ -23,6 +24,9 @@ struct seat {
 
 /* @sibling is that of another thread of the process, or NULL. */
 struct seat seat_take(const struct machine *machine, const struct seat *sibling);
+/* Runs a @batch of process @pid. One that makes no sense is noted as damage in @result. */
+const struct passage *seat_run(const struct seat *seat, const struct trace_batch *batch, pid_t pid,
+			       struct engine_result *result);
 void seat_leave(struct seat *seat);
 /* After an exec, nothing of the old program is in the caches. */
 void seat_renew(struct seat *seat, const struct machine *machine);

@@ -186,7 +186,8 @@ static void rehearsed(void *user, const struct trace_step *steps, size_t count)
 static bool accessed(void *user, const struct trace_batch *batch)
 {
 	const struct thread *thread = user;
-	const struct passage *passage = processor_run(thread->seat.processor, batch);
+	const struct passage *passage =
+		seat_run(&thread->seat, batch, thread->pid, &thread->counting->result->engine);
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
 		model_retire(thread->cores[i]->model, passage);
@@ -239,8 +240,10 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 	};
 
 	*result = (struct stat_result){ .used_geometry = counting.machine.geometry };
-	if (share_out(&counting, error) || engine_run(&config, &result->engine, error))
+	if (share_out(&counting, error) || engine_run(&config, &result->engine, error)) {
+		stat_result_free(result);
 		return -1;
+	}
 	for (size_t i = 0; i < options->events->count; i++)
 		result->totals[i] = stat_count_scaled(result->totals[i]);
 	return 0;

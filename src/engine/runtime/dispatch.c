@@ -31,7 +31,7 @@ static uint32_t look_up(uint64_t pc, unsigned variant)
 
 static uint64_t translation(struct context *context, uint64_t pc, unsigned variant)
 {
-	for (;;) {
+	for (unsigned tries = 0;; tries++) {
 		uint32_t sequence = LOAD(REGIONS->sequence);
 		uint32_t code = look_up(pc, variant);
 
@@ -39,7 +39,7 @@ static uint64_t translation(struct context *context, uint64_t pc, unsigned varia
 		if (code && sequence % 2 == 0 && sequence == LOAD(REGIONS->sequence))
 			return CACHE_BASE + code;
 		context->mailbox.variant = variant;
-		mailbox_ask(context, REQUEST_TRANSLATION);
+		mailbox_ask(context, tries < UINT16_MAX ? REQUEST_TRANSLATION : REQUEST_GIVE_UP);
 	}
 }
 

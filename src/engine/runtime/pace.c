@@ -114,7 +114,8 @@ static const struct stretch *next_stretch(struct context *context, uint64_t posi
 	struct pace *pace = &context->next_pace;
 
 	for (;; pace->stretch++) {
-		while (pace->stretch == LOAD(context->planned)) {
+		/* None is left, or so many that one of the two numbers is damaged. */
+		while (LOAD(context->planned) - pace->stretch - 1 >= PLAN_SLOTS) {
 			stop_tracing(context, position, pc);
 			commit(context);
 			mailbox_ask(context, REQUEST_DRAIN);

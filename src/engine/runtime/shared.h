@@ -161,7 +161,8 @@ enum request {
 	REQUEST_BEFORE_CALL,
 	REQUEST_AFTER_CALL,
 	REQUEST_NATIVE,
-	REQUEST_CLOSE, /* the window */
+	REQUEST_CLOSE,	 /* the window */
+	REQUEST_GIVE_UP, /* the last: answers do not help, so some memory of ours is damaged */
 };
 
 struct mailbox {
@@ -230,7 +231,7 @@ enum record {
 	RECORD_FIRST_PATH,
 };
 
-#define NR_TALLIES (TRACE_SLOTS / 2)
+#define NR_TALLIES (TRACE_SLOTS / 2 - 1)
 
 /* ---- Open calls ---- */
 
@@ -303,12 +304,17 @@ struct context {
 	uint32_t planned;
 
 	_Alignas(64) struct call_ring calls;
+	uint64_t
+		unused; /* stays 0, as does the rest of its page, unless the program writes there */
 
 	_Alignas(0x1000) struct stretch plan[PLAN_SLOTS];
 	uint8_t stack[0xd000]; /* with no supervisor, a signal handler may run on it */
 	union {
 		uint32_t trace[TRACE_SLOTS];
-		uint64_t tallies[NR_TALLIES]; /* executions of each class of block */
+		struct {
+			uint64_t canary;	      /* shows it if the tallies are wiped */
+			uint64_t tallies[NR_TALLIES]; /* executions of each class of block */
+		};
 	};
 };
 

@@ -215,7 +215,8 @@ static enum engine_miss equip(struct thread *thread)
 	}
 	context = space_take_context(thread->space, &thread->tracee, &miss);
 	if (context)
-		stream_bind(&thread->stream, thread->space->cache, context);
+		stream_bind(&thread->stream, thread->space->cache, context,
+			    space_context_address(thread->space, context));
 	return miss;
 }
 

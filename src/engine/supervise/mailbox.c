@@ -14,13 +14,28 @@ static struct call call_in(const struct context *context, uint32_t number)
 			      (long)r[RAX] };
 }
 
+static bool can_be_asked(const struct thread *thread, enum request request, unsigned variant)
+{
+	const struct cache_header *header = thread->space->cache->header;
+
+	if (request == REQUEST_TRANSLATION)
+		return variant < 1 << VARIANT_BITS &&
+		       (variant & ~VARIANT_TRACED) != ENTRY_CALL_SITE &&
+		       (!(variant & VARIANT_TRACED) || header->paces || header->heeds_cues);
+	return request == REQUEST_CLOSE ? header->has_windows : request < REQUEST_GIVE_UP;
+}
+
 /* Returns false if the thread cannot go on in the cache. */
 static bool fulfil(struct thread *thread, enum request request)
 {
 	struct context *context = thread->stream.context;
-	unsigned variant = context->mailbox.variant % (1 << VARIANT_BITS);
+	unsigned variant = LOAD(context->mailbox.variant);
 	struct call call;
 
+	if (!can_be_asked(thread, request, variant)) {
+		stream_note_damage(&thread->stream, "a thread's request");
+		return false;
+	}
 	switch (request) {
 	case REQUEST_TRANSLATION:
 		thread->refused = units_translate(
@@ -63,6 +78,8 @@ bool mailbox_serve(struct thread *thread)
 	if (!thread->in_cache || thread->tracee.interrupted)
 		return false;
 	request = LOAD(context->mailbox.request);
+	if (request)
+		integrity_check_thread(thread);
 	if (!request || request == REQUEST_DRAIN) {
 		stream_drain(&thread->stream);
 		if (request && stream_make_room(&thread->stream))

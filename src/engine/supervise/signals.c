@@ -111,7 +111,9 @@ void signals_deliver(struct thread *thread, int signal)
 	thread->blocking.is_over = ends_transfer(thread, &info);
 	thread->refused = NO_MISS;
 
-	if ((is_fault(&info) && recovery.in_runtime) || is_early_step(thread, &info, &recovery)) {
+	if ((is_fault(&info) &&
+	     (recovery.in_runtime || (recovery.pc && thread->supervisor->result->damage.what))) ||
+	    is_early_step(thread, &info, &recovery)) {
 		thread->refused = ENGINE_MISS_INSTRUCTION;
 		signal = 0;
 	} else if (is_fault(&info) && recovery.pc && (uint64_t)info.si_addr == stopped_at) {

@@ -343,6 +343,15 @@ struct context *space_take_context(struct space *space, struct tracee *tracee,
 	return NULL;
 }
 
+uint64_t space_context_address(const struct space *space, const struct context *context)
+{
+	const struct context_block *block = space->blocks.items;
+
+	while ((uintptr_t)context - (uintptr_t)block->segment.memory >= block->segment.size)
+		block++;
+	return block->address + ((uintptr_t)context - (uintptr_t)block->segment.memory);
+}
+
 void space_return_context(struct space *space, struct context *context)
 {
 	VECTOR_PUSH(&space->spare_contexts, context);

@@ -58,6 +58,8 @@ bool space_is_in(const struct space *space, const struct maps *maps);
 
 struct context *space_take_context(struct space *space, struct tracee *tracee,
 				   enum engine_miss *miss);
+/* Where the program sees it. The copy in the context itself cannot be trusted. */
+uint64_t space_context_address(const struct space *space, const struct context *context);
 void space_return_context(struct space *space, struct context *context);
 
 /* The memory of another run. space_new() clears it away if it is abandoned. */

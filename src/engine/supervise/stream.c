@@ -1,15 +1,22 @@
-/* Reads a thread's tallies or trace, and writes its plan. */
+/* Reads a thread's trace. The program can write to it, so nothing in it is taken on trust. */
 #include "engine/supervise/stream.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "engine/translate/charge.h"
 
-#define NEVER (1ULL << 62) /* a position */
-
 /* Threads that share memory stay close together, so that they meet where they would natively. */
 #define CHUNKS_IN_COMPANY 8
+
+void stream_note_damage(const struct stream *stream, const char *what)
+{
+	engine_note_damage(stream->result, stream->task, what);
+}
+
+static bool is_damaged(const struct stream *stream)
+{
+	return stream->result->damage.what;
+}
 
 static const struct trace_path *path_of(const struct stream *stream, uint32_t record)
 {
@@ -47,11 +54,25 @@ static void release_held(struct stream *stream, uint64_t target,
 
 static void skip_to(struct stream *stream, uint64_t position)
 {
-	if (position > stream->position && stream->open) {
+	if (position != stream->position && !stream->cache->paced) {
+		stream_note_damage(stream, "the place in a thread's trace");
+	} else if (position > stream->position && stream->open) {
 		stream->config->observer->skipped(stream->observed, position - stream->position);
 		stream->after_gap = true;
 	}
 	stream->position = position;
+	stream->unplaced = 0;
+}
+
+/* The paths that have been read, and the one that has not been logged, have led to @position. */
+static void trace_to(struct stream *stream, uint64_t position)
+{
+	const uint64_t most = stream->cache->header->max_charge;
+
+	if (position - stream->position + most > (stream->unplaced + 3) * most)
+		stream_note_damage(stream, "the place in a thread's trace");
+	stream->position = position;
+	stream->unplaced = 0;
 }
 
 static uint32_t take(struct stream *stream)
@@ -94,13 +115,15 @@ static size_t take_paths(struct stream *stream, uint32_t end)
 	return step - steps;
 }
 
-static void take_calls(struct stream *stream)
+/* Returns false if the list has no proper end. */
+static bool take_calls(struct stream *stream)
 {
 	struct trace_call calls[TRACE_MAX_CALLS];
 	size_t count = 0;
+	uint32_t site;
 
-	for (uint32_t site; (site = take(stream)) && site < stream->cache->call_sites.count &&
-			    count < TRACE_MAX_CALLS;
+	for (; (site = take(stream)) && site < stream->cache->call_sites.count &&
+	       count < TRACE_MAX_CALLS;
 	     count++) {
 		uint64_t target = take_wide(stream);
 
@@ -111,6 +134,7 @@ static void take_calls(struct stream *stream)
 	if (stream->after_gap)
 		stream->config->observer->resumed(stream->observed, calls, count);
 	stream->after_gap = false;
+	return !site;
 }
 
 static void take_stop(struct stream *stream)
@@ -137,9 +161,8 @@ static void begin_chunk(struct stream *stream, uint32_t chunk)
 /* Where the thread is to write its next word. */
 static uint64_t words_address(const struct stream *stream)
 {
-	return stream->lane
-		       ? stream->context->self + ((char *)stream->words - (char *)stream->context)
-		       : 0;
+	return stream->lane ? stream->address + ((char *)stream->words - (char *)stream->context)
+			    : 0;
 }
 
 static void take_sync(struct stream *stream)
@@ -150,7 +173,7 @@ static void take_sync(struct stream *stream)
 	sync.kind = take(stream);
 	sync.key = take_wide(stream);
 	sync.tsc = take_wide(stream);
-	lane_add_sync(stream->lane, sync);
+	stream_deliver_sync(stream, sync);
 }
 
 static void take_focus(struct stream *stream)
@@ -163,17 +186,18 @@ static void take_focus(struct stream *stream)
 	stream->after_gap = true;
 }
 
-static void take_mark(struct stream *stream)
+/* Returns false if it is none that this run can have. */
+static bool take_mark(struct stream *stream)
 {
 	uint32_t record = take(stream);
 
 	if (record == RECORD_BEGIN) {
 		skip_to(stream, take_wide(stream));
 	} else if (record == RECORD_END) {
-		stream->position = take_wide(stream);
+		trace_to(stream, take_wide(stream));
 		release_held(stream, take_wide(stream), NULL);
 	} else if (record == RECORD_CALLS && stream->cache->keeps_calls) {
-		take_calls(stream);
+		return take_calls(stream);
 	} else if (record == RECORD_STOP && stream->cache->stops) {
 		take_stop(stream);
 	} else if (record == RECORD_CHUNK && stream->lane) {
@@ -183,7 +207,10 @@ static void take_mark(struct stream *stream)
 		take_sync(stream);
 	} else if (record == RECORD_FOCUS && stream->cache->heeds_cues) {
 		take_focus(stream);
+	} else {
+		return record == RECORD_PADDING && stream->consumed % TRACE_CHUNK == 1;
 	}
+	return true;
 }
 
 static uint32_t chunk_limit(const struct stream *stream)
@@ -193,12 +220,17 @@ static uint32_t chunk_limit(const struct stream *stream)
 	return stream->chunk + (is_alone ? WORD_CHUNKS : CHUNKS_IN_COMPANY);
 }
 
+static void grant(struct stream *stream, uint32_t chunk_limit)
+{
+	STORE(stream->context->consumed, stream->granted.consumed = stream->consumed);
+	STORE(stream->context->chunk_limit, stream->granted.chunk_limit = chunk_limit);
+}
+
 bool stream_make_room(struct stream *stream)
 {
 	if (stream->lane && lane_is_full(stream->lane))
 		return false;
-	STORE(stream->context->consumed, stream->consumed);
-	STORE(stream->context->chunk_limit, chunk_limit(stream));
+	grant(stream, chunk_limit(stream));
 	return true;
 }
 
@@ -207,55 +239,28 @@ static void read_trace(struct stream *stream)
 	struct context *context = stream->context;
 	uint32_t end = stream->consumed + (uint16_t)(LOAD(context->pace.cursor) - stream->consumed);
 
-	while ((int32_t)(end - stream->consumed) > 0) {
+	while (stream->consumed != end && !is_damaged(stream)) {
+		uint32_t start = stream->consumed;
 		size_t count =
 			stream->lane ? stream_take_words(stream, end) : take_paths(stream, end);
 
-		if (count < TRACE_MAX_BATCH - 1 && stream->consumed != end)
-			take_mark(stream);
+		stream->unplaced += stream->consumed - start;
+		if (count < TRACE_MAX_BATCH - 1 && stream->consumed != end &&
+		    (!take_mark(stream) || (int32_t)(end - stream->consumed) < 0))
+			stream_note_damage(stream, "a thread's trace");
 		stream_make_room(stream);
 	}
 }
 
-static void add_stretch(struct stream *stream, uint64_t from, uint64_t to)
-{
-	unsigned slot = stream->planned++ % PLAN_SLOTS;
-
-	stream->plan[slot] = stream->context->plan[slot] = (struct stretch){ from, to };
-}
-
-/* Before a stop, tracing starts early enough for the program to replace any flags that we set. */
-static uint64_t start_of(const struct stream *stream, const struct engine_stretch *stretch)
-{
-	if (!stream->cache->stops)
-		return stretch->from;
-	return stretch->from - MIN(stretch->from, FLAGS_LOOKAHEAD);
-}
-
-static void extend_plan(struct stream *stream)
-{
-	const struct engine_config *config = stream->config;
-	uint32_t ahead = stream->planned - LOAD(stream->context->pace.stretch);
-	struct engine_stretch stretches[PLAN_SLOTS];
-
-	if (stream->open && config->mode == ENGINE_SAMPLE && ahead < PLAN_SLOTS) {
-		size_t count =
-			config->observer->plan(stream->observed, stretches, PLAN_SLOTS - ahead);
-
-		for (size_t i = 0; i < count; i++)
-			add_stretch(stream, start_of(stream, &stretches[i]), stretches[i].to);
-	} else if (!ahead) {
-		add_stretch(stream, stream->open ? 0 : NEVER, NEVER);
-	}
-	STORE(stream->context->planned, stream->planned);
-}
-
 void stream_drain(struct stream *stream)
 {
+	bool waits;
+
 	if (!stream->context || stream->config->mode == ENGINE_COUNT)
 		return;
+	waits = LOAD(stream->context->mailbox.request) == REQUEST_DRAIN;
 	read_trace(stream);
-	extend_plan(stream);
+	stream_extend_plan(stream, waits);
 }
 
 /* The first @count of @insns ran, and none of them was a taken branch. */
@@ -308,14 +313,6 @@ static void reset_pace(struct stream *stream, uint32_t cursor, uint32_t stretch)
 	};
 }
 
-static void correct_tallies(struct stream *stream, const struct charge *owed)
-{
-	if (stream->config->regions && stream->context->focus_depth <= 0)
-		return; /* it was in idle code */
-	for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
-		stream->owed.of[kind] += owed->of[kind];
-}
-
 void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
 		   const struct trace_registers *registers)
 {
@@ -324,7 +321,7 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	uint64_t position;
 
 	if (stream->config->mode == ENGINE_COUNT) {
-		correct_tallies(stream, &recovery->owed);
+		stream_correct_tallies(stream, &recovery->owed);
 		return;
 	}
 	if (context->committing)
@@ -333,37 +330,20 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 	context->calls.next += recovery->calls_owed;
 
 	read_trace(stream);
+	if (is_damaged(stream))
+		return;
 	position = pace_position(pace);
 	if (!pace->is_paused)
 		position += charge_sum(&recovery->owed, stream->cache->paced);
 	if (pace->tracing) {
 		end_trace(stream, recovery, pc,
 			  pace_ends_stretch(pace, stream->plan, position) ? registers : NULL);
-		stream->position = position;
+		trace_to(stream, position);
 	} else {
 		skip_to(stream, position);
 	}
-	reset_pace(stream, pace->cursor, pace->stretch);
-	extend_plan(stream);
-}
-
-/* Leaves the tallies at 0, as the context's next thread expects. */
-static void fold_tallies(struct stream *stream)
-{
-	struct trace_counts counts = stream->owed;
-
-	for (size_t i = 0; i < stream->cache->tallies.count; i++) {
-		uint64_t times = stream->context->tallies[i];
-
-		if (!times)
-			continue;
-		stream->context->tallies[i] = 0;
-		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
-			counts.of[kind] += times * stream->cache->tallies.items[i].of[kind];
-	}
-	stream->owed = (struct trace_counts){ 0 };
-	if (stream->open)
-		stream->config->observer->counted(stream->observed, &counts);
+	reset_pace(stream, stream->consumed, pace->stretch);
+	stream_extend_plan(stream, false);
 }
 
 static void forget_calls(struct stream *stream)
@@ -373,36 +353,44 @@ static void forget_calls(struct stream *stream)
 }
 
 void stream_init(struct stream *stream, const struct engine_config *config,
+		 struct engine_result *result, const struct engine_task *task,
 		 const struct stream *parent)
 {
-	*stream = (struct stream){ .config = config, .is_aside = config->regions };
+	*stream = (struct stream){ .config = config,
+				   .result = result,
+				   .task = task,
+				   .is_aside = config->regions,
+				   .sync_tsc = __builtin_ia32_rdtsc() };
 	if (parent)
 		stream->focus_depth =
 			parent->context ? parent->context->focus_depth : parent->focus_depth;
 }
 
-void stream_bind(struct stream *stream, struct cache *cache, struct context *context)
+void stream_bind(struct stream *stream, struct cache *cache, struct context *context,
+		 uint64_t address)
 {
 	stream->cache = cache;
+	stream->address = address;
 	stream->context = context;
-	context->consumed = stream->consumed = 0;
-	context->chunk_limit = CHUNKS_IN_COMPANY;
+	stream->consumed = 0;
+	grant(stream, CHUNKS_IN_COMPANY);
 	stream->hook.stack = 0;
 	begin_chunk(stream, 0);
 	reset_pace(stream, 0, stream->passed);
 	context->focus_depth = stream->focus_depth;
-	if (stream->config->mode == ENGINE_COUNT)
+	if (stream->config->mode == ENGINE_COUNT) {
+		stream_start_tallies(stream);
 		return;
+	}
 	forget_calls(stream);
 	memcpy(context->plan, stream->plan, sizeof(stream->plan));
-	extend_plan(stream);
+	stream_extend_plan(stream, false);
 }
 
 void stream_unbind(struct stream *stream)
 {
 	if (stream->config->mode == ENGINE_COUNT)
-		fold_tallies(stream);
-	stream->passed = stream->context->pace.stretch;
+		stream_fold_tallies(stream);
 	stream->focus_depth = stream->context->focus_depth;
 	stream->context = NULL;
 }
@@ -417,7 +405,7 @@ void stream_open(struct stream *stream)
 	stream->position = 0;
 	stream->passed = stream->planned;
 	if (context)
-		stream_bind(stream, stream->cache, context);
+		stream_bind(stream, stream->cache, context, stream->address);
 }
 
 void stream_break(struct stream *stream)

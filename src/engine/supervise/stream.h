@@ -8,12 +8,20 @@
 
 struct stream {
 	const struct engine_config *config;
+	struct engine_result *result;
+	const struct engine_task *task;
 	void *observed; /* the observer's thread */
 	bool open;	/* until then, what the thread does is dropped */
 
 	struct cache *cache;
 	struct context *context; /* or NULL */
+	uint64_t address;	 /* of the context, in the program */
+	uint64_t bound_at;	 /* wall time */
+	struct {
+		uint32_t consumed, chunk_limit;
+	} granted; /* as we last wrote them there */
 	uint32_t consumed;
+	uint64_t unplaced; /* records that have been read since @position was set */
 	uint32_t held;	   /* the last path: only the record after it says where it went */
 	uint64_t position; /* up to which the observer knows of every paced event, at the last mark
 			    */
@@ -30,6 +38,7 @@ struct stream {
 	uint32_t chunk;
 	uint64_t *words; /* the next */
 	struct open_hook hook;
+	uint64_t sync_tsc; /* of the last mark */
 
 	/* The plan outlives a context, which ends at exec. */
 	struct stretch plan[PLAN_SLOTS];
@@ -38,10 +47,14 @@ struct stream {
 
 /* For a new thread, which starts as deep in focus as its stopped @parent is, if it has one. */
 void stream_init(struct stream *stream, const struct engine_config *config,
+		 struct engine_result *result, const struct engine_task *task,
 		 const struct stream *parent);
+/* From then on nothing is read from any thread. @what is as in struct engine_damage. */
+void stream_note_damage(const struct stream *stream, const char *what);
 
 /* These four are for a thread that is outside the cache. */
-void stream_bind(struct stream *stream, struct cache *cache, struct context *context);
+void stream_bind(struct stream *stream, struct cache *cache, struct context *context,
+		 uint64_t address);
 void stream_unbind(struct stream *stream);
 void stream_open(struct stream *stream);
 /* The thread has run instructions that we know nothing of. */
@@ -63,5 +76,18 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 /* Passes on paths from the trace, as far as @end, a mark or a full batch. Returns how many. */
 size_t stream_take_words(struct stream *stream, uint32_t end);
 void stream_deliver_words(struct stream *stream, struct trace_step step);
+void stream_deliver_sync(struct stream *stream, struct sync sync);
+
+/* ---- stream_tallies.c: for ENGINE_COUNT ---- */
+
+void stream_start_tallies(struct stream *stream);
+void stream_correct_tallies(struct stream *stream, const struct charge *owed);
+/* Delivers them, and leaves them at 0, as the context's next thread expects. */
+void stream_fold_tallies(struct stream *stream);
+
+/* ---- stream_plan.c: for the other modes ---- */
+
+/* Notes the stretches that the thread has passed, and adds more. It @waits if it has asked. */
+void stream_extend_plan(struct stream *stream, bool waits);
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "trace/sum.h"
 
-#define CHUNK_WORDS (WORD_CHUNK_STRIDE / sizeof(uint64_t))
+/* The last of a chunk are never used, so a raw header that lies about its size stays within it. */
+#define CHUNK_WORDS (WORD_CHUNK_STRIDE / sizeof(uint64_t) - TRACE_MAX_WORDS)
 
 struct joining {
 	struct stream *stream;
@@ -26,11 +27,30 @@ static void pass_on(struct joining *joining, const struct trace_step *end, const
 	batch->nr_words = words - batch->words;
 	batch->counts = counts;
 	batch->is_rehearsal = stream->is_aside;
-	if (batch->count && words <= joining->limit) {
+	if (words > joining->limit) {
+		stream_note_damage(stream, "a thread's accesses");
+	} else if (batch->count) {
 		lane_add_batch(stream->lane, batch, stream->cache);
 		stream->words = (uint64_t *)words;
 	}
 	*batch = (struct trace_batch){ .steps = end, .words = words, .returns = joining->returns };
+}
+
+/* A time in the future, or out of order, would hold lanes up for ever. */
+void stream_deliver_sync(struct stream *stream, struct sync sync)
+{
+	uint64_t now = __builtin_ia32_rdtsc();
+
+	sync.tsc = stream->sync_tsc = MAX(MIN(sync.tsc, now), stream->sync_tsc);
+	lane_add_sync(stream->lane, sync);
+}
+
+static bool is_hooked(const struct engine_config *config, unsigned function)
+{
+	for (unsigned i = 0; config->hooks && config->hooks[i]; i++)
+		if (i == function)
+			return true;
+	return false;
 }
 
 static void cook(struct joining *joining, const struct trace_step *step, uint64_t *words)
@@ -44,10 +64,14 @@ static void cook(struct joining *joining, const struct trace_step *step, uint64_
 	news = raw_words_cook(words, step->path->nr_words, &stream->hook);
 	if (news.sync.kind && !lane_is_alone(stream->lane)) {
 		pass_on(joining, step, words, NULL);
-		lane_add_sync(stream->lane, news.sync);
+		stream_deliver_sync(stream, news.sync);
 	}
 	if (!news.returned)
 		return;
+	if (!is_hooked(stream->config, stream->hook.call.function)) {
+		stream_note_damage(stream, "a thread's accesses");
+		return;
+	}
 	call = &joining->returns[joining->batch.nr_returns++];
 	*call = stream->hook.call;
 	call->step = step - joining->batch.steps;

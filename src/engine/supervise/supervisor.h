@@ -100,6 +100,7 @@ struct supervisor {
 	LIST_HEAD(, crew) crews;
 	struct windows *windows; /* or NULL */
 	struct fallback_watches watches;
+	struct engine_task last_in_cache;
 	size_t nr_parked;
 	VECTOR(struct early_stop) early_stops;
 
@@ -278,6 +279,14 @@ void windows_prepare(struct thread *thread);
 /* For one that has its context too, and for one that is about to lose it. */
 void windows_open(struct thread *thread);
 void windows_close(struct thread *thread);
+
+/* ---- integrity.c: what the checks find is in result.damage ---- */
+
+/* For a thread that is in the cache, running or not. */
+void integrity_check_thread(struct thread *thread);
+void integrity_check_all(struct supervisor *supervisor);
+/* After any damage, releases a stopped thread, or kills its process. */
+void integrity_release(struct thread *thread);
 
 /* ---- mailbox.c ---- */
 

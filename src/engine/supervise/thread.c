@@ -27,7 +27,8 @@ struct thread *thread_new(struct supervisor *supervisor, const struct engine_tas
 	thread->refused = thread->missing = NO_MISS;
 	LIST_INSERT_HEAD(&supervisor->threads, thread, in_all);
 	hang_bell(thread, task->tid);
-	stream_init(&thread->stream, config, parent ? &parent->stream : NULL);
+	stream_init(&thread->stream, config, supervisor->result, &thread->task,
+		    parent ? &parent->stream : NULL);
 	thread->stream.observed = config->observer->started(
 		config->user, task, parent ? parent->stream.observed : NULL);
 	crews_join(thread, parent);

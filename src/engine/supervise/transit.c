@@ -50,6 +50,7 @@ static void settle(struct thread *thread, const struct recovery *recovery, uint6
 {
 	struct context *context = thread->stream.context;
 
+	integrity_check_thread(thread);
 	thread->in_cache = false;
 	doorbell_of(thread->supervisor)->occupants--;
 	stream_settle(&thread->stream, recovery, pc, registers);
@@ -133,7 +134,7 @@ static void enter(struct thread *thread)
 	context_set_rseq(context, tracee_rseq_area(&thread->tracee));
 	context->pointer = regs->rip;
 	regs->rip = resume_gate(thread);
-	regs->gs_base = context->self;
+	regs->gs_base = thread->stream.address;
 	thread->in_cache = true;
 	doorbell_of(thread->supervisor)->occupants++;
 	thread->blocking.restarted = false;
@@ -226,6 +227,7 @@ static bool try_to_resume(struct thread *thread)
 	enum engine_miss miss;
 
 	thread_take_bequest(thread);
+	integrity_release(thread);
 	if (thread->window.is_opening)
 		windows_prepare(thread);
 	if (must_wait(thread)) {
@@ -233,7 +235,8 @@ static bool try_to_resume(struct thread *thread)
 		thread->supervisor->nr_parked++;
 		return true;
 	}
-	if (thread->evicts && thread->space)
+	/* A program that writes to our memory would crash without it. */
+	if (thread->evicts && thread->space && !thread->supervisor->result->damage.what)
 		space_unmap(thread->space, &thread->tracee);
 	if (renews(thread))
 		units_renew(thread);

@@ -265,7 +265,7 @@ void units_renew(struct thread *thread)
 		if (other->space != space || !context)
 			continue;
 		stream_unbind(&other->stream);
-		stream_bind(&other->stream, space->cache, context);
+		stream_bind(&other->stream, space->cache, context, other->stream.address);
 		if (other->refused == ENGINE_MISS_NO_ROOM)
 			other->refused = NO_MISS;
 	}

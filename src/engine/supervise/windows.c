@@ -377,6 +377,8 @@ static bool sweep(struct windows *windows)
 
 	if (!LIST_EMPTY(&supervisor->threads))
 		return false;
+	if (supervisor->result->damage.what)
+		return true;
 	roster_update(roster);
 	for (size_t i = 0; i < roster->households.count; i++) {
 		struct household *household = &roster->households.items[i];

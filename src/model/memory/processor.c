@@ -2,17 +2,21 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "model/memory/clerk.h"
 #include "model/memory/guesser.h"
 
 #define SNOOPS (ACCESS_SNOOP_HIT | ACCESS_SNOOP_HITM)
+/* No instruction goes through more memory than this, or than twice what the machine has. */
+#define LONGEST_RANGE (1ULL << 34)
 
 struct processor {
 	struct hierarchy core;
 	struct clerk clerk;
 	struct guesser guesser;
 	struct passage passage;
+	uint64_t longest_range; /* in bytes */
 };
 
 static inline void make_room(struct processor *processor)
@@ -46,12 +50,19 @@ static void run_range(struct processor *processor, struct request range, uint64_
 }
 
 /* Returns how many words it took. */
-static size_t run_slowly(struct processor *processor, const uint64_t *words, size_t index)
+static size_t run_slowly(struct processor *processor, const uint64_t *words, size_t index,
+			 size_t nr_words)
 {
 	uint64_t access = words[index];
 
 	if (access >> TRACE_TAG_SHIFT & TAG_RANGE) {
-		run_range(processor, (struct request){ access, index, 0 }, words[index + 1]);
+		uint64_t size = index + 1 < nr_words ? words[index + 1] : UINT64_MAX;
+
+		if (size > processor->longest_range) {
+			processor->passage.is_malformed = true;
+			return 1;
+		}
+		run_range(processor, (struct request){ access, index, 0 }, size);
 		return 2;
 	}
 	make_room(processor);
@@ -75,7 +86,7 @@ static struct plain_accesses run_words(struct processor *processor, const uint64
 		block.count = MIN(nr_words - block.first, MAX_PROBES);
 		block_prepare(&block, &all);
 		for (next = 0; (next = near_run(&processor->core, &block, next)) < block.count;)
-			next += run_slowly(processor, words, block.first + next);
+			next += run_slowly(processor, words, block.first + next, nr_words);
 	}
 	clerk_settle(&processor->clerk, &processor->core);
 	return all;
@@ -135,6 +146,8 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 
 	hierarchy_init(&processor->core, system);
 	clerk_init(&processor->clerk, &system->geometry);
+	processor->longest_range =
+		MAX(LONGEST_RANGE, 2ULL * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 	processor->passage.plain_latency = processor->clerk.plain_latency;
 	processor->passage.mispredict_penalty = timing ? timing->mispredict_penalty : 0;
 	return processor;

@@ -1,0 +1,145 @@
+/*
+ * Looks for signs that the program has written to the memory that we share with it. Each field is
+ * compared with our own copy, or with the values that it can have. Any of them may change at any
+ * time, so nothing else relies on these checks: they only make sure that damage ends the run.
+ */
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/supervise/supervisor.h"
+
+#define ADDRESS_LIMIT (1ULL << 57)
+#define COUNT_LIMIT   (1ULL << 40) /* of nested regions, and of the ticks of a window */
+
+/* A bool with any other value must not be read as one. */
+static bool is_at_most(const bool *flag, bool most)
+{
+	return *(const volatile uint8_t *)flag <= most;
+}
+
+static bool is_zero(const void *start, const void *end)
+{
+	const uint8_t *bytes = start;
+
+	return !*bytes && !memcmp(bytes, bytes + 1, (const uint8_t *)end - bytes - 1);
+}
+
+static bool has_sound_state(const struct thread *thread, const struct context *context)
+{
+	uint64_t depth = LOAD(context->focus_depth);
+	const void *unused = thread->stream.cache->keeps_calls ? (const void *)&context->unused
+							       : &context->calls;
+
+	return is_zero(unused, context->plan) && context->self == thread->stream.address &&
+	       context->bell == 1U << thread->task.tid % NR_BELLS &&
+	       context->rseq_cs - 1 < ADDRESS_LIMIT && context->in_call <= 1 &&
+	       (thread->supervisor->config->regions ? depth + 1 < COUNT_LIMIT : !depth);
+}
+
+static bool has_sound_pace(const struct stream *stream, const struct context *context)
+{
+	const struct pace *pace = &context->pace;
+	uint64_t words = LOAD(pace->words);
+
+	return pace->tracing <= 1 && context->committing <= 1 &&
+	       is_at_most(&pace->is_aside, stream->config->regions) &&
+	       is_at_most(&pace->is_paused, stream->config->regions) &&
+	       pace->chunk - stream->chunk <= (stream->lane ? WORD_CHUNKS : 0) &&
+	       (stream->lane ? words - stream->address - WORDS_OFFSET < WORDS_END - WORDS_OFFSET
+			     : !words);
+}
+
+static bool has_sound_plan(const struct stream *stream, const struct context *context)
+{
+	unsigned slot = stream->passed % PLAN_SLOTS;
+
+	return context->consumed == stream->granted.consumed &&
+	       context->chunk_limit == stream->granted.chunk_limit &&
+	       (stream->config->mode == ENGINE_COUNT ||
+		(context->planned == stream->planned &&
+		 !memcmp(&context->plan[slot], &stream->plan[slot], sizeof(struct stretch))));
+}
+
+static bool has_sound_clock(const struct window_clock *clock)
+{
+	return (clock->most_work | clock->most_wait | clock->warm_up | clock->longest_stint |
+		clock->worked.time | clock->typical.time) < COUNT_LIMIT &&
+	       is_at_most(&clock->traces_all, true);
+}
+
+void integrity_check_thread(struct thread *thread)
+{
+	struct stream *stream = &thread->stream;
+	const struct context *context = stream->context;
+
+	thread->supervisor->last_in_cache = thread->task;
+	if (!has_sound_state(thread, context))
+		stream_note_damage(stream, "a thread's state");
+	else if (!has_sound_pace(stream, context))
+		stream_note_damage(stream, "the place in a thread's trace");
+	else if (!has_sound_plan(stream, context))
+		stream_note_damage(stream, "the plan of a thread's trace");
+	else if (!has_sound_clock(&context->window))
+		stream_note_damage(stream, "the clock of a window");
+}
+
+/* A thread whose request has been overwritten with 0 would sleep for ever. */
+static void wake_if_answered(struct context *context)
+{
+	if (!LOAD(context->in_call) && !LOAD(context->mailbox.request))
+		syscall(SYS_futex, &context->mailbox.request, FUTEX_WAKE, 1);
+}
+
+static bool has_sound_doorbell(const struct supervisor *supervisor, uint32_t occupants)
+{
+	const struct doorbell *doorbell = doorbell_of(supervisor);
+
+	return doorbell->life == (engine_is_guest(supervisor->config) ? (uint32_t)gettid() : 0) &&
+	       doorbell->occupants == occupants &&
+	       is_at_most(&doorbell->saw_focus, supervisor->config->regions) &&
+	       is_zero(doorbell + 1, (const char *)doorbell + DOORBELL_SIZE);
+}
+
+void integrity_check_all(struct supervisor *supervisor)
+{
+	struct engine_damage *damage = &supervisor->result->damage;
+	uint32_t occupants = 0;
+	struct thread *thread;
+
+	FOR_EACH_THREAD(thread, supervisor) {
+		if (!thread->in_cache)
+			continue;
+		occupants++;
+		integrity_check_thread(thread);
+		wake_if_answered(thread->stream.context);
+	}
+	if (has_sound_doorbell(supervisor, occupants))
+		return;
+	if (!damage->what) {
+		engine_note_damage(supervisor->result, &supervisor->last_in_cache,
+				   "the page through which threads call skidless");
+		damage->is_shared = true;
+	}
+	/* A later run looks at these to tell whether it may clear our memory away. */
+	doorbell_of(supervisor)->occupants = occupants;
+	doorbell_of(supervisor)->saw_focus = false;
+}
+
+/*
+ * Registers are saved in the memory that is damaged, and with wrong ones the process might do
+ * anything, or never end. Natively the write would have killed it. A guest kills nothing.
+ */
+void integrity_release(struct thread *thread)
+{
+	struct engine_damage *damage = &thread->supervisor->result->damage;
+
+	if (!damage->what)
+		return;
+	if (!damage->is_shared && thread->task.pid == damage->task.pid &&
+	    !engine_is_guest(thread->supervisor->config))
+		damage->was_killed |= !kill(thread->task.pid, SIGKILL);
+	thread_release_stopped(thread, NO_MISS);
+}
