@@ -11,9 +11,9 @@ set(process access.c auxv.c deadlock.c launch.c maps.c procfs.c relay.c tracee.c
 set(supervise blocking.c calls.c crews.c data_maps.c fallback.c family.c guest.c integrity.c interleave.c
 	mailbox.c object.c raw_words.c regions.c roster.c signals.c slowdown.c space.c stops.c stream.c
 	stream_plan.c stream_tallies.c stream_words.c thread.c transit.c units.c windows.c)
-set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c meter.c
-	open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c unit.c
-	verify.c)
+set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c marks.c
+	meter.c open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c
+	unit.c verify.c)
 foreach(folder process supervise translate)
 	list(TRANSFORM ${folder} PREPEND ${folder}/)
 endforeach()

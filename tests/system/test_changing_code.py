@@ -3,8 +3,10 @@
 Whether it also runs as it does natively is for test_hazards.py and test_runtimes.py.
 """
 
+import os
 import re
 import resource
+import subprocess
 from pathlib import Path
 
 from support import MODES, SKIDLESS, TestCase, main, program, require_tool
@@ -51,6 +53,16 @@ class ChangingCode(TestCase):
                 result = self.succeed(SKIDLESS, *mode, "-o", "results",
                                       program("parts/prolific_jit"), preexec_fn=shrink_cache)
                 self.assertNotIn("ran natively", result.stderr)
+
+    def test_a_small_function_takes_little_memory(self):
+        def peak(functions):
+            process = subprocess.Popen([SKIDLESS, "stat", "-o", self.folder / "results",
+                                        program("parts/many_functions"), str(functions)])
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            self.assertEqual(process.returncode, 0)
+            return usage.ru_maxrss * 1024
+
+        self.assertLess((peak(150_000) - peak(30_000)) / 120_000, 420)
 
     def test_a_perf_map_names_the_code_of_node(self):
         node, perf = require_tool("node"), require_tool("perf")

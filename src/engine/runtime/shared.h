@@ -92,8 +92,14 @@ struct region_table {
 /* The index is an open hash table of every translation. Key 0 is a free slot. */
 struct index_slot {
 	uint64_t key;
-	uint32_t code; /* offset in the cache, or 0 if only a link waits for it */
-	uint32_t fragment;
+	union index_value {
+		uint64_t word; /* stored and loaded whole */
+		struct {
+			uint32_t code; /* offset in the cache, or 0 if only a link waits for it */
+			uint32_t fragment:26;
+			uint32_t entry_size:6; /* the bytes of code before the fragment's body */
+		};
+	} value;
 };
 
 struct cache_header {
@@ -116,29 +122,34 @@ static inline uint64_t index_key(uint64_t bias, uint64_t pc, unsigned variant)
 	return (bias + pc) << VARIANT_BITS | variant;
 }
 
-/* The slot that holds @key, or the free one where it would go. Variants of one address lie
- * together. */
-static inline struct index_slot *index_probe(uint8_t *cache, uint64_t index, uint64_t key)
+/* Where the search for @key is after @step slots. Variants of one address lie together. */
+static inline struct index_slot *index_step(uint8_t *cache, uint64_t index, uint64_t key,
+					    uint64_t step)
 {
-	struct index_slot *slots = (struct index_slot *)(cache + (index >> 8));
 	unsigned bits = index & 0xff;
+	uint64_t first = (key >> VARIANT_BITS) * 0x9e3779b97f4a7c15 >> (64 - bits);
 
-	for (uint64_t i = (key >> VARIANT_BITS) * 0x9e3779b97f4a7c15 >> (64 - bits);; i++) {
-		struct index_slot *slot = &slots[i & ((1ULL << bits) - 1)];
-		uint64_t found = LOAD(slot->key);
-
-		if (found == key || !found)
-			return slot;
-	}
+	return (struct index_slot *)(cache + (index >> 8)) +
+	       ((first + step) & ((1ULL << bits) - 1));
 }
 
-/* Where the translation is in the cache, or 0. */
+/* Where the translation is in the cache, or 0. The body of any fragment serves as a plain entry. */
 static inline uint32_t index_find(uint8_t *cache, uint64_t key)
 {
 	const struct cache_header *header = (struct cache_header *)(cache + CACHE_HEADER_OFFSET);
-	const struct index_slot *slot = index_probe(cache, LOAD(header->index), key);
+	uint64_t index = LOAD(header->index);
 
-	return LOAD(slot->key) == key ? LOAD(slot->code) : 0;
+	for (uint64_t step = 0;; step++) {
+		const struct index_slot *slot = index_step(cache, index, key, step);
+		uint64_t found = LOAD(slot->key);
+		union index_value value = { LOAD(slot->value.word) };
+
+		if (!found || found == key)
+			return found ? value.code : 0;
+		if (key % VARIANT_TRACED == ENTRY_PLAIN && (found ^ key) < VARIANT_TRACED &&
+		    found % VARIANT_TRACED != ENTRY_CALL_SITE && value.code)
+			return value.code + value.entry_size;
+	}
 }
 
 /* ---- Talking to the supervisor ---- */

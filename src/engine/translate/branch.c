@@ -119,17 +119,19 @@ static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, 
 {
 	struct cache *cache = draft->e.cache;
 	struct index_slot *slot;
+	uint32_t code;
 
 	*stub = 0;
 	/* Another process may have something else there. */
 	if (!unit_holds(draft->unit, pc))
 		return branch_bridge(draft, pc, entry);
+	code = index_find(cache->memory, index_key(draft->unit->bias, pc, entry | draft->version));
+	if (code)
+		return code;
 	slot = cache_slot(cache, draft->unit, pc, entry | draft->version);
-	if (slot->code)
-		return slot->code;
-	if (!slot->fragment)
-		slot->fragment = new_stub(draft, pc, entry);
-	*stub = slot->fragment;
+	if (!slot->value.fragment)
+		slot->value.fragment = new_stub(draft, pc, entry);
+	*stub = slot->value.fragment;
 	return cache->fragments.items[*stub].stub;
 }
 
@@ -277,12 +279,14 @@ static bool emit_call(struct draft *draft, const struct insn *insn)
 	log_taken(draft, e);
 	site = cache_slot(e->cache, draft->unit, draft_pc(draft, e->state.insn),
 			  ENTRY_CALL_SITE | draft->version);
-	if (site->code && (!draft->unit->fluid ||
-			   verify_agrees(draft, &e->cache->fragments.items[site->fragment]))) {
-		emit_branch(e, CONDITION_ALWAYS, site->code);
+	if (site->value.code &&
+	    (!draft->unit->fluid ||
+	     verify_agrees(draft, &e->cache->fragments.items[site->value.fragment]))) {
+		emit_branch(e, CONDITION_ALWAYS, site->value.code);
 		return false;
 	}
-	cache_publish(e->cache, site, emitter_at(e), e->fragment);
+	cache_publish(e->cache, site,
+		      (union index_value){ .code = emitter_at(e), .fragment = e->fragment });
 	if (insn->flow == FLOW_CALL)
 		emit_direct_call(draft, return_address);
 	else

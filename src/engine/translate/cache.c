@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #define FIRST_INDEX_BITS 12
@@ -58,21 +59,44 @@ uint32_t cache_allocate_data(struct cache *cache, size_t size)
 	return area->next - size;
 }
 
+/* The slot that holds @key, or the free one where it would go. */
+static struct index_slot *index_probe(uint8_t *cache, uint64_t index, uint64_t key)
+{
+	for (uint64_t step = 0;; step++) {
+		struct index_slot *slot = index_step(cache, index, key, step);
+
+		if (slot->key == key || !slot->key)
+			return slot;
+	}
+}
+
 static uint64_t index_allocate(struct cache *cache, unsigned bits)
 {
 	return (uint64_t)cache_allocate_data(cache, sizeof(struct index_slot) << bits) << 8 | bits;
 }
 
-/* Threads may still be reading the old table, so it stays. They just find less in it. */
+/* Frees the whole huge pages of a range, which then read as zeros. A part would split its page. */
+static void discard(struct cache *cache, size_t start, size_t end)
+{
+	start = roundup(start, HUGE_PAGE);
+	end -= end % HUGE_PAGE;
+	if (start < end)
+		madvise(cache->memory + start, end - start, MADV_REMOVE);
+}
+
+/* Threads may still be reading the old table. They find less in it, or nothing, and ask us. */
 static void index_grow(struct cache *cache)
 {
-	const struct index_slot *old = (void *)(cache->memory + (cache->header->index >> 8));
+	uint32_t place = cache->header->index >> 8;
+	const struct index_slot *old = (void *)(cache->memory + place);
+	size_t count = 1UL << index_bits(cache);
 	uint64_t index = index_allocate(cache, index_bits(cache) + 1);
 
-	for (size_t i = 0; i < 1UL << index_bits(cache); i++)
+	for (size_t i = 0; i < count; i++)
 		if (old[i].key)
 			*index_probe(cache->memory, index, old[i].key) = old[i];
 	STORE(cache->header->index, index);
+	discard(cache, place, place + count * sizeof(*old));
 }
 
 static bool index_holds(const struct cache *cache, size_t keys)
@@ -296,6 +320,15 @@ struct index_slot *cache_slot(struct cache *cache, const struct unit *unit, uint
 	return slot;
 }
 
+struct index_slot *cache_find_slot(struct cache *cache, const struct unit *unit, uint64_t pc,
+				   unsigned variant)
+{
+	struct index_slot *slot = index_probe(cache->memory, cache->header->index,
+					      index_key(unit->bias, pc, variant));
+
+	return slot->key ? slot : NULL;
+}
+
 /* One store, which the emitter has kept within one instruction fetch: threads may be running. */
 static void aim(struct cache *cache, uint32_t displacement, uint32_t code)
 {
@@ -305,12 +338,11 @@ static void aim(struct cache *cache, uint32_t displacement, uint32_t code)
 			 : "memory");
 }
 
-void cache_publish(struct cache *cache, struct index_slot *slot, uint32_t code, uint32_t fragment)
+void cache_publish(struct cache *cache, struct index_slot *slot, union index_value value)
 {
-	uint32_t link = cache->fragments.items[slot->fragment].links;
+	uint32_t link = cache->fragments.items[slot->value.fragment].links;
 
 	for (; link; link = cache->links.items[link].previous)
-		aim(cache, cache->links.items[link].displacement, code);
-	slot->fragment = fragment;
-	STORE(slot->code, code);
+		aim(cache, cache->links.items[link].displacement, value.code);
+	STORE(slot->value.word, value.word);
 }

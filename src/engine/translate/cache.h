@@ -18,14 +18,18 @@
 /* Code may change flags that the program replaces, unread, within this many instructions. */
 #define FLAGS_LOOKAHEAD 24
 
+/* The sets of registers that verify.c takes turns to borrow. */
+#define VERIFY_TURNS 3
+
 /*
  * Straight-line code from @pc, through conditional branches, up to an unconditional one. A link
  * to code that is not translated yet leads to a stub, which is a fragment of no instructions.
  */
 struct fragment {
 	uint64_t pc;
-	const struct trace_insn *insns; /* and one more, whose offset is the size */
-	const uint8_t *source;		/* a copy of its bytes, if they can change */
+	/* And one more, whose offset is the size. If its bytes can change, a copy of them follows.
+	 */
+	const struct trace_insn *insns;
 	union {
 		uint32_t stub;	/* where it is, for a stub */
 		uint32_t check; /* where the branch that accepts a lookup keeps its displacement */
@@ -41,6 +45,7 @@ enum progress {
 	PROGRESS_LOGGED,    /* the same, but the last record of the trace already ends with it */
 	PROGRESS_SETTLED,   /* @insn is next, and counts and trace are up to date */
 	PROGRESS_LOOKUP,    /* the same, but the next address is in r11 */
+	PROGRESS_LEAVING,   /* the same, but it is in context.place */
 };
 
 /* What generated code has done halfway, and a signal must finish or undo. */
@@ -70,16 +75,11 @@ struct state {
 	uint8_t repair;
 };
 
-struct mark {
-	uint16_t offset; /* in its span; the state holds up to the next mark */
-	struct state state;
-};
-
 /* Code of one fragment that lies together. */
 struct span {
 	uint32_t code;
 	uint32_t fragment;
-	uint32_t first_mark;
+	uint32_t first_mark; /* see marks.c */
 };
 
 enum area_kind {
@@ -90,12 +90,17 @@ enum area_kind {
 	NR_AREAS,
 };
 
+#define RECENT_MARKS_BITS 12
+
 /* All places in the cache are offsets from its start. */
 struct area {
 	uint32_t start, next, end;
 	uint32_t backed; /* huge pages have been asked for up to here */
 	VECTOR(struct span) spans;
-	VECTOR(struct mark) marks;
+	VECTOR(uint8_t) marks;
+	uint32_t last_marked; /* the place of the newest mark */
+	struct state last_state;
+	uint32_t recent_marks[1 << RECENT_MARKS_BITS]; /* where some spans' marks are, by hash */
 };
 
 struct link {
@@ -147,7 +152,9 @@ struct cache {
 	uint16_t tally_numbers[2 * NR_TALLIES]; /* hash table; number + 1 */
 	VECTOR(uint8_t *) slabs;
 	size_t slab_room;
-	uint32_t blank_page; /* for verify.c, or 0 */
+	uint32_t stale_exits[VERIFY_TURNS]
+			    [2]; /* for verify.c, by the registers that it borrows; or 0 */
+	uint32_t blank_page;	 /* for verify.c, or 0 */
 };
 
 /* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
@@ -187,7 +194,11 @@ uint32_t cache_allocate_data(struct cache *cache, size_t size);
 struct index_slot *cache_slot(struct cache *cache, const struct unit *unit, uint64_t pc,
 			      unsigned variant);
 
-/* Makes @slot lead to @code, and aims at it every branch that waits for it. */
-void cache_publish(struct cache *cache, struct index_slot *slot, uint32_t code, uint32_t fragment);
+/* The same, but NULL if there is none. */
+struct index_slot *cache_find_slot(struct cache *cache, const struct unit *unit, uint64_t pc,
+				   unsigned variant);
+
+/* Gives @slot its @value, and aims at that code every branch that waits for it. */
+void cache_publish(struct cache *cache, struct index_slot *slot, union index_value value);
 
 #endif

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "engine/translate/marks.h"
+
 #define GS	   0x65
 #define CS	   0x2e /* ignored, so it pads without adding an instruction */
 #define REX2	   0xd5
@@ -20,7 +22,7 @@ void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, u
 {
 	*e = (struct emitter){ .cache = cache, .area = &cache->areas[area], .fragment = fragment };
 	e->span = emitter_at(e);
-	VECTOR_PUSH(&e->area->spans, (struct span){ e->span, fragment, e->area->marks.count });
+	marks_open_span(e->area, fragment);
 }
 
 void emitter_open_side(struct emitter *side, const struct emitter *e)
@@ -33,8 +35,9 @@ static void put(struct emitter *e, struct state state, const uint8_t *bytes, siz
 {
 	struct area *area = e->area;
 
-	if (area->next == e->span || memcmp(&state, &e->marked, sizeof(state)) != 0) {
-		VECTOR_PUSH(&area->marks, (struct mark){ area->next - e->span, state });
+	if (area->next == e->span || memcmp(&state, &e->marked, sizeof(state)) != 0 ||
+	    area->next + size - area->last_marked > MAX_MARK_DISTANCE) {
+		marks_add(area, state);
 		e->marked = state;
 	}
 	assert(area->end - area->next >= size);
@@ -92,6 +95,11 @@ void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value)
 void emit_store(struct emitter *e, uint32_t field, enum reg reg)
 {
 	EMIT(e, GS, REX_W(reg), 0x89, ABSOLUTE(reg, field));
+}
+
+void emit_store_32(struct emitter *e, uint32_t field, enum reg reg)
+{
+	EMIT(e, GS, REX_W(reg) & ~8, 0x89, ABSOLUTE(reg, field));
 }
 
 void emit_add(struct emitter *e, uint32_t field, int32_t value)

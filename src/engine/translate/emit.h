@@ -55,6 +55,7 @@ void emit_load(struct emitter *e, enum reg reg, uint32_t field);
 void emit_load_data(struct emitter *e, enum reg reg, uint32_t data);
 void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value);
 void emit_store(struct emitter *e, uint32_t field, enum reg reg);
+void emit_store_32(struct emitter *e, uint32_t field, enum reg reg);
 /* To a 64-bit field of the context. Sets the flags. */
 void emit_add(struct emitter *e, uint32_t field, int32_t value);
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value);

@@ -4,6 +4,7 @@
 #include <asm/processor-flags.h>
 
 #include "engine/translate/charge.h"
+#include "engine/translate/marks.h"
 
 #define LAHF_FLAGS (X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF | X86_EFLAGS_PF | X86_EFLAGS_CF)
 
@@ -55,9 +56,12 @@ static void apply(struct state state, const struct fragment *fragment,
 		  const struct context *context, struct user_regs_struct *regs,
 		  struct recovery *recovery)
 {
-	regs->rip = state.progress == PROGRESS_LOOKUP
-			    ? regs->r11
-			    : fragment->pc + fragment->insns[state.insn].offset;
+	if (state.progress == PROGRESS_LOOKUP)
+		regs->rip = regs->r11;
+	else if (state.progress == PROGRESS_LEAVING)
+		regs->rip = context_pc(context, REASON_STALE);
+	else
+		regs->rip = fragment->pc + fragment->insns[state.insn].offset;
 	repair(state.repair, regs, recovery);
 	restore_registers(regs, context, state.saved);
 	if (state.repair == REPAIR_LOOP_COUNT)
@@ -75,39 +79,16 @@ static void apply(struct state state, const struct fragment *fragment,
 	recovery->unlogged = recovery->overlogged ? 0 : state.insn;
 }
 
-static const struct span *find_span(const struct area *area, uint32_t code)
-{
-	size_t low = 0;
-
-	for (size_t high = area->spans.count; high - low > 1;) {
-		size_t middle = (low + high) / 2;
-
-		if (area->spans.items[middle].code <= code)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &area->spans.items[low];
-}
-
 static void recover_fragment(const struct cache *cache, const struct area *area, uint32_t code,
 			     const struct context *context, struct user_regs_struct *regs,
 			     struct recovery *recovery)
 {
-	const struct span *span = find_span(area, code);
-	const struct fragment *fragment = &cache->fragments.items[span->fragment];
-	bool is_last = span + 1 == area->spans.items + area->spans.count;
-	const struct mark *end =
-		area->marks.items + (is_last ? area->marks.count : span[1].first_mark);
-	const struct mark *mark = area->marks.items + span->first_mark;
-	struct state state;
+	struct mark mark = marks_find(area, code);
+	const struct fragment *fragment = &cache->fragments.items[mark.fragment];
+	struct state state = mark.state;
 
-	while (mark + 1 < end && span->code + mark[1].offset <= code)
-		mark++;
-	state = mark->state;
 	if (state.progress == PROGRESS_COPIED) {
-		uint32_t offset =
-			fragment->insns[state.insn].offset + code - span->code - mark->offset;
+		uint32_t offset = fragment->insns[state.insn].offset + code - mark.code;
 
 		while (fragment->insns[state.insn].offset < offset)
 			state.insn++;

@@ -2,6 +2,7 @@
 #include "engine/translate/translate.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "engine/translate/draft.h"
 
@@ -24,6 +25,17 @@ static int admit(struct draft *draft, uint64_t pc)
 	if (sequence)
 		draft->logging.used |= 1U << RCX | 1U << R11;
 	return log_admit(draft, pc);
+}
+
+static void keep_insns(struct draft *draft, const struct trace_insn *trace)
+{
+	size_t size = (draft->count + 1) * sizeof(*trace);
+	size_t source_size = draft->unit->fluid ? trace[draft->count].offset : 0;
+	void *copy = cache_allocate(draft->e.cache, size + roundup(source_size, 2UL));
+
+	draft->trace = memcpy(copy, trace, size);
+	if (source_size)
+		memcpy((uint8_t *)copy + size, unit_bytes(draft->unit, draft->pc), source_size);
 }
 
 static void gather(struct draft *draft)
@@ -57,8 +69,7 @@ static void gather(struct draft *draft)
 	}
 	trace[draft->count] = (struct trace_insn){ .offset = size };
 
-	size = (draft->count + 1) * sizeof(*trace);
-	draft->trace = memcpy(cache_allocate(cache, size), trace, size);
+	keep_insns(draft, trace);
 	size = draft_traces(draft) ? conditionals * sizeof(*untaken) : 0;
 	draft->untaken = memcpy(cache_allocate(cache, size), untaken, size);
 }
@@ -99,19 +110,23 @@ static void publish(struct draft *draft, uint32_t start, uint32_t body)
 	struct cache *cache = draft->e.cache;
 	struct index_slot *slot;
 
-	/* The runtime always continues at a plain entry, and any body will serve as one. */
-	slot = cache_slot(cache, draft->unit, draft->pc, ENTRY_PLAIN | draft->version);
-	if (!slot->code)
-		cache_publish(cache, slot, body, draft->e.fragment);
+	/* Any body will serve as a plain entry, and branches may be waiting for one. */
+	slot = cache_find_slot(cache, draft->unit, draft->pc, ENTRY_PLAIN | draft->version);
+	if (slot && !slot->value.code)
+		cache_publish(cache, slot,
+			      (union index_value){ .code = body, .fragment = draft->e.fragment });
 
 	slot = cache_slot(cache, draft->unit, draft->pc, draft->entry | draft->version);
 	/*
 	 * A return came here before the call did. Tables that still lead to that translation would
 	 * defeat return prediction for good, so its check is made to fail.
 	 */
-	if (slot->code && draft->entry == ENTRY_RETURN)
-		STORE(cache->memory[cache->fragments.items[slot->fragment].check], 0);
-	cache_publish(cache, slot, start, draft->e.fragment);
+	if (slot->value.code && draft->entry == ENTRY_RETURN)
+		STORE(cache->memory[cache->fragments.items[slot->value.fragment].check], 0);
+	cache_publish(cache, slot,
+		      (union index_value){ .code = start,
+					   .fragment = draft->e.fragment,
+					   .entry_size = body - start });
 }
 
 /* Returns true if the code ends in a call. */

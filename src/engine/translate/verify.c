@@ -134,14 +134,18 @@ struct borrowed {
 	int page;
 	int constant; /* or NO_REG */
 	int rax;      /* holds that while the flags are in it */
+	unsigned turn;
 };
 
 /* They take turns, or every fragment would wait for the one before to get its own from memory. */
 static struct borrowed borrow(struct emitter *e, bool is_wide)
 {
-	static const uint8_t turns[][3] = { { R8, R9, R10 }, { R12, R13, R11 }, { R14, R15, RSI } };
-	const uint8_t *turn = turns[e->fragment % ARRAY_SIZE(turns)];
-	struct borrowed borrowed = { turn[0], is_wide ? turn[2] : NO_REG, turn[1] };
+	static const uint8_t turns[VERIFY_TURNS][3] = { { R8, R9, R10 },
+							{ R12, R13, R11 },
+							{ R14, R15, RSI } };
+	unsigned turn = e->fragment % VERIFY_TURNS;
+	struct borrowed borrowed = { turns[turn][0], is_wide ? turns[turn][2] : NO_REG,
+				     turns[turn][1], turn };
 
 	emit_save(e, borrowed.rax);
 	emit_move(e, borrowed.rax, RAX);
@@ -200,10 +204,39 @@ static void compare(struct emitter *e, struct borrowed borrowed, int32_t offset,
 	}
 }
 
+/* Code that all fragments with these registers share. It finds their head in @borrowed.page. */
+static uint32_t shared_exit(const struct emitter *e, struct borrowed borrowed)
+{
+	uint32_t *code = &e->cache->stale_exits[borrowed.turn][borrowed.constant != NO_REG];
+	struct emitter side;
+
+	if (*code)
+		return *code;
+	emitter_open_side(&side, e);
+	side.state.progress = PROGRESS_LEAVING;
+	emit_store_32(&side, CONTEXT(stale), borrowed.page);
+	give_back(&side, borrowed, true);
+	emit_branch(&side, CONDITION_ALWAYS, cache_gates(e->cache)->enter);
+	return *code = side.span;
+}
+
+/* Returns where the code starts that asks for another edition. */
+static uint32_t emit_stale_exit(const struct draft *draft, struct borrowed borrowed, uint32_t head)
+{
+	uint32_t shared = shared_exit(&draft->e, borrowed);
+	struct emitter side;
+
+	emitter_open_side(&side, &draft->e);
+	emit_constant(&side, borrowed.page, draft->pc | (uint64_t)REASON_STALE << PLACE_BITS);
+	emit_store(&side, CONTEXT(place), borrowed.page);
+	emit_constant(&side, borrowed.page, head);
+	emit_branch(&side, CONDITION_ALWAYS, shared);
+	return side.span;
+}
+
 static struct edition add_edition(struct draft *draft)
 {
 	struct fluid *fluid = draft->unit->fluid;
-	struct cache *cache = draft->e.cache;
 	uint32_t number = fluid->editions.count;
 	struct edition edition = {
 		.fragment = draft->e.fragment,
@@ -215,9 +248,6 @@ static struct edition add_edition(struct draft *draft)
 		.ends_at_stores = fluid->is_writable,
 	};
 
-	cache->fragments.items[edition.fragment].source =
-		memcpy(cache_allocate(cache, roundup(edition.size, 2UL)),
-		       unit_bytes(draft->unit, draft->pc), edition.size);
 	VECTOR_PUSH(&fluid->editions, edition);
 	fluid->editions.items[edition.head].older = number;
 	return edition;
@@ -229,16 +259,12 @@ void verify_source(struct draft *draft)
 	struct emitter *e = &draft->e;
 	struct borrowed borrowed;
 	struct edition edition;
-	struct emitter side;
+	uint32_t stale;
 
 	emit_redirectable(e);
 	edition = add_edition(draft);
 	borrowed = borrow(e, edition.size >= WIDE_SOURCE);
-
-	emitter_open_side(&side, e);
-	give_back(&side, borrowed, true);
-	emit_store_constant(&side, CONTEXT(stale), edition.head);
-	emit_enter_runtime(&side, draft->pc, REASON_STALE);
+	stale = emit_stale_exit(draft, borrowed, edition.head);
 
 	e->state.progress = PROGRESS_VERIFYING;
 	for (uint64_t pc = draft->pc, end = pc + edition.size, size; pc < end; pc += size) {
@@ -246,7 +272,7 @@ void verify_source(struct draft *draft)
 		emit_load_data(e, borrowed.page,
 			       open_page(e->cache, draft->unit->fluid, &edition, pc));
 		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), unit_bytes(draft->unit, pc), size,
-			side.span);
+			stale);
 	}
 	e->state.progress = PROGRESS_BEFORE;
 	meter_open_block(draft);
@@ -255,10 +281,19 @@ void verify_source(struct draft *draft)
 
 /* ---- Using old translations again ---- */
 
+static const uint8_t *source_of(const struct fragment *fragment)
+{
+	const struct trace_insn *insn = fragment->insns;
+
+	while (insn->kinds)
+		insn++;
+	return (const uint8_t *)(insn + 1);
+}
+
 bool verify_agrees(const struct draft *draft, const struct fragment *other)
 {
 	uint64_t pc = draft_pc(draft, draft->e.state.insn);
-	const uint8_t *theirs = other->source + (pc - other->pc);
+	const uint8_t *theirs = source_of(other) + (pc - other->pc);
 	const uint8_t *ours = unit_bytes(draft->unit, pc);
 
 	/* Theirs may be shorter, but then differs before its end. */
@@ -272,7 +307,8 @@ static bool fits(const struct cache *cache, const struct unit *unit, const struc
 {
 	return edition->size <= unit->end - unit->start &&
 	       (edition->ends_at_stores || !unit->fluid->is_writable) &&
-	       !memcmp(cache->fragments.items[edition->fragment].source, unit->text, edition->size);
+	       !memcmp(source_of(&cache->fragments.items[edition->fragment]), unit->text,
+		       edition->size);
 }
 
 bool verify_revive(struct cache *cache, struct unit *unit, const struct edition *head)

@@ -1,0 +1,123 @@
+/*
+ * A mark is written as a header and the bytes of its state that differ from the mark before, which
+ * is seldom more than one. Spans with equal marks, as all stubs have, share one copy of them.
+ */
+#include "engine/translate/marks.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* Only the first mark of a span has a distance of 0, so it also ends the marks before it. */
+struct mark_header {
+	uint16_t distance:10;
+	uint16_t changed:6; /* a bit for each byte of the state */
+};
+
+_Static_assert(sizeof(struct state) == 6, "each byte needs a bit in the header");
+
+static struct mark_header header_at(const struct area *area, size_t at)
+{
+	struct mark_header header = { 0 };
+
+	if (at < area->marks.count)
+		memcpy(&header, area->marks.items + at, sizeof(header));
+	return header;
+}
+
+static uint32_t hash_of(const uint8_t *bytes, size_t size)
+{
+	const uint64_t spread = 0x9e3779b97f4a7c15;
+	uint64_t hash = 0, word;
+	size_t at = 0;
+
+	for (; at + sizeof(word) <= size; at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * spread;
+	}
+	/* marks_add() leaves room for this load. */
+	memcpy(&word, bytes + at, sizeof(word));
+	word &= (1ULL << 8 * (size - at)) - 1;
+	return (hash ^ hash >> 32 ^ word) * spread >> (64 - RECENT_MARKS_BITS);
+}
+
+static void share_marks(struct area *area, struct span *span)
+{
+	const uint8_t *marks = area->marks.items + span->first_mark;
+	size_t size = area->marks.count - span->first_mark;
+	uint32_t *recent = &area->recent_marks[hash_of(marks, size)];
+
+	if (*recent + size > span->first_mark ||
+	    memcmp(area->marks.items + *recent, marks, size) != 0 ||
+	    header_at(area, *recent + size).distance) {
+		*recent = span->first_mark;
+		return;
+	}
+	area->marks.count = span->first_mark;
+	span->first_mark = *recent;
+}
+
+void marks_open_span(struct area *area, uint32_t fragment)
+{
+	if (area->marks.count)
+		share_marks(area, &area->spans.items[area->spans.count - 1]);
+	VECTOR_PUSH(&area->spans, (struct span){ area->next, fragment, area->marks.count });
+	area->last_marked = area->next;
+	area->last_state = (struct state){ 0 };
+}
+
+void marks_add(struct area *area, struct state state)
+{
+	const uint8_t *old = (const uint8_t *)&area->last_state, *new = (const uint8_t *)&state;
+	size_t at = area->marks.count, end = at + sizeof(struct mark_header);
+	size_t room = end + sizeof(state) + sizeof(uint64_t);
+	unsigned changed = 0;
+
+	assert(area->next - area->last_marked <= MAX_MARK_DISTANCE);
+	if (room > area->marks.capacity)
+		area->marks.items =
+			memory_reserve(area->marks.items, &area->marks.capacity, room, 1);
+	/* Which bytes differ is too hard to predict for a branch. */
+	for (unsigned i = 0; i < sizeof(state); i++) {
+		area->marks.items[end] = new[i];
+		end += new[i] != old[i];
+		changed |= (new[i] != old[i]) << i;
+	}
+	memcpy(area->marks.items + at,
+	       &(struct mark_header){ area->next - area->last_marked, changed },
+	       sizeof(struct mark_header));
+	area->marks.count = end;
+	area->last_marked = area->next;
+	area->last_state = state;
+}
+
+static const struct span *find_span(const struct area *area, uint32_t code)
+{
+	size_t low = 0;
+
+	for (size_t high = area->spans.count; high - low > 1;) {
+		size_t middle = (low + high) / 2;
+
+		if (area->spans.items[middle].code <= code)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &area->spans.items[low];
+}
+
+struct mark marks_find(const struct area *area, uint32_t code)
+{
+	const struct span *span = find_span(area, code);
+	struct mark mark = { .code = span->code, .fragment = span->fragment };
+	size_t at = span->first_mark;
+	struct mark_header header = header_at(area, at);
+
+	do {
+		mark.code += header.distance;
+		at += sizeof(header);
+		for (unsigned set = header.changed; set; set &= set - 1)
+			((uint8_t *)&mark.state)[__builtin_ctz(set)] = area->marks.items[at++];
+		header = header_at(area, at);
+	} while (header.distance && mark.code + header.distance <= code);
+	return mark;
+}
