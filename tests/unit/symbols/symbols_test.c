@@ -11,6 +11,7 @@
 
 #include "base/memory.h"
 #include "symbols/demangle.h"
+#include "symbols/disassembly.h"
 #include "symbols/symbols.h"
 
 #define SELF "/proc/self/exe"
@@ -35,9 +36,10 @@ static volatile struct {
 extern const char bare_code[], bare_data[];
 __asm__(".pushsection .text\n"
 	".type bare_code, @function\n"
-	"bare_code: lock incw (%rax)\n" /* 4 bytes */
-	"movups %xmm0, (%rax)\n"	/* 3 */
-	"lea (%rax), %rax\n"
+	"bare_code: lock incw (%rax)\n"	 /* 4 bytes */
+	"movups %xmm0, (%rax)\n"	 /* 3 */
+	"lea (%rax), %rax\n"		 /* 3 */
+	".byte 0xd5, 0x58, 0x01, 0x08\n" /* add %r17, (%r16) */
 	".section .rodata\n"
 	".type bare_data, @object\n"
 	"bare_data: .zero 32\n"
@@ -121,6 +123,18 @@ static void operands_are_decoded(void **state)
 	assert_string_equal(function.name, "bare_code");
 }
 
+static void an_instruction_of_apx_has_its_size_and_operand(void **state)
+{
+	const uint64_t code = address_of(bare_code) + 10;
+	struct disassembly disassembly;
+
+	(void)state;
+	assert_int_equal(binary_operand(self, code).size, 8);
+	assert_true(binary_disassemble(self, code, &disassembly));
+	assert_int_equal(disassembly.size, 4);
+	assert_string_equal(disassembly.text, ".byte  0xd5,0x58,0x01,0x08");
+}
+
 static void only_the_right_file_is_opened(void **state)
 {
 	struct binary *other;
@@ -169,6 +183,7 @@ int main(void)
 		cmocka_unit_test(fields_are_named),
 		cmocka_unit_test(inlined_frames_are_found),
 		cmocka_unit_test(operands_are_decoded),
+		cmocka_unit_test(an_instruction_of_apx_has_its_size_and_operand),
 		cmocka_unit_test(only_the_right_file_is_opened),
 		cmocka_unit_test(names_are_demangled),
 	};
