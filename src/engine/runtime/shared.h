@@ -1,6 +1,7 @@
 /*
  * The memory that the supervisor shares with generated code and with the runtime. A program can
- * scribble on whatever is writable here, so the supervisor checks every index that it reads.
+ * scribble on whatever is writable here, so the supervisor checks what it reads, and no flag there
+ * is a bool.
  */
 #ifndef SKIDLESS_ENGINE_RUNTIME_SHARED_H
 #define SKIDLESS_ENGINE_RUNTIME_SHARED_H
@@ -161,7 +162,7 @@ struct doorbell {
 	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
 	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
 	uint32_t occupants;	    /* threads that are in the cache */
-	bool saw_focus;
+	uint8_t saw_focus;
 };
 
 enum request {
@@ -197,10 +198,10 @@ struct pace {
 	uint32_t cursor;  /* next record; only the low 16 bits count */
 	uint32_t stretch; /* the first one that has not been passed */
 	uint32_t tracing;
-	uint32_t chunk; /* of words: how many have been filled */
-	uint64_t words; /* the address of the next */
-	bool is_aside;	/* out of focus, as far as the trace says */
-	bool is_paused; /* and so the lanes mean nothing, and the position is the horizon */
+	uint32_t chunk;	   /* of words: how many have been filled */
+	uint64_t words;	   /* the address of the next */
+	uint8_t is_aside;  /* out of focus, as far as the trace says */
+	uint8_t is_paused; /* and so the lanes mean nothing, and the position is the horizon */
 };
 
 static inline uint64_t pace_position(const struct pace *pace)
@@ -272,7 +273,7 @@ struct window_clock {
 	uint64_t most_work, most_wait;
 	uint64_t warm_up;	/* of the work */
 	uint64_t longest_stint; /* in a longer one, the thread has lost its CPU */
-	bool traces_all;
+	uint8_t traces_all;
 
 	struct stints worked;
 	struct stints typical; /* those in fast code, after the warm-up */

@@ -14,12 +14,6 @@
 #define ADDRESS_LIMIT (1ULL << 57)
 #define COUNT_LIMIT   (1ULL << 40) /* of nested regions, and of the ticks of a window */
 
-/* A bool with any other value must not be read as one. */
-static bool is_at_most(const bool *flag, bool most)
-{
-	return *(const volatile uint8_t *)flag <= most;
-}
-
 static bool is_zero(const void *start, const void *end)
 {
 	const uint8_t *bytes = start;
@@ -45,8 +39,8 @@ static bool has_sound_pace(const struct stream *stream, const struct context *co
 	uint64_t words = LOAD(pace->words);
 
 	return pace->tracing <= 1 && context->committing <= 1 &&
-	       is_at_most(&pace->is_aside, stream->config->regions) &&
-	       is_at_most(&pace->is_paused, stream->config->regions) &&
+	       pace->is_aside <= stream->config->regions &&
+	       pace->is_paused <= stream->config->regions &&
 	       pace->chunk - stream->chunk <= (stream->lane ? WORD_CHUNKS : 0) &&
 	       (stream->lane ? words - stream->address - WORDS_OFFSET < WORDS_END - WORDS_OFFSET
 			     : !words);
@@ -67,7 +61,7 @@ static bool has_sound_clock(const struct window_clock *clock)
 {
 	return (clock->most_work | clock->most_wait | clock->warm_up | clock->longest_stint |
 		clock->worked.time | clock->typical.time) < COUNT_LIMIT &&
-	       is_at_most(&clock->traces_all, true);
+	       clock->traces_all <= 1;
 }
 
 void integrity_check_thread(struct thread *thread)
@@ -99,7 +93,7 @@ static bool has_sound_doorbell(const struct supervisor *supervisor, uint32_t occ
 
 	return doorbell->life == (engine_is_guest(supervisor->config) ? (uint32_t)gettid() : 0) &&
 	       doorbell->occupants == occupants &&
-	       is_at_most(&doorbell->saw_focus, supervisor->config->regions) &&
+	       doorbell->saw_focus <= supervisor->config->regions &&
 	       is_zero(doorbell + 1, (const char *)doorbell + DOORBELL_SIZE);
 }
 
