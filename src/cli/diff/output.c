@@ -48,10 +48,10 @@ static struct grouped_number total_text(const struct result_event *event)
 static const char *kind_of(const struct comparison *comparison, const struct event_change *change)
 {
 	enum side side = change->sides[BEFORE] ? BEFORE : AFTER;
+	const struct result_event *after = change->sides[AFTER];
 
-	for (enum side any = 0; any < NR_SIDES; any++)
-		if (change->sides[any] && change->sides[any]->has_gaps)
-			return kind_name(NUMBER_ESTIMATED);
+	if (change->sides[side]->has_gaps || (after && after->has_gaps))
+		return kind_name(NUMBER_ESTIMATED);
 	return change->sides[side]->traits[TRAIT_KIND] ?:
 		       comparison->results[side].traits[TRAIT_KIND] ?: "unknown";
 }

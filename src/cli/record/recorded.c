@@ -105,13 +105,12 @@ static void warn_of_emptiness(const struct record_options *options,
 {
 	if (options->regions && !result->engine.saw_region)
 		process_warn_of_no_region();
+	else if (result->engine.fallbacks.count)
+		text_say("warning: no samples, as too little ran that the model could follow");
 	else if (options->budget > 0 && !result->engine.nr_windows)
 		text_say("warning: no samples, as no window found the program at work; %s",
 			 options->pid ? "record for longer, while it is busy"
 				      : "a short one needs no --windows");
-	else if (result->engine.fallbacks.count)
-		text_say(
-			"warning: no samples, as less than one period (-c) ran other than natively");
 	else if (options->hardware && result->events[0].period == 1)
 		text_say("warning: no samples, as '%s' did not occur",
 			 options->events->items[0].name);
