@@ -2,13 +2,11 @@
 #include "engine/engine.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "engine/damage.h"
@@ -22,10 +20,16 @@
 #define TICK	    (100 * MILLISECOND)
 /* Requests come in bursts, and being woken for each would cost far more than serving it. */
 #define SPIN_TIME (100 * MICROSECOND)
+/* For threads that cannot wake us. We sleep for a quarter of the time that they have been quiet. */
+#define SHORTEST_POLL (20 * MICROSECOND)
+#define LONGEST_POLL  (2 * MILLISECOND)
+/* What a parked thread waits for may happen with no stop, as when sigwait() takes a signal. */
+#define PARKED_POLL (200 * MICROSECOND)
 
 struct loop {
 	struct supervisor *supervisor;
-	struct doorbell *doorbell;
+	int cpu;
+	uint64_t last_rung, ending_since;
 	uint64_t next_tick, next_relay;
 	uint64_t spin_until;
 	uint64_t next_window; /* UINT64_MAX if windows have nothing more to do */
@@ -51,8 +55,7 @@ static bool answer_bells(const struct loop *loop, uint32_t rung)
 
 		LIST_FOREACH(thread, &loop->supervisor->bells[__builtin_ctz(rung)], in_bell)
 			if (mailbox_serve(thread))
-				awaited |=
-					thread->stream.context->mailbox.cpu != loop->doorbell->cpu;
+				awaited |= thread->stream.context->mailbox.cpu != loop->cpu;
 	}
 	return awaited;
 }
@@ -107,11 +110,16 @@ static void tick(struct loop *loop)
 	if (!loop->has_released)
 		integrity_check_all(supervisor);
 	/* The program may have wiped out a ring. */
-	__atomic_fetch_or(&loop->doorbell->rung, ~0U, __ATOMIC_SEQ_CST);
+	__atomic_fetch_or(&doorbell_at(&supervisor->doorbells, 0)->rung, ~0U, __ATOMIC_SEQ_CST);
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
 	if (!loop->has_released && config->observer->tick && !config->observer->tick(config->user))
 		release_all(supervisor, NO_MISS);
+}
+
+static bool is_spoilt(const struct supervisor *supervisor)
+{
+	return supervisor->has_failed || supervisor->result->damage.what;
 }
 
 /* Releases the program if its time has come. Returns when that will be, or UINT64_MAX. */
@@ -122,10 +130,34 @@ static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
 
 	if (supervisor->program_ended)
 		release_all(supervisor, engine_is_guest(config) ? NO_MISS : ENGINE_MISS_OUTLIVED);
-	else if (supervisor->is_ending || supervisor->result->damage.what ||
+	else if (supervisor->is_ending || is_spoilt(supervisor) ||
 		 (config->duration && now >= end) || (config->pid && supervisor->relay.interrupted))
 		release_all(supervisor, NO_MISS);
 	return config->duration && !supervisor->is_ending ? end : UINT64_MAX;
+}
+
+/*
+ * A thread may not stop for a long time: in vfork(), in a frozen cgroup, or in a write that we are
+ * finishing for it. Those that can are let go as they are, and our exit detaches the others.
+ */
+static void check_patience(struct loop *loop, uint64_t now)
+{
+	struct supervisor *supervisor = loop->supervisor;
+	struct thread *thread;
+
+	if (!supervisor->is_ending || !loop->ending_since)
+		loop->ending_since = now;
+	if (supervisor->gives_up && now - loop->ending_since > TICK)
+		while ((thread = LIST_FIRST(&supervisor->threads)))
+			thread_end(thread);
+	if (supervisor->gives_up || !deadlock_is_overdue(loop->ending_since))
+		return;
+	supervisor->gives_up = true;
+	loop->ending_since = now;
+	FOR_EACH_THREAD(thread, supervisor)
+		if (!thread->parked)
+			tracee_interrupt(&thread->tracee);
+	transit_resume_parked(supervisor);
 }
 
 static bool is_idle(const struct loop *loop)
@@ -146,7 +178,7 @@ static bool is_over(const struct loop *loop)
 static void check_results(const struct loop *loop)
 {
 	integrity_check_all(loop->supervisor);
-	loop->supervisor->result->saw_region = loop->doorbell->saw_focus;
+	loop->supervisor->result->saw_region = doorbells_saw_focus(&loop->supervisor->doorbells);
 }
 
 static void announce_release(struct loop *loop)
@@ -155,7 +187,7 @@ static void announce_release(struct loop *loop)
 
 	loop->has_released = true;
 	check_results(loop);
-	if (config->observer->released && !loop->supervisor->result->damage.what)
+	if (config->observer->released && !is_spoilt(loop->supervisor))
 		config->observer->released(config->user);
 }
 
@@ -165,7 +197,7 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 	struct supervisor *supervisor = loop->supervisor;
 	uint64_t delay_end = supervisor->started + supervisor->config->delay_ms * MILLISECOND;
 	uint64_t next_advance = crews_advance(supervisor, now);
-	uint64_t next, next_poll;
+	uint64_t next, next_watch;
 
 	if (now >= loop->next_relay)
 		loop->next_relay = relay_run(&supervisor->relay, now);
@@ -178,9 +210,10 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 		tick(loop);
 	}
 	next = check_end(supervisor, now);
+	check_patience(loop, now);
 	next = MIN(next, next_advance);
-	next_poll = fallback_poll(supervisor, now);
-	next = MIN(next, next_poll);
+	next_watch = fallback_poll(supervisor, now);
+	next = MIN(next, next_watch);
 	loop->next_window =
 		supervisor->windows ? windows_run(supervisor->windows, now) : UINT64_MAX;
 	next = MIN(MIN(next, loop->next_window), MIN(loop->next_tick, loop->next_relay));
@@ -188,39 +221,38 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 	return supervisor->measuring ? next : MIN(next, delay_end);
 }
 
-static void await_bell(struct loop *loop, uint64_t until)
+/* When to look again at what cannot ring. */
+static uint64_t next_poll(const struct loop *loop, uint64_t now)
 {
-	struct doorbell *doorbell = loop->doorbell;
-	const struct timespec time = { (time_t)(until / SECOND), (long)(until % SECOND) };
+	const struct supervisor *supervisor = loop->supervisor;
+	uint64_t gap = MIN(MAX((now - loop->last_rung) / 4, SHORTEST_POLL), LONGEST_POLL);
 
-	while (!LOAD(doorbell->rung) && clock_now() < loop->spin_until)
-		__builtin_ia32_pause();
-	if (LOAD(doorbell->rung))
-		return;
-	STORE_FENCED(doorbell->cpu, -1); /* pairs with mailbox_ring() of the runtime */
-	syscall(SYS_futex, &doorbell->rung, FUTEX_WAIT_BITSET, 0, &time, NULL,
-		FUTEX_BITSET_MATCH_ANY);
+	if (supervisor->nr_polled)
+		return now + gap;
+	return supervisor->nr_parked ? now + MAX(gap, PARKED_POLL) : UINT64_MAX;
 }
 
 static void supervise(struct supervisor *supervisor)
 {
-	struct loop loop = { .supervisor = supervisor, .doorbell = doorbell_of(supervisor) };
+	struct loop loop = { .supervisor = supervisor };
 	uint32_t rung = SIGNAL_BELL;
 
 	loop.next_tick = supervisor->started + TICK;
 	for (;;) {
-		int cpu = sched_getcpu();
 		bool awaited;
 		uint64_t now, next;
 
-		if (loop.doorbell->cpu != cpu)
-			STORE(loop.doorbell->cpu, cpu);
+		loop.cpu = sched_getcpu();
+		doorbells_set_cpu(&supervisor->doorbells, loop.cpu);
 		awaited = answer_bells(&loop, rung & ~SIGNAL_BELL);
 		if (rung & SIGNAL_BELL) {
 			stops_collect(supervisor);
 			loop.next_relay = 0;
+		} else if (!rung) {
+			transit_resume_parked(supervisor);
 		}
 		now = clock_now();
+		loop.last_rung = rung ? now : loop.last_rung;
 		next = keep_time(&loop, now);
 		if (is_over(&loop))
 			break;
@@ -230,8 +262,8 @@ static void supervise(struct supervisor *supervisor)
 			loop.spin_until = windows_watch_until(supervisor->windows);
 		if (awaited && loop.spin_until < now + SPIN_TIME)
 			loop.spin_until = now + SPIN_TIME;
-		await_bell(&loop, next);
-		rung = __atomic_exchange_n(&loop.doorbell->rung, 0, __ATOMIC_SEQ_CST);
+		rung = doorbells_wait(&supervisor->doorbells, loop.spin_until,
+				      MIN(next, next_poll(&loop, now)));
 	}
 	if (!loop.has_released)
 		check_results(&loop);
@@ -252,21 +284,18 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	struct deadlock_pulse pulse = deadlock_pulse_start();
 	struct rlimit files;
 
-	/* We keep a descriptor for each process. The program has the old limit already. */
+	/* We keep a descriptor for each process, while they last. The program has the old limit
+	 * already. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	supervisor->relay.program = supervisor->config->pid ? 0 : pid;
 	supervisor->started = clock_now();
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
-	if (engine_is_guest(supervisor->config))
-		guest_arrive(supervisor);
 	take_charge(supervisor, pid);
 	supervise(supervisor);
 	if (supervisor->windows)
 		windows_free(supervisor->windows);
 	fallback_finish(supervisor);
-	if (engine_is_guest(supervisor->config))
-		guest_depart(supervisor);
 	supervisor->result->wall_ns = clock_now() - supervisor->started;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -279,8 +308,10 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 	struct supervisor supervisor = {
 		.config = config,
 		.result = result,
+		.error = error,
 		.measuring = !config->delay_ms,
 		.next_alarm = UINT64_MAX,
+		.code_files = TABLE_OF(struct inode_row),
 	};
 	pid_t pid;
 
@@ -288,22 +319,24 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 	if (config->pid &&
 	    (access_check(config->pid, error) || guest_check_room(config->pid, error)))
 		return -1;
-	if (!segment_create(&supervisor.doorbell, DOORBELL_SIZE))
-		return error_set(
-			error,
-			"cannot make System V shared memory (%s); see the limits in 'ipcs -lm'",
-			strerror(errno));
-	relay_open(&supervisor.relay, &doorbell_of(&supervisor)->rung, SIGNAL_BELL);
+	if (!doorbells_open(&supervisor.doorbells))
+		return error_set(error,
+				 "cannot make shared memory, by System V or by memfd_create: %s",
+				 strerror(errno));
+	relay_open(&supervisor.relay, &doorbell_at(&supervisor.doorbells, 0)->rung, SIGNAL_BELL);
 	pid = config->pid ?: launch(config, &supervisor.relay, &result->randomised, error);
 	if (pid > 0)
 		run_program(&supervisor, pid);
 	relay_close(&supervisor.relay);
 
 	free(supervisor.early_stops.items);
-	cache_put(supervisor.cache);
-	cache_put(supervisor.small_cache);
-	segment_destroy(&supervisor.doorbell);
+	for (enum segment_kind kind = 0; kind < NR_SEGMENT_KINDS; kind++) {
+		cache_put(supervisor.caches[kind]);
+		cache_put(supervisor.odd_caches[kind]);
+	}
+	table_free(&supervisor.code_files);
+	doorbells_close(&supervisor.doorbells);
 	if (result->damage.what)
 		return damage_explain(&result->damage, error);
-	return pid > 0 ? 0 : -1;
+	return pid > 0 && !supervisor.has_failed ? 0 : -1;
 }

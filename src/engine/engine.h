@@ -164,10 +164,17 @@ enum engine_miss {
 	ENGINE_MISS_GS,
 	ENGINE_MISS_32_BIT,
 	ENGINE_MISS_SECCOMP,
+	ENGINE_MISS_HIDDEN_FILTER,
+	ENGINE_MISS_DISPATCH,
+	ENGINE_MISS_SHADOW_STACK,
+	ENGINE_MISS_NO_TSC,
 	ENGINE_MISS_PTRACE,
+	ENGINE_MISS_UNTRACED,
 	ENGINE_MISS_PRIVILEGED,
 	ENGINE_MISS_NO_ROOM,
 	ENGINE_MISS_NO_ACCESS,
+	ENGINE_MISS_NO_SHARING,
+	ENGINE_MISS_NO_DESCRIPTOR,
 	ENGINE_MISS_OUTLIVED,
 	ENGINE_NR_MISSES,
 };
@@ -246,7 +253,8 @@ void engine_note_damage(struct engine_result *result, const struct engine_task *
  * over or we get a terminating signal.
  *
  * Returns 0, or -1 if the program could not be started or attached to; then no callback has been
- * made. Damage gives -1 too, once what is left of the program has run on natively.
+ * made. Damage gives -1 too, as does a cause that shows only once a thread has stopped, after what
+ * is left of the program has run on natively.
  */
 int engine_run(const struct engine_config *config, struct engine_result *result,
 	       struct error *error);

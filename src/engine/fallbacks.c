@@ -88,7 +88,7 @@ struct engine_fallback_text engine_fallback_describe(const struct engine_fallbac
 	assert(to);
 	fputs(engine_miss_text(fallback->cause), to);
 	if (fallback->call)
-		fprintf(to, " (it forbids %s)", fallback->call);
+		fprintf(to, " (%s)", fallback->call);
 	if (fallback->pid) {
 		fputs(", in '", to);
 		print_name(to, fallback->name);

@@ -9,12 +9,23 @@ const char *engine_miss_text(enum engine_miss miss)
 		[ENGINE_MISS_GS] = "code that uses the gs segment",
 		[ENGINE_MISS_32_BIT] = "32-bit code",
 		[ENGINE_MISS_SECCOMP] =
-			"a process after it began to filter its system calls (seccomp)",
+			"a process whose seccomp filter forbids a call that we need",
+		[ENGINE_MISS_HIDDEN_FILTER] =
+			"a process with a seccomp filter that we may not read (that takes CAP_SYS_ADMIN)",
+		[ENGINE_MISS_DISPATCH] = "a process that intercepts its own system calls",
+		[ENGINE_MISS_SHADOW_STACK] = "a process with a shadow stack",
+		[ENGINE_MISS_NO_TSC] =
+			"a process that has turned off rdtsc, as strict seccomp does",
+		[ENGINE_MISS_UNTRACED] =
+			"a process that made a child with CLONE_UNTRACED, as LeakSanitizer does for another tracer",
 		[ENGINE_MISS_PTRACE] =
 			"a process that another tracer wanted (a debugger, LeakSanitizer)",
 		[ENGINE_MISS_PRIVILEGED] = "a set-user-ID or otherwise privileged program",
 		[ENGINE_MISS_NO_ROOM] = "a process with no room for the code cache",
-		[ENGINE_MISS_NO_ACCESS] = "a process whose memory we may not read or share",
+		[ENGINE_MISS_NO_ACCESS] = "a process whose memory we may not read",
+		[ENGINE_MISS_NO_SHARING] = "a process with which no memory can be shared",
+		[ENGINE_MISS_NO_DESCRIPTOR] =
+			"a process in another IPC namespace with no descriptor to spare",
 		[ENGINE_MISS_OUTLIVED] = "a process that outlived the program",
 	};
 

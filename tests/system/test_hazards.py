@@ -33,12 +33,9 @@ RUN_NATIVELY = {
     "code/int_0x80": "instruction",
     "code/trap_flag": "instruction",
     "memory/address_sanitizer": "another tracer",
-    "memory/maps_over_strangers": "room",
     "memory/tight_address_limit": "room",
     "processes/child_of_32_bits": "32-bit",
     "processes/traces_its_child": "another tracer",
-    "signals/seccomp_kill": "seccomp",
-    "signals/seccomp_trap": "seccomp",
 }
 # Whether these can be followed depends on the privileges that skidless has.
 MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "engine/process/procfs.h"
+#include "engine/process/seccomp.h"
 
 #define KERNEL_THREAD 0x200000 /* PF_KTHREAD */
 
@@ -71,15 +72,10 @@ static int check_thread(pid_t pid, pid_t tid, struct error *error)
 			error,
 			"process %d is a 32-bit program; skidless follows x86-64 programs only",
 			pid);
-	if (!procfs_shares_ipc(tid))
+	if (filter_is_hidden(tid))
 		return error_set(
 			error,
-			"process %d is in another IPC namespace, so it cannot share memory with us; run skidless inside its container",
-			pid);
-	if (procfs_has_own_filter(tid))
-		return error_set(
-			error,
-			"process %d has a seccomp filter, which might kill it for a system call of ours; run skidless under the same filter, or the process without it",
+			"process %d has a seccomp filter that we may not read, and that might kill it for a call of ours (mmap, shmat, futex); run skidless with CAP_SYS_ADMIN and no filter, or under the same filter",
 			pid);
 	return 0;
 }

@@ -7,7 +7,10 @@
 
 #include "base/clock.h"
 
-#define PULSE (100 * MILLISECOND)
+#define PULSE	 (100 * MILLISECOND)
+#define PATIENCE (2 * SECOND)
+
+static volatile sig_atomic_t is_interrupted;
 
 extern const char deadlock_site[], deadlock_return[];
 
@@ -37,6 +40,16 @@ void deadlock_break(void *context)
 	}
 }
 
+void deadlock_note_interrupt(void)
+{
+	is_interrupted = true;
+}
+
+bool deadlock_is_overdue(uint64_t began)
+{
+	return is_interrupted && clock_now() - began > PATIENCE;
+}
+
 struct deadlock_pulse deadlock_pulse_start(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD };
@@ -53,4 +66,5 @@ void deadlock_pulse_stop(struct deadlock_pulse pulse)
 {
 	if (pulse.is_beating)
 		timer_delete(pulse.timer);
+	is_interrupted = false;
 }

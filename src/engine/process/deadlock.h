@@ -7,12 +7,18 @@
 #define SKIDLESS_ENGINE_PROCESS_DEADLOCK_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <time.h>
 
 /* A system call whose fifth argument is 0. Returns -errno if it fails, -EINTR if broken off. */
 long deadlock_call(long first, long second, long third, long fourth, long number);
 /* For a signal handler, with its third argument. */
 void deadlock_break(void *context);
+
+/* For the same handler: the user wants us to end. */
+void deadlock_note_interrupt(void);
+/* Whether a wait that @began then has gone on for as long as that user should put up with. */
+bool deadlock_is_overdue(uint64_t began);
 
 /* A dying thread's SIGCHLD may come before such a call begins, so more follow while this lasts. */
 struct deadlock_pulse {

@@ -5,15 +5,31 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 
-struct maps {
-	VECTOR(struct engine_mapping) executable, data; /* in order of address */
-	char *text;					/* holds their paths */
+struct mapping_list {
+	struct engine_mapping *items; /* in order of address */
+	size_t count, capacity;
 };
 
-/* Returns false if we may not see them. Otherwise @maps needs maps_free(). */
+struct maps {
+	struct mapping_list executable, data;
+	char *text; /* holds their paths */
+};
+
+/* Both return false if we may not see them. Otherwise @maps needs maps_free(). */
 bool maps_read(struct maps *maps, pid_t tid);
+/*
+ * At least those that overlap a range, from @fd, a /proc/PID/maps. From Linux 6.11 on, the cost
+ * does not depend on how many others there are.
+ */
+bool maps_read_range(struct maps *maps, int fd, uint64_t start, uint64_t end);
 /* From @text in the format of /proc/PID/maps, which @maps then owns. */
 void maps_parse(struct maps *maps, char *text);
 void maps_free(struct maps *maps);
+
+/* The lowest that overlaps a range, or NULL. */
+const struct engine_mapping *mapping_list_find(const struct mapping_list *list, uint64_t start,
+					       uint64_t end);
+/* The same for one of either kind. */
+const struct engine_mapping *maps_find(const struct maps *maps, uint64_t start, uint64_t end);
 
 #endif

@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@
 #include "base/memory.h"
 #include "engine/process/tracee.h"
 
-#define EXITING 0x4 /* PF_EXITING */
+#define EXITING		0x4    /* PF_EXITING */
+#define PIDFD_OF_THREAD O_EXCL /* since Linux 6.9 */
 
 struct procfs_path procfs_path(pid_t tid, const char *format, ...)
 {
@@ -30,25 +32,43 @@ struct procfs_path procfs_path(pid_t tid, const char *format, ...)
 	return path;
 }
 
-uint64_t procfs_status(pid_t tid, const char *field, int skip, int base)
+/* For free(); NULL if the thread has gone. It is made as a whole, so its fields agree. */
+static char *read_status(pid_t tid)
 {
 	FILE *file = fopen(procfs_path(tid, "status").text, "re");
-	size_t length = strlen(field);
-	uint64_t value = 0;
-	char *line = NULL;
+	char *text = NULL;
 	size_t size;
 
 	if (!file)
-		return 0;
-	while (getline(&line, &size, file) > 0) {
-		if (strncmp(line, field, length) != 0 || line[length] != ':')
-			continue;
-		for (char *rest = line + length + 1; skip-- >= 0;)
-			value = strtoull(rest, &rest, base);
-		break;
+		return NULL;
+	if (getdelim(&text, &size, '\0', file) <= 0) {
+		free(text);
+		text = NULL;
 	}
-	free(line);
 	fclose(file);
+	return text;
+}
+
+/* The name comes first, and has its newlines escaped. */
+static uint64_t status_field(const char *status, const char *field, int skip, int base)
+{
+	char label[32], *rest;
+	int length = snprintf(label, sizeof(label), "\n%s:", field);
+	uint64_t value = 0;
+
+	rest = status ? strstr(status, label) : NULL;
+	if (rest)
+		for (rest += length; skip-- >= 0;)
+			value = *rest == '\n' ? 0 : strtoull(rest, &rest, base);
+	return value;
+}
+
+uint64_t procfs_status(pid_t tid, const char *field, int skip, int base)
+{
+	char *status = read_status(tid);
+	uint64_t value = status_field(status, field, skip, base);
+
+	free(status);
 	return value;
 }
 
@@ -203,31 +223,86 @@ int procfs_ptrace_scope(void)
 	return (int)strtol(text, NULL, 10);
 }
 
-bool procfs_has_own_filter(pid_t tid)
+struct procfs_signals procfs_signals(pid_t tid)
 {
-	uint64_t mode = procfs_status(tid, "Seccomp", 0, 10);
+	char *status = read_status(tid);
+	struct procfs_signals signals = {
+		status_field(status, "SigPnd", 0, 16), status_field(status, "ShdPnd", 0, 16),
+		status_field(status, "SigBlk", 0, 16), status_field(status, "SigIgn", 0, 16),
+		status_field(status, "SigCgt", 0, 16),
+	};
 
-	return mode && (mode != procfs_status(getpid(), "Seccomp", 0, 10) ||
-			procfs_status(tid, "Seccomp_filters", 0, 10) >
-				procfs_status(getpid(), "Seccomp_filters", 0, 10));
+	free(status);
+	return signals;
 }
 
 bool procfs_ignores(pid_t tid, int signal)
 {
+	struct procfs_signals signals = procfs_signals(tid);
 	bool by_default =
 		signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
 
-	if (by_default)
-		return !(procfs_status(tid, "SigCgt", 0, 16) & signal_bit(signal));
-	return procfs_status(tid, "SigIgn", 0, 16) & signal_bit(signal);
+	return (by_default ? ~signals.caught : signals.ignored) & signal_bit(signal);
 }
 
-bool procfs_shares_ipc(pid_t tid)
+/* Its inode, or 0. */
+static ino_t namespace_of(pid_t tid, const char *kind)
 {
-	struct stat theirs, ours;
+	struct stat file;
 
-	return stat(procfs_path(tid, "ns/ipc").text, &theirs) < 0 ||
-	       stat("/proc/self/ns/ipc", &ours) < 0 || theirs.st_ino == ours.st_ino;
+	return stat(procfs_path(tid, "ns/%s", kind).text, &file) ? 0 : file.st_ino;
+}
+
+bool procfs_shares_namespace(pid_t tid, const char *kind)
+{
+	ino_t theirs = namespace_of(tid, kind);
+
+	return !theirs || theirs == namespace_of(getpid(), kind);
+}
+
+/* NSpid has an id for each namespace, from ours inwards. A sibling namespace has the same depth. */
+pid_t procfs_id_seen_by(pid_t tid, pid_t viewer)
+{
+	char *status = read_status(viewer);
+	int depth = 0;
+
+	while (status_field(status, "NSpid", depth + 1, 10))
+		depth++;
+	free(status);
+	if (!procfs_status(tid, "NSpid", depth + 1, 10) &&
+	    namespace_of(tid, "pid") != namespace_of(viewer, "pid"))
+		return 0;
+	return (pid_t)procfs_status(tid, "NSpid", depth, 10);
+}
+
+uint64_t procfs_address_limit(pid_t tid)
+{
+	struct rlimit limit;
+
+	if (prlimit(tid, RLIMIT_AS, NULL, &limit) < 0)
+		getrlimit(RLIMIT_AS, &limit);
+	return limit.rlim_cur;
+}
+
+struct stat procfs_descriptor(pid_t tid, int fd)
+{
+	struct stat file = { 0 };
+
+	stat(procfs_path(tid, "fd/%d", fd).text, &file);
+	return file;
+}
+
+int procfs_copy_descriptor(pid_t tid, int fd)
+{
+	int handle = pidfd_open(tid, PIDFD_OF_THREAD), copy;
+
+	if (handle < 0)
+		handle = pidfd_open((pid_t)procfs_status(tid, "Tgid", 0, 10), 0);
+	if (handle < 0)
+		return -1;
+	copy = pidfd_getfd(handle, fd, 0);
+	close(handle);
+	return copy;
 }
 
 bool file_is_privileged(const char *path)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct procfs_path {
@@ -33,6 +34,12 @@ struct procfs_stat procfs_stat(pid_t tid);
 static inline bool procfs_is_alive(struct procfs_stat stat)
 {
 	return stat.state && stat.state != 'Z' && stat.state != 'X';
+}
+
+/* One that the kernel runs for a process, as for io_uring. It never reaches user mode, or stops. */
+static inline bool procfs_is_worker(struct procfs_stat stat)
+{
+	return stat.flags & 0x4010; /* PF_USER_WORKER, PF_IO_WORKER */
 }
 
 /* Whether it has gone, or is so far on its way out that it may have no memory. */
@@ -75,11 +82,25 @@ struct procfs_load procfs_load(void);
 
 /* kernel.yama.ptrace_scope, or 0. */
 int procfs_ptrace_scope(void);
-/* Whether it has a seccomp filter that we have not, and that might kill it for a call of ours. */
-bool procfs_has_own_filter(pid_t tid);
+
+/* Sets of signals. The first two are those that are pending. */
+struct procfs_signals {
+	uint64_t own, shared, blocked, ignored, caught;
+};
+
+struct procfs_signals procfs_signals(pid_t tid);
 bool procfs_ignores(pid_t tid, int signal);
-/* False only if it is known to have System V segments of its own. */
-bool procfs_shares_ipc(pid_t tid);
+/* False only if it is known not to be in our namespace of this @kind, such as "ipc". */
+bool procfs_shares_namespace(pid_t tid, const char *kind);
+/* The id that a thread has in the pid namespace of @viewer, or 0. */
+pid_t procfs_id_seen_by(pid_t tid, pid_t viewer);
+/* Its RLIMIT_AS. */
+uint64_t procfs_address_limit(pid_t tid);
+
+/* The file behind its descriptor @fd, or zeros. */
+struct stat procfs_descriptor(pid_t tid, int fd);
+/* Returns a descriptor of ours for the same open file, or -1. This needs Linux 5.6. */
+int procfs_copy_descriptor(pid_t tid, int fd);
 
 /* Whether running @path gives privileges that the kernel withholds from a traced process. */
 bool file_is_privileged(const char *path);

@@ -17,12 +17,19 @@ static const int caught[] = { SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM, SIGUSR
 static uint32_t *bell_word, bell_bit;
 static uint64_t received, to_pass_on;
 
+static bool is_interrupt(int signal)
+{
+	return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+}
+
 static void receive(int signal, siginfo_t *info, void *context)
 {
 	/* A terminal signals the whole group, but for a hang-up, which it tells the leader. */
 	bool from_terminal = info->si_code == SI_KERNEL && signal != SIGHUP;
 
 	deadlock_break(context);
+	if (is_interrupt(signal))
+		deadlock_note_interrupt();
 	if (signal != SIGCHLD && !from_terminal)
 		__atomic_fetch_or(&to_pass_on, signal_bit(signal), __ATOMIC_SEQ_CST);
 	if (signal != SIGCHLD)
@@ -70,7 +77,7 @@ static void take(struct relay *relay, int signal)
 		relay->stop_signal = signal;
 	else if (signal == SIGCONT)
 		relay->stop_signal = 0;
-	else if (signal != SIGUSR1 && signal != SIGUSR2)
+	else if (is_interrupt(signal))
 		relay->interrupted = signal;
 }
 

@@ -9,6 +9,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "engine/process/deadlock.h"
 #include "engine/process/procfs.h"
 #include "engine/runtime/shared.h"
@@ -24,7 +26,21 @@ struct call call_from_registers(const struct user_regs_struct *regs)
 		.number = regs->orig_rax,
 		.args = { regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9 },
 		.result = (long)regs->rax,
+		.ip = regs->rip,
 	};
+}
+
+void call_to_registers(const struct call *call, uint64_t site, struct user_regs_struct *regs)
+{
+	regs->rip = site;
+	regs->orig_rax = -1;
+	regs->rax = call->number;
+	regs->rdi = call->args[0];
+	regs->rsi = call->args[1];
+	regs->rdx = call->args[2];
+	regs->r10 = call->args[3];
+	regs->r8 = call->args[4];
+	regs->r9 = call->args[5];
 }
 
 int tracee_seize(pid_t tid, long options)
@@ -96,6 +112,23 @@ bool tracee_is_ours(pid_t tid)
 	return !waitid(P_PID, tid, &info, PEEK | WNOHANG);
 }
 
+uint64_t tracee_peek_signal(const struct tracee *tracee)
+{
+	siginfo_t stop = { 0 };
+
+	waitid(P_PID, tracee->tid, &stop, PEEK | WNOHANG);
+	return stop.si_code == CLD_TRAPPED && stop.si_status > 0 && stop.si_status < NSIG
+		       ? signal_bit(stop.si_status)
+		       : 0;
+}
+
+void tracee_set_filter(struct tracee *tracee, struct filter *filter)
+{
+	filter_get(filter);
+	filter_put(tracee->filter);
+	tracee->filter = filter;
+}
+
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size)
 {
 	const struct iovec here = { bytes, size }, there = { (void *)address, size };
@@ -154,29 +187,37 @@ void tracee_block_signals(const struct tracee *tracee, uint64_t set)
 }
 
 /* Returns false if the thread is dying. */
-static bool await_stop(pid_t tid, siginfo_t *stop)
+static bool await_stop(struct tracee *tracee, siginfo_t *stop)
 {
+	uint64_t began = clock_now();
 	long result;
 
-	do
-		result = deadlock_call(P_PID, tid, (long)stop, PEEK, SYS_waitid);
-	while (result == -EINTR && procfs_stat(tid).state != 'Z');
+	while ((result = deadlock_call(P_PID, tracee->tid, (long)stop, PEEK, SYS_waitid)) ==
+		       -EINTR &&
+	       procfs_stat(tracee->tid).state != 'Z') {
+		if (!tracee->is_stuck && deadlock_is_overdue(began)) {
+			tracee->is_stuck = true;
+			tracee_interrupt(tracee);
+		}
+	}
 	return !result && stop->si_code == CLD_TRAPPED && !is_past_death(stop->si_status);
 }
 
-/* Returns false if the thread is dying. */
+/* Returns false if the thread is dying or stuck. */
 static bool run_to_call_stop(struct tracee *tracee)
 {
 	for (int signal = 0;;) {
 		siginfo_t stop = { 0 };
 
 		if (ptrace(PTRACE_SYSCALL, tracee->tid, NULL, (long)signal) < 0 ||
-		    !await_stop(tracee->tid, &stop)) {
+		    !await_stop(tracee, &stop)) {
 			tracee->dying = true;
 			return false;
 		}
 		if (stop.si_status == SYSCALL_STOP)
 			return true;
+		if (tracee->is_stuck && stop.si_status >> 8)
+			return false;
 		/* This may be a group stop, which an interrupt will show again afterwards. */
 		tracee->interrupted = true;
 		signal = stop.si_status >> 8 ? 0 : stop.si_status;
@@ -191,41 +232,55 @@ static long finish_call(struct tracee *tracee)
 	return (long)tracee->loaded.rax;
 }
 
+bool tracee_may_call(struct tracee *tracee, uint64_t site, struct call call)
+{
+	call.ip = site + SYSCALL_LENGTH;
+	if (filter_allows(tracee->filter, &call))
+		return true;
+	tracee->forbidden = tracee->forbidden ?: call.name;
+	return false;
+}
+
 long tracee_inject(struct tracee *tracee, uint64_t site, struct call call)
 {
-	uint64_t blocked = tracee_blocked_signals(tracee);
-	struct user_regs_struct *regs = &tracee->loaded;
+	uint64_t blocked;
 	long result;
 
-	if (tracee->dying)
+	if (tracee->dying || tracee->is_stuck)
 		return -ESRCH;
+	if (!tracee_may_call(tracee, site, call))
+		return -EPERM;
 	/* The kernel restarts a call only on its way out of a stop that is not a call's. */
 	if (tracee_will_restart(tracee))
 		tracee->interrupted = true;
-	regs->rip = site;
-	regs->eflags = 0;
-	regs->orig_rax = -1;
-	regs->rax = call.number;
-	regs->rdi = call.args[0];
-	regs->rsi = call.args[1];
-	regs->rdx = call.args[2];
-	regs->r10 = call.args[3];
-	regs->r8 = call.args[4];
-	regs->r9 = call.args[5];
-	ptrace(PTRACE_SETREGS, tracee->tid, NULL, regs);
+	call_to_registers(&call, site, &tracee->loaded);
+	tracee->loaded.eflags = 0;
+	ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
+	blocked = tracee_blocked_signals(tracee);
 	tracee_block_signals(tracee, ~0ULL);
 	result = run_to_call_stop(tracee) ? finish_call(tracee) : -ESRCH;
 	tracee_block_signals(tracee, blocked);
 	return result;
 }
 
-void tracee_cancel_call(struct tracee *tracee)
+bool tracee_cancel_call(struct tracee *tracee)
 {
-	/* A harmless call, not an invalid one, which a container's filter might punish. */
-	tracee->loaded.orig_rax = SYS_getpid;
-	ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
-	finish_call(tracee);
-	tracee->regs.rax = tracee->regs.orig_rax;
-	tracee->regs.orig_rax = -1;
-	tracee->regs.rip -= SYSCALL_LENGTH;
+	/* Not an invalid number, which a filter might punish. */
+	const struct call harmless[] = { CALL(getpid, 0), CALL(close, -1), CALL(write, -1),
+					 CALL(read, -1) };
+	const uint64_t site = tracee->regs.rip - SYSCALL_LENGTH;
+
+	for (const struct call *call = harmless; call < harmless + ARRAY_SIZE(harmless); call++) {
+		if (!tracee_may_call(tracee, site, *call))
+			continue;
+		call_to_registers(call, tracee->regs.rip, &tracee->loaded);
+		tracee->loaded.orig_rax = call->number;
+		ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
+		finish_call(tracee);
+		tracee->regs.rax = tracee->regs.orig_rax;
+		tracee->regs.orig_rax = -1;
+		tracee->regs.rip = site;
+		return true;
+	}
+	return false;
 }

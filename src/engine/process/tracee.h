@@ -12,6 +12,7 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include "engine/process/seccomp.h"
 #include "trace/trace.h"
 
 /* For PTRACE_SEIZE: of one thread, and of one with all that it starts. */
@@ -31,21 +32,15 @@ struct tracee {
 	struct user_regs_struct loaded; /* as the kernel has them */
 	bool interrupted;		/* a PTRACE_EVENT_STOP is owed to us */
 	bool dying;			/* as far as we know: see tracee_is_dying() */
+	bool is_stuck; /* it did not run a call of ours, as in a frozen cgroup, and gets no more */
+	struct filter *filter;
+	const char *forbidden; /* the first call of ours that the filter has forbidden, or NULL */
 };
-
-struct call {
-	uint32_t number;
-	uint64_t args[6];
-	long result;
-};
-
-static inline bool call_failed(long result)
-{
-	return result < 0 && result >= -4095;
-}
 
 /* The call in which, or right after which, a thread has stopped. */
 struct call call_from_registers(const struct user_regs_struct *regs);
+/* Makes @call the next thing that a thread does, by the syscall instruction at @site. */
+void call_to_registers(const struct call *call, uint64_t site, struct user_regs_struct *regs);
 
 /* Returns 0 or -errno. After -EINTR an exec may be waiting for us to handle stops. */
 int tracee_seize(pid_t tid, long options);
@@ -60,6 +55,10 @@ void tracee_interrupt(struct tracee *tracee);
 bool tracee_is_dying(struct tracee *tracee);
 /* Whether we trace @tid, be it alive or not yet waited for. */
 bool tracee_is_ours(pid_t tid);
+
+/* The signal for which it has stopped, as a set, if wait() has yet to tell us of that. */
+uint64_t tracee_peek_signal(const struct tracee *tracee);
+void tracee_set_filter(struct tracee *tracee, struct filter *filter);
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
 /*
@@ -77,17 +76,27 @@ bool tracee_will_restart(const struct tracee *tracee);
 uint64_t tracee_blocked_signals(const struct tracee *tracee);
 void tracee_block_signals(const struct tracee *tracee, uint64_t set);
 
+static inline bool is_stop_signal(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
 static inline uint64_t signal_bit(int signal)
 {
 	return 1ULL << (signal - 1);
 }
 
+/* Whether its filter allows @call from the syscall instruction at @site. */
+bool tracee_may_call(struct tracee *tracee, uint64_t site, struct call call);
 /*
- * Makes a system call in the thread, by the syscall instruction at @site, and returns its result.
- * The thread must be neither inside a call nor taking a signal.
+ * Makes that system call in the thread and returns its result, or -EPERM if it may not. The thread
+ * must be neither inside a call nor taking a signal.
  */
 long tracee_inject(struct tracee *tracee, uint64_t site, struct call call);
-/* From the entry of a system call, goes back to just before its instruction. */
-void tracee_cancel_call(struct tracee *tracee);
+/*
+ * From the entry of a system call, goes back to just before its instruction. Returns false if its
+ * filter allows no harmless call in its place.
+ */
+bool tracee_cancel_call(struct tracee *tracee);
 
 #endif

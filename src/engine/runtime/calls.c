@@ -4,12 +4,14 @@
  */
 #include <asm/prctl.h>
 #include <asm/processor-flags.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 
 #include "engine/runtime/runtime.h"
@@ -19,24 +21,28 @@ enum watch {
 	WATCH_AFTER = 2,
 };
 
-static bool holds_code(uint64_t start, uint64_t size)
+static bool may_hold_code(uint64_t start, uint64_t size)
 {
-	uint32_t sequence = LOAD(REGIONS->sequence);
-	const struct region_entry *region = region_after(start);
-	bool found = region && range_overlaps(start, size, region->start, region->end);
+	uint64_t page = start >> PAGE_BITS, end = page + (size >> PAGE_BITS) + !!(size % 4096);
 
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return found || sequence % 2 || sequence != LOAD(REGIONS->sequence);
+	if (end - page >= CODE_PAGES)
+		return true;
+	for (uint64_t count; page < end; page += count) {
+		count = page_run(page, end);
+		if (LOAD(REGIONS->code_pages[page % CODE_PAGES / 64]) & page_bits(page, count))
+			return true;
+	}
+	return false;
 }
 
 static unsigned watch_range(uint64_t start, uint64_t size)
 {
-	if (range_overlaps(start, size, ENGINE_MEMORY_START, ENGINE_MEMORY_END))
-		return WATCH_BEFORE;
-	return holds_code(start, size) ? WATCH_AFTER : 0;
+	bool is_near = range_overlaps(start, size, CONTEXTS_AT(BASE), BASE + HEADER->size);
+
+	return (is_near ? WATCH_BEFORE : 0) | (may_hold_code(start, size) ? WATCH_AFTER : 0);
 }
 
-static unsigned watch(const uint64_t *registers, uint32_t number)
+static unsigned watch_memory(const uint64_t *registers, uint32_t number)
 {
 	uint64_t first = registers[RDI];
 	uint64_t second = registers[RSI];
@@ -44,41 +50,114 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 
 	switch (number) {
 	case SYS_mmap:
-	case SYS_mprotect:
-	case SYS_pkey_mprotect:
 		return (first ? watch_range(first, second) : 0) |
 		       (third & PROT_EXEC ? WATCH_AFTER : 0);
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
 	case SYS_munmap:
 		return watch_range(first, second);
 	case SYS_madvise:
+		return watch_range(first, second) & (third == MADV_DONTNEED ? ~0U : WATCH_BEFORE);
+	case SYS_mseal:
 		return watch_range(first, second) & WATCH_BEFORE;
 	case SYS_mremap:
-		return watch_range(first, second) |
+		return watch_range(first, second > third ? second : third) |
 		       (registers[R10] & MREMAP_FIXED ? watch_range(registers[R8], third) : 0);
-	case SYS_membarrier: /* a window would not gain by closing for it */
-		return (int)first == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE &&
-				       !HEADER->has_windows
+	case SYS_shmat:
+		return (second ? WATCH_BEFORE : 0) | (third & SHM_REMAP ? WATCH_AFTER : 0);
+	case SYS_shmdt:
+		return watch_range(first, 1) & WATCH_AFTER;
+	case SYS_prlimit64:
+		return (int)second == RLIMIT_AS && third ? WATCH_BEFORE : 0;
+	default:
+		return 0;
+	}
+}
+
+static unsigned watch_signal(uint64_t signal)
+{
+	return (unsigned)signal - 1 < 64 && FATAL_SIGNALS >> ((unsigned)signal - 1) & 1
+		       ? WATCH_AFTER
+		       : 0;
+}
+
+/* Code that is in use is not written by appending to a file, or by making one. */
+static unsigned watch_open(uint64_t flags)
+{
+	return flags & O_ACCMODE && !(flags & (O_APPEND | O_EXCL)) ? WATCH_AFTER : 0;
+}
+
+/* These change nothing that a window would gain by closing for. */
+static unsigned watch_outside_windows(const uint64_t *registers, uint32_t number)
+{
+	switch (number) {
+	case SYS_membarrier:
+		return (int)registers[RDI] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE
 			       ? WATCH_BEFORE
 			       : 0;
+	case SYS_exit_group:
+		return WATCH_BEFORE;
+	case SYS_kill:
+	case SYS_tkill:
+	case SYS_rt_sigqueueinfo:
+	case SYS_pidfd_send_signal:
+		return watch_signal(registers[RSI]);
+	case SYS_tgkill:
+	case SYS_rt_tgsigqueueinfo:
+		return watch_signal(registers[RDX]);
+	default:
+		return 0;
+	}
+}
+
+static unsigned watch(const uint64_t *registers, uint32_t number)
+{
+	uint64_t first = registers[RDI];
+
+	switch (number) {
+	case SYS_open:
+		return watch_open(registers[RSI]);
+	case SYS_openat:
+		return watch_open(registers[RDX]);
+	case SYS_openat2:
+		return WATCH_AFTER;
 	case SYS_clone:
 		return first & CLONE_UNTRACED ? WATCH_BEFORE : 0;
 	case SYS_arch_prctl:
 		return (int)first == ARCH_SET_FS ? 0 : WATCH_BEFORE;
 	case SYS_prctl:
 		return (int)first == PR_SET_NAME ? WATCH_AFTER : WATCH_BEFORE;
-	case SYS_prlimit64:
-		return (int)second == RLIMIT_AS && third ? WATCH_BEFORE : 0;
 	case SYS_clone3: /* its flags are behind a pointer, which may be a bad one */
 	case SYS_setrlimit:
 	case SYS_mlockall:
+	case SYS_unshare:
+	case SYS_setns:
 	case SYS_execve:
 	case SYS_execveat:
 	case SYS_ptrace:
 	case SYS_seccomp:
 		return WATCH_BEFORE;
 	default:
-		return 0;
+		return watch_memory(registers, number) |
+		       (HEADER->has_windows ? 0 : watch_outside_windows(registers, number));
 	}
+}
+
+/* Most files that are opened for writing are truncated, and then only /proc/PID/mem matters. */
+static bool opened_nothing_of_note(const uint64_t *registers, uint32_t number)
+{
+	const char *path = (const char *)registers[number == SYS_open ? RDI : RSI];
+	uint32_t ending = 0;
+
+	if (number != SYS_open && number != SYS_openat)
+		return false;
+	if ((long)registers[RAX] < 0)
+		return true;
+	if (!(registers[number == SYS_open ? RSI : RDX] & O_TRUNC))
+		return false;
+	while (*path) /* which the kernel has just read */
+		ending = ending << 8 | (uint8_t)*path++;
+	return (ending & 0xffffff) != ('m' << 16 | 'e' << 8 | 'm');
 }
 
 static bool makes_child(uint32_t number)
@@ -139,14 +218,6 @@ static struct sync_marks sync_marks(const uint64_t *registers, uint32_t number)
 	}
 }
 
-/* These fail with EINTR even for an ignored signal; the supervisor then needs their age. */
-static bool has_timeout(uint32_t number)
-{
-	return number == SYS_epoll_wait || number == SYS_epoll_pwait ||
-	       number == SYS_epoll_pwait2 || number == SYS_rt_sigtimedwait ||
-	       number == SYS_semtimedop || number == SYS_io_getevents;
-}
-
 /* Signal frames hold native addresses. At the last moment, this one is aimed at our gate. */
 static void redirect_sigreturn(struct context *context)
 {
@@ -157,7 +228,7 @@ static void redirect_sigreturn(struct context *context)
 	if (flags & X86_EFLAGS_TF || cs != USER_CS)
 		mailbox_ask(context, REQUEST_NATIVE);
 	context->pointer = *rip;
-	STORE(*rip, CACHE_BASE + GATES->resume);
+	STORE(*rip, BASE + gates.resume);
 }
 
 uint64_t call_begin(struct context *context, uint64_t pc)
@@ -170,10 +241,9 @@ uint64_t call_begin(struct context *context, uint64_t pc)
 		mailbox_ask(context, REQUEST_CLOSE);
 	if (watched & WATCH_BEFORE)
 		mailbox_ask(context, REQUEST_BEFORE_CALL);
-	if (number == SYS_rt_sigreturn)
+	if (number == SYS_rt_sigreturn && !(context->restrictions & NO_CALL_AT_GATE))
 		redirect_sigreturn(context);
-	if (has_timeout(number))
-		context->call_time = __builtin_ia32_rdtsc();
+	context->call_time = read_tsc(context);
 	if (HEADER->logs_words)
 		pace_mark_sync(context, pc, marks.before, marks.key);
 	if (HEADER->maps_data && maps_memory(number))
@@ -181,7 +251,7 @@ uint64_t call_begin(struct context *context, uint64_t pc)
 	context->call_number = number;
 	context->call_watched = watched & WATCH_AFTER;
 	STORE(context->in_call, true);
-	return CACHE_BASE + GATES->system_call;
+	return BASE + gates.system_call;
 }
 
 void call_end(struct context *context, uint64_t pc)
@@ -194,7 +264,7 @@ void call_end(struct context *context, uint64_t pc)
 	if (context->call_number == SYS_rseq && !registers[RAX])
 		context_set_rseq(context,
 				 registers[RDX] & RSEQ_FLAG_UNREGISTER ? 0 : registers[RDI]);
-	if (context->call_watched)
+	if (context->call_watched && !opened_nothing_of_note(registers, context->call_number))
 		mailbox_ask(context, REQUEST_AFTER_CALL);
 	if (context->call_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&
 	    !registers[RAX])

@@ -2,31 +2,25 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/order.h"
 #include "engine/runtime/runtime.h"
 
-const struct region_entry *region_after(uint64_t address)
+static uint64_t bias_of(uint64_t pc)
 {
-	uint64_t count = LOAD(REGIONS->count);
-	uint64_t low = 0;
+	const struct region_entry *entries = REGIONS->entries;
+	uint32_t count = LOAD(REGIONS->summary.count);
+	size_t index = PARTITION_POINT(i, count, entries[i].end <= pc);
 
-	for (uint64_t high = count; low < high;) {
-		uint64_t middle = (low + high) / 2;
-
-		if (REGIONS->entries[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count ? &REGIONS->entries[low] : NULL;
+	if (index < count && entries[index].start <= pc)
+		return entries[index].bias;
+	return pc < USER_SPACE ? REGIONS->summary.fluid_bias : 0;
 }
 
 static uint32_t look_up(uint64_t pc, unsigned variant)
 {
-	const struct region_entry *region = region_after(pc);
+	uint64_t bias = bias_of(pc);
 
-	if (!region || pc < region->start || !region->bias)
-		return 0;
-	return index_find((uint8_t *)CACHE_BASE, index_key(region->bias, pc, variant));
+	return bias ? index_find(at_offset(0), index_key(bias, pc, variant)) : 0;
 }
 
 static uint64_t translation(struct context *context, uint64_t pc, unsigned variant)
@@ -37,7 +31,7 @@ static uint64_t translation(struct context *context, uint64_t pc, unsigned varia
 
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (code && sequence % 2 == 0 && sequence == LOAD(REGIONS->sequence))
-			return CACHE_BASE + code;
+			return BASE + code;
 		context->mailbox.variant = variant;
 		mailbox_ask(context, tries < UINT16_MAX ? REQUEST_TRANSLATION : REQUEST_GIVE_UP);
 	}
@@ -45,12 +39,12 @@ static uint64_t translation(struct context *context, uint64_t pc, unsigned varia
 
 static uint64_t miss_gate(unsigned variant)
 {
-	return CACHE_BASE + (variant & ENTRY_RETURN ? GATES->return_miss : GATES->jump_miss);
+	return BASE + (variant & ENTRY_RETURN ? gates.return_miss : gates.jump_miss);
 }
 
 static void fill_slot(struct context *context, uint64_t pc, unsigned variant)
 {
-	uint64_t *slot = (uint64_t *)table_address(variant) + pc % TABLE_SLOTS;
+	uint64_t *slot = (uint64_t *)table_address(BASE, variant) + pc % TABLE_SLOTS;
 	uint32_t sequence = LOAD(REGIONS->sequence);
 
 	STORE_FENCED(*slot, translation(context, pc, variant));
@@ -61,7 +55,7 @@ static void fill_slot(struct context *context, uint64_t pc, unsigned variant)
 
 static void empty_table(unsigned variant)
 {
-	uint64_t *slots = (uint64_t *)table_address(variant);
+	uint64_t *slots = (uint64_t *)table_address(BASE, variant);
 	uint64_t gate = miss_gate(variant);
 
 	for (unsigned i = 0; i < TABLE_SLOTS; i++)
@@ -69,24 +63,24 @@ static void empty_table(unsigned variant)
 }
 
 /* A new process will look at nearly every page of it, and a fault for each costs twice as much. */
-static void map_index(void)
+static void map_index(const struct context *context)
 {
 	uint64_t index = LOAD(HEADER->index), start = index >> 8 & ~0xfffULL;
 
-	system_call(SYS_madvise, CACHE_BASE + start, sizeof(struct index_slot) << (index & 0xff),
-		    MADV_POPULATE_READ);
+	advise(context, BASE + start, sizeof(struct index_slot) << (index & 0xff),
+	       MADV_POPULATE_READ);
 }
 
-static void empty_tables(void)
+static void empty_tables(const struct context *context)
 {
-	uint32_t epoch = LOAD(REGIONS->epoch);
+	uint32_t epoch = LOAD(REGIONS->summary.epoch);
 
 	if (epoch == LOAD(REGIONS->emptied))
 		return;
 	if (!LOAD(REGIONS->emptied)) {
-		system_call(SYS_madvise, TABLES_BASE, TABLES_SIZE, MADV_HUGEPAGE);
-		system_call(SYS_madvise, CACHE_BASE, HEADER->size, MADV_DONTDUMP);
-		map_index();
+		advise(context, TABLES_AT(BASE), TABLES_SIZE, MADV_HUGEPAGE);
+		advise(context, BASE, HEADER->size, MADV_DONTDUMP);
+		map_index(context);
 	}
 	for (unsigned entry = ENTRY_JUMP; entry <= ENTRY_RETURN; entry++) {
 		empty_table(entry);
@@ -101,8 +95,8 @@ static void advise_on_contexts(struct context *context)
 {
 	if (!context->unadvised)
 		return;
-	system_call(SYS_madvise, context->self, context->unadvised, MADV_DONTFORK);
-	system_call(SYS_madvise, context->self, context->unadvised, MADV_DONTDUMP);
+	advise(context, context->self, context->unadvised, MADV_DONTFORK);
+	advise(context, context->self, context->unadvised, MADV_DONTDUMP);
 	STORE(context->unadvised, 0);
 }
 
@@ -158,7 +152,7 @@ static uint64_t find_way(struct context *context, unsigned reason)
 		translation(context, pc, reason - REASON_LINK);
 	}
 	code = translation(context, pc, ENTRY_PLAIN | version);
-	empty_tables();
+	empty_tables(context);
 	return code;
 }
 

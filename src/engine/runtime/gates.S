@@ -12,7 +12,7 @@
 	.hidden gates
 gates:	/* struct gates */
 	.irp label, system_call, after_call, resume, return_miss, return_mismatch, jump_miss, \
-		enter, registers_saved, flags_saved
+		enter, registers_saved, flags_saved, after_own_call
 	.long \label - gates
 	.endr
 
@@ -64,5 +64,17 @@ flags_saved:
 	.set n, n + 1
 	.endr
 	jmp *%gs:CONTEXT_NEXT
+
+/* The runtime's own calls come from one address, with known arguments, for a filter's sake. */
+	.globl own_call
+	.hidden own_call
+own_call:
+	mov %r8, %rax
+	mov %rcx, %r10
+	xor %r8d, %r8d
+	xor %r9d, %r9d
+	syscall
+after_own_call:
+	ret
 
 	.section .note.GNU-stack, "", @progbits

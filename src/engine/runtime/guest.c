@@ -37,7 +37,8 @@ void guest_check_supervisor(struct context *context)
 		pc -= SYSCALL_LENGTH;
 	if (reason == REASON_AFTER_CALL)
 		context->registers[RCX] = pc;
-	system_call(SYS_arch_prctl, ARCH_SET_GS, 0, 0);
+	if (!(context->restrictions & NO_ARCH_PRCTL))
+		own_call(ARCH_SET_GS, 0, 0, 0, SYS_arch_prctl);
 	__atomic_fetch_sub(&DOORBELL->occupants, 1, __ATOMIC_SEQ_CST);
 	jump_home(context, pc);
 }
@@ -56,7 +57,7 @@ static void add_stint(struct stints *sum, struct stints stint)
 void guest_enter_runtime(struct context *context, unsigned reason)
 {
 	struct window_clock *clock = &context->window;
-	uint64_t now = __builtin_ia32_rdtsc();
+	uint64_t now = read_tsc(context);
 	struct stints stint = { now - clock->last.time, progress(context) - clock->last.progress };
 
 	guest_check_supervisor(context);
@@ -76,7 +77,7 @@ void guest_enter_runtime(struct context *context, unsigned reason)
 
 void guest_leave_runtime(struct context *context)
 {
-	uint64_t now = __builtin_ia32_rdtsc();
+	uint64_t now = read_tsc(context);
 
 	context->window.waited += now - context->window.last.time;
 	context->window.last = (struct stints){ now, progress(context) };

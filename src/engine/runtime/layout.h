@@ -3,23 +3,26 @@
 #define SKIDLESS_ENGINE_RUNTIME_LAYOUT_H
 
 /*
- * Everything sits just below the lowest address that the kernel gives a PIE. No allocator and no
- * sanitizer uses that range, the program's own mappings land where they would natively, and a
- * PIE's data is within reach of a 32-bit displacement. From the top down:
+ * Everything lies around one base, which is where the cache starts. By default that is just below
+ * the lowest address that the kernel gives a PIE. No allocator and no sanitizer uses that range,
+ * the program's own mappings land where they would natively, and a PIE's data is within reach of
+ * a 32-bit displacement. If the program wants that place, the base is some steps lower.
  */
-#define CACHE_BASE     0x555530000000 /* read-only, shared by the whole process tree */
-#define CACHE_MAX_SIZE 0x20000000
-#define DOORBELL_BASE  (CACHE_BASE - 0x10000) /* shared by the whole process tree */
-#define DOORBELL_SIZE  0x1000
-#define REGIONS_BASE   (CACHE_BASE - 0x200000) /* private, so that fork copies it */
-#define REGIONS_SIZE   0x20000
-#define TABLES_BASE    (REGIONS_BASE - TABLES_SIZE) /* private too */
-#define TABLES_SIZE    0x200000			    /* one huge page */
-#define CONTEXTS_BASE  (CACHE_BASE - 0x800000000)   /* each shared with the supervisor only */
-#define CONTEXTS_END   (TABLES_BASE - 0x10000)
+#define DEFAULT_BASE 0x555530000000
+#define BASE_STEP    0x40000000
 
-#define ENGINE_MEMORY_START CONTEXTS_BASE
-#define ENGINE_MEMORY_END   (CACHE_BASE + CACHE_MAX_SIZE)
+/* From the top down. The cache is read-only; it and the doorbell are shared by the process tree. */
+#define CACHE_MAX_SIZE	  0x20000000
+#define DOORBELL_AT(base) ((base)-0x10000)
+#define DOORBELL_SIZE	  0x1000
+/* These two are private, so that fork copies them. */
+#define REGIONS_AT(base) ((base)-0x200000)
+#define REGIONS_SIZE	 0x40000
+#define TABLES_AT(base)	 (REGIONS_AT(base) - TABLES_SIZE)
+#define TABLES_SIZE	 0x200000 /* one huge page */
+/* Blocks of contexts lie wherever this range is free. */
+#define CONTEXTS_END(base) (TABLES_AT(base) - 0x10000)
+#define CONTEXTS_AT(base)  ((base)-0x800000000)
 
 /* The cache starts with the runtime, whose last bytes are a struct cache_header. */
 #define RUNTIME_SIZE 0x4000

@@ -1,14 +1,11 @@
 /* The target's side of the mailbox. */
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "engine/runtime/runtime.h"
 
 /* About as long as it takes to sleep and be woken. */
 #define SPIN_TICKS 200000
-
-#define GUEST_NAP 2000000 /* nanoseconds between looks at whether the supervisor lives */
 
 /* Linux keeps the CPU number in the limit of this segment, for the vdso's getcpu. */
 static int current_cpu(void)
@@ -22,47 +19,59 @@ static int current_cpu(void)
 void mailbox_ring(const struct context *context, bool urgent)
 {
 	__atomic_fetch_or(&DOORBELL->rung, context->bell, __ATOMIC_SEQ_CST);
-	if (urgent && LOAD(DOORBELL->cpu) < 0) {
+	if (urgent && LOAD(DOORBELL->cpu) < 0 && !(context->restrictions & NO_FUTEX)) {
 		abort_sequence(context);
-		system_call(SYS_futex, (uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1);
+		own_call((uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1, 0, SYS_futex);
 	}
 }
 
 /* Spinning only helps while the supervisor runs on another CPU. */
-static void spin_while(const uint32_t *word, uint32_t value)
+static void spin_while(const struct context *context, const uint32_t *word, uint32_t value)
 {
 	int cpu = LOAD(DOORBELL->cpu);
-	uint64_t start = __builtin_ia32_rdtsc();
+	uint64_t start = read_tsc(context);
 
-	if (cpu < 0 || cpu == current_cpu())
+	if (cpu < 0 || cpu == current_cpu() || !start)
 		return;
 	while (LOAD(*word) == value && __builtin_ia32_rdtsc() - start < SPIN_TICKS)
 		__builtin_ia32_pause();
 }
 
+/* It may return with no answer. */
+static void sleep_for_answer(struct context *context)
+{
+	struct mailbox *mailbox = &context->mailbox;
+
+	if (context->restrictions & NO_FUTEX) {
+		__builtin_ia32_pause();
+		return;
+	}
+	abort_sequence(context);
+	STORE_FENCED(mailbox->sleeping, true); /* pairs with the supervisor's answer() */
+	if (LOAD(mailbox->request))
+		own_call((uint64_t)&mailbox->sleeping, FUTEX_WAIT, true,
+			 HEADER->is_guest ? (uint64_t)&HEADER->nap : 0, SYS_futex);
+}
+
 void mailbox_ask(struct context *context, enum request request)
 {
-	const struct timespec nap = { .tv_nsec = GUEST_NAP };
 	struct mailbox *mailbox = &context->mailbox;
 
 	mailbox->cpu = current_cpu();
 	mailbox->sleeping = false;
 	STORE(mailbox->request, request);
 	mailbox_ring(context, true);
-	spin_while(&mailbox->request, request);
+	spin_while(context, &mailbox->request, request);
 	while (LOAD(mailbox->request)) {
 		guest_check_supervisor(context);
-		abort_sequence(context);
-		STORE_FENCED(mailbox->sleeping, true);
-		system_call_4(SYS_futex, (uint64_t)&mailbox->request, FUTEX_WAIT, request,
-			      HEADER->is_guest ? (uint64_t)&nap : 0);
+		sleep_for_answer(context);
 	}
 }
 
 /* An answer comes only when all has been read, which would leave the supervisor idle. */
 void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen)
 {
-	spin_while(consumed, seen);
+	spin_while(context, consumed, seen);
 	if (LOAD(*consumed) == seen)
 		mailbox_ask(context, REQUEST_DRAIN);
 }

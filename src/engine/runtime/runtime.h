@@ -8,16 +8,24 @@
 
 #include "engine/runtime/shared.h"
 
-#define GATES	 ((const struct gates *)CACHE_BASE)
-#define HEADER	 ((const struct cache_header *)(CACHE_BASE + CACHE_HEADER_OFFSET))
-#define DOORBELL ((struct doorbell *)DOORBELL_BASE)
-#define REGIONS	 ((struct region_table *)REGIONS_BASE)
+extern const struct gates gates __attribute__((visibility("hidden")));
+
+#define BASE	 ((uint64_t)&gates)
+#define HEADER	 ((const struct cache_header *)at_offset(CACHE_HEADER_OFFSET))
+#define DOORBELL ((struct doorbell *)at_offset(DOORBELL_AT(0L)))
+#define REGIONS	 ((struct region_table *)at_offset(REGIONS_AT(0L)))
+
+/* The compiler must not take these addresses for parts of the object at the base. */
+static inline uint8_t *at_offset(long offset)
+{
+	uint8_t *base;
+
+	__asm__("lea gates(%%rip), %0" : "=r"(base));
+	return base + offset;
+}
 
 /* Called by the gates; returns the address at which to continue. */
 uint64_t dispatch(struct context *context);
-
-/* The first region that ends after @address, or NULL. Check REGIONS->sequence around it. */
-const struct region_entry *region_after(uint64_t address);
 
 /* Around the system call that ends at @pc. */
 uint64_t call_begin(struct context *context, uint64_t pc);
@@ -52,21 +60,18 @@ static inline void abort_sequence(const struct context *context)
 		STORE(*(uint64_t *)context->rseq_cs, 0);
 }
 
-static inline long system_call_4(long number, uint64_t first, uint64_t second, uint64_t third,
-				 uint64_t last)
-{
-	register uint64_t fourth __asm__("r10") = last;
+long own_call(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth, long number)
+	__attribute__((visibility("hidden")));
 
-	__asm__ volatile("syscall"
-			 : "+a"(number)
-			 : "D"(first), "S"(second), "d"(third), "r"(fourth)
-			 : "rcx", "r11", "memory");
-	return number;
+static inline void advise(const struct context *context, uint64_t start, uint64_t size, int advice)
+{
+	if (!(context->restrictions & NO_ADVICE))
+		own_call(start, size, advice, 0, SYS_madvise);
 }
 
-static inline long system_call(long number, uint64_t first, uint64_t second, uint64_t third)
+static inline uint64_t read_tsc(const struct context *context)
 {
-	return system_call_4(number, first, second, third, 0);
+	return context->restrictions & NO_TSC ? 0 : __builtin_ia32_rdtsc();
 }
 
 #endif

@@ -7,9 +7,12 @@
 #define SKIDLESS_ENGINE_RUNTIME_SHARED_H
 
 #include <linux/rseq.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
 
 #include "engine/runtime/layout.h"
 #include "engine/runtime/words.h"
@@ -45,6 +48,7 @@ struct gates {
 	uint32_t system_call, after_call, resume;
 	uint32_t return_miss, return_mismatch, jump_miss;
 	uint32_t enter, registers_saved, flags_saved;
+	uint32_t after_own_call;
 };
 
 /* ---- Finding a translation ---- */
@@ -67,28 +71,51 @@ enum entry {
 /* Indirect branches look up the low 16 bits of their target. Each entry checks the rest. */
 #define TABLE_SLOTS 0x10000
 
-static inline uint64_t table_address(unsigned variant)
+static inline uint64_t table_address(uint64_t base, unsigned variant)
 {
 	unsigned table = (variant & VARIANT_TRACED ? 2 : 0) + (variant & ENTRY_RETURN);
 
-	return TABLES_BASE + table * (TABLE_SLOTS * sizeof(uint64_t));
+	return TABLES_AT(base) + table * (TABLE_SLOTS * sizeof(uint64_t));
 }
 
-/* Executable memory. Adding @bias to an address in it gives a number unique in the cache. */
+/* Code that is not fluid. Adding @bias to an address in it gives a number unique in the cache. */
 struct region_entry {
 	uint64_t start, end;
-	uint64_t bias; /* 0 until code in the region is translated */
+	uint64_t bias;
 };
 
 #define MAX_REGIONS 4096
+#define CODE_PAGES  (1U << 20)
+#define PAGE_BITS   12
+#define USER_SPACE  (1ULL << 47)
+
+struct region_summary {
+	uint32_t epoch; /* rises when translations cease to be valid */
+	uint32_t count;
+	uint64_t fluid_bias; /* for any address that has no entry, or 0 */
+};
 
 struct region_table {
-	uint32_t emptied; /* the runtime's: the @epoch in which it last emptied the lookup tables */
-	uint32_t sequence; /* odd while the supervisor rewrites what follows */
-	uint32_t epoch;	   /* rises when translations cease to be valid */
-	uint32_t count;
-	struct region_entry entries[MAX_REGIONS]; /* sorted */
+	uint32_t emptied;  /* the runtime's: the epoch in which it last emptied the lookup tables */
+	uint32_t sequence; /* odd while the supervisor rewrites the summary or the entries */
+	struct region_summary summary;
+	/* Sorted. If there are more, the supervisor lists each again when it is asked for its code.
+	 */
+	struct region_entry entries[MAX_REGIONS];
+	/* A bit is set for each page that has held code, by its number modulo CODE_PAGES. */
+	uint64_t code_pages[CODE_PAGES / 64];
 };
+
+/* How many pages, from number @page to before @end, have their bits in one word of code_pages. */
+static inline uint64_t page_run(uint64_t page, uint64_t end)
+{
+	return end - page < 64 - page % 64 ? end - page : 64 - page % 64;
+}
+
+static inline uint64_t page_bits(uint64_t page, uint64_t count)
+{
+	return ~0ULL >> (64 - count) << page % 64;
+}
 
 /* The index is an open hash table of every translation. Key 0 is a free slot. */
 struct index_slot {
@@ -114,6 +141,7 @@ struct cache_header {
 	bool logs_words, maps_data;
 	bool is_guest; /* the program is to outlive the supervisor */
 	bool has_windows;
+	struct timespec nap; /* between a guest's looks at whether the supervisor lives */
 };
 
 #define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
@@ -178,8 +206,8 @@ enum request {
 };
 
 struct mailbox {
-	uint32_t request; /* futex; the supervisor answers by clearing it */
-	uint32_t sleeping;
+	uint32_t request;  /* the supervisor answers by clearing it */
+	uint32_t sleeping; /* futex */
 	int32_t cpu;
 	uint32_t variant; /* of the translation */
 };
@@ -283,6 +311,17 @@ struct window_clock {
 
 /* ---- A thread's own memory ---- */
 
+/* What the runtime must do without, mostly because of a seccomp filter. */
+enum restriction {
+	NO_FUTEX = 1 << 0, /* it spins, and the supervisor polls */
+	NO_ADVICE = 1 << 1,
+	NO_TSC = 1 << 2,
+	NO_ARCH_PRCTL = 1 << 3,
+	/* The supervisor moves each of the program's calls to its own address, for a filter to see.
+	 */
+	NO_CALL_AT_GATE = 1 << 4,
+};
+
 struct context {
 	uint64_t
 		registers[NR_REGS]; /* all, inside the runtime; else those that code has borrowed */
@@ -296,11 +335,12 @@ struct context {
 	uint64_t rseq_cs;    /* where the kernel looks for its restartable sequence, or else: */
 	uint64_t no_rseq_cs; /* never 0 */
 	uint64_t unadvised;  /* size of a new mapping that starts here */
-	uint64_t call_time;  /* TSC at the start of a system call that has a timeout */
+	uint64_t call_time;  /* TSC at the start of a system call */
 	uint32_t call_number;
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
 	uint32_t bell;
+	uint32_t restrictions;
 	uint32_t stale;	     /* the number of an edition */
 	int64_t focus_depth; /* the begin cues that no end has matched */
 	struct window_clock window;
@@ -368,6 +408,17 @@ static inline uint64_t context_pc(const struct context *context, unsigned reason
 #define USER_CS	       0x33 /* 64-bit code */
 #define USER_SS	       0x2b
 #define SYSCALL_LENGTH 2
+
+#ifndef SYS_mseal /* since Linux 6.10 */
+#define SYS_mseal 462
+#endif
+
+/* By default these kill a process, with no core dump. SIGKILL does so even if it is traced. */
+#define FATAL_SIGNALS                                                                             \
+	(~0ULL << (__SIGRTMIN - 1) | 1 << (SIGHUP - 1) | 1 << (SIGINT - 1) | 1 << (SIGUSR1 - 1) | \
+	 1 << (SIGUSR2 - 1) | 1 << (SIGPIPE - 1) | 1 << (SIGALRM - 1) | 1 << (SIGTERM - 1) |      \
+	 1 << (SIGSTKFLT - 1) | 1 << (SIGVTALRM - 1) | 1 << (SIGPROF - 1) | 1 << (SIGIO - 1) |    \
+	 1 << (SIGPWR - 1))
 
 /* Where sigreturn finds the address to return to, from the stack pointer (struct ucontext). */
 #define FRAME_RIP 168

@@ -4,11 +4,10 @@
 #include <linux/membarrier.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/shm.h>
 
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
@@ -16,6 +15,10 @@
 #ifndef ARCH_SHSTK_ENABLE /* since Linux 6.6 */
 #define ARCH_SHSTK_ENABLE 0x5001
 #endif
+
+#define PROTECTION (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+/* ---- Before a call ---- */
 
 /* The whole process goes, as threads that we do not see could change the code of those we do. */
 static bool release(struct thread *thread, enum engine_miss miss)
@@ -25,34 +28,43 @@ static bool release(struct thread *thread, enum engine_miss miss)
 	return false;
 }
 
-/* The process stays traced, so that the programs it starts are counted again. */
-static bool evict(struct thread *thread)
+static bool make_way(struct thread *thread, const struct call *call)
 {
-	struct thread *other;
-
-	if (thread->space->unmapped || thread->in_vfork)
-		return true;
-	thread->space->evicted = thread->evicts = true;
-	FOR_EACH_THREAD(other, thread->supervisor)
-		if (other->space == thread->space && other->in_cache)
-			tracee_interrupt(&other->tracee);
-	return false;
+	return thread->space->unmapped || thread->in_vfork || proxy_request(thread, call, true);
 }
 
-static bool allow_range(struct thread *thread, uint64_t start, uint64_t size)
+static bool allow_range(struct thread *thread, const struct call *call, uint64_t start,
+			uint64_t size)
 {
-	return !range_overlaps(start, size, ENGINE_MEMORY_START, ENGINE_MEMORY_END) ||
-	       evict(thread);
+	return !install_overlaps(thread->space, start, size) || make_way(thread, call);
 }
 
-static bool allow_limit(struct thread *thread, int resource, uint64_t address)
+/* Under a filter we might not get back in, which a mere hint is not worth. */
+static bool allow_mmap(struct thread *thread, const struct call *call)
+{
+	const uint64_t *args = call->args;
+
+	return (thread->tracee.filter && !(args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE))) ||
+	       allow_range(thread, call, args[0], args[1]);
+}
+
+static bool allow_limit(struct thread *thread, const struct call *call, int resource,
+			uint64_t address)
 {
 	struct rlimit limit;
 
 	return resource != RLIMIT_AS ||
 	       !space_read(thread->space, address, &limit, sizeof(limit)) ||
-	       space_cache_size(limit.rlim_cur) >= thread->space->cache->segment.size ||
-	       evict(thread);
+	       install_fits(thread->space, limit.rlim_cur) || make_way(thread, call);
+}
+
+static bool allow_prlimit(struct thread *thread, const struct call *call)
+{
+	const struct thread *target =
+		call->args[0] ? thread_find_as(thread, (pid_t)call->args[0]) : thread;
+
+	return !target || target->space != thread->space ||
+	       allow_limit(thread, call, (int)call->args[1], call->args[2]);
 }
 
 static bool allow_exec(struct thread *thread, int folder, uint64_t address)
@@ -61,8 +73,10 @@ static bool allow_exec(struct thread *thread, int folder, uint64_t address)
 	char name[PATH_MAX] = "";
 	struct procfs_path path;
 
+	if (!fatal_allows_leaving(thread))
+		return false;
 	/* The read is short if the name lies near the end of its mapping. */
-	if (pread(thread->space->memory, name, sizeof(name) - 1, (off_t)address) <= 0)
+	if (!remote_read_some(&thread->space->memory, address, name, sizeof(name) - 1))
 		return true;
 	if (name[0] == '/')
 		path = procfs_path(tid, "root%s", name);
@@ -70,125 +84,236 @@ static bool allow_exec(struct thread *thread, int folder, uint64_t address)
 		path = procfs_path(tid, "cwd/%s", name);
 	else
 		path = procfs_path(tid, "fd/%d%s%s", folder, name[0] ? "/" : "", name);
-	return !file_is_privileged(path.text) || release(thread, ENGINE_MISS_PRIVILEGED);
+	return !file_is_privileged(path.text) || procfs_status(tid, "NoNewPrivs", 0, 10) ||
+	       release(thread, ENGINE_MISS_PRIVILEGED);
 }
 
-static bool allow_ptrace(struct thread *thread, long request, pid_t tid)
+static bool allow_ptrace(struct thread *thread, long request, pid_t id)
 {
-	const struct thread *target = thread_find(thread->supervisor, tid);
+	const struct thread *target = request == PTRACE_ATTACH || request == PTRACE_SEIZE
+					      ? thread_find_as(thread, id)
+					      : NULL;
 
 	if (request == PTRACE_TRACEME)
 		return release(thread, ENGINE_MISS_PTRACE);
-	if ((request != PTRACE_ATTACH && request != PTRACE_SEIZE) || !target)
+	if (!target)
 		return true;
 	thread->awaited = target->task.pid;
 	process_release(thread->supervisor, target->task.pid, ENGINE_MISS_PTRACE);
 	return false;
 }
 
+/* The runtime can do without the TSC, but the code that orders threads' accesses cannot. */
+static bool allow_losing_tsc(struct thread *thread)
+{
+	return thread->supervisor->config->mode != ENGINE_MEMORY ||
+	       release(thread, ENGINE_MISS_NO_TSC);
+}
+
+static bool allow_filter(struct thread *thread, const struct call *call, uint64_t flags)
+{
+	return (!proxy_installs_strict_mode(call) || allow_losing_tsc(thread)) &&
+	       proxy_request(thread, call, flags & SECCOMP_FILTER_FLAG_TSYNC);
+}
+
 static bool allow_prctl(struct thread *thread, int option, uint64_t value)
 {
-	if (option == PR_SET_SECCOMP || (option == PR_SET_SYSCALL_USER_DISPATCH && value))
-		return release(thread, ENGINE_MISS_SECCOMP);
-	return option != PR_SET_TSC || value != PR_TSC_SIGSEGV ||
-	       release(thread, ENGINE_MISS_INSTRUCTION);
+	if (option == PR_SET_DUMPABLE)
+		remote_keep_access(&thread->space->memory);
+	if (option == PR_SET_SYSCALL_USER_DISPATCH && value)
+		return release(thread, ENGINE_MISS_DISPATCH);
+	if (option != PR_SET_TSC || value != PR_TSC_SIGSEGV)
+		return true;
+	thread->forbids_tsc = true;
+	if (thread->in_cache)
+		thread->stream.context->restrictions = thread->restrictions |= NO_TSC;
+	return allow_losing_tsc(thread);
 }
 
 static bool allow_arch_prctl(struct thread *thread, int option)
 {
 	if (option == ARCH_SHSTK_ENABLE)
-		return release(thread, ENGINE_MISS_INSTRUCTION);
+		return release(thread, ENGINE_MISS_SHADOW_STACK);
 	if (!thread->in_cache || (option != ARCH_SET_GS && option != ARCH_GET_GS))
 		return true;
 	thread->refused = ENGINE_MISS_GS;
 	return false;
 }
 
-/* Libraries find out what the kernel can do by passing no filter. */
-static bool installs_filter(const uint64_t *args)
-{
-	return (int)args[0] == SECCOMP_SET_MODE_STRICT
-		       ? !(int)args[1] && !args[2]
-		       : (int)args[0] == SECCOMP_SET_MODE_FILTER && args[2];
-}
-
-bool calls_allow(struct thread *thread, const struct call *call)
+/* These concern where memory is, or what becomes of it. */
+static bool allow_memory_call(struct thread *thread, const struct call *call)
 {
 	const uint64_t *args = call->args;
-	uint64_t flags = args[0];
 
 	switch (call->number) {
 	case SYS_mmap:
-		return !(args[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE)) ||
-		       allow_range(thread, args[0], args[1]);
+		return allow_mmap(thread, call);
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 	case SYS_munmap:
 	case SYS_madvise:
-		return allow_range(thread, args[0], args[1]);
+	case SYS_mseal:
+		return allow_range(thread, call, args[0], args[1]);
 	case SYS_mremap:
-		return allow_range(thread, args[0], args[1]) &&
-		       (!(args[3] & MREMAP_FIXED) || allow_range(thread, args[4], args[2]));
-	case SYS_membarrier:
-		if ((int)args[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
-			regions_serialise(thread);
-		return true;
+		return allow_range(thread, call, args[0],
+				   args[3] & MREMAP_MAYMOVE ? args[1] : MAX(args[1], args[2])) &&
+		       (!(args[3] & MREMAP_FIXED) || allow_range(thread, call, args[4], args[2]));
+	case SYS_shmat: /* its size is not to be seen */
+		return !range_overlaps(args[1], 1, CONTEXTS_AT(thread->space->cache->base),
+				       thread->space->cache->base + CACHE_MAX_SIZE) ||
+		       make_way(thread, call);
 	case SYS_mlockall:
-		return !(args[0] & MCL_CURRENT) || evict(thread);
+		return args[0] & MCL_CURRENT ? make_way(thread, call)
+					     : proxy_request(thread, call, false);
 	case SYS_setrlimit:
-		return allow_limit(thread, (int)args[0], args[1]);
+		return allow_limit(thread, call, (int)args[0], args[1]);
 	case SYS_prlimit64:
-		return (args[0] && (pid_t)args[0] != thread->task.pid) ||
-		       allow_limit(thread, (int)args[1], args[2]);
-	case SYS_clone3:
-		if (!space_read(thread->space, args[0], &flags, sizeof(flags)))
-			return true;
-		/* fall through */
-	case SYS_clone:
-		return !(flags & CLONE_UNTRACED) || release(thread, ENGINE_MISS_PTRACE);
-	case SYS_execve:
-		return allow_exec(thread, AT_FDCWD, args[0]);
-	case SYS_execveat:
-		return allow_exec(thread, (int)args[0], args[1]);
-	case SYS_ptrace:
-		return allow_ptrace(thread, (long)args[0], (pid_t)args[1]);
-	case SYS_seccomp:
-		return !installs_filter(args) || release(thread, ENGINE_MISS_SECCOMP);
-	case SYS_prctl:
-		return allow_prctl(thread, (int)args[0], args[1]);
-	case SYS_arch_prctl:
-		return allow_arch_prctl(thread, (int)args[0]);
+		return allow_prlimit(thread, call);
+	case SYS_unshare:
+		return !(args[0] & CLONE_NEWIPC) || proxy_request(thread, call, false);
+	case SYS_setns: /* 0 is any kind */
+		return ((int)args[1] && !(args[1] & CLONE_NEWIPC)) ||
+		       proxy_request(thread, call, false);
 	default:
 		return true;
 	}
 }
 
+bool calls_allow(struct thread *thread, const struct call *call)
+{
+	const uint64_t *args = call->args;
+	uint64_t flags;
+
+	if (proxy_installs_filter(call, &flags))
+		return allow_filter(thread, call, flags);
+	switch (call->number) {
+	case SYS_membarrier:
+		if ((int)args[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
+			regions_serialise(thread);
+		return true;
+	case SYS_clone:
+	case SYS_clone3:
+		return !family_clone_flags(thread, call, &flags) || !(flags & CLONE_UNTRACED) ||
+		       release(thread, ENGINE_MISS_UNTRACED);
+	case SYS_execve:
+		return allow_exec(thread, AT_FDCWD, args[0]);
+	case SYS_execveat:
+		return allow_exec(thread, (int)args[0], args[1]);
+	case SYS_exit_group:
+		return fatal_allows_leaving(thread);
+	case SYS_ptrace:
+		return allow_ptrace(thread, (long)args[0], (pid_t)args[1]);
+	case SYS_prctl:
+		return allow_prctl(thread, (int)args[0], args[1]);
+	case SYS_arch_prctl:
+		return allow_arch_prctl(thread, (int)args[0]);
+	default:
+		return allow_memory_call(thread, call);
+	}
+}
+
+/* ---- After a call ---- */
+
+static void finish_mmap(struct thread *thread, uint64_t start, const uint64_t *args)
+{
+	const struct engine_mapping anonymous = { .start = start,
+						  .end = start + roundup(args[1], PAGE_SIZE),
+						  .prot = args[2] & PROTECTION,
+						  .flags = MAP_PRIVATE,
+						  .path = "" };
+
+	regions_retire(thread, start, args[1]);
+	if (!(args[2] & PROT_EXEC))
+		return;
+	if ((args[3] & (MAP_TYPE | MAP_ANONYMOUS | MAP_HUGETLB)) == (MAP_PRIVATE | MAP_ANONYMOUS)) {
+		regions_add(thread, &anonymous, start, anonymous.end, true);
+		return;
+	}
+	if (!(args[3] & MAP_ANONYMOUS))
+		writers_note_mapping(thread, (int)args[4]);
+	regions_scan(thread, start, args[1], true);
+}
+
+static void retire_region_at(struct thread *thread, uint64_t address)
+{
+	const struct region *region =
+		region_set_first(&thread->space->regions, address, address + 1);
+
+	if (region)
+		regions_retire(thread, region->mapping.start,
+			       region->mapping.end - region->mapping.start);
+}
+
 /* A call that fails may have done part of its work. Code that is still there is found again. */
-void calls_finish(struct thread *thread, const struct call *call)
+static void finish_memory_call(struct thread *thread, const struct call *call)
 {
 	const uint64_t *args = call->args;
 	bool failed = call_failed(call->result);
-	uint64_t start = failed ? args[0] : (uint64_t)call->result;
 
 	data_maps_call(thread, call);
 	switch (call->number) {
 	case SYS_mmap:
-		if (!failed || args[3] & MAP_FIXED)
-			regions_retire(thread, start, args[1]);
-		if (!failed && args[2] & PROT_EXEC)
-			regions_scan(thread, start, args[1]);
+		if (!failed)
+			finish_mmap(thread, call->result, args);
+		else if (args[3] & MAP_FIXED)
+			regions_retire(thread, args[0], args[1]);
 		break;
-	case SYS_mremap:
-		regions_retire(thread, start, failed ? 0 : args[2]);
-		/* fall through */
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
+		if (call->result)
+			regions_retire(thread, args[0], args[1]);
+		else
+			regions_protect(thread, args[0], args[1], (int)args[2] & PROTECTION);
+		break;
+	case SYS_mremap:
+		regions_retire(thread, call->result, failed ? 0 : args[2]);
+		/* fall through */
 	case SYS_munmap:
 		regions_retire(thread, args[0], args[1]);
 		break;
+	case SYS_madvise:
+		regions_discard(thread, args[0], args[1]);
+		break;
+	case SYS_shmat:
+		if (args[2] & SHM_REMAP)
+			regions_rescan(thread);
+		break;
+	case SYS_shmdt:
+		retire_region_at(thread, args[0]);
+		break;
+	default:
+		break;
+	}
+}
+
+void calls_finish(struct thread *thread, const struct call *call)
+{
+	const uint64_t *args = call->args;
+
+	finish_memory_call(thread, call);
+	if (call_failed(call->result))
+		return;
+	switch (call->number) {
 	case SYS_prctl:
 		if ((int)args[0] == PR_SET_NAME)
 			thread_check_name(thread);
+		break;
+	case SYS_open:
+	case SYS_openat:
+	case SYS_openat2:
+		writers_note_open(thread, (int)call->result);
+		break;
+	case SYS_kill:
+	case SYS_tkill:
+	case SYS_rt_sigqueueinfo:
+		fatal_after_sending(thread, (pid_t)args[0], (int)args[1]);
+		break;
+	case SYS_tgkill:
+	case SYS_rt_tgsigqueueinfo:
+		fatal_after_sending(thread, (pid_t)args[1], (int)args[2]);
+		break;
+	case SYS_pidfd_send_signal:
+		fatal_after_sending(thread, 0, (int)args[1]);
 		break;
 	default:
 		break;

@@ -56,13 +56,14 @@ static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool
 	const struct engine_mapping *before = NULL;
 	struct maps maps;
 
-	if (!maps_read(&maps, thread->task.tid))
+	/* From the mapping before it, which a .bss goes on from. */
+	if (!remote_maps(&thread->space->memory, start - !!start, end, &maps))
 		return;
 	for (size_t i = 0; i < maps.data.count; before = &maps.data.items[i++]) {
 		struct engine_mapping mapping = maps.data.items[i];
 
 		if (mapping.end <= start || mapping.start >= end ||
-		    range_overlaps(mapping.start, 1, ENGINE_MEMORY_START, ENGINE_MEMORY_END))
+		    install_overlaps(thread->space, mapping.start, 1))
 			continue;
 		if (may_be_bss && is_bss(before, &mapping))
 			mapping = continuation_of(before);
@@ -80,18 +81,14 @@ static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool
 static struct engine_mapping mapping_at(const struct thread *thread, uint64_t address)
 {
 	struct engine_mapping found = { 0 };
+	const struct engine_mapping *mapping;
 	struct maps maps;
 
-	if (!maps_read(&maps, thread->task.tid))
+	if (!remote_maps(&thread->space->memory, address, address + 1, &maps))
 		return found;
-	for (size_t i = 0; i < maps.data.count; i++) {
-		const struct engine_mapping *mapping = &maps.data.items[i];
-
-		if (address >= mapping->start && address < mapping->end &&
-		    strcmp(mapping->path, "[heap]") != 0)
-			found = (struct engine_mapping){ .start = mapping->start,
-							 .end = mapping->end };
-	}
+	mapping = mapping_list_find(&maps.data, address, address + 1);
+	if (mapping && strcmp(mapping->path, "[heap]") != 0)
+		found = (struct engine_mapping){ .start = mapping->start, .end = mapping->end };
 	maps_free(&maps);
 	return found;
 }

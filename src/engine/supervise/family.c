@@ -1,24 +1,21 @@
 /* How threads begin, change programs and end. */
 #include <linux/sched.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "engine/process/auxv.h"
 #include "engine/process/procfs.h"
+#include "engine/supervise/region_table.h"
 #include "engine/supervise/supervisor.h"
 
-/* Returns false if the thread is in no call that we know to make a child. */
-static bool clone_flags(const struct thread *parent, uint64_t *flags)
+bool family_clone_flags(const struct thread *parent, const struct call *call, uint64_t *flags)
 {
-	const struct user_regs_struct *regs = &parent->tracee.regs;
-
-	switch ((uint32_t)regs->orig_rax) {
+	switch (call->number) {
 	case SYS_clone:
-		*flags = regs->rdi;
+		*flags = call->args[0];
 		return true;
 	case SYS_clone3:
-		return tracee_read(&parent->tracee, regs->rdi, flags, sizeof(*flags));
+		return thread_read(parent, call->args[0], flags, sizeof(*flags));
 	case SYS_fork:
 		*flags = 0;
 		return true;
@@ -32,22 +29,21 @@ static bool clone_flags(const struct thread *parent, uint64_t *flags)
 
 static void inherit_space(struct thread *child, const struct thread *parent, uint64_t flags)
 {
-	enum engine_miss miss;
-
 	if (flags & CLONE_VM) {
 		child->space = space_get(parent->space);
 		child->in_vfork = flags & CLONE_VFORK;
 		return;
 	}
-	child->space = space_fork(parent->space, child->task.tid, &miss);
+	child->space = space_fork(parent->space, child->task.tid);
 	if (!child->space)
-		thread_release(child, miss);
+		thread_release(child, ENGINE_MISS_NO_ACCESS);
 }
 
 /* Its parent was in the call as we attached, and has no space yet. */
 static void attach_child(struct thread *child, uint64_t flags)
 {
 	child->was_attached = true;
+	child->filter_is_stale = true;
 	child->in_vfork = flags & CLONE_VM && !(flags & CLONE_THREAD);
 }
 
@@ -64,7 +60,7 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 	struct engine_task task = parent->task;
 	struct thread *child;
 	uint64_t flags = 0;
-	bool understood = clone_flags(parent, &flags);
+	bool understood = family_clone_flags(parent, &call, &flags);
 
 	if (tid <= 0 || thread_find(parent->supervisor, tid) || !tracee_is_ours(tid))
 		return NULL;
@@ -75,11 +71,14 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 		task.pid = tid;
 	stream_drain(&parent->stream);
 	child = thread_new(parent->supervisor, &task, parent);
+	tracee_set_filter(&child->tracee, parent->tracee.filter);
+	child->forbids_tsc = parent->forbids_tsc;
 	if (parent->in_cache)
 		child->birth_pc = context_pc(parent->stream.context, REASON_AFTER_CALL);
 
 	if (!understood)
-		thread_release(child, ENGINE_MISS_32_BIT);
+		thread_release(child, call.number == SYS_clone3 ? ENGINE_MISS_NO_ACCESS
+								: ENGINE_MISS_32_BIT);
 	else if (parent->in_cache || (parent->space && !parent->released))
 		inherit_space(child, parent, flags);
 	else if (!parent->released)
@@ -98,18 +97,22 @@ struct thread *family_clone(struct thread *parent)
 
 	ptrace(PTRACE_GETEVENTMSG, parent->task.tid, NULL, &tid);
 	child = adopt(parent, (pid_t)tid);
-	tracee_resume(&parent->tracee, parent->in_cache ? PTRACE_CONT : PTRACE_SYSCALL, 0);
+	if (parent->in_cache)
+		transit_continue(parent);
+	else
+		tracee_resume(&parent->tracee, PTRACE_SYSCALL, 0);
 	return child;
 }
 
 struct thread *family_exit(struct thread *thread)
 {
+	struct call call = call_from_registers(&thread->tracee.regs);
 	struct thread *child = NULL;
 	struct recovery recovery;
 	uint64_t flags;
 
 	/* The kernel sends no event for a thread that is killed in the middle of a fork. */
-	if (thread->space && clone_flags(thread, &flags))
+	if (thread->space && family_clone_flags(thread, &call, &flags))
 		child = adopt(thread, (pid_t)thread->tracee.regs.rax);
 	transit_leave(thread, &recovery);
 	thread_check_name(thread);
@@ -131,6 +134,8 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 		ptrace(PTRACE_DETACH, pid, NULL, NULL);
 		return;
 	}
+	/* Without a space we have not followed its system calls. */
+	thread->filter_is_stale |= !thread->space;
 	thread_begin_program(thread);
 	if (!tracee_load(&thread->tracee))
 		return;
@@ -140,42 +145,40 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
-static struct cache *cache_for(struct supervisor *supervisor, pid_t pid)
+/* A filter stays for good, so there is no point in going on with the process that we were given. */
+static void refuse_to_attach(const struct thread *thread, enum engine_miss miss)
 {
-	struct rlimit limit;
-	struct cache **cache;
-	size_t size;
+	struct supervisor *supervisor = thread->supervisor;
 
-	if (prlimit(pid, RLIMIT_AS, NULL, &limit) < 0)
-		getrlimit(RLIMIT_AS, &limit);
-	size = space_cache_size(limit.rlim_cur);
-	if (!size)
-		return NULL;
-	cache = size == CACHE_MAX_SIZE ? &supervisor->cache : &supervisor->small_cache;
-	if (!*cache || (*cache)->segment.size != size || cache_is_half_full(*cache)) {
-		cache_put(*cache);
-		*cache = cache_new(size, supervisor->config);
-	}
-	return *cache;
+	if (miss == ENGINE_MISS_SECCOMP && thread->task.pid == supervisor->config->pid &&
+	    !supervisor->last_in_cache.pid)
+		supervisor->has_failed = error_set(
+			supervisor->error,
+			"cannot attach to process %d: its seccomp filter forbids %s, which it would have to call to share memory with us",
+			thread->task.pid, thread->forbidden_call);
 }
 
 enum engine_miss family_make_space(struct thread *thread, const struct maps *maps)
 {
-	struct supervisor *supervisor = thread->supervisor;
-	enum engine_miss miss = ENGINE_MISS_NO_ROOM;
-	struct cache *cache;
+	pid_t tid = thread->task.tid;
+	enum engine_miss miss;
 
 	if (thread->tracee.regs.cs != USER_CS)
 		return ENGINE_MISS_32_BIT;
-	cache = cache_for(supervisor, thread->task.pid);
-	if (cache)
-		thread->space = space_new(&thread->tracee, maps, cache, &supervisor->doorbell,
-					  is_attached_copy(thread), &miss);
+	thread->space = space_new(tid);
 	if (!thread->space)
+		return ENGINE_MISS_NO_ACCESS;
+	thread->space->locks_memory = thread->was_attached && procfs_status(tid, "VmLck", 0, 10);
+	miss = install_memory(thread, maps, is_attached_copy(thread));
+	if (miss != NO_MISS) {
+		space_put(thread->space);
+		thread->space = NULL;
+		refuse_to_attach(thread, miss);
 		return miss;
+	}
 	data_maps_exec(thread);
 	/* Code that was running before we came may have been changed since it was mapped. */
-	regions_update(thread, maps, 0, engine_is_guest(supervisor->config) ? 0 : UINT64_MAX);
+	regions_update(thread, maps, !engine_is_guest(thread->supervisor->config));
 	return NO_MISS;
 }
 
@@ -204,20 +207,26 @@ static enum engine_miss find_space(struct thread *thread)
 static enum engine_miss equip(struct thread *thread)
 {
 	enum engine_miss miss = thread->space ? NO_MISS : find_space(thread);
+	struct space *space = thread->space;
+	struct injector injector;
 	struct context *context;
+	long failure;
 
-	if (miss != NO_MISS || thread->space->evicted)
+	if (miss != NO_MISS || space->evicted)
 		return miss;
-	if (thread->space->unsure) {
-		thread->space->unsure = false;
-		thread->space->epoch++;
-		regions_scan(thread, 0, 0);
+	space->memory.tid = thread->task.tid;
+	if (space->unsure) {
+		space->unsure = false;
+		regions_rescan(thread);
+		region_table_rewrite(space);
 	}
-	context = space_take_context(thread->space, &thread->tracee, &miss);
-	if (context)
-		stream_bind(&thread->stream, thread->space->cache, context,
-			    space_context_address(thread->space, context));
-	return miss;
+	injector = install_injector(thread);
+	failure = contexts_take(&space->contexts, &injector, space->cache, &context);
+	if (failure)
+		return install_failure(thread, failure);
+	stream_bind(&thread->stream, space->cache, context,
+		    contexts_address(&space->contexts, context));
+	return NO_MISS;
 }
 
 void family_equip(struct thread *thread)

@@ -1,39 +1,9 @@
 /* What it takes to be the guest of a program, which must go on whatever becomes of us. */
 #include <errno.h>
-#include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
-
-/* The list is our own: a robust mutex would keep its links where the program can write. */
-static struct {
-	struct robust_list_head head, *old_head;
-	struct robust_list entry;
-} will;
-
-void guest_arrive(struct supervisor *supervisor)
-{
-	struct doorbell *doorbell = doorbell_of(supervisor);
-	size_t size;
-
-	doorbell->life = gettid();
-	will.entry.next = &will.head.list;
-	will.head = (struct robust_list_head){
-		.list.next = &will.entry,
-		.futex_offset = (long)((uintptr_t)&doorbell->life - (uintptr_t)&will.entry),
-	};
-	syscall(SYS_get_robust_list, 0, &will.old_head, &size);
-	syscall(SYS_set_robust_list, &will.head, sizeof(will.head));
-}
-
-void guest_depart(struct supervisor *supervisor)
-{
-	STORE(doorbell_of(supervisor)->life, FUTEX_OWNER_DIED);
-	syscall(SYS_set_robust_list, will.old_head, sizeof(will.head));
-}
 
 int guest_check_room(pid_t pid, struct error *error)
 {
@@ -41,7 +11,7 @@ int guest_check_room(pid_t pid, struct error *error)
 	struct maps maps;
 
 	if (maps_read(&maps, pid)) {
-		leftovers = space_leftovers(&(struct tracee){ .tid = pid }, &maps);
+		leftovers = install_leftovers(pid, &maps);
 		maps_free(&maps);
 	}
 	if (leftovers == LEFTOVERS_OWNED)
@@ -59,7 +29,8 @@ void guest_stop(struct thread *thread)
 	/* PTRACE_SEIZE waits for an exec that is under way, which gives the thread another id. */
 	if (!tracee_is_ours(thread->task.tid))
 		thread_begin_program(thread);
-	thread->blocking.began = __builtin_ia32_rdtsc();
+	blocking_start_clock(thread, 0);
+	thread->filter_is_stale = true;
 	tracee_interrupt(&thread->tracee);
 }
 
@@ -71,9 +42,11 @@ static bool seize_threads(struct supervisor *supervisor, pid_t pid, struct pids 
 	procfs_list_threads(pid, tids);
 	for (size_t i = 0; i < tids->count; i++) {
 		pid_t tid = tids->items[i];
+		struct procfs_stat stat = procfs_stat(tid);
+		int failure = procfs_is_alive(stat) && !procfs_is_worker(stat)
+				      ? tracee_seize(tid, TRACE_TREE)
+				      : -ESRCH;
 		struct thread *replaced;
-		int failure =
-			procfs_is_alive(procfs_stat(tid)) ? tracee_seize(tid, TRACE_TREE) : -ESRCH;
 
 		if (failure == -EINTR) {
 			stops_collect(supervisor);

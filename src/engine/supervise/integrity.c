@@ -30,6 +30,7 @@ static bool has_sound_state(const struct thread *thread, const struct context *c
 	return is_zero(unused, context->plan) && context->self == thread->stream.address &&
 	       context->bell == 1U << thread->task.tid % NR_BELLS &&
 	       context->rseq_cs - 1 < ADDRESS_LIMIT && context->in_call <= 1 &&
+	       context->restrictions == thread->restrictions &&
 	       (thread->supervisor->config->regions ? depth + 1 < COUNT_LIMIT : !depth);
 }
 
@@ -84,33 +85,20 @@ void integrity_check_thread(struct thread *thread)
 static void wake_if_answered(struct context *context)
 {
 	if (!LOAD(context->in_call) && !LOAD(context->mailbox.request))
-		syscall(SYS_futex, &context->mailbox.request, FUTEX_WAKE, 1);
+		syscall(SYS_futex, &context->mailbox.sleeping, FUTEX_WAKE, 1);
 }
 
-static bool has_sound_doorbell(const struct supervisor *supervisor, uint32_t occupants)
-{
-	const struct doorbell *doorbell = doorbell_of(supervisor);
-
-	return doorbell->life == (engine_is_guest(supervisor->config) ? (uint32_t)gettid() : 0) &&
-	       doorbell->occupants == occupants &&
-	       doorbell->saw_focus <= supervisor->config->regions &&
-	       is_zero(doorbell + 1, (const char *)doorbell + DOORBELL_SIZE);
-}
-
-void integrity_check_all(struct supervisor *supervisor)
+static void check_doorbell(struct supervisor *supervisor, struct doorbell *doorbell)
 {
 	struct engine_damage *damage = &supervisor->result->damage;
+	const struct thread *thread;
 	uint32_t occupants = 0;
-	struct thread *thread;
 
-	FOR_EACH_THREAD(thread, supervisor) {
-		if (!thread->in_cache)
-			continue;
-		occupants++;
-		integrity_check_thread(thread);
-		wake_if_answered(thread->stream.context);
-	}
-	if (has_sound_doorbell(supervisor, occupants))
+	FOR_EACH_THREAD(thread, supervisor)
+		occupants += thread->in_cache && thread->space->doorbell == doorbell;
+	if (doorbell->life == (uint32_t)gettid() && doorbell->occupants == occupants &&
+	    doorbell->saw_focus <= supervisor->config->regions &&
+	    is_zero(doorbell + 1, (const char *)doorbell + DOORBELL_SIZE))
 		return;
 	if (!damage->what) {
 		engine_note_damage(supervisor->result, &supervisor->last_in_cache,
@@ -118,8 +106,22 @@ void integrity_check_all(struct supervisor *supervisor)
 		damage->is_shared = true;
 	}
 	/* A later run looks at these to tell whether it may clear our memory away. */
-	doorbell_of(supervisor)->occupants = occupants;
-	doorbell_of(supervisor)->saw_focus = false;
+	doorbell->occupants = occupants;
+	doorbell->saw_focus = false;
+}
+
+void integrity_check_all(struct supervisor *supervisor)
+{
+	struct thread *thread;
+
+	FOR_EACH_THREAD(thread, supervisor) {
+		if (!thread->in_cache)
+			continue;
+		integrity_check_thread(thread);
+		wake_if_answered(thread->stream.context);
+	}
+	for (size_t i = 0; i < supervisor->doorbells.count; i++)
+		check_doorbell(supervisor, doorbell_at(&supervisor->doorbells, i));
 }
 
 /*

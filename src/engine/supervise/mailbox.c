@@ -11,7 +11,8 @@ static struct call call_in(const struct context *context, uint32_t number)
 
 	return (struct call){ number,
 			      { r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9] },
-			      (long)r[RAX] };
+			      (long)r[RAX],
+			      .ip = context_pc(context, REASON_BEFORE_CALL) };
 }
 
 static bool can_be_asked(const struct thread *thread, enum request request, unsigned variant)
@@ -36,6 +37,7 @@ static bool fulfil(struct thread *thread, enum request request)
 		stream_note_damage(&thread->stream, "a thread's request");
 		return false;
 	}
+	thread->space->memory.tid = thread->task.tid;
 	switch (request) {
 	case REQUEST_TRANSLATION:
 		thread->refused = units_translate(
@@ -52,7 +54,7 @@ static bool fulfil(struct thread *thread, enum request request)
 		call = call_in(context, context->call_number);
 		calls_finish(thread, &call);
 		context->call_watched = false;
-		return true;
+		return !thread->fatal.signals;
 	case REQUEST_CLOSE:
 		thread_release(thread, NO_MISS);
 		return false;
@@ -65,8 +67,8 @@ static bool fulfil(struct thread *thread, enum request request)
 static void answer(struct mailbox *mailbox)
 {
 	STORE_FENCED(mailbox->request, REQUEST_NONE);
-	if (LOAD(mailbox->sleeping))
-		syscall(SYS_futex, &mailbox->request, FUTEX_WAKE, 1);
+	if (LOAD(mailbox->sleeping) && __atomic_exchange_n(&mailbox->sleeping, 0, __ATOMIC_SEQ_CST))
+		syscall(SYS_futex, &mailbox->sleeping, FUTEX_WAKE, 1);
 }
 
 bool mailbox_serve(struct thread *thread)

@@ -1,86 +1,54 @@
-/* Keeps track of what is executable in a space, and tells the runtime. */
+/* Keeps track of what is executable in a space. A change costs the same in a space of any size. */
+#include "engine/supervise/regions.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
-#include "engine/process/maps.h"
 #include "engine/process/procfs.h"
-#include "engine/supervise/regions.h"
+#include "engine/supervise/region_table.h"
 #include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
 
-/* Neighbours that share a unit are one entry. Returns false if they do not all fit. */
-static bool fill_table(const struct space *space, struct region_table *table)
-{
-	table->epoch = space->epoch;
-	table->count = 0;
-	for (size_t i = 0; i < space->regions.count; i++) {
-		const struct region *region = &space->regions.items[i];
-		struct region_entry *next = &table->entries[table->count];
-		struct region_entry entry = { region->mapping.start, region->mapping.end,
-					      region->unit ? region->unit->bias : 0 };
+/* ---- Code that can change with no call that we see ---- */
 
-		if (table->count && next[-1].end == entry.start && next[-1].bias == entry.bias)
-			next[-1].end = entry.end;
-		else if (table->count < MAX_REGIONS)
-			table->entries[table->count++] = entry;
-		else
-			return false;
-	}
-	return true;
+static bool is_writable(const struct space *space, const struct engine_mapping *mapping)
+{
+	if (mapping->prot & PROT_WRITE || mapping->flags == MAP_SHARED)
+		return true;
+	/* Fluid code reads its source, so that has to be readable. */
+	return mapping->prot & PROT_READ &&
+	       (space->is_open_for_writing || table_find(&space->writable_files, &mapping->inode));
 }
 
-static bool is_writable(const struct engine_mapping *mapping)
+bool region_is_generated(const struct space *space, const struct region *region)
 {
-	return mapping->prot & PROT_WRITE || mapping->flags == MAP_SHARED;
+	const struct engine_mapping *mapping = &region->mapping;
+
+	return is_writable(space, mapping) || (!mapping->inode && mapping->prot & PROT_READ &&
+					       strcmp(mapping->path, "[vdso]") != 0);
 }
 
-bool mapping_is_generated(const struct engine_mapping *mapping)
+static bool find_extent(const void *owner, uint64_t pc, struct extent *extent)
 {
-	return is_writable(mapping) || (!mapping->inode && mapping->prot & PROT_READ &&
-					strcmp(mapping->path, "[vdso]") != 0);
+	const struct space *space = owner;
+	const struct region *region = region_at(&space->regions, pc);
+
+	if (region)
+		*extent = (struct extent){
+			region->mapping.end,
+			region->unit == space->fluid || region_is_generated(space, region),
+			is_writable(space, &region->mapping),
+		};
+	return region;
 }
 
-static void list_extents(const struct space *space)
+struct extents regions_extents(const struct space *space)
 {
-	struct fluid *fluid = space->fluid->fluid;
-
-	fluid->extents.count = 0;
-	for (size_t i = 0; i < space->regions.count; i++) {
-		const struct region *region = &space->regions.items[i];
-		const struct engine_mapping *mapping = &region->mapping;
-
-		VECTOR_PUSH(&fluid->extents, (struct extent){ mapping->start, mapping->end,
-							      region->unit == space->fluid ||
-								      mapping_is_generated(mapping),
-							      is_writable(mapping) });
-	}
+	return (struct extents){ find_extent, space };
 }
 
-static void publish(const struct thread *thread)
-{
-	static const size_t sequence = offsetof(struct region_table, sequence);
-	static const size_t first = offsetof(struct region_table, epoch);
-	struct space *space = thread->space;
-	struct region_table *table;
-	size_t size;
-
-	if (space->unmapped)
-		return;
-	if (space->fluid)
-		list_extents(space);
-	table = memory_aligned(_Alignof(struct region_table), sizeof(*table));
-	if (!fill_table(space, table))
-		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ROOM);
-	size = offsetof(struct region_table, entries) + table->count * sizeof(struct region_entry);
-	space->sequence++;
-	space_write(space, REGIONS_BASE + sequence, &space->sequence, sizeof(space->sequence));
-	space_write(space, REGIONS_BASE + first, (char *)table + first, size - first);
-	space->sequence++;
-	space_write(space, REGIONS_BASE + sequence, &space->sequence, sizeof(space->sequence));
-	free(table);
-}
+/* ---- Losing code ---- */
 
 void regions_serialise(const struct thread *thread)
 {
@@ -93,168 +61,221 @@ void regions_serialise(const struct thread *thread)
 			tracee_interrupt(&other->tracee);
 }
 
-/* Threads that are running may be in the translations that have just become stale. */
-void regions_publish(const struct thread *thread, bool drops_code)
+void regions_invalidate(const struct thread *thread)
 {
-	thread->space->epoch += drops_code;
-	publish(thread);
-	if (drops_code)
-		regions_serialise(thread);
+	thread->space->listed.epoch++;
+	region_table_publish(thread->space);
+	regions_serialise(thread);
 }
 
-/* The index of the first region that ends after @address. */
-static size_t first_after(const struct space *space, uint64_t address)
+/* The protection of memory that is no longer there. */
+#define GONE (-1)
+
+/* Gives a part of a region a new @protection. Returns whether translations are lost. */
+static bool change(struct space *space, struct region *region, uint64_t start, uint64_t end,
+		   int protection)
 {
-	size_t low = 0;
+	bool drops_code = region->unit && region->unit != space->fluid;
+	struct engine_mapping old = region->mapping;
+	bool pristine = region->pristine;
 
-	for (size_t high = space->regions.count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (space->regions.items[middle].mapping.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-struct region *region_at(const struct space *space, uint64_t pc)
-{
-	size_t index = first_after(space, pc);
-
-	if (index == space->regions.count || space->regions.items[index].mapping.start > pc)
-		return NULL;
-	return &space->regions.items[index];
-}
-
-static const struct region *insert(struct space *space, const struct engine_mapping *whole,
-				   uint64_t start, uint64_t end, bool pristine)
-{
-	struct region region = { .mapping = *whole, .pristine = pristine };
-	size_t index = first_after(space, start);
-	struct region *place;
-
-	region.mapping.start = start;
-	region.mapping.end = end;
-	region.mapping.offset += whole->inode ? start - whole->start : 0;
-	region.mapping.path = memory_copy_string(whole->path);
-	if (space->fluid && mapping_is_generated(whole))
-		region.unit = unit_get(space->fluid);
-	VECTOR_PUSH(&space->regions, region);
-	place = &space->regions.items[index];
-	memmove(place + 1, place, (space->regions.count - 1 - index) * sizeof(*place));
-	*place = region;
-	return place;
-}
-
-/* Removes a region, but for what lies outside a range. Returns whether translations are lost. */
-static bool cut(struct space *space, size_t index, uint64_t start, uint64_t end)
-{
-	struct region *place = &space->regions.items[index];
-	struct region old = *place;
-
-	memmove(place, place + 1, (--space->regions.count - index) * sizeof(*place));
-	if (old.mapping.start < start)
-		insert(space, &old.mapping, old.mapping.start, start, old.pristine);
-	if (old.mapping.end > end)
-		insert(space, &old.mapping, end, old.mapping.end, old.pristine);
+	start = MAX(start, old.start);
+	end = MIN(end, old.end);
+	region->mapping.path = NULL;
+	region_table_remove(space, region);
+	region_set_remove(&space->regions, region);
+	if (old.start < start)
+		region_set_add(&space->regions, &old, old.start, start)->pristine = pristine;
+	if (old.end > end)
+		region_set_add(&space->regions, &old, end, old.end)->pristine = pristine;
+	if (protection != GONE)
+		region_set_add(&space->regions, &old, start, end)->mapping.prot = protection;
 	if (space->fluid) {
-		start = MAX(start, old.mapping.start);
-		end = MIN(end, old.mapping.end);
-		translate_suspend(space->cache, space->fluid, start, end);
+		/* The rest of a file has lost its unit too, and may get one that is not fluid. */
+		translate_suspend(space->cache, space->fluid, old.inode ? old.start : start,
+				  old.inode ? old.end : end);
 		sequence_forget(space->fluid, start, end);
 	}
-	free((char *)old.mapping.path);
-	unit_put(old.unit);
-	return old.unit && old.unit != space->fluid;
+	free((char *)old.path);
+	return drops_code;
+}
+
+static bool remove_region(struct space *space, struct region *region)
+{
+	return change(space, region, 0, UINT64_MAX, GONE);
+}
+
+/* Or 0 for a range that the kernel refuses. */
+static uint64_t end_of(uint64_t start, uint64_t size)
+{
+	return start % PAGE_SIZE ? 0 : start + roundup(size, PAGE_SIZE);
+}
+
+void regions_protect(struct thread *thread, uint64_t start, uint64_t size, int protection)
+{
+	uint64_t end = end_of(start, size);
+	bool drops_code = false;
+
+	for (struct region *region;
+	     (region = region_set_first(&thread->space->regions, start, end));) {
+		uint64_t next = region->mapping.end;
+
+		if ((int)region->mapping.prot != protection)
+			drops_code |= change(thread->space, region, start, end, protection);
+		start = next;
+	}
+	if (drops_code)
+		regions_invalidate(thread);
 }
 
 void regions_retire(struct thread *thread, uint64_t start, uint64_t size)
 {
-	struct space *space = thread->space;
-	uint64_t end = start + roundup(size, PAGE_SIZE);
-	bool changed = false, drops_code = false;
+	regions_protect(thread, start, size, GONE);
+}
 
-	if (start % PAGE_SIZE || end <= start)
-		return; /* the kernel has refused it too */
-	for (size_t i; (i = first_after(space, start)) < space->regions.count &&
-		       space->regions.items[i].mapping.start < end;
-	     changed = true)
-		drops_code |= cut(space, i, start, end);
-	if (changed)
-		regions_publish(thread, drops_code);
+void regions_discard(struct thread *thread, uint64_t start, uint64_t size)
+{
+	uint64_t end = end_of(start, size);
+
+	for (struct region *region;
+	     (region = region_set_first(&thread->space->regions, start, end));) {
+		start = region->mapping.end;
+		if (!region->pristine && !region_is_generated(thread->space, region))
+			regions_retire(thread, region->mapping.start,
+				       start - region->mapping.start);
+	}
+}
+
+void regions_review_writable(struct thread *thread)
+{
+	struct space *space = thread->space;
+	struct region *region;
+	bool drops_code = false;
+
+	FOR_EACH_REGION(region, &space->regions) {
+		if (!is_writable(space, &region->mapping))
+			continue;
+		region->pristine = false;
+		if (region->unit && region->unit != space->fluid) {
+			region_table_remove(space, region);
+			unit_put(region->unit);
+			region->unit = NULL;
+			drops_code = true;
+		} else if (space->fluid) {
+			translate_suspend(space->cache, space->fluid, region->mapping.start,
+					  region->mapping.end);
+		}
+	}
+	if (drops_code)
+		regions_invalidate(thread);
+}
+
+/* ---- Finding code ---- */
+
+void regions_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
+		 uint64_t end, bool pristine)
+{
+	struct space *space = thread->space;
+
+	if (mapping->start == space->cache->base && !space->unmapped)
+		return;
+	for (start = MAX(start, mapping->start), end = MIN(end, mapping->end); start < end;) {
+		const struct region *known = region_set_first(&space->regions, start, end);
+		uint64_t gap_end = known ? known->mapping.start : end;
+
+		if (start < gap_end) {
+			struct region *region =
+				region_set_add(&space->regions, mapping, start, gap_end);
+
+			region->pristine = pristine;
+			if (mapping->inode)
+				table_get(&thread->supervisor->code_files, &mapping->inode);
+			region_table_watch(space, start, gap_end);
+			thread_announce(thread, &region->mapping);
+		}
+		start = known ? known->mapping.end : end;
+	}
+}
+
+static bool read_maps(struct thread *thread, uint64_t start, uint64_t end, struct maps *maps)
+{
+	if (remote_maps(&thread->space->memory, start, end, maps))
+		return true;
+	if (!procfs_is_leaving(thread->task.tid))
+		process_release(thread->supervisor, thread->task.pid, ENGINE_MISS_NO_ACCESS);
+	return false;
+}
+
+void regions_scan(struct thread *thread, uint64_t start, uint64_t size, bool pristine)
+{
+	uint64_t end = end_of(start, size);
+	struct maps maps;
+
+	if (!read_maps(thread, start, end, &maps))
+		return;
+	for (size_t i = 0; i < maps.executable.count; i++)
+		regions_add(thread, &maps.executable.items[i], start, end, pristine);
+	maps_free(&maps);
+}
+
+struct region *regions_find(struct thread *thread, uint64_t pc)
+{
+	struct region_set *regions = &thread->space->regions;
+	struct region *region = region_at(regions, pc);
+	const struct engine_mapping *mapping;
+	struct maps maps;
+
+	if (region || pc >= USER_SPACE || !read_maps(thread, pc, pc + 1, &maps))
+		return region;
+	mapping = mapping_list_find(&maps.executable, pc, pc + 1);
+	if (mapping) {
+		const struct region *before, *after;
+
+		regions_retire(thread, pc & PAGE_MASK, PAGE_SIZE);
+		/* Only the gap around it, as the kernel may have merged any number of regions. */
+		before = region_set_last(regions, mapping->start, pc);
+		after = region_set_first(regions, pc, mapping->end);
+		regions_add(thread, mapping, before ? before->mapping.end : 0,
+			    after ? after->mapping.start : UINT64_MAX, false);
+	}
+	maps_free(&maps);
+	return region_at(regions, pc);
 }
 
 static bool is_part_of(const struct engine_mapping *part, const struct engine_mapping *whole)
 {
-	return part->start >= whole->start && part->end <= whole->end &&
+	return whole && part->start >= whole->start && part->end <= whole->end &&
 	       part->prot == whole->prot && part->flags == whole->flags &&
 	       part->inode == whole->inode && part->major == whole->major &&
 	       part->minor == whole->minor &&
 	       (!part->inode || part->offset - part->start == whole->offset - whole->start);
 }
 
-/* Returns whether translations are lost. */
-static bool cut_vanished(struct space *space, const struct maps *maps)
+void regions_update(struct thread *thread, const struct maps *maps, bool pristine)
 {
-	const struct engine_mapping *mapping = maps->executable.items;
-	const struct engine_mapping *last = mapping + maps->executable.count;
 	bool drops_code = false;
 
-	for (size_t i = 0; i < space->regions.count;) {
-		const struct engine_mapping *known = &space->regions.items[i].mapping;
+	for (struct region *region = LIST_FIRST(&thread->space->regions.all), *next; region;
+	     region = next) {
+		const struct engine_mapping *known = &region->mapping;
 
-		while (mapping < last && mapping->end <= known->start)
-			mapping++;
-		if (mapping < last && is_part_of(known, mapping))
-			i++;
-		else
-			drops_code |= cut(space, i, 0, UINT64_MAX);
+		next = LIST_NEXT(region, in_all);
+		if (!is_part_of(known,
+				mapping_list_find(&maps->executable, known->start, known->end)))
+			drops_code |= remove_region(thread->space, region);
 	}
-	return drops_code;
-}
-
-static void fill_gaps(const struct thread *thread, const struct engine_mapping *mapping,
-		      uint64_t fresh, uint64_t fresh_size)
-{
-	struct space *space = thread->space;
-
-	for (uint64_t start = mapping->start, end; start < mapping->end; start = end) {
-		size_t index = first_after(space, start);
-		const struct region *next =
-			index < space->regions.count ? &space->regions.items[index] : NULL;
-		bool pristine;
-
-		if (next && next->mapping.start <= start) {
-			end = next->mapping.end;
-			continue;
-		}
-		end = next ? MIN(next->mapping.start, mapping->end) : mapping->end;
-		pristine = start >= fresh && end - PAGE_SIZE - fresh < fresh_size;
-		thread_announce(thread, &insert(space, mapping, start, end, pristine)->mapping);
-	}
-}
-
-void regions_update(struct thread *thread, const struct maps *maps, uint64_t start, uint64_t size)
-{
-	bool drops_code = cut_vanished(thread->space, maps);
-
 	for (size_t i = 0; i < maps->executable.count; i++)
-		if (maps->executable.items[i].start != CACHE_BASE || thread->space->unmapped)
-			fill_gaps(thread, &maps->executable.items[i], start, size);
-	regions_publish(thread, drops_code);
+		regions_add(thread, &maps->executable.items[i], 0, USER_SPACE, pristine);
+	if (drops_code)
+		regions_invalidate(thread);
 }
 
-void regions_scan(struct thread *thread, uint64_t start, uint64_t size)
+void regions_rescan(struct thread *thread)
 {
 	struct maps maps;
 
-	if (!maps_read(&maps, thread->task.tid)) {
-		if (!procfs_is_leaving(thread->task.tid))
-			process_release(thread->supervisor, thread->task.pid,
-					ENGINE_MISS_NO_ACCESS);
+	if (!read_maps(thread, 0, UINT64_MAX, &maps))
 		return;
-	}
-	regions_update(thread, &maps, start, size);
+	regions_update(thread, &maps, false);
 	maps_free(&maps);
 }

@@ -5,10 +5,12 @@
 #include "engine/supervise/supervisor.h"
 
 /* Writable, shared or anonymous code. The last is a JIT's, which will make it writable again. */
-bool mapping_is_generated(const struct engine_mapping *mapping);
-/* The one that holds @pc, or NULL. */
-struct region *region_at(const struct space *space, uint64_t pc);
-/* Shows the regions of a thread's space to the runtime. */
-void regions_publish(const struct thread *thread, bool drops_code);
+bool region_is_generated(const struct space *space, const struct region *region);
+/* How its fluid unit sees the regions. */
+struct extents regions_extents(const struct space *space);
+/* The one that holds @pc, for which the kernel is asked if need be; or NULL. */
+struct region *regions_find(struct thread *thread, uint64_t pc);
+/* Translations have become stale: has the lookup tables emptied, and other threads leave them. */
+void regions_invalidate(const struct thread *thread);
 
 #endif

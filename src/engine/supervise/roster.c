@@ -138,6 +138,8 @@ static double update_members(struct household *household, struct pids *tids)
 
 		if (member.tid == household->pid && stat.born != household->born)
 			break; /* another process has its pid by now */
+		if (procfs_is_worker(stat))
+			continue;
 		member.presence = 0;
 		if (stat.state == 'R')
 			measure_presence(&member);

@@ -20,6 +20,12 @@ static bool is_fault(const siginfo_t *info)
 				     signal == SIGFPE || signal == SIGTRAP);
 }
 
+/* For SIGSYS that is si_call_addr, in the same place. */
+static bool names_instruction(const siginfo_t *info)
+{
+	return is_fault(info) || (info->si_signo == SIGSYS && info->si_code > 0);
+}
+
 static bool is_timer(const siginfo_t *info)
 {
 	int signal = info->si_signo;
@@ -81,8 +87,8 @@ static bool ends_transfer(const struct thread *thread, const siginfo_t *info)
 
 static bool has_cut_transfer(const struct thread *thread, int signal)
 {
-	return !thread->blocking.is_over && thread_repairs_calls(thread) &&
-	       blocking_fell_short(thread) && procfs_ignores(thread->task.tid, signal);
+	return !thread->blocking.is_over && blocking_fell_short(thread) &&
+	       procfs_ignores(thread->task.tid, signal);
 }
 
 void signals_deliver(struct thread *thread, int signal)
@@ -105,8 +111,11 @@ void signals_deliver(struct thread *thread, int signal)
 		tracee_resume(tracee, PTRACE_SYSCALL, signal);
 		return;
 	}
+	proxy_cancel(thread);
 	transit_leave(thread, &recovery);
 	blocking_fold(thread);
+	if (is_stop_signal(signal) && !procfs_ignores(tracee->tid, signal))
+		blocking_accept(thread);
 	blocking_restart(thread);
 	thread->blocking.is_over = ends_transfer(thread, &info);
 	thread->refused = NO_MISS;
@@ -116,14 +125,15 @@ void signals_deliver(struct thread *thread, int signal)
 	    is_early_step(thread, &info, &recovery)) {
 		thread->refused = ENGINE_MISS_INSTRUCTION;
 		signal = 0;
-	} else if (is_fault(&info) && recovery.pc && (uint64_t)info.si_addr == stopped_at) {
+	} else if (names_instruction(&info) && recovery.pc &&
+		   (uint64_t)info.si_addr == stopped_at) {
 		info.si_addr = (void *)recovery.pc; /* rip may be at an abort handler by now */
 		ptrace(PTRACE_SETSIGINFO, tracee->tid, NULL, &info);
 	} else if (has_cut_transfer(thread, signal)) {
 		blocking_continue(thread);
-		tracee_resume(tracee, PTRACE_SYSCALL, 0);
-		return;
+		signal = 0;
 	}
-	tracee->interrupted = true;
+	thread->taking = signal ? signal_bit(signal) : 0;
+	tracee->interrupted |= !thread->blocking.continuing;
 	tracee_resume(tracee, PTRACE_SYSCALL, signal);
 }

@@ -1,90 +1,73 @@
-/* An address space of the program, and the memory that we have put in it. */
+/* An address space of the program, and what we know of it. */
 #ifndef SKIDLESS_ENGINE_SUPERVISE_SPACE_H
 #define SKIDLESS_ENGINE_SUPERVISE_SPACE_H
 
-#include "engine/process/maps.h"
-#include "engine/process/tracee.h"
-#include "engine/translate/cache.h"
+#include "engine/supervise/contexts.h"
+#include "engine/supervise/region_set.h"
 
-/* Executable memory. */
-struct region {
-	struct engine_mapping mapping; /* owns its path */
-	bool pristine;		       /* it still holds what its file does */
-	bool is_provisional; /* its unit is not fluid, though it may be replaced between windows */
-	struct unit *unit;   /* NULL until code in it is wanted */
+/* A file goes by its inode alone: stat() and the maps can disagree on its device. */
+struct inode_row {
+	uint64_t key;
 };
 
-/* Contexts, end to end. */
-struct context_block {
-	struct segment segment;
-	uint64_t address;
+/* Our copy of the entries in its struct region_table. */
+struct listed_regions {
+	VECTOR(struct region_entry) entries;
+	size_t nr_written; /* from the first, that the runtime has as they are here */
+	uint32_t sequence, epoch;
 };
 
 struct space {
 	unsigned users; /* threads, and in windows its process */
-	struct cache *cache;
-	int memory;    /* its /proc/PID/mem */
+	struct remote memory;
+	struct cache *cache;	   /* NULL until our memory has been installed */
+	struct doorbell *doorbell; /* the same */
+	struct contexts contexts;
+
 	bool is_full;  /* no thread may enter the cache until it has been replaced */
 	bool is_alone; /* in windows: it has one thread, so nothing changes unseen within a window
 			*/
 	bool evicted;  /* no thread may enter the cache */
-	bool unmapped; /* and our memory is gone */
+	enum engine_miss evicted_for;
+	bool unmapped;	   /* our memory is not there */
+	bool locks_memory; /* as in struct injector */
+	/* A thread whose system call needs all others out of the cache; or NULL. */
+	const struct thread *exclusive;
 
-	VECTOR(struct region) regions; /* sorted */
-	struct unit *fluid;	       /* for all regions whose code can change, or NULL */
-	uint32_t sequence, epoch;      /* as in struct region_table */
+	struct region_set regions;
+	struct listed_regions listed;
+	struct unit *fluid;	     /* for all regions whose code can change, or NULL */
+	bool is_open_for_writing;    /* through /proc/PID/mem */
+	struct table writable_files; /* mapped ones that the program has opened for writing */
 	bool unsure; /* since it was forked, its mappings or its lookup tables may be out of date */
 
 	uint64_t heap_start, heap_end; /* by the results of brk(); 0 until the first */
-
-	VECTOR(struct context_block) blocks;
-	VECTOR(struct context *) spare_contexts;
-	uint64_t next_block;
 };
 
-/*
- * Those that can fail return NULL and say why in @miss. Each @tracee is a thread of the space, in
- * a stop from which tracee_inject() may be called. The caller is a new space's first user.
- */
-
-/* For a process that has these @maps, and nothing of ours unless it @is_copy of one that had. */
-struct space *space_new(struct tracee *tracee, const struct maps *maps, struct cache *cache,
-			const struct segment *doorbell, bool is_copy, enum engine_miss *miss);
-struct space *space_fork(const struct space *parent, pid_t child, enum engine_miss *miss);
+/* Both return NULL if we may not read its memory. The caller is the first user. */
+struct space *space_new(pid_t tid);
+struct space *space_fork(const struct space *parent, pid_t child);
 struct space *space_get(struct space *space);
 void space_put(struct space *space);
-/* Whether @maps still hold all of our memory, as they do not after an exec. */
-bool space_is_in(const struct space *space, const struct maps *maps);
 
-struct context *space_take_context(struct space *space, struct tracee *tracee,
-				   enum engine_miss *miss);
-/* Where the program sees it. The copy in the context itself cannot be trusted. */
-uint64_t space_context_address(const struct space *space, const struct context *context);
-void space_return_context(struct space *space, struct context *context);
+/* Takes a reference to @cache, and forgets all that was translated into another. */
+void space_set_cache(struct space *space, struct cache *cache);
 
-/* The memory of another run. space_new() clears it away if it is abandoned. */
-enum leftovers {
-	LEFTOVERS_NONE,
-	LEFTOVERS_OWNED,
-	LEFTOVERS_OCCUPIED,
-	LEFTOVERS_ABANDONED,
-};
+static inline void space_evict(struct space *space, enum engine_miss miss)
+{
+	space->evicted = true;
+	space->evicted_for = miss;
+}
 
-/* @tracee need not be stopped. */
-enum leftovers space_leftovers(const struct tracee *tracee, const struct maps *maps);
+static inline bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+	return remote_read(&space->memory, address, bytes, size);
+}
 
-/* Maps an empty cache over the old one, which no thread may be using. Returns false if it cannot.
- */
-bool space_replace_cache(struct space *space, struct tracee *tracee,
-			 const struct engine_config *config);
-
-/* Takes our memory out of an evicted space, which no thread may be using. */
-void space_unmap(struct space *space, struct tracee *tracee);
-
-bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
-bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
-
-/* The size of cache for a process whose RLIMIT_AS is @limit, or 0 if it has room for none. */
-size_t space_cache_size(uint64_t limit);
+static inline bool space_write(const struct space *space, uint64_t address, const void *bytes,
+			       size_t size)
+{
+	return remote_write(&space->memory, address, bytes, size);
+}
 
 #endif

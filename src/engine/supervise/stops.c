@@ -1,14 +1,10 @@
 /* Sorts out what wait() has to say. */
 #include <errno.h>
 #include <linux/audit.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "engine/supervise/supervisor.h"
-
-static bool is_stop_signal(int signal)
-{
-	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-}
 
 /* Returns whether there was one. */
 static bool take_early_stop(struct supervisor *supervisor, pid_t tid, int *status)
@@ -52,42 +48,88 @@ static void handle_stranger(struct supervisor *supervisor, pid_t tid, int status
 
 static void handle_call_entry(struct thread *thread, const struct call *call)
 {
-	if (!thread->space || calls_allow(thread, call)) {
-		blocking_begin(thread);
-		tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
-	} else {
+	if (thread->space && !calls_allow(thread, call)) {
 		blocking_fold(thread);
-		tracee_cancel_call(&thread->tracee);
-		transit_resume(thread);
+		if (tracee_cancel_call(&thread->tracee)) {
+			transit_resume(thread);
+			return;
+		}
+		proxy_cancel(thread);
 	}
+	blocking_begin(thread);
+	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+}
+
+static void handle_call_exit(struct thread *thread, const struct call *call)
+{
+	struct tracee *tracee = &thread->tracee;
+	bool was_woken = call->result == -EINTR || tracee_will_restart(tracee);
+
+	if (thread->space)
+		calls_finish(thread, call);
+	/* If a signal has cut it short, it takes one more stop to see whether that is ignored. */
+	if (was_woken ? thread->released || thread->blocking.continuing
+		      : thread->released && !tracee->interrupted && blocking_fell_short(thread)) {
+		/* Its result does not show whether it has waited to the end. */
+		thread->blocking.is_over = !was_woken && call->number == SYS_io_uring_enter;
+		tracee->interrupted = true;
+	}
+	if (blocking_fold(thread))
+		blocking_continue(thread);
+	transit_resume(thread);
+}
+
+/* We have held a signal back, or a filter has to see the call's own address. */
+static void handle_call_in_cache(struct thread *thread, bool is_entry)
+{
+	const struct cache *cache = thread->space->cache;
+	struct recovery recovery;
+
+	signals_end_pause(thread);
+	if (!is_entry || !(thread->restrictions & NO_CALL_AT_GATE) ||
+	    thread->tracee.regs.rip != cache->base + cache_gates(cache)->after_call) {
+		transit_continue(thread);
+		return;
+	}
+	thread->stream.context->call_watched = false; /* the stop at its exit sees to that */
+	transit_leave(thread, &recovery);
+	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
+}
+
+/* Unless it has been killed, we cannot tell an entry from an exit. An interrupt lets it go safely.
+ */
+static void handle_unknown_call(struct thread *thread)
+{
+	const char *cause = strerror(errno);
+
+	if (tracee_is_dying(&thread->tracee))
+		return;
+	thread->supervisor->has_failed = error_set(
+		thread->supervisor->error,
+		"cannot follow system calls: PTRACE_GET_SYSCALL_INFO failed (%s); the model needs Linux 5.3 or later",
+		cause);
+	thread->tracee.interrupted = true;
+	thread_release_stopped(thread, NO_MISS);
+	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }
 
 static void handle_call(struct thread *thread)
 {
 	struct call call = call_from_registers(&thread->tracee.regs);
-	struct __ptrace_syscall_info info = { 0 };
+	struct __ptrace_syscall_info info;
 
-	if (thread->in_cache) { /* so we have held a signal back */
-		signals_end_pause(thread);
-		tracee_resume(&thread->tracee, PTRACE_CONT, 0);
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->task.tid, sizeof(info), &info) < 0) {
+		handle_unknown_call(thread);
 		return;
 	}
-	ptrace(PTRACE_GET_SYSCALL_INFO, thread->task.tid, sizeof(info), &info);
 	if (info.arch != AUDIT_ARCH_X86_64)
 		call.number = -1; /* int $0x80 has numbers of its own */
-	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+	if (thread->in_cache)
+		handle_call_in_cache(thread, info.op == PTRACE_SYSCALL_INFO_ENTRY);
+	else if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
 		handle_call_entry(thread, &call);
-		return;
-	}
-	if (thread->space)
-		calls_finish(thread, &call);
-	/* If a signal has cut it short, it takes one more stop to see whether that is ignored. */
-	if (thread->released && (call.result == -EINTR || tracee_will_restart(&thread->tracee) ||
-				 blocking_fell_short(thread)))
-		thread->tracee.interrupted = true;
-	if (blocking_fold(thread) && blocking_fell_short(thread) && thread_repairs_calls(thread))
-		blocking_continue(thread);
-	transit_resume(thread);
+	else
+		handle_call_exit(thread, &call);
 }
 
 /* Our interrupt, a new thread's first stop, or either end of a group stop. */
@@ -99,15 +141,17 @@ static void handle_event_stop(struct thread *thread, int signal)
 	signals_end_pause(thread);
 	transit_leave(thread, &recovery);
 	blocking_fold(thread);
+	if (is_stop_signal(signal))
+		blocking_accept(thread);
 	if (is_stop_signal(signal) && thread->supervisor->windows)
 		thread_release_stopped(thread, NO_MISS);
 	if (is_stop_signal(signal) && !thread->released) {
+		thread->in_group_stop = true;
 		tracee_resume(&thread->tracee, PTRACE_LISTEN, 0);
 		return;
 	}
 	blocking_restart(thread);
-	if (!thread->blocking.is_over && blocking_fell_short(thread) &&
-	    thread_repairs_calls(thread))
+	if (!thread->blocking.is_over)
 		blocking_continue(thread);
 	thread->blocking.is_over = false;
 	transit_resume(thread);
@@ -121,6 +165,13 @@ static void begin_stop(struct thread *thread, int status)
 	thread->supervisor->nr_parked -= thread->parked; /* SIGKILL has woken it */
 	thread->parked = false;
 	thread->alarm = 0;
+	thread->in_group_stop = false;
+	thread->taking = 0;
+	if (thread->space)
+		thread->space->memory.tid = thread->task.tid;
+	if (thread->filter_is_stale)
+		filter_refresh(&thread->tracee.filter, thread->task.tid);
+	thread->filter_is_stale = false;
 	if (thread->birth_pc) {
 		regs->rip = regs->rcx = thread->birth_pc;
 		regs->gs_base = 0;

@@ -370,7 +370,7 @@ void stream_bind(struct stream *stream, struct cache *cache, struct context *con
 		 uint64_t address)
 {
 	stream->cache = cache;
-	stream->address = address;
+	context->self = stream->address = address;
 	stream->context = context;
 	stream->consumed = 0;
 	grant(stream, CHUNKS_IN_COMPANY);

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "engine/process/relay.h"
+#include "engine/supervise/doorbell.h"
 #include "engine/supervise/fallback.h"
 #include "engine/supervise/space.h"
 #include "engine/supervise/stream.h"
@@ -22,6 +23,7 @@
 /* A blocking call that only the tracing has cut short. */
 struct blocking {
 	uint64_t began; /* TSC */
+	uint64_t done;	/* its result when we last made it go on */
 	bool restarted;
 	uint64_t deadline; /* of a restarted call, or 0 */
 
@@ -37,6 +39,13 @@ struct storm {
 	unsigned signals; /* that came in quick succession */
 	uint64_t entered; /* when the thread last entered the cache */
 	int held_back;	  /* the signal that we have blocked, or 0 */
+};
+
+/* It waits until none of these signals is on its way to kill a process. */
+struct fatal_wait {
+	pid_t target; /* a thread of that process, or 0 for any */
+	uint64_t signals;
+	uint64_t deadline;
 };
 
 /* A thread's present window. */
@@ -76,6 +85,14 @@ struct thread {
 	pid_t awaited;
 	bool evicts;
 	bool parked;
+	bool in_group_stop;
+	uint64_t taking; /* as a set, the signal that it has been resumed with */
+	struct fatal_wait fatal;
+
+	bool wants_proxy; /* we are to make its next system call for it */
+	bool forbids_tsc;
+	bool filter_is_stale;  /* it has run untraced */
+	unsigned restrictions; /* while it is in the cache */
 
 	struct blocking blocking;
 	struct storm storm;
@@ -91,9 +108,13 @@ struct early_stop {
 struct supervisor {
 	const struct engine_config *config;
 	struct engine_result *result;
+	struct error *error;
+	bool has_failed; /* with that error, so the measurement is to end */
 	struct relay relay;
-	struct segment doorbell;
-	struct cache *cache, *small_cache; /* for the next exec, without and with an RLIMIT_AS */
+	struct doorbells doorbells;
+	/* For the next exec: at the default base and of full size, and the latest that was not. */
+	struct cache *caches[NR_SEGMENT_KINDS], *odd_caches[NR_SEGMENT_KINDS];
+	struct table code_files; /* of struct inode_row: all that have been executable */
 
 	LIST_HEAD(, thread) threads, bells[NR_BELLS];
 	LIST_HEAD(, thread) resting; /* not traced, and in no other list */
@@ -102,21 +123,18 @@ struct supervisor {
 	struct fallback_watches watches;
 	struct engine_task last_in_cache;
 	size_t nr_parked;
+	size_t nr_polled; /* threads in the cache that cannot wake us */
 	VECTOR(struct early_stop) early_stops;
 
 	bool measuring; /* the delay is over */
 	bool is_ending; /* all threads are being released */
+	bool gives_up;	/* and the user will not wait for those that are slow to let go */
 	bool program_ended;
 	uint64_t started, started_tsc;
 	uint64_t next_alarm; /* no thread's is earlier */
 };
 
 #define FOR_EACH_THREAD(thread, supervisor) LIST_FOREACH(thread, &(supervisor)->threads, in_all)
-
-static inline struct doorbell *doorbell_of(const struct supervisor *supervisor)
-{
-	return supervisor->doorbell.memory;
-}
 
 /* In nanoseconds. Generated code can read only the TSC, whose rate is what it has been so far. */
 static inline double tick_length(const struct supervisor *supervisor)
@@ -128,7 +146,8 @@ static inline double tick_length(const struct supervisor *supervisor)
 /* A guest leaves no system call half done, even if it has to stay on for it. */
 static inline bool thread_repairs_calls(const struct thread *thread)
 {
-	return !thread->released || engine_is_guest(thread->supervisor->config);
+	return !thread->released ||
+	       (engine_is_guest(thread->supervisor->config) && !thread->supervisor->gives_up);
 }
 
 /* ---- thread.c: the table of threads ---- */
@@ -136,10 +155,14 @@ static inline bool thread_repairs_calls(const struct thread *thread)
 struct thread *thread_new(struct supervisor *supervisor, const struct engine_task *task,
 			  const struct thread *parent);
 struct thread *thread_find(const struct supervisor *supervisor, pid_t tid);
+/* The one that @viewer knows by @id, which differs from ours in a pid namespace. */
+struct thread *thread_find_as(const struct thread *viewer, pid_t id);
 /* Resting ones too: number @tid of the process, or any if that is 0. */
 struct thread *thread_find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid);
 /* It has made an exec, and has its leader's id from now on. */
 void thread_begin_program(struct thread *thread);
+/* For one that is outside the cache. It gets another when it next goes in. */
+void thread_return_context(struct thread *thread);
 void thread_leave_space(struct thread *thread);
 void thread_take_bequest(struct thread *thread);
 void thread_end(struct thread *thread);
@@ -150,6 +173,7 @@ void thread_wake(struct thread *thread);
 struct thread *thread_meet(struct supervisor *supervisor, pid_t pid, pid_t tid,
 			   const struct thread *sibling);
 
+bool thread_read(const struct thread *thread, uint64_t address, void *bytes, size_t size);
 /* Tells the observer if its name is new. */
 void thread_check_name(struct thread *thread);
 /* Tells the observer of a mapping, after what the threads of its space have done so far. */
@@ -170,6 +194,8 @@ void stops_collect(struct supervisor *supervisor);
 
 /* ---- family.c: stops at which threads begin and end. Each resumes or ends its thread. ---- */
 
+/* Returns false if @call is none that we know to make a child. */
+bool family_clone_flags(const struct thread *parent, const struct call *call, uint64_t *flags);
 /* Returns the child, unless it has gone. */
 struct thread *family_clone(struct thread *parent);
 void family_exec(struct supervisor *supervisor, pid_t pid);
@@ -180,6 +206,66 @@ enum engine_miss family_make_space(struct thread *thread, const struct maps *map
 /* Gives a stopped thread the space and the context that it lacks, or releases it. */
 void family_equip(struct thread *thread);
 
+/* ---- install.c: our memory in the space of a stopped thread ---- */
+
+/* For a space that has these @maps, and nothing of ours unless it @is_copy of one that had. */
+enum engine_miss install_memory(struct thread *thread, const struct maps *maps, bool is_copy);
+/* No thread may be in the cache for these two. The first returns false if a filter forbids it. */
+bool install_remove(struct thread *thread);
+enum engine_miss install_empty_cache(struct thread *thread);
+
+/* For calls from the cache. */
+struct injector install_injector(struct thread *thread);
+/* Why such calls have failed with @error, in the user's terms. */
+enum engine_miss install_failure(struct thread *thread, long error);
+
+/* Whether @maps still hold all of our memory, as they do not after an exec. */
+bool install_is_in(const struct space *space, const struct maps *maps);
+bool install_overlaps(const struct space *space, uint64_t start, uint64_t size);
+/* Whether it takes no more than its share of this RLIMIT_AS. */
+bool install_fits(const struct space *space, uint64_t limit);
+
+/* The memory of another run. install_memory() clears it away if it is abandoned. */
+enum leftovers {
+	LEFTOVERS_NONE,
+	LEFTOVERS_OWNED,
+	LEFTOVERS_OCCUPIED,
+	LEFTOVERS_ABANDONED,
+};
+
+/* The thread need not be stopped. */
+enum leftovers install_leftovers(pid_t tid, const struct maps *maps);
+
+/* ---- proxy.c: system calls that we make for a thread ---- */
+
+/*
+ * As calls_allow(). An exclusive call waits until no other thread of the space is in the cache, and
+ * unless it installs a filter, is made with our memory out of the way.
+ */
+bool proxy_request(struct thread *thread, const struct call *call, bool is_exclusive);
+void proxy_cancel(struct thread *thread);
+/* For a thread that wants it, and has stopped before the instruction. */
+void proxy_make_call(struct thread *thread);
+/* @flags are SECCOMP_FILTER_FLAG_*. */
+bool proxy_installs_filter(const struct call *call, uint64_t *flags);
+/* Of a call that does. */
+bool proxy_installs_strict_mode(const struct call *call);
+
+/* ---- fatal.c: signals that kill a process ---- */
+
+/* It has sent @signal to what it knows as @id: a thread, a process, or any if that is not positive.
+ */
+void fatal_after_sending(struct thread *thread, pid_t id, int signal);
+/* As calls_allow(), for an exit or an exec. */
+bool fatal_allows_leaving(struct thread *thread);
+bool fatal_must_wait(struct thread *thread);
+
+/* ---- writers.c: code that can be changed through the descriptor @fd ---- */
+
+void writers_note_open(struct thread *writer, int fd);
+/* Before the regions of an executable mapping of it are known. */
+void writers_note_mapping(struct thread *thread, int fd);
+
 /* ---- transit.c: into and out of the cache ---- */
 
 /* Gives a stopped thread the registers of a native run. */
@@ -188,6 +274,8 @@ void transit_leave(struct thread *thread, struct recovery *recovery);
 void transit_abandon(struct thread *thread);
 /* Sends a stopped, native thread on its way: into the cache if it can go there. May end it. */
 void transit_resume(struct thread *thread);
+/* Resumes a thread that has stopped in the cache, and stays there. */
+void transit_continue(struct thread *thread);
 void transit_resume_parked(struct supervisor *supervisor);
 
 /* ---- signals.c ---- */
@@ -199,13 +287,15 @@ void signals_end_pause(struct thread *thread);
 
 /* ---- blocking.c: for a stopped thread with native registers ---- */
 
-/* Whether a stop makes this call fail, or end early, so that it needs what follows. */
-bool blocking_is_fragile(uint32_t number);
+/* A call has begun at @tsc, or just now if that is no time of this run. */
+void blocking_start_clock(struct thread *thread, uint64_t tsc);
 /* Restarts a call that failed with EINTR, unless a handler runs. */
 void blocking_restart(struct thread *thread);
-/* Whether it has just come out of a transfer that moved fewer bytes than it wanted. */
+/* Leaves a call as it has ended, for job control does that to it natively too. */
+void blocking_accept(struct thread *thread);
+/* Whether it has just come out of a call that did less than it was asked to. */
 bool blocking_fell_short(const struct thread *thread);
-/* Makes the rest of that transfer the thread's next instruction. */
+/* If so, and there is time left, makes the rest of that call the thread's next instruction. */
 void blocking_continue(struct thread *thread);
 /* Hides the above. Returns true if that call moved all that it was asked to. */
 bool blocking_fold(struct thread *thread);
@@ -222,9 +312,18 @@ void calls_finish(struct thread *thread, const struct call *call);
 
 /* Forgets the code in a range. */
 void regions_retire(struct thread *thread, uint64_t start, uint64_t size);
-/* Looks for changes. Files that are newly mapped within the range are pristine. */
-void regions_scan(struct thread *thread, uint64_t start, uint64_t size);
-void regions_update(struct thread *thread, const struct maps *maps, uint64_t start, uint64_t size);
+void regions_protect(struct thread *thread, uint64_t start, uint64_t size, int protection);
+/* Pages in the range may have gone back to what their file holds. */
+void regions_discard(struct thread *thread, uint64_t start, uint64_t size);
+/* More of the space's code may have become writable, in one of the ways of writers.c. */
+void regions_review_writable(struct thread *thread);
+/* These two add what is new in a range: of one @mapping, and of all that the kernel has. */
+void regions_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
+		 uint64_t end, bool pristine);
+void regions_scan(struct thread *thread, uint64_t start, uint64_t size, bool pristine);
+/* These two go through the whole space, and drop what has vanished too. */
+void regions_update(struct thread *thread, const struct maps *maps, bool pristine);
+void regions_rescan(struct thread *thread);
 /* Makes the other threads of its space leave the translations that they are in. */
 void regions_serialise(const struct thread *thread);
 
@@ -256,9 +355,6 @@ uint64_t crews_advance(struct supervisor *supervisor, uint64_t now);
 
 /* ---- guest.c ---- */
 
-/* From now on, the doorbell shows it if we die. */
-void guest_arrive(struct supervisor *supervisor);
-void guest_depart(struct supervisor *supervisor);
 /* Returns 0 if nothing of an earlier run is in the way in a process, or -1 and the cause. */
 int guest_check_room(pid_t pid, struct error *error);
 /* Interrupts a thread that tracee_seize() has just taken. */

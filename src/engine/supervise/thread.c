@@ -45,6 +45,18 @@ struct thread *thread_find(const struct supervisor *supervisor, pid_t tid)
 	return NULL;
 }
 
+struct thread *thread_find_as(const struct thread *viewer, pid_t id)
+{
+	struct thread *thread;
+
+	if (procfs_shares_namespace(viewer->task.tid, "pid"))
+		return thread_find(viewer->supervisor, id);
+	FOR_EACH_THREAD(thread, viewer->supervisor)
+		if (procfs_id_seen_by(thread->task.tid, viewer->task.tid) == id)
+			return thread;
+	return NULL;
+}
+
 struct thread *thread_find_known(const struct supervisor *supervisor, pid_t pid, pid_t tid)
 {
 	struct thread *thread;
@@ -71,23 +83,30 @@ void thread_begin_program(struct thread *thread)
 	hang_bell(thread, pid);
 	thread->in_vfork = thread->was_attached = false;
 	thread->refused = NO_MISS;
+	thread->forbidden_call = NULL;
 	procfs_name(pid, thread->task.name);
 	observer_of(thread)->named(thread->stream.observed, &thread->task, true);
 }
 
-void thread_leave_space(struct thread *thread)
+void thread_return_context(struct thread *thread)
 {
 	struct context *context = thread->stream.context;
 
+	if (!context)
+		return;
+	stream_unbind(&thread->stream);
+	contexts_return(&thread->space->contexts, context);
+}
+
+void thread_leave_space(struct thread *thread)
+{
 	fallback_flush(thread);
+	proxy_cancel(thread);
 	if (thread->in_cache)
 		transit_abandon(thread);
 	if (thread->window.is_open)
 		windows_close(thread);
-	if (context) {
-		stream_unbind(&thread->stream);
-		space_return_context(thread->space, context);
-	}
+	thread_return_context(thread);
 	space_put(thread->space);
 	space_put(thread->bequest);
 	thread->space = thread->bequest = NULL;
@@ -132,6 +151,7 @@ void thread_end(struct thread *thread)
 	thread->supervisor->nr_parked -= thread->parked;
 	LIST_REMOVE(thread, in_all);
 	LIST_REMOVE(thread, in_bell);
+	filter_put(thread->tracee.filter);
 	free(thread);
 }
 
@@ -142,6 +162,7 @@ void thread_rest(struct thread *thread)
 	LIST_REMOVE(thread, in_bell);
 	*thread = (struct thread){ .supervisor = thread->supervisor,
 				   .task = thread->task,
+				   .tracee.filter = thread->tracee.filter,
 				   .stream = thread->stream,
 				   .refused = NO_MISS,
 				   .missing = NO_MISS };
@@ -168,6 +189,12 @@ struct thread *thread_meet(struct supervisor *supervisor, pid_t pid, pid_t tid,
 	thread->was_attached = true;
 	observer_of(thread)->named(thread->stream.observed, &task, !sibling);
 	return thread;
+}
+
+bool thread_read(const struct thread *thread, uint64_t address, void *bytes, size_t size)
+{
+	return thread->space ? space_read(thread->space, address, bytes, size)
+			     : tracee_read(&thread->tracee, address, bytes, size);
 }
 
 void thread_check_name(struct thread *thread)

@@ -1,4 +1,5 @@
 /* Takes stopped threads into the cache and out of it. */
+#include <asm/prctl.h>
 #include <asm/processor-flags.h>
 #include <errno.h>
 #include <sys/param.h>
@@ -12,7 +13,7 @@
 
 static uint64_t resume_gate(const struct thread *thread)
 {
-	return CACHE_BASE + cache_gates(thread->space->cache)->resume;
+	return thread->space->cache->base + cache_gates(thread->space->cache)->resume;
 }
 
 /* Undoes redirect_sigreturn() of the runtime, if the call has not been made. */
@@ -40,7 +41,7 @@ static bool call_is_unfinished(const struct thread *thread)
 static bool read_registers(const struct thread *thread, const struct recovery *recovery,
 			   struct trace_registers *registers)
 {
-	return thread->space->cache->stops &&
+	return thread->space->cache->stops && !thread->wants_proxy &&
 	       !(recovery->after_call && call_is_unfinished(thread)) &&
 	       tracee_registers(&thread->tracee, registers);
 }
@@ -52,7 +53,8 @@ static void settle(struct thread *thread, const struct recovery *recovery, uint6
 
 	integrity_check_thread(thread);
 	thread->in_cache = false;
-	doorbell_of(thread->supervisor)->occupants--;
+	thread->space->doorbell->occupants--;
+	thread->supervisor->nr_polled -= !!(thread->restrictions & NO_FUTEX);
 	stream_settle(&thread->stream, recovery, pc, registers);
 	context->mailbox.request = REQUEST_NONE;
 	context->in_call = context->call_watched = false;
@@ -83,10 +85,15 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 	if (recovery->before_call)
 		restore_signal_frame(thread);
 	if (recovery->after_call)
-		thread->blocking.began = context->call_time;
+		blocking_start_clock(thread, context->call_time);
+	/* We make that call before it runs again, so it stays counted. */
+	if (thread->wants_proxy && recovery->before_call)
+		*recovery = (struct recovery){ 0 };
+	else
+		proxy_cancel(thread);
 
 	watched = recovery->after_call && context->call_watched;
-	settle(thread, recovery, regs->rip,
+	settle(thread, recovery, regs->rip + (thread->wants_proxy ? SYSCALL_LENGTH : 0),
 	       read_registers(thread, recovery, &registers) ? &registers : NULL);
 	units_abort_sequence(thread);
 	if (watched) {
@@ -113,7 +120,9 @@ static enum engine_miss obstacle(struct thread *thread)
 	thread->refused = NO_MISS;
 	if (refused != NO_MISS)
 		return refused;
-	if (thread->space->evicted || thread->space->is_full)
+	if (thread->space->evicted)
+		return thread->space->evicted_for;
+	if (thread->space->is_full)
 		return ENGINE_MISS_NO_ROOM;
 	if (regs->cs != USER_CS)
 		return ENGINE_MISS_32_BIT;
@@ -122,6 +131,34 @@ static enum engine_miss obstacle(struct thread *thread)
 	if (regs->eflags & X86_EFLAGS_TF)
 		return ENGINE_MISS_INSTRUCTION;
 	return units_translate(thread, regs->rip, ENTRY_PLAIN);
+}
+
+/* The calls are those that the runtime makes, to the last argument. */
+static unsigned restrictions_of(struct thread *thread)
+{
+	const struct cache *cache = thread->space->cache;
+	struct tracee *tracee = &thread->tracee;
+	uint64_t site = cache->base + cache_gates(cache)->after_own_call - SYSCALL_LENGTH;
+	uint64_t sleeping = thread->stream.address + offsetof(struct context, mailbox.sleeping);
+	uint64_t nap = cache->base + CACHE_HEADER_OFFSET + offsetof(struct cache_header, nap);
+	unsigned restrictions = thread->forbids_tsc ? NO_TSC : 0;
+
+	if (!tracee->filter)
+		return restrictions;
+	if (!tracee_may_call(tracee, site, CALL(futex, DOORBELL_AT(cache->base), FUTEX_WAKE, 1)) ||
+	    !tracee_may_call(
+		    tracee, site,
+		    CALL(futex, sleeping, FUTEX_WAIT, 1, cache->header->is_guest ? nap : 0)))
+		restrictions |= NO_FUTEX;
+	if (!tracee_may_call(tracee, site, CALL(arch_prctl, ARCH_SET_GS)))
+		restrictions |= NO_ARCH_PRCTL;
+	return restrictions | NO_ADVICE | (filter_reads_ip(tracee->filter) ? NO_CALL_AT_GATE : 0);
+}
+
+void transit_continue(struct thread *thread)
+{
+	tracee_resume(&thread->tracee,
+		      thread->restrictions & NO_CALL_AT_GATE ? PTRACE_SYSCALL : PTRACE_CONT, 0);
 }
 
 static void enter(struct thread *thread)
@@ -136,10 +173,12 @@ static void enter(struct thread *thread)
 	regs->rip = resume_gate(thread);
 	regs->gs_base = thread->stream.address;
 	thread->in_cache = true;
-	doorbell_of(thread->supervisor)->occupants++;
+	thread->space->doorbell->occupants++;
+	context->restrictions = thread->restrictions = restrictions_of(thread);
+	thread->supervisor->nr_polled += !!(thread->restrictions & NO_FUTEX);
 	thread->blocking.restarted = false;
 	thread->storm.entered = clock_now();
-	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
+	transit_continue(thread);
 }
 
 /* A thread that has been killed runs nothing more, natively or not. */
@@ -175,21 +214,33 @@ static bool renews(const struct thread *thread)
 	       !thread->released && !thread->in_vfork;
 }
 
-static bool must_wait(const struct thread *thread)
+static bool is_occupied(const struct thread *thread)
 {
-	bool needs_cache = thread->evicts || renews(thread);
 	const struct thread *other;
 
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space && other->in_cache)
+			return true;
+	return false;
+}
+
+static bool must_wait(struct thread *thread)
+{
+	const struct thread *exclusive = thread->space ? thread->space->exclusive : NULL;
+	bool needs_cache = thread->evicts || renews(thread) || exclusive == thread;
+	const struct thread *other;
+
+	if (thread->supervisor->gives_up)
+		return false;
+	if (fatal_must_wait(thread) ||
+	    (exclusive && exclusive != thread && !thread->in_vfork && !thread->released))
+		return true;
 	if (!thread->awaited && !needs_cache)
 		return false;
-	FOR_EACH_THREAD(other, thread->supervisor) {
-		if (other == thread || other->parked)
-			continue;
-		if (other->task.pid == thread->awaited ||
-		    (needs_cache && other->space == thread->space && other->in_cache))
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other != thread && !other->parked && other->task.pid == thread->awaited)
 			return true;
-	}
-	return false;
+	return needs_cache && is_occupied(thread);
 }
 
 static void detach(struct thread *thread)
@@ -235,9 +286,15 @@ static bool try_to_resume(struct thread *thread)
 		thread->supervisor->nr_parked++;
 		return true;
 	}
+	if (thread->space)
+		thread->space->memory.tid = thread->task.tid;
+	if (thread->wants_proxy && !thread->released)
+		proxy_make_call(thread);
+	proxy_cancel(thread);
 	/* A program that writes to our memory would crash without it. */
-	if (thread->evicts && thread->space && !thread->supervisor->result->damage.what)
-		space_unmap(thread->space, &thread->tracee);
+	if (thread->evicts && thread->space && !is_occupied(thread) &&
+	    !thread->supervisor->result->damage.what)
+		install_remove(thread);
 	if (renews(thread))
 		units_renew(thread);
 	thread->awaited = 0;
@@ -281,14 +338,19 @@ void transit_resume(struct thread *thread)
 		continue;
 }
 
+/* Those that others may be waiting for go first: a released one, and one that has the space. */
+static bool goes_first(const struct thread *thread)
+{
+	return thread->released || thread->wants_proxy;
+}
+
 void transit_resume_parked(struct supervisor *supervisor)
 {
-	/* Released threads go first, as one that stays may be waiting to trace them. */
-	for (int released = true; released >= false && supervisor->nr_parked; released--) {
+	for (int first = true; first >= false && supervisor->nr_parked; first--) {
 		for (struct thread *thread = LIST_FIRST(&supervisor->threads), *next; thread;
 		     thread = next) {
 			next = LIST_NEXT(thread, in_all);
-			if (!thread->parked || thread->released != released)
+			if (!thread->parked || goes_first(thread) != first)
 				continue;
 			thread->parked = false;
 			supervisor->nr_parked--;

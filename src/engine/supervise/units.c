@@ -6,6 +6,7 @@
 
 #include "engine/process/procfs.h"
 #include "engine/supervise/object.h"
+#include "engine/supervise/region_table.h"
 #include "engine/supervise/regions.h"
 #include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
@@ -70,21 +71,22 @@ static void find_sequences(struct unit *unit, const struct space *space,
 	uint64_t size, table = object_find_sequences(path, mapping, &size);
 
 	for (uint64_t at = 0; at < size; at += sizeof(struct rseq_cs))
-		sequence_add(unit, space->memory, table + at);
+		sequence_add(unit, &space->memory, table + at);
 }
 
 static bool give_fluid_unit(const struct thread *thread, struct region *region, const char *path)
 {
 	struct space *space = thread->space;
 
-	if (!space->fluid)
-		space->fluid = cache_new_fluid_unit(space->cache);
 	if (!space->fluid) {
-		ask_for_room(thread);
-		return false;
+		space->fluid = cache_new_fluid_unit(space->cache, regions_extents(space));
+		if (!space->fluid) {
+			ask_for_room(thread);
+			return false;
+		}
+		region_table_publish(space);
 	}
 	region->unit = unit_get(space->fluid);
-	regions_publish(thread, false); /* only then does the unit hold it */
 	if (region->mapping.inode)
 		find_sequences(region->unit, space, &region->mapping, path);
 	return true;
@@ -118,14 +120,13 @@ static bool give_fixed_unit(const struct thread *thread, struct region *region, 
 		if (shareable)
 			cache_share_unit(cache, &identity, region->unit);
 	}
-	regions_publish(thread, false);
 	return true;
 }
 
 static bool give_unit(const struct thread *thread, struct region *region)
 {
 	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
-	bool is_generated = mapping_is_generated(&region->mapping);
+	bool is_generated = region_is_generated(thread->space, region);
 	/* Between windows, and in other threads, we see no system call. */
 	bool changes_unseen = !is_generated && thread->supervisor->windows &&
 			      !is_there_for_good(thread, &region->mapping);
@@ -139,17 +140,16 @@ static bool give_unit(const struct thread *thread, struct region *region)
 /* Gives the unit that holds @pc, or returns why there is none. */
 static enum engine_miss find_unit(struct thread *thread, uint64_t pc, struct unit **unit)
 {
-	struct region *region;
+	struct region *region = regions_find(thread, pc);
 
-	if (!region_at(thread->space, pc))
-		regions_scan(thread, 0, 0);
-	region = region_at(thread->space, pc);
 	if (thread->released)
 		return thread->released_for == NO_MISS ? ENGINE_MISS_NO_ROOM : thread->released_for;
 	if (!region)
 		return ENGINE_MISS_INSTRUCTION;
 	if (!region->unit && !give_unit(thread, region))
 		return ENGINE_MISS_NO_ROOM;
+	if (!region->unit->fluid)
+		region_table_add(thread->space, region);
 	*unit = region->unit;
 	return NO_MISS;
 }
@@ -165,11 +165,11 @@ static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, 
 	if (miss != NO_MISS)
 		return miss;
 	if (!stale)
-		translate(space->cache, unit, space->memory, pc, variant, &miss);
+		translate(space->cache, unit, &space->memory, pc, variant, &miss);
 	else if (unit->fluid)
-		translate_again(space->cache, unit, space->memory, pc, *stale, &miss);
+		translate_again(space->cache, unit, &space->memory, pc, *stale, &miss);
 	else /* a file has taken its place, but a table still leads to the old code */
-		regions_publish(thread, true);
+		regions_invalidate(thread);
 	if (miss == ENGINE_MISS_NO_ROOM)
 		ask_for_room(thread);
 	return miss;
@@ -178,18 +178,18 @@ static enum engine_miss translate_in_region(struct thread *thread, uint64_t pc, 
 /* The kernel joins mappings that have become alike, and an instruction may lie across the seam. */
 static bool heal_seam(struct thread *thread, uint64_t pc)
 {
-	const struct region *region = region_at(thread->space, pc);
-	uint64_t start, seam;
+	const struct region *region = region_at(&thread->space->regions, pc);
+	uint64_t start, size;
 
 	if (!region || region->mapping.end - pc >= MAX_INSN_LENGTH)
 		return false;
 	start = region->mapping.start;
-	seam = region->mapping.end;
-	regions_scan(thread, 0, 0);
-	region = region_at(thread->space, seam);
+	region = regions_find(thread, region->mapping.end);
 	if (!region)
 		return false;
-	regions_retire(thread, start, region->mapping.end - start);
+	size = region->mapping.end - start;
+	regions_retire(thread, start, size);
+	regions_scan(thread, start, size, false);
 	return true;
 }
 
@@ -216,7 +216,7 @@ enum engine_miss units_refresh(struct thread *thread, uint64_t pc, uint32_t stal
 void units_abort_sequence(struct thread *thread)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
-	const struct region *region = region_at(thread->space, regs->rip);
+	const struct region *region = region_at(&thread->space->regions, regs->rip);
 	const struct sequence *sequence =
 		region && region->unit ? sequence_at(region->unit, regs->rip) : NULL;
 	uint64_t word = thread->stream.context->rseq_cs, armed;
@@ -228,37 +228,25 @@ void units_abort_sequence(struct thread *thread)
 	/* The kernel kills a thread whose descriptor it cannot read, and the cache may go. */
 	if (sequence || (thread->space->cache->guards_sequences &&
 			 space_read(thread->space, word, &armed, sizeof(armed)) &&
-			 armed - CACHE_BASE < CACHE_MAX_SIZE))
+			 armed - thread->space->cache->base < CACHE_MAX_SIZE))
 		space_write(thread->space, word, &(uint64_t){ 0 }, sizeof(armed));
-}
-
-static void drop_units(struct space *space)
-{
-	for (size_t i = 0; i < space->regions.count; i++) {
-		unit_put(space->regions.items[i].unit);
-		space->regions.items[i].unit = NULL;
-	}
-	unit_put(space->fluid);
-	space->fluid = NULL;
 }
 
 void units_renew(struct thread *thread)
 {
 	struct space *space = thread->space;
 	struct cache *old = cache_get(space->cache);
+	enum engine_miss miss = install_empty_cache(thread);
 	struct thread *other;
 
-	if (!space_replace_cache(space, &thread->tracee, thread->supervisor->config)) {
+	if (miss != NO_MISS) {
 		if (tracee_is_dying(&thread->tracee))
 			thread_release_stopped(thread, NO_MISS);
 		else
-			space->evicted = true;
+			space_evict(space, miss);
 		cache_put(old);
 		return;
 	}
-	space->is_full = false;
-	drop_units(space);
-	regions_publish(thread, true);
 	FOR_EACH_THREAD(other, thread->supervisor) {
 		struct context *context = other->stream.context;
 

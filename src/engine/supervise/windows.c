@@ -14,6 +14,7 @@
 
 #include "engine/supervise/roster.h"
 #include "engine/supervise/supervisor.h"
+#include "engine/supervise/timeouts.h"
 
 /* Times are in nanoseconds. */
 #define LENGTH	      8e5
@@ -56,14 +57,6 @@ struct windows {
 
 /* ---- A window ---- */
 
-/* Returns NO_MISS, or why the thread must not be made to run our code. */
-static enum engine_miss barrier(const struct thread *thread)
-{
-	if (procfs_has_own_filter(thread->task.tid))
-		return ENGINE_MISS_SECCOMP;
-	return tracee_has_shadow_stack(&thread->tracee) ? ENGINE_MISS_INSTRUCTION : NO_MISS;
-}
-
 /* The child of a vfork. */
 static bool borrows_memory(pid_t pid)
 {
@@ -78,11 +71,11 @@ static void review_code(struct thread *thread)
 	struct space *space = thread->space;
 
 	space->is_alone = procfs_count_threads(thread->task.pid) == 1;
-	for (size_t i = space->regions.count; i--;) {
-		const struct region *region = &space->regions.items[i];
-
+	for (struct region *region = LIST_FIRST(&space->regions.all), *next; region;
+	     region = next) {
+		next = LIST_NEXT(region, in_all);
 		if (region->is_provisional && region->unit &&
-		    !(space->is_alone && unit_is_current(region->unit, space->memory)))
+		    !(space->is_alone && unit_is_current(region->unit, &space->memory)))
 			regions_retire(thread, region->mapping.start,
 				       region->mapping.end - region->mapping.start);
 	}
@@ -94,11 +87,12 @@ static enum engine_miss take_space(struct thread *thread, struct household *hous
 	const struct supervisor *supervisor = thread->supervisor;
 	enum engine_miss miss;
 
-	if (household->space && space_is_in(household->space, maps)) {
+	if (household->space && install_is_in(household->space, maps)) {
 		thread->space = space_get(household->space);
+		thread->space->memory.tid = thread->task.tid;
 		if (!supervisor->is_ending) {
 			review_code(thread);
-			regions_update(thread, maps, 0, 0);
+			regions_update(thread, maps, false);
 		}
 		return NO_MISS;
 	}
@@ -134,7 +128,6 @@ static void preview(struct thread *thread, const struct household *household)
 	drop_preview(windows);
 	thread_check_name(thread);
 	if (household->space && !thread->supervisor->is_ending &&
-	    !procfs_has_own_filter(thread->task.tid) &&
 	    maps_read(&windows->preview, thread->task.tid))
 		windows->previewed = thread->task.tid;
 }
@@ -146,8 +139,8 @@ static bool find_maps(struct thread *thread, const struct household *household)
 
 	/* An exec since the preview has left nothing at the cache's address. */
 	if (windows->previewed == thread->task.tid && household->space &&
-	    space_is_in(household->space, &windows->preview) &&
-	    tracee_read(&thread->tracee, CACHE_BASE, &(char){ 0 }, 1))
+	    install_is_in(household->space, &windows->preview) &&
+	    tracee_read(&thread->tracee, household->space->cache->base, &(char){ 0 }, 1))
 		return true;
 	drop_preview(windows);
 	if (maps_read(&windows->preview, thread->task.tid))
@@ -178,7 +171,8 @@ void windows_prepare(struct thread *thread)
 	thread->window.is_opening = false;
 	if (household && (supervisor->is_ending ||
 			  !(is_in_call || thread->released || may_be_traced_soon(thread)))) {
-		miss = barrier(thread);
+		miss = tracee_has_shadow_stack(&thread->tracee) ? ENGINE_MISS_SHADOW_STACK
+								: NO_MISS;
 		if (miss == NO_MISS && find_maps(thread, household))
 			miss = take_space(thread, household, &supervisor->windows->preview);
 	}
@@ -235,7 +229,7 @@ static struct thread *summon(struct supervisor *supervisor, const struct househo
 			     pid_t tid)
 {
 	struct thread *thread = thread_find_known(supervisor, household->pid, tid), *sibling;
-	const struct space *space = household->space;
+	const struct region *region;
 
 	if (thread) {
 		thread_wake(thread);
@@ -243,8 +237,9 @@ static struct thread *summon(struct supervisor *supervisor, const struct househo
 	}
 	sibling = thread_find_known(supervisor, household->pid, 0);
 	thread = thread_meet(supervisor, household->pid, tid, sibling);
-	for (size_t i = 0; !sibling && space && i < space->regions.count; i++)
-		thread_announce(thread, &space->regions.items[i].mapping);
+	if (!sibling && household->space)
+		FOR_EACH_REGION(region, &household->space->regions)
+			thread_announce(thread, &region->mapping);
 	return thread;
 }
 
@@ -269,10 +264,14 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 		  double weight)
 {
 	struct thread *thread = summon(supervisor, household, tid);
+	bool is_hidden = filter_is_hidden(tid);
 	int failure;
 
 	preview(thread, household);
-	if (may_be_traced_soon(thread)) {
+	/* A stop alone can make the kernel call restart_syscall(), which a filter may punish. */
+	if (is_hidden && !supervisor->is_ending)
+		thread_miss(thread, ENGINE_MISS_HIDDEN_FILTER);
+	if (is_hidden || may_be_traced_soon(thread)) {
 		thread_rest(thread);
 		return;
 	}
@@ -363,7 +362,7 @@ static pid_t choose_sweeper(const struct household *household)
 
 		if (member->presence > 0)
 			return member->tid;
-		if (!blocking_is_fragile(procfs_call(member->tid)))
+		if (!timeouts_is_fragile(procfs_call(member->tid)))
 			best = member->tid;
 	}
 	return best;
@@ -401,7 +400,7 @@ uint64_t windows_run(struct windows *windows, uint64_t now)
 	struct thread *thread;
 
 	if (supervisor->is_ending)
-		return sweep(windows) ? UINT64_MAX : now + SWEEP_TIME;
+		return supervisor->gives_up || sweep(windows) ? UINT64_MAX : now + SWEEP_TIME;
 	if (now < windows->next)
 		return windows->next;
 	FOR_EACH_THREAD(thread, supervisor)

@@ -69,7 +69,7 @@ void emit_entry(struct draft *draft)
 /* Leaves an eighth of the address of r11's slot in rcx, without touching the flags. */
 static void emit_slot(struct emitter *e, unsigned variant)
 {
-	emit_constant(e, RCX, table_address(variant) / 8);
+	emit_constant(e, RCX, table_address(e->cache->base, variant) / 8);
 	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
 }
 

@@ -16,8 +16,9 @@
 #define FRAGMENT_DATA  0x2000
 #define FRAGMENT_KEYS  (MAX_FRAGMENT + 4)
 
-#define KEY_SPACE  (1ULL << (64 - VARIANT_BITS - 1))
-#define USER_SPACE (1ULL << 47)
+#define GUEST_NAP 2000000 /* nanoseconds */
+
+#define KEY_SPACE (1ULL << (64 - VARIANT_BITS - 1))
 
 /* Each area's share, in sixteenths. */
 static const unsigned shares[NR_AREAS] = {
@@ -134,17 +135,20 @@ static void add_isa(struct cache *cache, const struct isa *isa)
 	isa_fill_table(isa, (struct isa_table *)(cache->memory + cache->isa_table));
 }
 
-struct cache *cache_new(size_t size, const struct engine_config *config)
+struct cache *cache_new(enum segment_kind kind, uint64_t base, size_t size,
+			const struct engine_config *config)
 {
 	size_t runtime_size = (uintptr_t)runtime_image_end - (uintptr_t)runtime_image;
 	struct segment segment;
 	struct cache *cache;
 
-	if (!segment_create(&segment, size))
+	if (!segment_create(&segment, kind, size))
 		return NULL;
 	cache = memory_new(1, sizeof(*cache));
 	cache->segment = segment;
 	cache->memory = segment.memory;
+	cache->base = base;
+	cache->shared_units = TABLE_OF(struct shared_unit);
 	cache->users = 1;
 	cache->mode = config->mode;
 	cache->heeds_cues = config->regions;
@@ -178,6 +182,7 @@ struct cache *cache_new(size_t size, const struct engine_config *config)
 		.maps_data = config->maps_data,
 		.is_guest = engine_is_guest(config),
 		.has_windows = config->budget > 0,
+		.nap.tv_nsec = GUEST_NAP,
 	};
 	/* Number 0 of each means none. */
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });
@@ -200,11 +205,11 @@ void cache_put(struct cache *cache)
 		free(cache->areas[i].spans.items);
 		free(cache->areas[i].marks.items);
 	}
-	for (size_t i = 0; i < cache->shared_units.count; i++)
-		unit_put(cache->shared_units.items[i].unit);
+	TABLE_FOR_EACH(struct shared_unit, shared, &cache->shared_units)
+		unit_put(shared->unit);
 	for (size_t i = 0; i < cache->slabs.count; i++)
 		free(cache->slabs.items[i]);
-	free(cache->shared_units.items);
+	table_free(&cache->shared_units);
 	free(cache->fragments.items);
 	free(cache->links.items);
 	free(cache->paths.items);
@@ -259,27 +264,25 @@ struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end)
 	return bias ? unit_new(start, end, bias) : NULL;
 }
 
-struct unit *cache_new_fluid_unit(struct cache *cache)
+struct unit *cache_new_fluid_unit(struct cache *cache, struct extents extents)
 {
 	uint64_t bias = take_keys(cache, 0, USER_SPACE);
 
-	return bias ? unit_new_fluid(bias) : NULL;
+	return bias ? unit_new_fluid(bias, extents) : NULL;
 }
 
 struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity)
 {
-	for (size_t i = 0; i < cache->shared_units.count; i++) {
-		const struct shared_unit *shared = &cache->shared_units.items[i];
+	const struct shared_unit *shared = table_find(&cache->shared_units, identity);
 
-		if (!memcmp(&shared->identity, identity, sizeof(*identity)))
-			return unit_get(shared->unit);
-	}
-	return NULL;
+	return shared ? unit_get(shared->unit) : NULL;
 }
 
 void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit)
 {
-	VECTOR_PUSH(&cache->shared_units, (struct shared_unit){ *identity, unit_get(unit) });
+	struct shared_unit *shared = table_get(&cache->shared_units, identity);
+
+	shared->unit = unit_get(unit);
 }
 
 void cache_add_path(struct cache *cache, const struct trace_path *path)

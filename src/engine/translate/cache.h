@@ -121,13 +121,14 @@ struct file_identity {
 };
 
 struct shared_unit {
-	struct file_identity identity;
+	struct file_identity key;
 	struct unit *unit;
 };
 
 struct cache {
 	struct segment segment;
 	uint8_t *memory;
+	uint64_t base; /* its address in the target */
 	struct cache_header *header;
 	unsigned users;
 	enum engine_mode mode;
@@ -140,7 +141,7 @@ struct cache {
 	struct area areas[NR_AREAS];
 	size_t keys;	   /* in the index */
 	uint64_t numbered; /* how much of the index's key space is given to units */
-	VECTOR(struct shared_unit) shared_units;
+	struct table shared_units;
 	VECTOR(struct fragment) fragments;
 	VECTOR(struct link) links;
 	struct {
@@ -158,7 +159,8 @@ struct cache {
 };
 
 /* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
-struct cache *cache_new(size_t size, const struct engine_config *config);
+struct cache *cache_new(enum segment_kind kind, uint64_t base, size_t size,
+			const struct engine_config *config);
 struct cache *cache_get(struct cache *cache);
 void cache_put(struct cache *cache);
 
@@ -176,7 +178,7 @@ static inline const struct gates *cache_gates(const struct cache *cache)
 
 /* Each gives the caller a reference, or NULL. */
 struct unit *cache_new_unit(struct cache *cache, uint64_t start, uint64_t end);
-struct unit *cache_new_fluid_unit(struct cache *cache);
+struct unit *cache_new_fluid_unit(struct cache *cache, struct extents extents);
 struct unit *cache_find_unit(struct cache *cache, const struct file_identity *identity);
 void cache_share_unit(struct cache *cache, const struct file_identity *identity, struct unit *unit);
 

@@ -22,7 +22,7 @@ struct logging {
 struct draft {
 	struct emitter e;
 	struct unit *unit;
-	int memory; /* to read the unit from */
+	const struct remote *memory; /* to read the unit from */
 	uint64_t pc;
 	enum entry entry;
 	unsigned version;		/* 0, or VARIANT_TRACED or VARIANT_IDLE */

@@ -24,7 +24,7 @@ static void emit_search(struct emitter *e)
 	EMIT(e, 0x48, 0xc1, 0xe1, 32); /* shl rcx, 32 */
 	EMIT(e, 0x89, 0xd2);	       /* mov edx, edx */
 	EMIT(e, 0x48, 0x09, 0xd1);     /* or rcx, rdx */
-	emit_constant(e, RBX, CACHE_BASE + e->cache->isa_table - sizeof(struct isa_row));
+	emit_constant(e, RBX, e->cache->base + e->cache->isa_table - sizeof(struct isa_row));
 
 	next_row = emitter_at(e);
 	emit_add_keeping_flags(e, RBX, sizeof(struct isa_row));

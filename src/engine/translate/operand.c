@@ -15,8 +15,8 @@ static uint64_t operand_address(const struct draft *draft)
 /* The displacement from the end of an instruction of @size that is written next, if it fits. */
 static bool within_reach(const struct draft *draft, size_t size, int32_t *displacement)
 {
-	int64_t distance =
-		(int64_t)(operand_address(draft) - (CACHE_BASE + emitter_at(&draft->e) + size));
+	int64_t distance = (int64_t)(operand_address(draft) -
+				     (draft->e.cache->base + emitter_at(&draft->e) + size));
 
 	*displacement = (int32_t)distance;
 	return distance == *displacement;

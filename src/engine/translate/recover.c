@@ -142,7 +142,7 @@ static void recover_gate(const struct gates *gates, uint32_t code, const struct 
 bool recover(const struct cache *cache, const struct context *context,
 	     struct user_regs_struct *regs, struct recovery *recovery)
 {
-	uint64_t code = regs->rip - CACHE_BASE;
+	uint64_t code = regs->rip - cache->base;
 
 	*recovery = (struct recovery){ 0 };
 	if (code < RUNTIME_SIZE) {

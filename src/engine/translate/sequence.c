@@ -12,7 +12,6 @@
 #include <linux/rseq.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "engine/translate/draft.h"
 
@@ -69,24 +68,23 @@ static void insert(struct unit *unit, struct sequence sequence)
 	*place = sequence;
 }
 
-static bool read_sequence(int memory, uint64_t address, struct sequence *sequence)
+static bool read_sequence(const struct remote *memory, uint64_t address, struct sequence *sequence)
 {
-	const ssize_t signature = sizeof(sequence->signature);
+	const size_t signature = sizeof(sequence->signature);
 	struct rseq_cs found;
 
-	if (pread(memory, &found, sizeof(found), (off_t)address) != sizeof(found) ||
-	    found.version || !found.post_commit_offset || found.post_commit_offset > MAX_SIZE ||
+	if (!remote_read(memory, address, &found, sizeof(found)) || found.version ||
+	    !found.post_commit_offset || found.post_commit_offset > MAX_SIZE ||
 	    found.abort_ip - found.start_ip < found.post_commit_offset)
 		return false;
 	*sequence = (struct sequence){ .start = found.start_ip,
 				       .end = found.start_ip + found.post_commit_offset,
 				       .abort = found.abort_ip,
 				       .descriptor = address };
-	return pread(memory, &sequence->signature, signature,
-		     (off_t)(found.abort_ip - signature)) == signature;
+	return remote_read(memory, found.abort_ip - signature, &sequence->signature, signature);
 }
 
-void sequence_add(struct unit *unit, int memory, uint64_t address)
+void sequence_add(struct unit *unit, const struct remote *memory, uint64_t address)
 {
 	struct sequence sequence;
 
@@ -220,12 +218,12 @@ static void emit_atomic_access(struct draft *draft)
 		emit_store(e, CONTEXT(registers) + insn->base * sizeof(uint64_t), insn->base);
 	emit_find_field(e);
 	abort = emit_abort(draft, borrowed);
-	emit_swap(e, CACHE_BASE + place);
+	emit_swap(e, e->cache->base + place);
 	start = emitter_at(e);
 	emit_abort_if_clear(e, abort);
-	*ours = (struct rseq_cs){ .start_ip = CACHE_BASE + start,
+	*ours = (struct rseq_cs){ .start_ip = e->cache->base + start,
 				  .post_commit_offset = emit_ordinary(draft) - start,
-				  .abort_ip = CACHE_BASE + abort };
+				  .abort_ip = e->cache->base + abort };
 	emit_rearm(e, draft->guarded->descriptor);
 }
 

@@ -177,8 +177,8 @@ static void emit_fragments(struct draft *draft)
 	}
 }
 
-static bool translate_variant(struct cache *cache, struct unit *unit, int memory, uint64_t pc,
-			      unsigned variant, const struct edition *replaces,
+static bool translate_variant(struct cache *cache, struct unit *unit, const struct remote *memory,
+			      uint64_t pc, unsigned variant, const struct edition *replaces,
 			      enum engine_miss *miss)
 {
 	struct draft draft;
@@ -200,8 +200,8 @@ static bool translate_variant(struct cache *cache, struct unit *unit, int memory
 	return true;
 }
 
-static bool prepare(const struct cache *cache, struct unit *unit, int memory, uint64_t pc,
-		    enum engine_miss *miss)
+static bool prepare(const struct cache *cache, struct unit *unit, const struct remote *memory,
+		    uint64_t pc, enum engine_miss *miss)
 {
 	if (!cache_has_room(cache)) {
 		*miss = ENGINE_MISS_NO_ROOM;
@@ -212,16 +212,16 @@ static bool prepare(const struct cache *cache, struct unit *unit, int memory, ui
 	return true;
 }
 
-bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
-	       enum engine_miss *miss)
+bool translate(struct cache *cache, struct unit *unit, const struct remote *memory, uint64_t pc,
+	       unsigned variant, enum engine_miss *miss)
 {
 	return index_find(cache->memory, index_key(unit->bias, pc, variant)) ||
 	       (prepare(cache, unit, memory, pc, miss) &&
 		translate_variant(cache, unit, memory, pc, variant, NULL, miss));
 }
 
-bool translate_again(struct cache *cache, struct unit *unit, int memory, uint64_t pc, uint32_t head,
-		     enum engine_miss *miss)
+bool translate_again(struct cache *cache, struct unit *unit, const struct remote *memory,
+		     uint64_t pc, uint32_t head, enum engine_miss *miss)
 {
 	const struct edition *editions = unit->fluid->editions.items;
 	struct edition stale;

@@ -5,14 +5,14 @@
 #include "engine/translate/cache.h"
 
 /*
- * Makes sure that the cache holds @variant of the code at @pc, reading @unit from @memory, a
- * /proc/PID/mem. Returns false, and why in @miss, if that code has to run natively.
+ * Makes sure that the cache holds @variant of the code at @pc, reading @unit from @memory.
+ * Returns false, and why in @miss, if that code has to run natively.
  */
-bool translate(struct cache *cache, struct unit *unit, int memory, uint64_t pc, unsigned variant,
-	       enum engine_miss *miss);
+bool translate(struct cache *cache, struct unit *unit, const struct remote *memory, uint64_t pc,
+	       unsigned variant, enum engine_miss *miss);
 /* The same for code of a fluid unit, where the edition numbered @head has found itself stale. */
-bool translate_again(struct cache *cache, struct unit *unit, int memory, uint64_t pc, uint32_t head,
-		     enum engine_miss *miss);
+bool translate_again(struct cache *cache, struct unit *unit, const struct remote *memory,
+		     uint64_t pc, uint32_t head, enum engine_miss *miss);
 /* A fluid unit's code in a range is stale until it is asked for again. */
 void translate_suspend(struct cache *cache, const struct unit *unit, uint64_t start, uint64_t end);
 

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #define PIECE 0x1000
 #define LOOK  0x400
@@ -24,12 +23,14 @@ struct unit *unit_new(uint64_t start, uint64_t end, uint64_t bias)
 	return unit;
 }
 
-struct unit *unit_new_fluid(uint64_t bias)
+struct unit *unit_new_fluid(uint64_t bias, struct extents extents)
 {
 	struct unit *unit = memory_new(1, sizeof(*unit));
 
 	*unit = (struct unit){ .bias = bias, .users = 1, .text = memory_new(LOOK, 1) };
 	unit->fluid = memory_new(1, sizeof(*unit->fluid));
+	unit->fluid->extents = extents;
+	unit->fluid->pages = TABLE_OF(struct fluid_page);
 	return unit;
 }
 
@@ -44,8 +45,7 @@ void unit_put(struct unit *unit)
 	if (!unit || --unit->users)
 		return;
 	if (unit->fluid) {
-		free(unit->fluid->extents.items);
-		free(unit->fluid->pages.items);
+		table_free(&unit->fluid->pages);
 		free(unit->fluid->editions.items);
 		free(unit->fluid);
 		free(unit->text);
@@ -58,18 +58,9 @@ void unit_put(struct unit *unit)
 	free(unit);
 }
 
-static int compare_extent(const void *key, const void *item)
+static bool find_extent(const struct fluid *fluid, uint64_t pc, struct extent *extent)
 {
-	const struct extent *extent = item;
-	uint64_t pc = *(const uint64_t *)key;
-
-	return (pc >= extent->end) - (pc < extent->start);
-}
-
-static const struct extent *extent_at(const struct fluid *fluid, uint64_t pc)
-{
-	return bsearch(&pc, fluid->extents.items, fluid->extents.count, sizeof(struct extent),
-		       compare_extent);
+	return fluid->extents.find(fluid->extents.owner, pc, extent);
 }
 
 static bool has_text(const struct unit *unit, uint64_t pc)
@@ -79,28 +70,21 @@ static bool has_text(const struct unit *unit, uint64_t pc)
 
 bool unit_holds(const struct unit *unit, uint64_t pc)
 {
-	const struct extent *extent;
+	struct extent extent;
 
-	if (!unit->fluid)
-		return has_text(unit, pc);
-	extent = extent_at(unit->fluid, pc);
-	return extent && extent->is_fluid;
+	return unit->fluid ? find_extent(unit->fluid, pc, &extent) && extent.is_fluid
+			   : has_text(unit, pc);
 }
 
-void unit_look(struct unit *unit, int memory, uint64_t pc)
+void unit_look(struct unit *unit, const struct remote *memory, uint64_t pc)
 {
-	const struct extent *extent;
-	uint64_t end = pc;
-	ssize_t size;
+	struct extent extent = { .end = pc };
 
 	unit->fluid->is_writable = false;
-	while (end < pc + LOOK && (extent = extent_at(unit->fluid, end))) {
-		unit->fluid->is_writable |= extent->is_writable;
-		end = extent->end;
-	}
-	size = pread(memory, unit->text, MIN(end - pc, LOOK), (off_t)pc);
+	while (extent.end < pc + LOOK && find_extent(unit->fluid, extent.end, &extent))
+		unit->fluid->is_writable |= extent.is_writable;
 	unit->start = pc;
-	unit->end = pc + MAX(size, 0);
+	unit->end = pc + remote_read_some(memory, pc, unit->text, MIN(extent.end - pc, LOOK));
 }
 
 const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return)
@@ -114,7 +98,7 @@ const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_retur
 	return NULL;
 }
 
-static bool load(struct unit *unit, int memory, uint64_t pc)
+static bool load(struct unit *unit, const struct remote *memory, uint64_t pc)
 {
 	uint64_t piece = (pc - unit->start) / PIECE;
 
@@ -123,24 +107,24 @@ static bool load(struct unit *unit, int memory, uint64_t pc)
 	if (unit->fluid)
 		return true;
 	if (!unit->loaded[piece])
-		unit->loaded[piece] = pread(memory, unit->text + piece * PIECE, PIECE,
-					    (off_t)(unit->start + piece * PIECE)) == PIECE;
+		unit->loaded[piece] = remote_read(memory, unit->start + piece * PIECE,
+						  unit->text + piece * PIECE, PIECE);
 	return unit->loaded[piece];
 }
 
-bool unit_is_current(const struct unit *unit, int memory)
+bool unit_is_current(const struct unit *unit, const struct remote *memory)
 {
 	uint8_t text[PIECE];
 
 	for (uint64_t offset = 0; offset < unit->end - unit->start; offset += PIECE)
 		if (unit->loaded[offset / PIECE] &&
-		    (pread(memory, text, PIECE, (off_t)(unit->start + offset)) != PIECE ||
+		    (!remote_read(memory, unit->start + offset, text, PIECE) ||
 		     memcmp(text, unit->text + offset, PIECE) != 0))
 			return false;
 	return true;
 }
 
-void unit_decode(struct unit *unit, int memory, uint64_t pc, struct insn *insn)
+void unit_decode(struct unit *unit, const struct remote *memory, uint64_t pc, struct insn *insn)
 {
 	uint64_t size = MAX_INSN_LENGTH;
 

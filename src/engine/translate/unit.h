@@ -12,6 +12,8 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "base/table.h"
+#include "engine/process/remote.h"
 #include "engine/translate/decode.h"
 
 /* A function whose calls are reported, or that orders threads. */
@@ -32,14 +34,20 @@ struct sequence {
 
 /* Executable memory, as a fluid unit sees it. */
 struct extent {
-	uint64_t start, end;
+	uint64_t end;
 	bool is_fluid;
 	bool is_writable; /* perhaps through another mapping */
 };
 
+struct extents {
+	/* Returns false if @pc is not known to be executable. */
+	bool (*find)(const void *owner, uint64_t pc, struct extent *extent);
+	const void *owner;
+};
+
 /* A page that holds fluid code, and where its struct page_bases is in the cache. */
 struct fluid_page {
-	uint64_t address;
+	uint64_t key; /* its address */
 	uint32_t bases;
 };
 
@@ -55,8 +63,8 @@ struct edition {
 };
 
 struct fluid {
-	VECTOR(struct extent) extents;	 /* sorted */
-	VECTOR(struct fluid_page) pages; /* sorted */
+	struct extents extents;
+	struct table pages; /* of struct fluid_page */
 	VECTOR(struct edition) editions;
 	bool is_writable; /* any of the text */
 };
@@ -75,22 +83,22 @@ struct unit {
 
 /* Returns NULL if there is no address space for its text. The caller is the first user. */
 struct unit *unit_new(uint64_t start, uint64_t end, uint64_t bias);
-struct unit *unit_new_fluid(uint64_t bias);
+struct unit *unit_new_fluid(uint64_t bias, struct extents extents);
 struct unit *unit_get(struct unit *unit);
 void unit_put(struct unit *unit);
 
 bool unit_holds(const struct unit *unit, uint64_t pc);
 /* Reads the text of a fluid unit afresh, from @pc on. */
-void unit_look(struct unit *unit, int memory, uint64_t pc);
+void unit_look(struct unit *unit, const struct remote *memory, uint64_t pc);
 
 /* Whether @memory still holds what has been read of a unit that is not fluid. */
-bool unit_is_current(const struct unit *unit, int memory);
+bool unit_is_current(const struct unit *unit, const struct remote *memory);
 
 /* The hook of the instruction at @pc, or NULL. */
 const struct hook *unit_hook(const struct unit *unit, uint64_t pc, bool is_return);
 
-/* Decodes at any @pc, first reading what is missing from @memory, a /proc/PID/mem. */
-void unit_decode(struct unit *unit, int memory, uint64_t pc, struct insn *insn);
+/* Decodes at any @pc, first reading what is missing from @memory. */
+void unit_decode(struct unit *unit, const struct remote *memory, uint64_t pc, struct insn *insn);
 
 /* The bytes of an instruction that has been decoded. */
 static inline const uint8_t *unit_bytes(const struct unit *unit, uint64_t pc)

@@ -31,21 +31,6 @@ struct page_bases {
 
 /* ---- Pages ---- */
 
-static size_t first_page_from(const struct fluid *fluid, uint64_t address)
-{
-	size_t low = 0;
-
-	for (size_t high = fluid->pages.count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (fluid->pages.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static void close_page(struct cache *cache, uint32_t place)
 {
 	struct page_bases *bases = (struct page_bases *)(cache->memory + place);
@@ -54,24 +39,19 @@ static void close_page(struct cache *cache, uint32_t place)
 		cache->blank_page = cache_allocate_data(cache, PAGE_SIZE);
 		memset(cache->memory + cache->blank_page, NO_OPCODE, PAGE_SIZE);
 	}
-	STORE(bases->any, CACHE_BASE + cache->blank_page);
-	STORE(bases->read_only, CACHE_BASE + cache->blank_page);
+	STORE(bases->any, cache->base + cache->blank_page);
+	STORE(bases->read_only, cache->base + cache->blank_page);
 }
 
 static uint32_t find_bases(struct cache *cache, struct fluid *fluid, uint64_t address)
 {
-	size_t index = first_page_from(fluid, address);
-	struct fluid_page page = { .address = address }, *place;
+	struct fluid_page *page = table_get(&fluid->pages, &address);
 
-	if (index < fluid->pages.count && fluid->pages.items[index].address == address)
-		return fluid->pages.items[index].bases;
-	page.bases = cache_allocate_data(cache, sizeof(struct page_bases));
-	close_page(cache, page.bases);
-	VECTOR_PUSH(&fluid->pages, page);
-	place = &fluid->pages.items[index];
-	memmove(place + 1, place, (fluid->pages.count - 1 - index) * sizeof(*place));
-	*place = page;
-	return page.bases;
+	if (!page->bases) {
+		page->bases = cache_allocate_data(cache, sizeof(struct page_bases));
+		close_page(cache, page->bases);
+	}
+	return page->bases;
 }
 
 /* Returns where the word is through which @edition finds the page of @pc. */
@@ -88,11 +68,21 @@ static uint32_t open_page(struct cache *cache, struct fluid *fluid, const struct
 
 void translate_suspend(struct cache *cache, const struct unit *unit, uint64_t start, uint64_t end)
 {
-	const struct fluid *fluid = unit->fluid;
+	const struct table *pages = &unit->fluid->pages;
 
-	for (size_t i = first_page_from(fluid, start);
-	     i < fluid->pages.count && fluid->pages.items[i].address < end; i++)
-		close_page(cache, fluid->pages.items[i].bases);
+	/* Whichever has fewer pages is gone through: the range or the table. */
+	if ((end - start) / PAGE_SIZE > pages->count) {
+		TABLE_FOR_EACH(struct fluid_page, page, pages)
+			if (page->key >= start && page->key < end)
+				close_page(cache, page->bases);
+		return;
+	}
+	for (; start < end; start += PAGE_SIZE) {
+		const struct fluid_page *page = table_find(pages, &start);
+
+		if (page)
+			close_page(cache, page->bases);
+	}
 }
 
 /* ---- Where a fragment ends ---- */

@@ -1,0 +1,182 @@
+/*
+ * Makes a system call on a thread's behalf, where we must act right before it and right after: one
+ * that installs a seccomp filter, that takes away our means to map memory, or that our memory is in
+ * the way of. None of them blocks. The thread stops before its instruction, and goes on after it.
+ */
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include "engine/supervise/supervisor.h"
+
+bool proxy_request(struct thread *thread, const struct call *call, bool is_exclusive)
+{
+	struct space *space = thread->space;
+	struct thread *other;
+
+	/* Then it has no effect, and any SIGSYS has to find the thread's own signal mask. */
+	if (!filter_allows(thread->tracee.filter, call))
+		return true;
+	/* The child of a vfork cannot wait for its parent to leave the cache. */
+	is_exclusive &= !thread->in_vfork;
+	if (is_exclusive && space->exclusive)
+		return false; /* it asks again after its turn */
+	thread->wants_proxy = true;
+	if (!is_exclusive)
+		return false;
+	space->exclusive = thread;
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other != thread && other->space == space && other->in_cache)
+			tracee_interrupt(&other->tracee);
+	return false;
+}
+
+void proxy_cancel(struct thread *thread)
+{
+	thread->wants_proxy = false;
+	if (thread->space && thread->space->exclusive == thread)
+		thread->space->exclusive = NULL;
+}
+
+static void make(struct thread *thread, struct call *call)
+{
+	call->result = tracee_inject(&thread->tracee, thread->tracee.regs.rip, *call);
+}
+
+/* If it fails, only a thread that finds no context is lost. */
+static void reserve_contexts(struct thread *thread)
+{
+	struct injector injector = install_injector(thread);
+
+	if (!thread->in_vfork && !thread->space->unmapped)
+		contexts_reserve(&thread->space->contexts, &injector, thread->space->cache);
+}
+
+/* ---- Filters ---- */
+
+bool proxy_installs_filter(const struct call *call, uint64_t *flags)
+{
+	const uint64_t *args = call->args;
+
+	*flags = 0;
+	if (call->number == SYS_prctl)
+		return (int)args[0] == PR_SET_SECCOMP;
+	if (call->number != SYS_seccomp)
+		return false;
+	*flags = args[1];
+	/* Libraries find out what the kernel can do by passing no filter. */
+	return (int)args[0] == SECCOMP_SET_MODE_STRICT ||
+	       ((int)args[0] == SECCOMP_SET_MODE_FILTER && args[2]);
+}
+
+bool proxy_installs_strict_mode(const struct call *call)
+{
+	return call->number == SYS_prctl ? call->args[1] == SECCOMP_MODE_STRICT
+					 : (int)call->args[0] == SECCOMP_SET_MODE_STRICT;
+}
+
+static struct filter *read_filter(const struct thread *thread, const struct call *call)
+{
+	struct sock_filter code[BPF_MAXINSNS];
+	struct sock_fprog program;
+
+	if (proxy_installs_strict_mode(call))
+		return filter_new_strict();
+	if (space_read(thread->space, call->args[2], &program, sizeof(program)) &&
+	    program.len <= BPF_MAXINSNS &&
+	    space_read(thread->space, (uint64_t)program.filter, code, program.len * sizeof(*code)))
+		return filter_new(thread->tracee.filter, code, program.len);
+	return filter_new(thread->tracee.filter, NULL, 0);
+}
+
+static void install_filter(struct thread *thread, struct call *call, uint64_t flags)
+{
+	struct filter *filter = read_filter(thread, call);
+	struct call attach = CALL(shmat, 0);
+	struct thread *other;
+
+	attach.ip = install_injector(thread).site + SYSCALL_LENGTH;
+	if (!filter_allows(filter, &attach))
+		reserve_contexts(thread);
+	make(thread, call);
+	/* A positive result is otherwise a thread that could not be given the filter. */
+	if (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER ? call->result >= 0 : !call->result) {
+		thread->forbids_tsc |= proxy_installs_strict_mode(call);
+		FOR_EACH_THREAD(other, thread->supervisor)
+			if (other == thread || (flags & SECCOMP_FILTER_FLAG_TSYNC &&
+						other->task.pid == thread->task.pid))
+				tracee_set_filter(&other->tracee, filter);
+	}
+	filter_put(filter);
+}
+
+/* ---- Getting out of the way ---- */
+
+static void return_contexts(const struct thread *thread)
+{
+	struct thread *other;
+
+	FOR_EACH_THREAD(other, thread->supervisor)
+		if (other->space == thread->space)
+			thread_return_context(other);
+	contexts_clear(&thread->space->contexts);
+}
+
+static void reinstall(struct thread *thread)
+{
+	struct space *space = thread->space;
+	enum engine_miss miss = ENGINE_MISS_NO_ACCESS;
+	struct maps maps;
+
+	if (remote_maps(&space->memory, 0, UINT64_MAX, &maps)) {
+		miss = install_memory(thread, &maps, false);
+		maps_free(&maps);
+	}
+	if (miss != NO_MISS)
+		space_evict(space, miss);
+}
+
+static void note_locking(struct thread *thread, const struct call *call)
+{
+	if (call->number == SYS_mlockall && !call->result)
+		thread->space->locks_memory = call->args[0] & MCL_FUTURE;
+}
+
+/* The call finds the address space as it would natively, and we take what is free afterwards. */
+static void make_without_our_memory(struct thread *thread, struct call *call)
+{
+	struct space *space = thread->space;
+	bool is_removed = install_remove(thread);
+
+	if (is_removed)
+		return_contexts(thread);
+	else
+		space_evict(space, install_failure(thread, 0));
+	make(thread, call);
+	note_locking(thread, call);
+	if (is_removed && !space->evicted && !thread->released)
+		reinstall(thread);
+}
+
+void proxy_make_call(struct thread *thread)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+	struct call call = call_from_registers(regs);
+	uint64_t flags;
+
+	call.number = regs->rax;
+	if (proxy_installs_filter(&call, &flags)) {
+		install_filter(thread, &call, flags);
+	} else if (thread->space->exclusive == thread) {
+		make_without_our_memory(thread, &call);
+	} else {
+		reserve_contexts(thread);
+		make(thread, &call);
+		note_locking(thread, &call);
+	}
+	proxy_cancel(thread);
+	regs->rax = call.result;
+	regs->rcx = regs->rip += SYSCALL_LENGTH;
+	regs->r11 = regs->eflags;
+	calls_finish(thread, &call);
+}

@@ -1,0 +1,17 @@
+/* What is left of a call that a stop has ended early, as another call. */
+#ifndef SKIDLESS_ENGINE_SUPERVISE_REMAINDER_H
+#define SKIDLESS_ENGINE_SUPERVISE_REMAINDER_H
+
+#include "engine/supervise/supervisor.h"
+
+/* The next part of it. Its result adds to that of the call. */
+struct remainder {
+	struct call call;
+	uint64_t size; /* its result if it does all that it is asked to */
+	bool is_wait;  /* for events or messages, which may never come */
+};
+
+/* For a @call that has just returned. Returns false if it would natively have ended there too. */
+bool remainder_find(const struct thread *thread, const struct call *call, struct remainder *rest);
+
+#endif
