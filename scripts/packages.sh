@@ -8,10 +8,10 @@ deb_packages=(dpkg-dev)
 test_packages=("${manual_packages[@]}" g++ libcmocka-dev)
 # Tests run these, and skip what they cannot run.
 tested_tools=(linux-perf bolt-19 llvm-19 libllvm22 clang-19 autofdo strace lua5.4 sqlite3 xz-utils chromium valgrind
-	golang-go default-jdk-headless nodejs musl-tools procps dwz
+	golang-go default-jdk-headless nodejs musl-tools procps luajit dwz
 	"${deb_packages[@]}" git lintian man-db bash-completion)
 tested_conda_tools=(samply) # which Debian lacks
-stress_packages=(libpython3.11-testsuite)
+stress_packages=(libpython3.11-testsuite stress-ng postgresql-15)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
 bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)
 

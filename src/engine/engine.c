@@ -128,6 +128,8 @@ static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
 	const struct engine_config *config = supervisor->config;
 	uint64_t end = supervisor->started + config->delay_ms * MILLISECOND + config->duration;
 
+	if (supervisor->program_ended && orphans_keep_us(supervisor, now) && !is_spoilt(supervisor))
+		return supervisor->orphans.next_look;
 	if (supervisor->program_ended)
 		release_all(supervisor, engine_is_guest(config) ? NO_MISS : ENGINE_MISS_OUTLIVED);
 	else if (supervisor->is_ending || is_spoilt(supervisor) ||
@@ -267,6 +269,8 @@ static void supervise(struct supervisor *supervisor)
 	}
 	if (!loop.has_released)
 		check_results(&loop);
+	supervisor->result->wall_ns =
+		(supervisor->orphans.since ?: clock_now()) - supervisor->started;
 }
 
 static void take_charge(struct supervisor *supervisor, pid_t pid)
@@ -296,7 +300,6 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	if (supervisor->windows)
 		windows_free(supervisor->windows);
 	fallback_finish(supervisor);
-	supervisor->result->wall_ns = clock_now() - supervisor->started;
 	supervisor->result->interrupted = supervisor->relay.interrupted;
 	setrlimit(RLIMIT_NOFILE, &files);
 	deadlock_pulse_stop(pulse);

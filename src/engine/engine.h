@@ -245,9 +245,9 @@ void engine_note_damage(struct engine_result *result, const struct engine_task *
 
 /*
  * Runs the program until its first process ends, with address randomisation off unless it is in
- * windows; descendants that are still alive then run on natively. The program inherits our signal
- * dispositions, limits and descriptors. Meanwhile the engine owns SIGCHLD and this process's
- * children, and passes terminating signals on to the program.
+ * windows; descendants are followed for up to a second more, and then run on natively. The program
+ * inherits our signal dispositions, limits and descriptors. Meanwhile the engine owns SIGCHLD and
+ * this process's children, and passes terminating signals on to the program.
  *
  * With config.pid, it follows that process and its new descendants until it ends, the duration is
  * over or we get a terminating signal.

@@ -1,18 +1,20 @@
 """Builds the programs in runtimes/, and compares a run under skidless with a native one."""
 
-from support import CHECKOUT, MODES, WINDOWS, TestCase, require_tool
+from support import CHECKOUT, MODES, SKIDLESS, WINDOWS, TestCase, require_tool
 
 RUNTIMES = CHECKOUT / "tests/system/runtimes"
 
 
 class NativeCase(TestCase):
+    executable = SKIDLESS
+
     def assert_native(self, *argv, modes=(*MODES, WINDOWS), runs=1, **options):
         native = self.succeed(*argv, **options).stdout
         self.assertTrue(native)
         for mode in modes:
             with self.subTest(" ".join(mode)):
                 for _ in range(runs):
-                    result = self.skidless(*mode, "-o", "results", *argv, **options)
+                    result = self.command(self.executable, *mode, "-o", "results", *argv, **options)
                     self.assertEqual((result.returncode, result.stdout), (0, native), result.stderr)
                     self.assertNotIn("ran natively", result.stderr)
 

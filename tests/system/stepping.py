@@ -37,6 +37,11 @@ FILTERS = {
 }
 
 
+def successor(address, following, is_taken):
+    """Where a step led, or None if the kernel moved the thread: to a signal's handler, or back."""
+    return following if is_taken or 0 < following - address <= LONGEST_INSTRUCTION else None
+
+
 class SteppedRun:
     """The log of the stepper: for each thread, a list of (address, next address, letters)."""
 
@@ -67,8 +72,7 @@ class SteppedRun:
             for address, following, letters in steps:
                 if logs_all and address != expected:  # a signal has come, or its handler returned
                     stack.clear()
-                is_near = 0 < following - address <= LONGEST_INSTRUCTION
-                expected = following if is_near or letters in logged else None
+                expected = successor(address, following, letters in logged)
                 if letters in logged:
                     stack.appendleft((address, following))
                 if letters in sampled:

@@ -3,7 +3,7 @@
 import struct
 from collections import deque
 
-from stepping import EVENTS, LBR_DEPTH, TAKEN, SteppingCase
+from stepping import EVENTS, LBR_DEPTH, TAKEN, SteppingCase, successor
 from support import (CHECKOUT, SKIDLESS, PerfData, TestCase, a_test_for_each, main, program,
                      require_tool, symbols)
 
@@ -96,12 +96,16 @@ class LikeTheStepper(SteppingCase):
 
     def expected(self, sampled, period, logged=""):
         events, stack = [], deque(maxlen=LBR_DEPTH)
+        reached = None
         for step in self.steps:
-            if not step:
+            if not step or step[0] != reached:
                 stack.clear()
+            if not step:
                 continue
             address, following, letters = step
-            if any(letter in logged for letter in letters):
+            is_logged = any(letter in logged for letter in letters)
+            reached = successor(address, following, is_logged)
+            if is_logged:
                 stack.appendleft((address, following))
             if any(letter in sampled for letter in letters):
                 events.append((address, tuple(stack)))

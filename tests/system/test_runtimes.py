@@ -1,6 +1,6 @@
 """Real interpreters, virtual machines and pipelines give their native results."""
 
-from native import NativeCase
+from real_software import RealSoftware
 from support import SOURCES, WINDOWS, main, require_tool
 
 PYTHON = """
@@ -47,7 +47,7 @@ print $@;
 QUICK_MODES = (["record", "-b"], WINDOWS)
 
 
-class Runtimes(NativeCase):
+class Runtimes(RealSoftware):
     def test_python(self):
         self.assert_native(require_tool("/usr/bin/python3"), "-c", PYTHON)
 
@@ -77,6 +77,9 @@ class Runtimes(NativeCase):
 
     def test_node(self):
         self.assert_native(*self.node(), modes=QUICK_MODES)
+
+    def test_luajit(self):
+        self.check_luajit(runs=5)
 
     def build(self, compiler, *options):
         self.succeed(require_tool(compiler), "-O2", "-D_GNU_SOURCE", "-I", SOURCES, "-pthread",

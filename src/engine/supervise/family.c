@@ -116,6 +116,7 @@ struct thread *family_exit(struct thread *thread)
 		child = adopt(thread, (pid_t)thread->tracee.regs.rax);
 	transit_leave(thread, &recovery);
 	thread_check_name(thread);
+	orphans_note_exit(thread);
 	thread->tracee.interrupted = false;
 	tracee_resume(&thread->tracee, PTRACE_DETACH, 0);
 	thread_end(thread);

@@ -105,6 +105,13 @@ struct early_stop {
 	int status;
 };
 
+/* What is left of the program once its first process has ended. */
+struct orphans {
+	uint64_t since, last_awake, next_look;
+	pid_t exiting[16]; /* a ring of the processes whose threads were the latest to exit */
+	unsigned nr_exits;
+};
+
 struct supervisor {
 	const struct engine_config *config;
 	struct engine_result *result;
@@ -121,6 +128,7 @@ struct supervisor {
 	LIST_HEAD(, crew) crews;
 	struct windows *windows; /* or NULL */
 	struct fallback_watches watches;
+	struct orphans orphans;
 	struct engine_task last_in_cache;
 	size_t nr_parked;
 	size_t nr_polled; /* threads in the cache that cannot wake us */
@@ -352,6 +360,12 @@ void crews_join(struct thread *thread, const struct thread *parent);
 void crews_flush(const struct thread *thread);
 /* Delivers what is ready. Returns when to call it again if no bell rings, or UINT64_MAX. */
 uint64_t crews_advance(struct supervisor *supervisor, uint64_t now);
+
+/* ---- orphans.c ---- */
+
+void orphans_note_exit(const struct thread *thread);
+/* Once the first process has ended: whether the others are worth following until the next look. */
+bool orphans_keep_us(struct supervisor *supervisor, uint64_t now);
 
 /* ---- guest.c ---- */
 
