@@ -9,11 +9,11 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 
 set(process access.c auxv.c deadlock.c launch.c maps.c procfs.c relay.c remote.c seccomp.c share.c
 	tracee.c)
-set(supervise blocking.c calls.c contexts.c crews.c data_maps.c doorbell.c fallback.c
+set(supervise blocking.c calls.c contexts.c crews.c data_maps.c descriptors.c doorbell.c fallback.c
 	family.c fatal.c guest.c install.c integrity.c interleave.c mailbox.c object.c orphans.c
-	proxy.c raw_words.c region_set.c region_table.c regions.c remainder.c roster.c signals.c slowdown.c
-	space.c stops.c stream.c stream_plan.c stream_tallies.c stream_words.c thread.c timeouts.c
-	transit.c units.c windows.c writers.c)
+	proxy.c raw_words.c region_set.c region_table.c regions.c remainder.c roster.c signals.c
+	slowdown.c space.c stops.c stream.c stream_plan.c stream_tallies.c stream_words.c thread.c
+	timeouts.c transit.c units.c windows.c writers.c)
 set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c marks.c
 	meter.c open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c
 	unit.c verify.c)

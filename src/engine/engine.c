@@ -293,8 +293,8 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	supervisor->relay.program = supervisor->config->pid ? 0 : pid;
-	supervisor->started = clock_now();
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
+	supervisor->started = clock_now();
 	take_charge(supervisor, pid);
 	supervise(supervisor);
 	if (supervisor->windows)

@@ -4,6 +4,7 @@
  */
 #include <asm/prctl.h>
 #include <asm/processor-flags.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -264,7 +265,9 @@ void call_end(struct context *context, uint64_t pc)
 	if (context->call_number == SYS_rseq && !registers[RAX])
 		context_set_rseq(context,
 				 registers[RDX] & RSEQ_FLAG_UNREGISTER ? 0 : registers[RDI]);
-	if (context->call_watched && !opened_nothing_of_note(registers, context->call_number))
+	/* EINTR with no stop: another thread has taken the signal, which may be an ignored one. */
+	if ((long)registers[RAX] == -EINTR ||
+	    (context->call_watched && !opened_nothing_of_note(registers, context->call_number)))
 		mailbox_ask(context, REQUEST_AFTER_CALL);
 	if (context->call_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&
 	    !registers[RAX])

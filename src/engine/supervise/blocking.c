@@ -3,8 +3,13 @@
  * Most calls then restart by themselves, but some fail with EINTR, and some end early. Those are
  * made again, or go on, and an alarm ends them when their timeout would have.
  */
+#include <errno.h>
+#include <sys/param.h>
+
 #include "engine/supervise/remainder.h"
 #include "engine/supervise/timeouts.h"
+
+#define POLL_INTERVAL (5 * MILLISECOND)
 
 static uint64_t time_at(const struct supervisor *supervisor, uint64_t tsc)
 {
@@ -30,7 +35,8 @@ void blocking_start_clock(struct thread *thread, uint64_t tsc)
 	uint64_t now = __builtin_ia32_rdtsc();
 
 	thread->blocking.began = tsc >= thread->supervisor->started_tsc && tsc < now ? tsc : now;
-	thread->blocking.done = 0;
+	thread->blocking.done = thread->blocking.deadline = 0;
+	thread->blocking.hides_eintr = false;
 }
 
 void blocking_restart(struct thread *thread)
@@ -41,14 +47,21 @@ void blocking_restart(struct thread *thread)
 	if (!timeouts_was_woken(thread, &call))
 		return;
 	timeout = timeouts_find(thread, &call);
-	if (!set_deadline(thread, timeout))
+	if (!set_deadline(thread, timeout)) {
+		timeouts_expire(thread, &call);
 		thread->tracee.regs.rax = timeout.result;
-	else if (call.result != -ERESTARTSYS)
+	} else if (call.result != -ERESTARTSYS) {
+		thread->blocking.hides_eintr = call.result == -EINTR;
 		thread->tracee.regs.rax = -ERESTARTNOHAND;
+	}
 }
 
 void blocking_accept(struct thread *thread)
 {
+	if (thread->blocking.hides_eintr && tracee_will_restart(&thread->tracee)) {
+		thread->tracee.regs.rax = -EINTR;
+		thread->blocking.restarted = false;
+	}
 	if (!tracee_will_restart(&thread->tracee))
 		thread->tracee.regs.orig_rax = -1;
 }
@@ -56,12 +69,25 @@ void blocking_accept(struct thread *thread)
 void blocking_begin(struct thread *thread)
 {
 	struct blocking *blocking = &thread->blocking;
+	uint64_t next_poll = clock_now() + POLL_INTERVAL;
 
-	if (blocking->restarted)
+	if (blocking->continuing && blocking->is_polled)
+		thread_set_alarm(thread, MIN(blocking->deadline ?: UINT64_MAX, next_poll));
+	else if (blocking->restarted)
 		thread_set_alarm(thread, blocking->deadline);
 	else
 		blocking_start_clock(thread, 0);
-	blocking->restarted = false;
+	blocking->restarted = blocking->hides_eintr = false;
+}
+
+void blocking_end(struct thread *thread)
+{
+	struct user_regs_struct *regs = &thread->tracee.regs;
+
+	/* If our alarm is late, a connect() that we have made again times out as a second one. */
+	if (thread->blocking.deadline && regs->orig_rax == SYS_connect &&
+	    (long)regs->rax == -EALREADY)
+		regs->rax = -EINPROGRESS;
 }
 
 static bool find_remainder(const struct thread *thread, struct remainder *rest)
@@ -99,7 +125,20 @@ void blocking_continue(struct thread *thread)
 	blocking->continuing = true;
 	blocking->cut = *regs;
 	blocking->piece = rest.size;
+	blocking->counter = rest.counter;
+	blocking->is_polled = rest.is_polled;
 	call_to_registers(&rest.call, regs->rip - SYSCALL_LENGTH, regs);
+}
+
+static void add_to_counter(struct thread *thread, unsigned moved)
+{
+	unsigned count;
+
+	if (!moved || !thread_read(thread, thread->blocking.counter, &count, sizeof(count)))
+		return;
+	count += moved;
+	thread_write(thread, thread->blocking.counter, &count, sizeof(count));
+	thread->blocking.done = 0; /* this is progress too */
 }
 
 bool blocking_fold(struct thread *thread)
@@ -112,6 +151,9 @@ bool blocking_fold(struct thread *thread)
 		return false;
 	blocking->continuing = blocking->restarted = false;
 	*regs = blocking->cut;
-	regs->rax += moved;
+	if (blocking->counter)
+		add_to_counter(thread, moved);
+	else
+		regs->rax += moved;
 	return moved == blocking->piece;
 }

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/supervise/supervisor.h"
+#include "engine/supervise/timeouts.h"
 
 static struct call call_in(const struct context *context, uint32_t number)
 {
@@ -54,7 +54,7 @@ static bool fulfil(struct thread *thread, enum request request)
 		call = call_in(context, context->call_number);
 		calls_finish(thread, &call);
 		context->call_watched = false;
-		return !thread->fatal.signals;
+		return !thread->fatal.signals && !timeouts_was_woken(thread, &call);
 	case REQUEST_CLOSE:
 		thread_release(thread, NO_MISS);
 		return false;

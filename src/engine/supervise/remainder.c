@@ -5,6 +5,7 @@
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <linux/major.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
@@ -79,53 +80,102 @@ static bool from_vector(const struct thread *thread, struct remainder *rest, uin
 			 0);
 }
 
-static bool from_message(const struct thread *thread, struct remainder *rest, uint32_t number)
+static bool from_message(const struct thread *thread, struct remainder *rest, uint32_t number,
+			 const struct msghdr *message, uint64_t done, uint64_t flags)
 {
-	const struct call *call = &rest->call;
+	return as_buffer(rest, number,
+			 rest_of_vector(thread, message->msg_iov, message->msg_iovlen, done),
+			 flags);
+}
+
+/* For a read that has room left after @done bytes. Takes off what it would not have waited for. */
+static bool limit_input(const struct thread *thread, struct remainder *rest, uint64_t done,
+			uint64_t flags, bool has_control)
+{
+	struct descriptor input;
+	uint64_t minimum;
+
+	if (flags & (MSG_PEEK | MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE))
+		return false;
+	if (is_endless(file_of(thread, rest->call.args[0])))
+		return true;
+	input = descriptors_inspect(thread->task.tid, (int)rest->call.args[0]);
+	minimum = input.minimum;
+	/* Without a header, descriptors that came with later bytes would be lost. */
+	if (input.keeps_boundaries ||
+	    (has_control && (input.domain == AF_UNIX || input.domain == AF_UNSPEC)))
+		return false;
+	/* TCP wakes no reader for less than the minimum, of which we have now taken a part. */
+	rest->is_polled = minimum > 1 && input.domain != AF_UNIX && input.domain != AF_UNSPEC;
+	if (!(flags & MSG_WAITALL))
+		rest->size =
+			MIN(rest->size, done < minimum ? minimum - done : (uint64_t)input.queued);
+	rest->call.args[2] = rest->size;
+	return rest->size;
+}
+
+static bool find_input(const struct thread *thread, struct remainder *rest)
+{
+	const struct call call = rest->call;
+	const uint64_t *args = call.args, done = call.result;
 	struct msghdr message;
 
-	/* Without a header, descriptors that came with later bytes would be lost. */
-	return thread_read(thread, call->args[1], &message, sizeof(message)) &&
-	       (number == SYS_sendto || !message.msg_control) &&
-	       as_buffer(rest, number,
-			 rest_of_vector(thread, message.msg_iov, message.msg_iovlen, call->result),
-			 call->args[2]);
+	switch (call.number) {
+	case SYS_read:
+	case SYS_pread64:
+		return advance(rest, 2, 1) && limit_input(thread, rest, done, 0, false);
+	case SYS_readv:
+	case SYS_preadv:
+	case SYS_preadv2:
+		return from_vector(thread, rest, SYS_read) &&
+		       limit_input(thread, rest, done, 0, false);
+	case SYS_recvfrom:
+		rest->call.args[4] = rest->call.args[5] = 0;
+		return advance(rest, 2, 1) && limit_input(thread, rest, done, args[3], false);
+	case SYS_recvmsg:
+		return thread_read(thread, args[1], &message, sizeof(message)) &&
+		       from_message(thread, rest, SYS_recvfrom, &message, done, args[2]) &&
+		       limit_input(thread, rest, done, args[2], message.msg_control);
+	case SYS_getrandom:
+		return advance(rest, 1, 1);
+	default:
+		return false;
+	}
 }
 
-static bool waits_for_all(uint64_t flags)
+/* On a stream, the last message of a sendmmsg() may have gone only in part. */
+static bool from_last_message(const struct thread *thread, struct remainder *rest)
 {
-	return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+	uint64_t address = rest->call.args[1] + (rest->call.result - 1) * sizeof(struct mmsghdr);
+	struct mmsghdr last;
+
+	rest->counter = address + offsetof(struct mmsghdr, msg_len);
+	return thread_read(thread, address, &last, sizeof(last)) &&
+	       from_message(thread, rest, SYS_sendto, &last.msg_hdr, last.msg_len,
+			    rest->call.args[3]);
 }
 
-static bool find_transfer(const struct thread *thread, struct remainder *rest)
+static bool find_output(const struct thread *thread, struct remainder *rest)
 {
 	const struct call call = rest->call;
 	const uint64_t *args = call.args;
+	struct msghdr message;
 
 	switch (call.number) {
-	case SYS_write:
-		return advance(rest, 2, 1);
-	case SYS_read:
-	case SYS_pread64:
-		return advance(rest, 2, 1) && is_endless(file_of(thread, args[0]));
-	case SYS_recvfrom:
 	case SYS_sendto: /* only a stream can be cut, and it has no use for an address */
 		rest->call.args[4] = rest->call.args[5] = 0;
-		return advance(rest, 2, 1) && (call.number == SYS_sendto || waits_for_all(args[3]));
+		/* fall through */
+	case SYS_write:
+		return advance(rest, 2, 1);
 	case SYS_pwritev2:
 		return (long)args[3] == -1 && !(int)args[5] && from_vector(thread, rest, SYS_write);
 	case SYS_writev:
 		return from_vector(thread, rest, SYS_write);
-	case SYS_readv:
-	case SYS_preadv:
-	case SYS_preadv2:
-		return from_vector(thread, rest, SYS_read) && is_endless(file_of(thread, args[0]));
 	case SYS_sendmsg:
-		return from_message(thread, rest, SYS_sendto);
-	case SYS_recvmsg:
-		return waits_for_all(args[2]) && from_message(thread, rest, SYS_recvfrom);
-	case SYS_getrandom:
-		return advance(rest, 1, 1);
+		return thread_read(thread, args[1], &message, sizeof(message)) &&
+		       from_message(thread, rest, SYS_sendto, &message, call.result, args[2]);
+	case SYS_sendmmsg:
+		return from_last_message(thread, rest);
 	case SYS_copy_file_range:
 		return shorten(rest, 4);
 	/* Into a pipe, these two stop by themselves when that is full. */
@@ -139,30 +189,32 @@ static bool find_transfer(const struct thread *thread, struct remainder *rest)
 	}
 }
 
-/* On a stream, the last message may have gone only in part. */
-static bool sent_whole_messages(const struct thread *thread, const struct call *call)
+static bool find_messages(const struct thread *thread, struct remainder *rest)
 {
-	struct mmsghdr last;
+	uint64_t *args = rest->call.args;
+	struct timespec left = { .tv_sec = 1 };
 
-	return thread_read(thread, call->args[1] + (call->result - 1) * sizeof(last), &last,
-			   sizeof(last)) &&
-	       !rest_of_vector(thread, last.msg_hdr.msg_iov, last.msg_hdr.msg_iovlen, last.msg_len)
-			.iov_len;
+	if (args[4])
+		thread_read(thread, args[4], &left, sizeof(left));
+	if (args[3] & (MSG_DONTWAIT | MSG_WAITFORONE) || !clock_ns(left))
+		return false;
+	/* Even if we cannot wait, the next call must be ours: it fails with why this one ended. */
+	rest->is_wait = false;
+	if (thread->supervisor->is_ending)
+		args[3] |= MSG_DONTWAIT;
+	return advance(rest, 2, sizeof(struct mmsghdr));
 }
 
 static bool find_wait(const struct thread *thread, struct remainder *rest)
 {
 	const struct call call = rest->call;
-	const uint64_t *args = call.args;
 
 	rest->is_wait = true;
 	switch (call.number) {
 	case SYS_recvmmsg:
-		return !(args[3] & (MSG_DONTWAIT | MSG_WAITFORONE)) &&
-		       advance(rest, 2, sizeof(struct mmsghdr));
+		return find_messages(thread, rest);
 	case SYS_sendmmsg:
-		return sent_whole_messages(thread, &call) &&
-		       advance(rest, 2, sizeof(struct mmsghdr));
+		return advance(rest, 2, sizeof(struct mmsghdr));
 	case SYS_io_getevents:
 	case SYS_io_pgetevents:
 		rest->call.args[3] += call.result * sizeof(struct io_event);
@@ -174,9 +226,9 @@ static bool find_wait(const struct thread *thread, struct remainder *rest)
 
 /*
  * Its result is what it has submitted, however its wait ended. Waiting again does no harm: if the
- * completions have come, the program has not yet taken them.
+ * completions have come, the program has not yet taken them. But a timer ends a wait only once.
  */
-static bool find_io_uring_wait(struct remainder *rest)
+static bool find_io_uring_wait(const struct thread *thread, struct remainder *rest)
 {
 	uint64_t *args = rest->call.args;
 	bool has_waited = (args[3] & (IORING_ENTER_GETEVENTS | IO_URING_REGISTERED)) ==
@@ -186,19 +238,24 @@ static bool find_io_uring_wait(struct remainder *rest)
 	args[1] = 0;
 	rest->size = UINT64_MAX;
 	rest->is_wait = true;
-	return has_waited;
+	return has_waited && !timeouts_completions(thread, &rest->call).timer;
 }
 
 static bool find_any(const struct thread *thread, const struct call *call, struct remainder *rest)
 {
+	static bool (*const finders[])(const struct thread *,
+				       struct remainder *) = { find_input, find_output, find_wait };
+
 	if (call->number == SYS_io_uring_enter)
-		return find_io_uring_wait(rest);
+		return find_io_uring_wait(thread, rest);
 	if (call->result <= 0 || call->result >= MAX_TRANSFER)
 		return false;
-	if (find_wait(thread, rest))
-		return true;
-	*rest = (struct remainder){ .call = *call };
-	return find_transfer(thread, rest);
+	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
+		*rest = (struct remainder){ .call = *call };
+		if (finders[i](thread, rest))
+			return true;
+	}
+	return false;
 }
 
 bool remainder_find(const struct thread *thread, const struct call *call, struct remainder *rest)

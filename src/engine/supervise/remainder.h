@@ -7,8 +7,10 @@
 /* The next part of it. Its result adds to that of the call. */
 struct remainder {
 	struct call call;
-	uint64_t size; /* its result if it does all that it is asked to */
-	bool is_wait;  /* for events or messages, which may never come */
+	uint64_t size;	  /* its result if it does all that it is asked to */
+	uint64_t counter; /* 0, or the address of an unsigned int that its result adds to instead */
+	bool is_polled;	  /* the kernel may not wake it when it could end */
+	bool is_wait;	  /* for events or messages, which may never come */
 };
 
 /* For a @call that has just returned. Returns false if it would natively have ended there too. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "engine/supervise/supervisor.h"
+#include "engine/supervise/timeouts.h"
 
 /* Returns whether there was one. */
 static bool take_early_stop(struct supervisor *supervisor, pid_t tid, int *status)
@@ -67,8 +67,10 @@ static void handle_call_exit(struct thread *thread, const struct call *call)
 
 	if (thread->space)
 		calls_finish(thread, call);
+	blocking_end(thread);
 	/* If a signal has cut it short, it takes one more stop to see whether that is ignored. */
-	if (was_woken ? thread->released || thread->blocking.continuing
+	if (was_woken ? thread->released || thread->blocking.continuing ||
+				timeouts_was_woken(thread, call)
 		      : thread->released && !tracee->interrupted && blocking_fell_short(thread)) {
 		/* Its result does not show whether it has waited to the end. */
 		thread->blocking.is_over = !was_woken && call->number == SYS_io_uring_enter;

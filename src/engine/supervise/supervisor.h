@@ -25,11 +25,13 @@ struct blocking {
 	uint64_t began; /* TSC */
 	uint64_t done;	/* its result when we last made it go on */
 	bool restarted;
+	bool hides_eintr;  /* until it is made again */
 	uint64_t deadline; /* of a restarted call, or 0 */
 
 	bool continuing;	     /* the rest of a transfer is being made by a call of ours */
 	struct user_regs_struct cut; /* the program's registers, with the bytes so far in rax */
-	uint64_t piece;
+	uint64_t piece, counter;     /* see struct remainder */
+	bool is_polled;
 	bool is_over; /* until the next stop: the transfer has raised a signal, and can go no
 			 further */
 };
@@ -43,7 +45,7 @@ struct storm {
 
 /* It waits until none of these signals is on its way to kill a process. */
 struct fatal_wait {
-	pid_t target; /* a thread of that process, or 0 for any */
+	pid_t target; /* that process, or 0 for any */
 	uint64_t signals;
 	uint64_t deadline;
 };
@@ -147,8 +149,10 @@ struct supervisor {
 /* In nanoseconds. Generated code can read only the TSC, whose rate is what it has been so far. */
 static inline double tick_length(const struct supervisor *supervisor)
 {
-	return (double)(clock_now() - supervisor->started) /
-	       (double)(__builtin_ia32_rdtsc() - supervisor->started_tsc);
+	/* In this order, so that being preempted in between can make no timeout end early. */
+	uint64_t ticks = __builtin_ia32_rdtsc() - supervisor->started_tsc;
+
+	return (double)(clock_now() - supervisor->started) / (double)ticks;
 }
 
 /* A guest leaves no system call half done, even if it has to stay on for it. */
@@ -182,6 +186,7 @@ struct thread *thread_meet(struct supervisor *supervisor, pid_t pid, pid_t tid,
 			   const struct thread *sibling);
 
 bool thread_read(const struct thread *thread, uint64_t address, void *bytes, size_t size);
+bool thread_write(const struct thread *thread, uint64_t address, const void *bytes, size_t size);
 /* Tells the observer if its name is new. */
 void thread_check_name(struct thread *thread);
 /* Tells the observer of a mapping, after what the threads of its space have done so far. */
@@ -309,6 +314,8 @@ void blocking_continue(struct thread *thread);
 bool blocking_fold(struct thread *thread);
 /* At the entry of a native call. */
 void blocking_begin(struct thread *thread);
+/* At its exit. */
+void blocking_end(struct thread *thread);
 
 /* ---- calls.c: the system calls that concern us ---- */
 

@@ -1,6 +1,7 @@
 /* The table of threads, and what the observer is told about them. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
@@ -195,6 +196,14 @@ bool thread_read(const struct thread *thread, uint64_t address, void *bytes, siz
 {
 	return thread->space ? space_read(thread->space, address, bytes, size)
 			     : tracee_read(&thread->tracee, address, bytes, size);
+}
+
+bool thread_write(const struct thread *thread, uint64_t address, const void *bytes, size_t size)
+{
+	const struct iovec here = { (void *)bytes, size }, there = { (void *)address, size };
+
+	return thread->space ? space_write(thread->space, address, bytes, size)
+			     : process_vm_writev(thread->task.tid, &here, 1, &there, 1, 0) > 0;
 }
 
 void thread_check_name(struct thread *thread)

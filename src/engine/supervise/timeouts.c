@@ -7,23 +7,19 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <linux/io_uring.h>
-#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/time.h>
-#include <termios.h>
-#include <unistd.h>
 
 #include "engine/process/procfs.h"
 
-#define NONE	   UINT64_MAX
-#define DECISECOND (100 * MILLISECOND)
+#define NONE UINT64_MAX
 
 /* Where a call has its timeout. */
 enum source {
 	FROM_NOWHERE,
 	FROM_MILLISECONDS,
 	FROM_TIMESPEC,
+	FROM_TIMEVAL,
 	FROM_SLEEP, /* a timespec, and then where to write what is left of it */
 	FROM_FUTEX,
 	FROM_IO_URING,
@@ -43,13 +39,18 @@ static const struct fragile_call {
 	{ SYS_epoll_wait, FROM_MILLISECONDS, .argument = 3 },
 	{ SYS_epoll_pwait, FROM_MILLISECONDS, .argument = 3 },
 	{ SYS_epoll_pwait2, FROM_TIMESPEC, .argument = 3 },
-	{ SYS_ppoll, FROM_TIMESPEC, .argument = 2 }, /* if it cannot write to that */
 	{ SYS_io_getevents, FROM_TIMESPEC, .argument = 4 },
 	{ SYS_io_pgetevents, FROM_TIMESPEC, .argument = 4, .woken = -ERESTARTNOHAND },
 	{ SYS_io_uring_enter, FROM_IO_URING, .argument = 4, .timed_out = -ETIME },
 	{ SYS_rt_sigtimedwait, FROM_TIMESPEC, .argument = 2, .timed_out = -EAGAIN },
 	{ SYS_semtimedop, FROM_TIMESPEC, .argument = 3, .timed_out = -EAGAIN },
 	{ SYS_semop, .source = FROM_NOWHERE },
+	{ SYS_fallocate, .source = FROM_NOWHERE },
+
+	/* These fail only if they cannot write what is left of the timeout. */
+	{ SYS_ppoll, FROM_TIMESPEC, .argument = 2 },
+	{ SYS_pselect6, FROM_TIMESPEC, .argument = 4 },
+	{ SYS_select, FROM_TIMEVAL, .argument = 4 },
 
 	{ SYS_accept, FROM_INPUT, .timed_out = -EAGAIN },
 	{ SYS_accept4, FROM_INPUT, .timed_out = -EAGAIN },
@@ -115,59 +116,63 @@ static uint64_t read_timespec(const struct thread *thread, uint64_t address)
 		       : NONE;
 }
 
-static uint64_t read_io_uring(const struct thread *thread, uint64_t flags, uint64_t address)
+static uint64_t read_timeval(const struct thread *thread, uint64_t address)
 {
-	const uint32_t form = IORING_ENTER_EXT_ARG | IO_URING_ABSOLUTE | IO_URING_REGISTERED;
-	struct io_uring_getevents_arg wait;
+	struct timeval time;
 
-	return (flags & form) == IORING_ENTER_EXT_ARG &&
-			       thread_read(thread, address, &wait, sizeof(wait))
-		       ? read_timespec(thread, wait.ts)
+	return address && thread_read(thread, address, &time, sizeof(time)) && time.tv_sec < INT_MAX
+		       ? time.tv_sec * SECOND + time.tv_usec * MICROSECOND
 		       : NONE;
 }
 
-static void read_socket(int fd, int option, struct timeout *timeout)
+struct completions timeouts_completions(const struct thread *thread, const struct call *call)
 {
-	struct timeval time;
-	int domain = 0;
+	return call->args[3] & IORING_ENTER_REGISTERED_RING
+		       ? (struct completions){ 0 }
+		       : descriptors_completions(thread->task.tid, (int)call->args[0]);
+}
 
-	if (getsockopt(fd, SOL_SOCKET, option, &time, &(socklen_t){ sizeof(time) }) ||
-	    !timerisset(&time) || time.tv_sec >= INT_MAX)
+/* Since Linux 6.12 it has a shorter timeout too, after which one completion is enough. */
+static uint64_t read_io_uring(const struct thread *thread, const struct call *call)
+{
+	const uint32_t flags = call->args[3];
+	struct {
+		uint64_t sigmask;
+		uint32_t sigmask_size, min_wait_usec;
+		uint64_t timespec;
+	} wait;
+
+	if ((flags & (IORING_ENTER_EXT_ARG | IO_URING_REGISTERED)) != IORING_ENTER_EXT_ARG ||
+	    !thread_read(thread, call->args[4], &wait, sizeof(wait)))
+		return NONE;
+	if (wait.min_wait_usec && (!wait.timespec || timeouts_completions(thread, call).any))
+		return wait.min_wait_usec * MICROSECOND;
+	return flags & IO_URING_ABSOLUTE ? NONE : read_timespec(thread, wait.timespec);
+}
+
+static void read_input(const struct thread *thread, const struct call *call,
+		       struct timeout *timeout)
+{
+	struct descriptor input = descriptors_inspect(thread->task.tid, (int)call->args[0]);
+	bool is_terminal = input.domain == AF_UNSPEC;
+
+	/* If a terminal has a minimum, its timer runs only between bytes. */
+	if (!input.input_timeout || (is_terminal && input.minimum && call->result <= 0))
 		return;
-	timeout->length = time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
-	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){ sizeof(domain) });
-	if (domain == AF_UNIX && option == SO_SNDTIMEO)
+	timeout->length = input.input_timeout;
+	if (is_terminal)
+		*timeout = (struct timeout){ timeout->length, 0, .renews = true };
+}
+
+static void read_output(const struct thread *thread, uint64_t fd, struct timeout *timeout)
+{
+	struct descriptor output = descriptors_inspect(thread->task.tid, (int)fd);
+
+	if (!output.output_timeout)
+		return;
+	timeout->length = output.output_timeout;
+	if (output.domain == AF_UNIX)
 		*timeout = (struct timeout){ timeout->length, -EAGAIN, .renews = true };
-}
-
-/* With a minimum, the timer runs only between bytes. */
-static void read_terminal(int fd, struct timeout *timeout)
-{
-	struct termios modes;
-
-	/* The master of a pseudo-terminal shows its slave's modes, and does not obey them. */
-	if (!tcgetattr(fd, &modes) && !(modes.c_lflag & ICANON) && !modes.c_cc[VMIN] &&
-	    modes.c_cc[VTIME] && ioctl(fd, TIOCGPTN, &(unsigned){ 0 }))
-		*timeout = (struct timeout){ .length = modes.c_cc[VTIME] * DECISECOND };
-}
-
-static void read_descriptor(const struct thread *thread, const struct call *call, unsigned argument,
-			    int option, struct timeout *timeout)
-{
-	mode_t mode = procfs_descriptor(thread->task.tid, (int)call->args[argument]).st_mode;
-	/* A socket that has a timeout never asks for a restart. */
-	bool is_socket = S_ISSOCK(mode) && call->result != -ERESTARTSYS;
-	int fd = is_socket || (S_ISCHR(mode) && call->result == -ERESTARTSYS)
-			 ? procfs_copy_descriptor(thread->task.tid, (int)call->args[argument])
-			 : -1;
-
-	if (fd < 0)
-		return;
-	if (is_socket)
-		read_socket(fd, option, timeout);
-	else
-		read_terminal(fd, timeout);
-	close(fd);
 }
 
 struct timeout timeouts_find(const struct thread *thread, const struct call *call)
@@ -186,12 +191,28 @@ struct timeout timeouts_find(const struct thread *thread, const struct call *cal
 	    (kind->source == FROM_SLEEP && argument != call->args[kind->argument + 1]) ||
 	    (kind->source == FROM_FUTEX && ((int)call->args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT))
 		timeout.length = read_timespec(thread, argument);
+	if (kind->source == FROM_TIMEVAL)
+		timeout.length = read_timeval(thread, argument);
 	if (kind->source == FROM_IO_URING)
-		timeout.length = read_io_uring(thread, call->args[3], argument);
+		timeout.length = read_io_uring(thread, call);
 	if (kind->source == FROM_INPUT || kind->source == FROM_SPLICE)
-		read_descriptor(thread, call, 0, SO_RCVTIMEO, &timeout);
+		read_input(thread, call, &timeout);
 	if (kind->source == FROM_OUTPUT || kind->source == FROM_SPLICE)
-		read_descriptor(thread, call, kind->source == FROM_SPLICE ? 2 : 0, SO_SNDTIMEO,
-				&timeout);
+		read_output(thread, call->args[kind->source == FROM_SPLICE ? 2 : 0], &timeout);
 	return timeout;
+}
+
+void timeouts_expire(const struct thread *thread, const struct call *call)
+{
+	uint64_t count;
+
+	if (call->number != SYS_select && call->number != SYS_pselect6)
+		return;
+	/* The kernel leaves alone what lies beyond its table of descriptors. */
+	count = procfs_status(thread->task.tid, "FDSize", 0, 10);
+	count = MIN(count, (uint32_t)call->args[0]);
+	for (int set = 1; set <= 3; set++)
+		for (uint64_t fd = 0; call->args[set] && fd < count; fd += LONG_BIT)
+			thread_write(thread, call->args[set] + fd / CHAR_BIT, &(long){ 0 },
+				     sizeof(long));
 }

@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_ENGINE_SUPERVISE_TIMEOUTS_H
 #define SKIDLESS_ENGINE_SUPERVISE_TIMEOUTS_H
 
+#include "engine/supervise/descriptors.h"
 #include "engine/supervise/supervisor.h"
 
 /* Flags of io_uring_enter(), since Linux 6.12 and 6.13. */
@@ -19,5 +20,9 @@ bool timeouts_is_fragile(uint32_t number);
 /* Whether the result of @call says that it was woken having done nothing, and is ours to repair. */
 bool timeouts_was_woken(const struct thread *thread, const struct call *call);
 struct timeout timeouts_find(const struct thread *thread, const struct call *call);
+/* Leaves in memory what @call does when it times out. */
+void timeouts_expire(const struct thread *thread, const struct call *call);
+/* Of the ring of an io_uring_enter(); none if that is not named by a descriptor. */
+struct completions timeouts_completions(const struct thread *thread, const struct call *call);
 
 #endif

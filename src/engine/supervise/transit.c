@@ -86,6 +86,9 @@ void transit_leave(struct thread *thread, struct recovery *recovery)
 		restore_signal_frame(thread);
 	if (recovery->after_call)
 		blocking_start_clock(thread, context->call_time);
+	/* The kernel has forgotten a call from which the thread got as far as the runtime. */
+	if (recovery->after_call && (long)regs->rax == -EINTR)
+		regs->orig_rax = context->call_number;
 	/* We make that call before it runs again, so it stays counted. */
 	if (thread->wants_proxy && recovery->before_call)
 		*recovery = (struct recovery){ 0 };
