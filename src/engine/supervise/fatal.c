@@ -9,24 +9,33 @@
 /* A thread that sleeps where only SIGKILL wakes it may never take the signal. */
 #define LONGEST_WAIT (250 * MILLISECOND)
 
-/* Whether one of @signals is on its way to kill the process of @target. */
-static bool is_being_killed(const struct thread *waiter, const struct thread *target,
-			    uint64_t signals)
+/* Whether @other is about to take one of @signals, of which those that cannot kill it are removed.
+ */
+static bool will_take(const struct thread *other, uint64_t *signals)
 {
 	/* In this order: a signal leaves its queue only as its thread stops for it. */
-	struct procfs_signals state = procfs_signals(target->task.tid);
+	struct procfs_signals state = procfs_signals(other->task.tid);
+	uint64_t queued = state.own | state.shared;
+	bool is_stopped = other->in_group_stop && !(queued & signal_bit(SIGCONT));
+
+	*signals &= ~(state.caught | state.ignored);
+	if (!other->parked && !is_stopped && queued & ~state.blocked & *signals)
+		return true;
+	return (other->taking | tracee_peek_signal(&other->tracee)) & *signals;
+}
+
+static bool is_being_killed(const struct thread *waiter)
+{
+	const struct fatal_wait *wait = &waiter->fatal;
+	uint64_t signals = wait->signals;
 	const struct thread *other;
 
-	signals &= ~(state.caught | state.ignored);
 	FOR_EACH_THREAD(other, waiter->supervisor) {
-		uint64_t queued = (state.shared | (other == target ? state.own : 0)) & signals;
-
-		if (!signals || other == waiter || other->task.pid != target->task.pid)
-			continue;
-		if ((other->taking | tracee_peek_signal(&other->tracee)) & signals)
-			return true;
-		if (queued && !other->parked && !other->in_group_stop &&
-		    queued & ~procfs_signals(other->task.tid).blocked)
+		if (!wait->target)
+			signals = wait->signals;
+		if (signals && other != waiter &&
+		    (!wait->target || other->task.pid == wait->target) &&
+		    will_take(other, &signals))
 			return true;
 	}
 	return false;
@@ -35,18 +44,14 @@ static bool is_being_killed(const struct thread *waiter, const struct thread *ta
 bool fatal_must_wait(struct thread *thread)
 {
 	struct fatal_wait *wait = &thread->fatal;
-	const struct thread *other;
 
-	if (wait->signals && clock_now() < wait->deadline)
-		FOR_EACH_THREAD(other, thread->supervisor)
-			if ((!wait->target || other->task.tid == wait->target) &&
-			    is_being_killed(thread, other, wait->signals))
-				return true;
+	if (wait->signals && clock_now() < wait->deadline && is_being_killed(thread))
+		return true;
 	wait->signals = 0;
 	return false;
 }
 
-/* @target is a thread, or 0 for any. */
+/* @target is a process, or 0 for any. */
 static bool begin_wait(struct thread *thread, pid_t target, uint64_t signals)
 {
 	if (thread->supervisor->windows)
@@ -64,10 +69,10 @@ void fatal_after_sending(struct thread *thread, pid_t id, int signal)
 	if (id > 0 && !target)
 		target = thread_find_known(thread->supervisor, id, 0);
 	if ((target || id <= 0) && signal > 0 && signal < NSIG)
-		begin_wait(thread, target ? target->task.tid : 0, signal_bit(signal));
+		begin_wait(thread, target ? target->task.pid : 0, signal_bit(signal));
 }
 
 bool fatal_allows_leaving(struct thread *thread)
 {
-	return thread->space->users == 1 || !begin_wait(thread, thread->task.tid, FATAL_SIGNALS);
+	return thread->space->users == 1 || !begin_wait(thread, thread->task.pid, FATAL_SIGNALS);
 }
