@@ -40,6 +40,20 @@ static int open_file(const struct engine_mapping *mapping)
 	return open(mapping->path, O_RDONLY | O_CLOEXEC);
 }
 
+/* It replaces any that a file which is gone had at the same address. */
+static void put_segment(struct copied_text *text, const struct engine_mapping *segment)
+{
+	for (size_t i = 0; i < text->segments.count; i++) {
+		struct engine_mapping *old = &text->segments.items[i];
+
+		if (old->start == segment->start && old->offset == segment->offset) {
+			*old = *segment;
+			return;
+		}
+	}
+	VECTOR_PUSH(&text->segments, *segment);
+}
+
 /* @bias is what the loader has added to the addresses of the file, of which @part is mapped. */
 static void add_segments(struct copied_text *text, Elf *elf, const struct engine_mapping *part,
 			 uint64_t bias)
@@ -54,7 +68,7 @@ static void add_segments(struct copied_text *text, Elf *elf, const struct engine
 		segment.start = bias + (header.p_vaddr & PAGE_MASK);
 		segment.end = bias + roundup(header.p_vaddr + header.p_filesz, PAGE_SIZE);
 		segment.offset = header.p_offset & PAGE_MASK;
-		VECTOR_PUSH(&text->segments, segment);
+		put_segment(text, &segment);
 	}
 }
 
@@ -141,7 +155,9 @@ void copied_text_restore(struct copied_text *text, pid_t tid, const struct engin
 	struct engine_mapping rest = *mapping, copy;
 
 	if (!(mapping->prot & PROT_EXEC) || !is_anonymous(mapping)) {
-		text->is_current &= !(mapping->prot & PROT_EXEC && mapping->flags == MAP_PRIVATE);
+		if (text->is_current && mapping->prot & PROT_EXEC && mapping->inode &&
+		    mapping->flags == MAP_PRIVATE)
+			add_file(text, mapping);
 		write(user, mapping);
 		return;
 	}

@@ -130,8 +130,11 @@ static bool give_unit(const struct thread *thread, struct region *region)
 	/* Between windows, and in other threads, we see no system call. */
 	bool changes_unseen = !is_generated && thread->supervisor->windows &&
 			      !is_there_for_good(thread, &region->mapping);
+	/* Fluid code needs no entry in the runtime's table of regions. */
+	bool overflows = thread->space->listed.entries.count == MAX_REGIONS &&
+			 region->mapping.prot & PROT_READ;
 
-	if (is_generated || (changes_unseen && !thread->space->is_alone))
+	if (is_generated || overflows || (changes_unseen && !thread->space->is_alone))
 		return give_fluid_unit(thread, region, path.text);
 	region->is_provisional = changes_unseen;
 	return give_fixed_unit(thread, region, path.text);
