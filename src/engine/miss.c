@@ -14,8 +14,6 @@ const char *engine_miss_text(enum engine_miss miss)
 			"a process with a seccomp filter that we may not read (that takes CAP_SYS_ADMIN)",
 		[ENGINE_MISS_DISPATCH] = "a process that intercepts its own system calls",
 		[ENGINE_MISS_SHADOW_STACK] = "a process with a shadow stack",
-		[ENGINE_MISS_NO_TSC] =
-			"a process that has turned off rdtsc, as strict seccomp does",
 		[ENGINE_MISS_UNTRACED] =
 			"a process that made a child with CLONE_UNTRACED, as LeakSanitizer does for another tracer",
 		[ENGINE_MISS_PTRACE] =

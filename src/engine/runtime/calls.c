@@ -120,10 +120,11 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 		return watch_open(registers[RSI]);
 	case SYS_openat:
 		return watch_open(registers[RDX]);
+	case SYS_creat:
 	case SYS_openat2:
 		return WATCH_AFTER;
 	case SYS_clone:
-		return first & CLONE_UNTRACED ? WATCH_BEFORE : 0;
+		return first & (CLONE_UNTRACED | CLONE_NEWIPC) ? WATCH_BEFORE : 0;
 	case SYS_arch_prctl:
 		return (int)first == ARCH_SET_FS ? 0 : WATCH_BEFORE;
 	case SYS_prctl:
@@ -144,21 +145,9 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 	}
 }
 
-/* Most files that are opened for writing are truncated, and then only /proc/PID/mem matters. */
-static bool opened_nothing_of_note(const uint64_t *registers, uint32_t number)
+static bool has_failed_to_open(const uint64_t *registers, uint32_t number)
 {
-	const char *path = (const char *)registers[number == SYS_open ? RDI : RSI];
-	uint32_t ending = 0;
-
-	if (number != SYS_open && number != SYS_openat)
-		return false;
-	if ((long)registers[RAX] < 0)
-		return true;
-	if (!(registers[number == SYS_open ? RSI : RDX] & O_TRUNC))
-		return false;
-	while (*path) /* which the kernel has just read */
-		ending = ending << 8 | (uint8_t)*path++;
-	return (ending & 0xffffff) != ('m' << 16 | 'e' << 8 | 'm');
+	return (number == SYS_open || number == SYS_openat) && (long)registers[RAX] < 0;
 }
 
 static bool makes_child(uint32_t number)
@@ -267,7 +256,7 @@ void call_end(struct context *context, uint64_t pc)
 				 registers[RDX] & RSEQ_FLAG_UNREGISTER ? 0 : registers[RDI]);
 	/* EINTR with no stop: another thread has taken the signal, which may be an ignored one. */
 	if ((long)registers[RAX] == -EINTR ||
-	    (context->call_watched && !opened_nothing_of_note(registers, context->call_number)))
+	    (context->call_watched && !has_failed_to_open(registers, context->call_number)))
 		mailbox_ask(context, REQUEST_AFTER_CALL);
 	if (context->call_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&
 	    !registers[RAX])

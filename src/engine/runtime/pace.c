@@ -173,7 +173,7 @@ void pace_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_
 	put_wide(context, pace, pc);
 	put(context, pace, kind);
 	put_wide(context, pace, key);
-	put_wide(context, pace, __builtin_ia32_rdtsc());
+	put_wide(context, pace, read_tsc(context));
 	commit(context);
 	mailbox_ring(context, false);
 }

@@ -336,6 +336,7 @@ struct context {
 	uint64_t no_rseq_cs; /* never 0 */
 	uint64_t unadvised;  /* size of a new mapping that starts here */
 	uint64_t call_time;  /* TSC at the start of a system call */
+	uint64_t has_tsc;    /* for generated code, which cannot test a bit and keep the flags */
 	uint32_t call_number;
 	uint32_t call_watched; /* the supervisor must hear of the result */
 	uint32_t in_call;
@@ -378,6 +379,12 @@ _Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
 _Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
 _Static_assert(sizeof(struct context) <= WORDS_OFFSET, "words.h");
 _Static_assert(sizeof(struct region_table) <= REGIONS_SIZE, "layout.h");
+
+static inline void context_restrict(struct context *context, unsigned restrictions)
+{
+	context->restrictions = restrictions;
+	context->has_tsc = !(restrictions & NO_TSC);
+}
 
 /* @area is the thread's struct rseq, or 0. */
 static inline void context_set_rseq(struct context *context, uint64_t area)

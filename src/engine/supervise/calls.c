@@ -88,6 +88,14 @@ static bool allow_exec(struct thread *thread, int folder, uint64_t address)
 	       release(thread, ENGINE_MISS_PRIVILEGED);
 }
 
+/* A child in a new IPC namespace may have no descriptor to spare, so it inherits its contexts. */
+static bool allow_clone(struct thread *thread, uint64_t flags)
+{
+	if (flags & CLONE_UNTRACED)
+		return release(thread, ENGINE_MISS_UNTRACED);
+	return !(flags & CLONE_NEWIPC) || proxy_request_reserve(thread);
+}
+
 static bool allow_ptrace(struct thread *thread, long request, pid_t id)
 {
 	const struct thread *target = request == PTRACE_ATTACH || request == PTRACE_SEIZE
@@ -103,19 +111,6 @@ static bool allow_ptrace(struct thread *thread, long request, pid_t id)
 	return false;
 }
 
-/* The runtime can do without the TSC, but the code that orders threads' accesses cannot. */
-static bool allow_losing_tsc(struct thread *thread)
-{
-	return thread->supervisor->config->mode != ENGINE_MEMORY ||
-	       release(thread, ENGINE_MISS_NO_TSC);
-}
-
-static bool allow_filter(struct thread *thread, const struct call *call, uint64_t flags)
-{
-	return (!proxy_installs_strict_mode(call) || allow_losing_tsc(thread)) &&
-	       proxy_request(thread, call, flags & SECCOMP_FILTER_FLAG_TSYNC);
-}
-
 static bool allow_prctl(struct thread *thread, int option, uint64_t value)
 {
 	if (option == PR_SET_DUMPABLE)
@@ -126,8 +121,8 @@ static bool allow_prctl(struct thread *thread, int option, uint64_t value)
 		return true;
 	thread->forbids_tsc = true;
 	if (thread->in_cache)
-		thread->stream.context->restrictions = thread->restrictions |= NO_TSC;
-	return allow_losing_tsc(thread);
+		context_restrict(thread->stream.context, thread->restrictions |= NO_TSC);
+	return true;
 }
 
 static bool allow_arch_prctl(struct thread *thread, int option)
@@ -185,7 +180,7 @@ bool calls_allow(struct thread *thread, const struct call *call)
 	uint64_t flags;
 
 	if (proxy_installs_filter(call, &flags))
-		return allow_filter(thread, call, flags);
+		return proxy_request(thread, call, flags & SECCOMP_FILTER_FLAG_TSYNC);
 	switch (call->number) {
 	case SYS_membarrier:
 		if ((int)args[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)
@@ -193,8 +188,7 @@ bool calls_allow(struct thread *thread, const struct call *call)
 		return true;
 	case SYS_clone:
 	case SYS_clone3:
-		return !family_clone_flags(thread, call, &flags) || !(flags & CLONE_UNTRACED) ||
-		       release(thread, ENGINE_MISS_UNTRACED);
+		return !family_clone_flags(thread, call, &flags) || allow_clone(thread, flags);
 	case SYS_execve:
 		return allow_exec(thread, AT_FDCWD, args[0]);
 	case SYS_execveat:
@@ -298,6 +292,7 @@ void calls_finish(struct thread *thread, const struct call *call)
 		if ((int)args[0] == PR_SET_NAME)
 			thread_check_name(thread);
 		break;
+	case SYS_creat:
 	case SYS_open:
 	case SYS_openat:
 	case SYS_openat2:

@@ -144,6 +144,7 @@ static long add_reserve(struct contexts *contexts, const struct injector *inject
 long contexts_reserve(struct contexts *contexts, const struct injector *injector,
 		      const struct cache *cache)
 {
+	contexts->has_reserved = true;
 	for (size_t i = 0; i < contexts->blocks.count; i++)
 		if (contexts->blocks.items[i]->is_reserve)
 			return 0;

@@ -25,6 +25,7 @@ struct context_block {
 struct contexts {
 	VECTOR(struct context_block *) blocks;
 	uint64_t next_address; /* to try for a block, or 0 */
+	bool has_reserved;     /* or has tried to */
 };
 
 void contexts_inherit(struct contexts *contexts, const struct contexts *parent);

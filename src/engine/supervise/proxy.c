@@ -43,13 +43,29 @@ static void make(struct thread *thread, struct call *call)
 	call->result = tracee_inject(&thread->tracee, thread->tracee.regs.rip, *call);
 }
 
-/* If it fails, only a thread that finds no context is lost. */
-static void reserve_contexts(struct thread *thread)
+static bool lacks_reserve(const struct thread *thread)
 {
-	struct injector injector = install_injector(thread);
+	const struct space *space = thread->space;
 
-	if (!thread->in_vfork && !thread->space->unmapped)
-		contexts_reserve(&thread->space->contexts, &injector, thread->space->cache);
+	return space && !thread->in_vfork && !space->unmapped && !space->contexts.has_reserved;
+}
+
+bool proxy_request_reserve(struct thread *thread)
+{
+	thread->wants_reserve = lacks_reserve(thread) && !thread->released;
+	return !thread->wants_reserve;
+}
+
+/* If it fails, only a thread that finds no context is lost. */
+void proxy_reserve(struct thread *thread)
+{
+	struct injector injector;
+
+	thread->wants_reserve = false;
+	if (!lacks_reserve(thread))
+		return;
+	injector = install_injector(thread);
+	contexts_reserve(&thread->space->contexts, &injector, thread->space->cache);
 }
 
 /* ---- Filters ---- */
@@ -69,7 +85,7 @@ bool proxy_installs_filter(const struct call *call, uint64_t *flags)
 	       ((int)args[0] == SECCOMP_SET_MODE_FILTER && args[2]);
 }
 
-bool proxy_installs_strict_mode(const struct call *call)
+static bool installs_strict_mode(const struct call *call)
 {
 	return call->number == SYS_prctl ? call->args[1] == SECCOMP_MODE_STRICT
 					 : (int)call->args[0] == SECCOMP_SET_MODE_STRICT;
@@ -80,7 +96,7 @@ static struct filter *read_filter(const struct thread *thread, const struct call
 	struct sock_filter code[BPF_MAXINSNS];
 	struct sock_fprog program;
 
-	if (proxy_installs_strict_mode(call))
+	if (installs_strict_mode(call))
 		return filter_new_strict();
 	if (space_read(thread->space, call->args[2], &program, sizeof(program)) &&
 	    program.len <= BPF_MAXINSNS &&
@@ -97,11 +113,11 @@ static void install_filter(struct thread *thread, struct call *call, uint64_t fl
 
 	attach.ip = install_injector(thread).site + SYSCALL_LENGTH;
 	if (!filter_allows(filter, &attach))
-		reserve_contexts(thread);
+		proxy_reserve(thread);
 	make(thread, call);
 	/* A positive result is otherwise a thread that could not be given the filter. */
 	if (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER ? call->result >= 0 : !call->result) {
-		thread->forbids_tsc |= proxy_installs_strict_mode(call);
+		thread->forbids_tsc |= installs_strict_mode(call);
 		FOR_EACH_THREAD(other, thread->supervisor)
 			if (other == thread || (flags & SECCOMP_FILTER_FLAG_TSYNC &&
 						other->task.pid == thread->task.pid))
@@ -170,7 +186,7 @@ void proxy_make_call(struct thread *thread)
 	} else if (thread->space->exclusive == thread) {
 		make_without_our_memory(thread, &call);
 	} else {
-		reserve_contexts(thread);
+		proxy_reserve(thread);
 		make(thread, &call);
 		note_locking(thread, &call);
 	}

@@ -36,12 +36,15 @@ static void pass_on(struct joining *joining, const struct trace_step *end, const
 	*batch = (struct trace_batch){ .steps = end, .words = words, .returns = joining->returns };
 }
 
-/* A time in the future, or out of order, would hold lanes up for ever. */
+/*
+ * A time in the future, or out of order, would hold lanes up for ever. A thread that may not read
+ * the TSC gives 0, and the present is the best guess.
+ */
 void stream_deliver_sync(struct stream *stream, struct sync sync)
 {
 	uint64_t now = __builtin_ia32_rdtsc();
 
-	sync.tsc = stream->sync_tsc = MAX(MIN(sync.tsc, now), stream->sync_tsc);
+	sync.tsc = stream->sync_tsc = MAX(MIN(sync.tsc ?: now, now), stream->sync_tsc);
 	lane_add_sync(stream->lane, sync);
 }
 

@@ -91,7 +91,8 @@ struct thread {
 	uint64_t taking; /* as a set, the signal that it has been resumed with */
 	struct fatal_wait fatal;
 
-	bool wants_proxy; /* we are to make its next system call for it */
+	bool wants_proxy;   /* we are to make its next system call for it */
+	bool wants_reserve; /* of contexts, before it makes that call itself */
 	bool forbids_tsc;
 	bool filter_is_stale;  /* it has run untraced */
 	unsigned restrictions; /* while it is in the cache */
@@ -259,10 +260,11 @@ bool proxy_request(struct thread *thread, const struct call *call, bool is_exclu
 void proxy_cancel(struct thread *thread);
 /* For a thread that wants it, and has stopped before the instruction. */
 void proxy_make_call(struct thread *thread);
+/* The same two for a call that only needs the space to have a reserve of contexts first. */
+bool proxy_request_reserve(struct thread *thread);
+void proxy_reserve(struct thread *thread);
 /* @flags are SECCOMP_FILTER_FLAG_*. */
 bool proxy_installs_filter(const struct call *call, uint64_t *flags);
-/* Of a call that does. */
-bool proxy_installs_strict_mode(const struct call *call);
 
 /* ---- fatal.c: signals that kill a process ---- */
 

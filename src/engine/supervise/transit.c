@@ -177,7 +177,8 @@ static void enter(struct thread *thread)
 	regs->gs_base = thread->stream.address;
 	thread->in_cache = true;
 	thread->space->doorbell->occupants++;
-	context->restrictions = thread->restrictions = restrictions_of(thread);
+	thread->restrictions = restrictions_of(thread);
+	context_restrict(context, thread->restrictions);
 	thread->supervisor->nr_polled += !!(thread->restrictions & NO_FUTEX);
 	thread->blocking.restarted = false;
 	thread->storm.entered = clock_now();
@@ -294,6 +295,8 @@ static bool try_to_resume(struct thread *thread)
 	if (thread->wants_proxy && !thread->released)
 		proxy_make_call(thread);
 	proxy_cancel(thread);
+	if (thread->wants_reserve && !thread->released)
+		proxy_reserve(thread);
 	/* A program that writes to our memory would crash without it. */
 	if (thread->evicts && thread->space && !is_occupied(thread) &&
 	    !thread->supervisor->result->damage.what)

@@ -3,6 +3,7 @@
  * shows what is written to its file. Watching every write would be slow, so the code that such a
  * descriptor could reach becomes fluid as it is opened.
  */
+#include <dirent.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+
+#define LONGEST_TICK (10 * MILLISECOND)
 
 /* The link has the permissions that the descriptor was opened with. */
 static bool stat_if_writable(const char *link, struct stat *file)
@@ -91,10 +94,40 @@ void writers_note_open(struct thread *writer, int fd)
 			open_file(writer, thread, inode);
 }
 
+static bool has_writer(pid_t tid, const struct stat *file)
+{
+	DIR *folder = opendir(procfs_path(tid, "fd").text);
+	const struct dirent *entry;
+	bool found = false;
+	struct stat other;
+
+	if (!folder)
+		return false;
+	while (!found && (entry = readdir(folder)))
+		found = stat_if_writable(procfs_path(tid, "fd/%s", entry->d_name).text, &other) &&
+			other.st_ino == file->st_ino && other.st_dev == file->st_dev;
+	closedir(folder);
+	return found;
+}
+
+/* Time stamps come from a clock that lags by a tick. */
+static bool has_changed_in_run(const struct supervisor *supervisor, const struct stat *file)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return clock_ns(file->st_ctim) + LONGEST_TICK + (clock_now() - supervisor->started) >
+	       clock_ns(now);
+}
+
+/* Looking through all descriptors is worth it only for a file that the program may have written. */
 void writers_note_mapping(struct thread *thread, int fd)
 {
+	struct procfs_path link = procfs_path(thread->task.tid, "fd/%d", fd);
 	struct stat file;
 
-	if (stat_if_writable(procfs_path(thread->task.tid, "fd/%d", fd).text, &file))
+	if (stat_if_writable(link.text, &file) ||
+	    (!stat(link.text, &file) && has_changed_in_run(thread->supervisor, &file) &&
+	     has_writer(thread->task.tid, &file)))
 		table_get(&thread->space->writable_files, &(uint64_t){ file.st_ino });
 }

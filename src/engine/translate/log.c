@@ -37,7 +37,7 @@ static unsigned hook_words(const struct draft *draft, unsigned index, unsigned *
 {
 	const struct hook *hook = draft->logging.hooks[index];
 
-	*used |= (hook ? 1U << RAX | 1U << RDX | 1U << RSI | 1U << RDI : 0) |
+	*used |= (hook ? 1U << RAX | 1U << RCX | 1U << RDX | 1U << RSI | 1U << RDI : 0) |
 		 reports_return(draft, index) << RAX;
 	return (hook && hook->sync) * SYNC_WORDS + (hook && !hook->sync) * ENTRY_WORDS +
 	       reports_return(draft, index) * RETURN_WORDS;
@@ -241,7 +241,13 @@ static void put_time(struct draft *draft)
 
 	emit_save(e, RAX);
 	emit_save(e, RDX);
+	emit_save(e, RCX);
+	emit_load(e, RCX, CONTEXT(has_tsc));
+	emit_move(e, RAX, RCX);
+	emit_move(e, RDX, RCX);
+	EMIT(e, 0xe3, 2);    /* jrcxz, which leaves a time of 0 */
 	EMIT(e, 0x0f, 0x31); /* rdtsc */
+	emit_restore(e, RCX);
 	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RAX, word_at(draft, word, 0));
 	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RDX, word_at(draft, word, sizeof(uint32_t)));
 	emit_restore(e, RDX);
