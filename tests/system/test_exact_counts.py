@@ -11,8 +11,8 @@ from stepping import SteppingCase
 from support import SKIDLESS, SOURCES, TestCase, a_test_for_each, main, program, read_counts
 
 EVERYTHING_TRACED = ["-e", "branch-misses"]
-ORDINARY = ["branch_to_next", "branches", "memory", "process_tree", "signals", "straight_lines",
-            "threads"]
+ORDINARY = ["branch_to_next", "branches", "memory", "process_tree", "sandboxed", "signals",
+            "straight_lines", "threads"]
 
 
 def on_paper(name):

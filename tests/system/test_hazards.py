@@ -4,11 +4,13 @@ The programs check themselves, and each opens by saying what its hazard is. Ever
 folders is a test.
 """
 
+import resource
 import signal
 
-from support import MODES, SKIPPED, SOURCES, WINDOWS, TestCase, a_test_for_each, main, program
+from support import (MODES, SKIDLESS, SKIPPED, SOURCES, WINDOWS, TestCase, a_test_for_each, main,
+                     program)
 
-FOLDERS = ("code", "memory", "processes", "signals")
+FOLDERS = ("code", "memory", "processes", "sandbox", "signals")
 OTHER_BUILDS = ["code/libc_tour_no_pie", "code/libc_tour_static", "code/libc_tour_static_pie",
                 "code/rip_relative_no_pie", "code/rseq_no_table"]
 PROGRAMS = OTHER_BUILDS + [f"{folder}/{source.stem}" for folder in FOLDERS
@@ -36,11 +38,18 @@ RUN_NATIVELY = {
     "memory/tight_address_limit": "room",
     "processes/child_of_32_bits": "32-bit",
     "processes/traces_its_child": "another tracer",
+    "sandbox/no_way_to_share": r"seccomp filter forbids .*\(shmat\)",
 }
 # Whether these can be followed depends on the privileges that skidless has.
 MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}
 # Its native thread may attach to a child whose window is open, and fail: see docs/windows.md.
 NOT_IN_WINDOWS = {"processes/traces_its_child"}
+
+
+
+def denying(call):
+    numbers = {"ioctl": 16, "shmget": 29, "shmat": 30, "memfd_create": 319}
+    return program("cli/deny_call"), numbers[call]
 
 
 @a_test_for_each(PROGRAMS)
@@ -71,6 +80,37 @@ class Hazard(TestCase):
             self.assertEqual((result.returncode, result.stdout),
                              (native.returncode, native.stdout), result.stderr)
             self.assertNotRegex(result.stderr, r"(?m)^(?!skidless: ).")
+
+
+class Scarcity(TestCase):
+    """Nothing runs natively where skidless itself has to do without something."""
+
+    def check(self, name, before=(), wrapper=(), limits=()):
+        def limit():
+            for kind, value in limits:
+                resource.setrlimit(kind, (value, value))
+
+        for mode in MODES:
+            with self.subTest(" ".join(mode)):
+                result = self.succeed(*before, SKIDLESS, *mode, "-o", "results", *wrapper,
+                                      program(name), preexec_fn=limit)
+                self.assertNotIn("ran natively", result.stderr)
+
+    def test_without_system_v(self):
+        self.check("sandbox/allow_list", before=denying("shmget"))
+
+    def test_without_memfds(self):
+        self.check("processes/fork_with_threads", before=denying("memfd_create"))
+
+    def test_without_procmap_query(self):
+        self.check("memory/maps_near_strangers", before=denying("ioctl"))
+
+    def test_with_fewer_descriptors_than_processes(self):
+        self.check("processes/many_children", limits=[(resource.RLIMIT_NOFILE, 64)])
+
+    def test_with_a_cache_that_fills_under_a_filter(self):
+        self.check("parts/prolific_jit", wrapper=denying("shmat"),
+                   limits=[(resource.RLIMIT_AS, 200 << 20)])
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 /* Reading /proc/PID/maps. */
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/user.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -35,10 +39,66 @@ static void executable_mappings_keep_their_whole_paths(void **state)
 	maps_free(&maps);
 }
 
+#define NR_PAGES 64
+
+/* Pages of our own program and anonymous ones, private and shared, with gaps. */
+static uint64_t map_at_random(unsigned short seed[3])
+{
+	char *area =
+		mmap(NULL, NR_PAGES * PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int file = open("/proc/self/exe", O_RDONLY);
+
+	for (char *page = area; page < area + NR_PAGES * PAGE_SIZE; page += PAGE_SIZE) {
+		long bits = nrand48(seed);
+		int flags = bits & 8 ? MAP_PRIVATE
+				     : MAP_ANONYMOUS | (bits & 16 ? MAP_SHARED : MAP_PRIVATE);
+
+		assert_ptr_equal(
+			mmap(page, PAGE_SIZE, bits & 7, flags | MAP_FIXED, file, page - area),
+			page);
+		if (nrand48(seed) % 4 == 0)
+			munmap(page, PAGE_SIZE);
+	}
+	close(file);
+	return (uint64_t)area;
+}
+
+static void assert_same(const struct engine_mapping *found, const struct engine_mapping *expected)
+{
+	assert_int_equal(!found, !expected);
+	if (!found || !expected)
+		return;
+	assert_memory_equal(found, expected, offsetof(struct engine_mapping, path));
+	assert_string_equal(found->path, expected->path);
+}
+
+static void a_range_holds_what_the_whole_text_has_there(void **state)
+{
+	unsigned short seed[3] = { 1, 2, 3 };
+	uint64_t area = map_at_random(seed);
+	int fd = open("/proc/self/maps", O_RDONLY);
+	struct maps all, some;
+
+	(void)state;
+	assert_true(maps_read(&all, getpid()));
+	for (int round = 0; round < 200; round++) {
+		uint64_t start = area + nrand48(seed) % (NR_PAGES * PAGE_SIZE);
+		uint64_t end = start + 1 + nrand48(seed) % (area + NR_PAGES * PAGE_SIZE - start);
+
+		assert_true(maps_read_range(&some, fd, start, end));
+		for (uint64_t at = start; at < end; at += PAGE_SIZE)
+			assert_same(maps_find(&some, at, end), maps_find(&all, at, end));
+		maps_free(&some);
+	}
+	maps_free(&all);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(executable_mappings_keep_their_whole_paths),
+		cmocka_unit_test(a_range_holds_what_the_whole_text_has_there),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
