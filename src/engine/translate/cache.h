@@ -99,8 +99,10 @@ struct area {
 	VECTOR(struct span) spans;
 	VECTOR(uint8_t) marks;
 	uint32_t last_marked; /* the place of the newest mark */
-	struct state last_state;
-	uint32_t recent_marks[1 << RECENT_MARKS_BITS]; /* where some spans' marks are, by hash */
+	uint64_t last_state;  /* the bytes of its struct state */
+	struct recent_marks {
+		uint32_t hash, first;
+	} recent_marks[1 << RECENT_MARKS_BITS]; /* of some spans, for others to share */
 };
 
 struct link {

@@ -37,23 +37,25 @@ static uint32_t hash_of(const uint8_t *bytes, size_t size)
 	/* marks_add() leaves room for this load. */
 	memcpy(&word, bytes + at, sizeof(word));
 	word &= (1ULL << 8 * (size - at)) - 1;
-	return (hash ^ hash >> 32 ^ word) * spread >> (64 - RECENT_MARKS_BITS);
+	return (hash ^ hash >> 32 ^ word) * spread >> 32;
 }
 
 static void share_marks(struct area *area, struct span *span)
 {
 	const uint8_t *marks = area->marks.items + span->first_mark;
 	size_t size = area->marks.count - span->first_mark;
-	uint32_t *recent = &area->recent_marks[hash_of(marks, size)];
+	uint32_t hash = hash_of(marks, size);
+	struct recent_marks *recent = &area->recent_marks[hash >> (32 - RECENT_MARKS_BITS)];
 
-	if (*recent + size > span->first_mark ||
-	    memcmp(area->marks.items + *recent, marks, size) != 0 ||
-	    header_at(area, *recent + size).distance) {
-		*recent = span->first_mark;
+	/* The hash spares us from reading old marks, which are seldom in the CPU's cache. */
+	if (recent->hash != hash || recent->first + size > span->first_mark ||
+	    memcmp(area->marks.items + recent->first, marks, size) != 0 ||
+	    header_at(area, recent->first + size).distance) {
+		*recent = (struct recent_marks){ hash, span->first_mark };
 		return;
 	}
 	area->marks.count = span->first_mark;
-	span->first_mark = *recent;
+	span->first_mark = recent->first;
 }
 
 void marks_open_span(struct area *area, uint32_t fragment)
@@ -62,32 +64,35 @@ void marks_open_span(struct area *area, uint32_t fragment)
 		share_marks(area, &area->spans.items[area->spans.count - 1]);
 	VECTOR_PUSH(&area->spans, (struct span){ area->next, fragment, area->marks.count });
 	area->last_marked = area->next;
-	area->last_state = (struct state){ 0 };
+	area->last_state = 0;
 }
 
 void marks_add(struct area *area, struct state state)
 {
-	const uint8_t *old = (const uint8_t *)&area->last_state, *new = (const uint8_t *)&state;
-	size_t at = area->marks.count, end = at + sizeof(struct mark_header);
-	size_t room = end + sizeof(state) + sizeof(uint64_t);
-	unsigned changed = 0;
+	size_t room =
+		area->marks.count + sizeof(struct mark_header) + sizeof(state) + sizeof(uint64_t);
+	unsigned distance = area->next - area->last_marked, changed = 0;
+	uint64_t bytes = 0, differences;
+	uint8_t *start, *end;
 
-	assert(area->next - area->last_marked <= MAX_MARK_DISTANCE);
+	assert(distance <= MAX_MARK_DISTANCE);
 	if (room > area->marks.capacity)
 		area->marks.items =
 			memory_reserve(area->marks.items, &area->marks.capacity, room, 1);
-	/* Which bytes differ is too hard to predict for a branch. */
-	for (unsigned i = 0; i < sizeof(state); i++) {
-		area->marks.items[end] = new[i];
-		end += new[i] != old[i];
-		changed |= (new[i] != old[i]) << i;
+	memcpy(&bytes, &state, sizeof(state));
+	differences = bytes ^ area->last_state;
+	start = area->marks.items + area->marks.count;
+	for (end = start + sizeof(struct mark_header); differences; end++) {
+		unsigned byte = __builtin_ctzll(differences) / 8;
+
+		*end = bytes >> 8 * byte;
+		changed |= 1U << byte;
+		differences &= ~(0xffULL << 8 * byte);
 	}
-	memcpy(area->marks.items + at,
-	       &(struct mark_header){ area->next - area->last_marked, changed },
-	       sizeof(struct mark_header));
-	area->marks.count = end;
+	memcpy(start, &(struct mark_header){ distance, changed }, sizeof(struct mark_header));
+	area->marks.count += end - start;
 	area->last_marked = area->next;
-	area->last_state = state;
+	area->last_state = bytes;
 }
 
 static const struct span *find_span(const struct area *area, uint32_t code)

@@ -54,12 +54,12 @@ static uint32_t lane_field(const struct draft *draft)
 
 static uint32_t tally_field(struct cache *cache, const struct charge *charge)
 {
-	const uint8_t *bytes = (const uint8_t *)charge;
+	uint32_t words[sizeof(*charge) / sizeof(uint32_t)], hash = 0;
 	uint16_t *number;
-	uint32_t hash = 0;
 
-	for (size_t i = 0; i < sizeof(*charge); i++)
-		hash = (hash + bytes[i]) * 0x9e3779b1;
+	memcpy(words, charge, sizeof(words));
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = (hash + (hash >> 16) + words[i]) * 0x9e3779b1;
 	for (hash >>= 16;; hash++) {
 		number = &cache->tally_numbers[hash % ARRAY_SIZE(cache->tally_numbers)];
 		if (!*number) {
@@ -71,14 +71,19 @@ static uint32_t tally_field(struct cache *cache, const struct charge *charge)
 	}
 }
 
+/* Idle code counts down too, but has no paced kinds, and so adds nothing. */
+static bool uses_tallies(const struct draft *draft)
+{
+	return draft->e.cache->mode == ENGINE_COUNT && draft->version != VARIANT_IDLE;
+}
+
 /* What to add, and to which field, to bring the charges up to @goal. */
 static int amount_for(const struct draft *draft, struct charged goal, uint32_t *field)
 {
 	struct cache *cache = draft->e.cache;
 	struct charge charge = charge_between(draft->trace, draft->e.state.charged, goal);
 
-	/* Idle code has no paced kinds, and so adds nothing. */
-	if (cache->mode != ENGINE_COUNT || draft->version == VARIANT_IDLE) {
+	if (!uses_tallies(draft)) {
 		*field = lane_field(draft);
 		return charge_sum(&charge, cache->paced);
 	}
@@ -96,7 +101,7 @@ static bool block_is_free(const struct draft *draft)
 {
 	uint32_t field;
 
-	return !block_amount(draft, &field);
+	return !uses_tallies(draft) && !block_amount(draft, &field);
 }
 
 static void charged(struct draft *draft)
