@@ -146,13 +146,19 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
-/* A filter stays for good, so there is no point in going on with the process that we were given. */
+/* A filter or a limit stays, so going on with the process that we were given has no point. */
 static void refuse_to_attach(const struct thread *thread, enum engine_miss miss)
 {
 	struct supervisor *supervisor = thread->supervisor;
 
-	if (miss == ENGINE_MISS_SECCOMP && thread->task.pid == supervisor->config->pid &&
-	    !supervisor->last_in_cache.pid)
+	if (thread->task.pid != supervisor->config->pid || supervisor->last_in_cache.pid)
+		return;
+	if (miss == ENGINE_MISS_NO_DESCRIPTOR)
+		supervisor->has_failed = error_set(
+			supervisor->error,
+			"cannot attach to process %d: it has no descriptor to spare for our memory; raise its limit with 'prlimit --nofile'",
+			thread->task.pid);
+	if (miss == ENGINE_MISS_SECCOMP)
 		supervisor->has_failed = error_set(
 			supervisor->error,
 			"cannot attach to process %d: its seccomp filter forbids %s, which it would have to call to share memory with us",
@@ -169,7 +175,7 @@ enum engine_miss family_make_space(struct thread *thread, const struct maps *map
 	thread->space = space_new(tid);
 	if (!thread->space)
 		return ENGINE_MISS_NO_ACCESS;
-	thread->space->locks_memory = thread->was_attached && procfs_status(tid, "VmLck", 0, 10);
+	thread->space->locks_memory = procfs_status(tid, "VmLck", 0, 10);
 	miss = install_memory(thread, maps, is_attached_copy(thread));
 	if (miss != NO_MISS) {
 		space_put(thread->space);
