@@ -382,6 +382,8 @@ bool orphans_keep_us(struct supervisor *supervisor, uint64_t now);
 int guest_check_room(pid_t pid, struct error *error);
 /* Interrupts a thread that tracee_seize() has just taken. */
 void guest_stop(struct thread *thread);
+/* If we go while finishing a transfer for the thread, has it finish that by itself. */
+void guest_leave_transfer(struct thread *thread);
 /* Traces every thread of a process that is running. */
 void guest_attach(struct supervisor *supervisor, pid_t pid);
 

@@ -250,6 +250,7 @@ static bool must_wait(struct thread *thread)
 static void detach(struct thread *thread)
 {
 	thread_miss(thread, unless_dying(thread, thread->released_for));
+	guest_leave_transfer(thread);
 	thread->tracee.interrupted = false;
 	tracee_resume(&thread->tracee, PTRACE_DETACH, 0);
 	if (thread->supervisor->windows)
