@@ -7,7 +7,8 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 	OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/runtime.bin
 	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
-set(process access.c auxv.c deadlock.c launch.c maps.c procfs.c relay.c remote.c seccomp.c share.c
+set(process access.c auxv.c deadlock.c launch.c map_files.c maps.c
+	procfs.c relay.c remote.c seccomp.c share.c
 	tracee.c)
 set(supervise blocking.c calls.c contexts.c crews.c data_maps.c descriptors.c doorbell.c fallback.c
 	family.c fatal.c guest.c install.c integrity.c interleave.c mailbox.c object.c orphans.c

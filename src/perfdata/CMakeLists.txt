@@ -6,6 +6,7 @@ set(read deferred.c description.c event_name.c fields.c hybrid.c layout.c machin
 list(TRANSFORM read PREPEND read/)
 
 skidless_part(perfdata
-	SOURCES build_ids.c bytes.c capture.c header.c model_header.c output.c sample_fields.c sideband.c writer.c ${read}
+	SOURCES build_cache.c build_ids.c bytes.c capture.c header.c model_header.c output.c
+		sample_fields.c sideband.c writer.c ${read}
 	USES base
 	LIBRARIES PkgConfig::ELF PkgConfig::ZSTD pthread)

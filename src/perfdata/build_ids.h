@@ -6,18 +6,23 @@
 #include <stdint.h>
 
 #include "perfdata/bytes.h"
+#include "perfdata/writer.h"
 
 /* Zero is empty. */
 struct build_ids {
-	void *by_path; /* a tsearch() tree */
+	void *by_path, *by_inode; /* tsearch() trees */
 	size_t count;
 };
 
 /*
- * Reads the ID of @path, if that is still the file @inode. The format has room for one ID a path,
- * so of several files that had the same path the last one counts.
+ * Reads the ID of @fd, the file of @mapping, or -1 if that could not be opened. A program or
+ * library that its path does not lead us to is copied to ~/.debug.
+ *
+ * The format has room for one ID a path. So @mapping is changed to name the copy if another file
+ * has taken its path, or if it has no ID. Of files that replace each other at our path, the last
+ * counts.
  */
-void build_ids_note(struct build_ids *ids, const char *path, uint64_t inode);
+void build_ids_note(struct build_ids *ids, struct perfdata_mapping *mapping, int fd);
 /* Adds the body of the BUILD_ID feature. */
 void build_ids_encode(const struct build_ids *ids, struct bytes *bytes);
 void build_ids_free(struct build_ids *ids);

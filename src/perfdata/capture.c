@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "perfdata/direction.h"
@@ -18,7 +19,11 @@ struct sample_start {
 
 struct mmap2_start {
 	struct perf_event_header header;
-	uint64_t thread, start, size, offset, device, inode, generation, protection;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t prot, flags;
 	char path[];
 };
 
@@ -145,9 +150,37 @@ static void add_amended(struct capture *capture, const struct sample_start *samp
 	amend_access(capture, amendment);
 }
 
+/* Adds the record, under the path and the inode that its file has in the recording. */
+static void add_mapping(struct capture *capture, const struct mmap2_start *record)
+{
+	struct perfdata_mapping mapping = {
+		.start = record->start,
+		.end = record->start + record->size,
+		.offset = record->offset,
+		.major = record->major,
+		.minor = record->minor,
+		.inode = record->inode,
+		.prot = record->prot,
+		.flags = record->flags,
+		.path = record->path,
+	};
+	const size_t trailer = sizeof(*record) + bytes_name_size(record->path);
+	const struct perfdata_stamp stamp = { .pid = record->pid, .tid = record->tid };
+	int fd = capture->open_mapped(capture->user, &stamp, &mapping);
+	struct mmap2_start start = *record;
+
+	build_ids_note(&capture->build_ids, &mapping, fd);
+	if (fd >= 0)
+		close(fd);
+	start.inode = mapping.inode;
+	start.header.size += bytes_name_size(mapping.path) - bytes_name_size(record->path);
+	bytes_add(&capture->scratch, &start, sizeof(start));
+	bytes_add_name(&capture->scratch, mapping.path);
+	bytes_add(&capture->scratch, (const char *)record + trailer, record->header.size - trailer);
+}
+
 static void note(struct capture *capture, const struct perf_event_header *record)
 {
-	const struct mmap2_start *mapping = (const void *)record;
 	const uint64_t *words = (const void *)(record + 1);
 
 	switch (record->type) {
@@ -155,9 +188,6 @@ static void note(struct capture *capture, const struct perf_event_header *record
 		capture->samples++;
 		capture->last_time =
 			MAX(capture->last_time, ((const struct sample_start *)record)->time);
-		break;
-	case PERF_RECORD_MMAP2:
-		build_ids_note(&capture->build_ids, mapping->path, mapping->inode);
 		break;
 	case PERF_RECORD_LOST:
 		capture->overflowed += words[1];
@@ -186,9 +216,13 @@ void capture_add(struct capture *capture, const void *records, size_t size)
 				: NULL;
 
 		note(capture, &record->header);
-		if (amendment) {
+		if (amendment ||
+		    (record->header.type == PERF_RECORD_MMAP2 && capture->open_mapped)) {
 			bytes_add(&capture->scratch, copied, next - copied);
-			add_amended(capture, record, amendment);
+			if (amendment)
+				add_amended(capture, record, amendment);
+			else
+				add_mapping(capture, (const void *)record);
 			copied = next + record->header.size;
 		}
 		next += record->header.size;

@@ -19,6 +19,10 @@ struct capture {
 	struct table amendments;
 	struct build_ids build_ids;
 	struct bytes scratch;
+	/* Opens the file of a new mapping, or returns -1. Without it no build IDs are read. */
+	int (*open_mapped)(void *user, const struct perfdata_stamp *stamp,
+			   const struct perfdata_mapping *mapping);
+	void *user;
 };
 
 /*

@@ -115,13 +115,14 @@ void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_s
 }
 
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
-			 const struct perfdata_mapping *mapping)
+			 const struct perfdata_mapping *mapping, int fd)
 {
 	const struct sideband_trailer trailer = trailer_of(writer, stamp);
+	struct perfdata_mapping recorded = *mapping;
 
-	sideband_add_mmap(&writer->pending, &trailer, mapping);
+	build_ids_note(&writer->build_ids, &recorded, fd);
+	sideband_add_mmap(&writer->pending, &trailer, &recorded);
 	flush_if_full(writer);
-	build_ids_note(&writer->build_ids, mapping->path, mapping->inode);
 }
 
 static void write_task(struct perfdata_writer *writer, uint32_t type,

@@ -103,9 +103,9 @@ struct perfdata_writer *perfdata_create(const char *path, const struct perfdata_
 void perfdata_write_sample(struct perfdata_writer *writer, const struct perfdata_sample *sample);
 void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 const char *name, bool exec);
-/* Call it soon after the mapping was made: it reads the file's build ID. */
+/* @fd is the mapped file, for its build ID; or -1. */
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
-			 const struct perfdata_mapping *mapping);
+			 const struct perfdata_mapping *mapping, int fd);
 /* A new process inherits its parent's mappings, and a new thread its name. */
 void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 uint32_t parent_pid, uint32_t parent_tid);

@@ -7,8 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "perfdata/build_cache.h"
 #include "perfdata/format.h"
 #include "perfdata/read/space.h"
 #include "report/jit_mappings.h"
@@ -129,7 +131,9 @@ static enum binary_status open_elf(struct resolver *resolver,
 
 	if (status != BINARY_READ && !open_copy(resolver, id, "elf", &file->binary))
 		return status;
-	file->is_old_copy = status == BINARY_CHANGED;
+	/* A container's file has not changed: it never was the one that we have at its path. */
+	file->is_old_copy = status == BINARY_CHANGED &&
+			    access(path_of_copy(resolver, id, BUILD_CACHE_MARK) ?: "", F_OK);
 	if (resolver->root)
 		binary_add_debug_root(file->binary, resolver->root);
 	else if (!id->size && looks_replaced(resolver, mapping))

@@ -1,6 +1,6 @@
 skidless_part(run
-	SOURCES convert.c copied_text.c core.c geometry.c heap.c measure.c names.c native.c periods.c record.c
-		sampler.c sampling.c seat.c stat.c usage.c
+	SOURCES convert.c copied_text.c core.c geometry.c heap.c jit_maps.c measure.c names.c native.c
+		periods.c record.c sampler.c sampling.c seat.c stat.c usage.c
 		hardware/describe.c hardware/hardware.c hardware/record.c hardware/stat.c hardware/tally.c
 		hardware/threads.c
 	USES arch base driver engine events host model perfdata

@@ -2,17 +2,16 @@
  */
 #include "run/copied_text.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "engine/process/map_files.h"
 #include "engine/process/maps.h"
 
 void copied_text_clear(struct copied_text *text)
@@ -27,17 +26,6 @@ static bool is_anonymous(const struct engine_mapping *mapping)
 {
 	return mapping->inode ? strstr(mapping->path, " (deleted)") != NULL
 			      : strncmp(mapping->path, "[v", 2) != 0;
-}
-
-/* Returns -1 if its path leads to another file now. */
-static int open_file(const struct engine_mapping *mapping)
-{
-	struct stat status;
-
-	if (stat(mapping->path, &status) || !S_ISREG(status.st_mode) ||
-	    status.st_ino != mapping->inode)
-		return -1;
-	return open(mapping->path, O_RDONLY | O_CLOEXEC);
 }
 
 /* It replaces any that a file which is gone had at the same address. */
@@ -73,9 +61,9 @@ static void add_segments(struct copied_text *text, Elf *elf, const struct engine
 }
 
 /* Segments can share a page of the file, and then each gives a place that has to be tried. */
-static void add_file(struct copied_text *text, const struct engine_mapping *part)
+static void add_file(struct copied_text *text, pid_t tid, const struct engine_mapping *part)
 {
-	int fd = open_file(part);
+	int fd = map_files_open(tid, part);
 	GElf_Phdr header;
 	Elf *elf;
 
@@ -106,7 +94,7 @@ static void find_segments(struct copied_text *text, pid_t tid)
 		const struct engine_mapping *part = &maps.data.items[i];
 
 		if (part->inode && part->inode != last_inode && part->flags == MAP_PRIVATE)
-			add_file(text, part);
+			add_file(text, tid, part);
 		last_inode = part->inode;
 	}
 	maps_free(&maps);
@@ -116,7 +104,7 @@ static void find_segments(struct copied_text *text, pid_t tid)
 static bool is_copy(pid_t tid, const struct engine_mapping *piece)
 {
 	char in_memory[PAGE_SIZE], in_file[PAGE_SIZE];
-	int fd = open_file(piece);
+	int fd = map_files_open(tid, piece);
 	ssize_t size;
 
 	if (fd < 0)
@@ -157,7 +145,7 @@ void copied_text_restore(struct copied_text *text, pid_t tid, const struct engin
 	if (!(mapping->prot & PROT_EXEC) || !is_anonymous(mapping)) {
 		if (text->is_current && mapping->prot & PROT_EXEC && mapping->inode &&
 		    mapping->flags == MAP_PRIVATE)
-			add_file(text, mapping);
+			add_file(text, tid, mapping);
 		write(user, mapping);
 		return;
 	}

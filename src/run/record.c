@@ -1,10 +1,13 @@
 /* Recording: follows the program's threads and mappings, and keeps the file's times in order. */
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "engine/process/map_files.h"
 #include "engine/process/procfs.h"
 #include "run/convert.h"
 #include "run/copied_text.h"
+#include "run/jit_maps.h"
 #include "run/sampler.h"
 
 #define MAX_CPUS 1024 /* perf 6.1 takes no more than twice that */
@@ -16,6 +19,7 @@ struct recording {
 	int failed;	 /* to complete the file */
 	uint64_t latest; /* the highest time that any thread or record has had */
 	unsigned threads_on[MAX_CPUS];
+	struct jit_maps jits;
 };
 
 struct process {
@@ -164,8 +168,12 @@ static void write_mapping(void *user, const struct engine_mapping *mapping)
 	const struct thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
 	const struct perfdata_mapping record = convert_mapping(mapping);
+	int fd = map_files_open((pid_t)now.tid, mapping);
 
-	perfdata_write_mmap(writer_of(thread), &now, &record);
+	perfdata_write_mmap(writer_of(thread), &now, &record, fd);
+	if (fd >= 0)
+		close(fd);
+	jit_maps_note(&thread->recording->jits, (pid_t)now.pid, mapping);
 }
 
 static void mapped(void *user, const struct engine_mapping *mapping)
@@ -294,6 +302,7 @@ static void finish(void *user)
 	if (result->ran)
 		return;
 	result->ran = true;
+	jit_maps_finish(&recording->jits);
 	for (size_t i = 0; i < result->engine.fallbacks.count; i++)
 		perfdata_note_gap(
 			sampling->writer,
@@ -381,6 +390,7 @@ int run_record(const struct record_options *options, struct record_result *resul
 	if (!sampling->writer)
 		return -1;
 	if (run_program(&recording, error)) {
+		jit_maps_finish(&recording.jits);
 		perfdata_discard(sampling->writer);
 		return -1;
 	}

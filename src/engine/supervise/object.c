@@ -1,10 +1,8 @@
 /* Reads an executable or a library with libelf. */
 #include "engine/supervise/object.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "engine/runtime/words.h"
 
@@ -32,24 +30,11 @@ static const struct {
 	{ "sem_clockwait", .sync = SYNC_ACQUIRE },
 };
 
-struct object {
-	int fd;
-	Elf *elf; /* libelf's functions take NULL too */
-};
-
-static struct object open_object(const char *path)
+/* Returns NULL on failure, which libelf's functions take too. */
+static Elf *read_object(int fd)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
 	elf_version(EV_CURRENT);
-	return (struct object){ fd, fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL) };
-}
-
-static void close_object(struct object object)
-{
-	elf_end(object.elf);
-	if (object.fd >= 0)
-		close(object.fd);
+	return fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
 }
 
 /* What the loader has added to the file's addresses. */
@@ -65,28 +50,27 @@ static uint64_t load_bias(Elf *elf, const struct engine_mapping *mapping)
 	return 0;
 }
 
-uint64_t object_find_sequences(const char *path, const struct engine_mapping *mapping,
-			       uint64_t *size)
+uint64_t object_find_sequences(int fd, const struct engine_mapping *mapping, uint64_t *size)
 {
-	struct object object = open_object(path);
+	Elf *elf = read_object(fd);
 	Elf_Scn *section = NULL;
 	uint64_t address = 0;
 	size_t names = 0;
 
 	*size = 0;
-	elf_getshdrstrndx(object.elf, &names);
-	while (!*size && (section = elf_nextscn(object.elf, section))) {
+	elf_getshdrstrndx(elf, &names);
+	while (!*size && (section = elf_nextscn(elf, section))) {
 		GElf_Shdr header;
 		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(object.elf, names, header.sh_name)
+					   ? elf_strptr(elf, names, header.sh_name)
 					   : NULL;
 
 		if (name && !strcmp(name, "__rseq_cs") && header.sh_size <= MAX_SEQUENCE_TABLE) {
-			address = header.sh_addr + load_bias(object.elf, mapping);
+			address = header.sh_addr + load_bias(elf, mapping);
 			*size = header.sh_size;
 		}
 	}
-	close_object(object);
+	elf_end(elf);
 	return address;
 }
 
@@ -106,17 +90,16 @@ static const char *next_dynamic_name(Elf *elf, int64_t tag, int *next)
 	return NULL;
 }
 
-bool object_needs(const char *path, const char *library_path)
+bool object_needs(int fd, int library_fd)
 {
-	struct object object = open_object(path), library = open_object(library_path);
-	const char *name = next_dynamic_name(library.elf, DT_SONAME, &(int){ 0 }), *needed;
+	Elf *elf = read_object(fd), *library = read_object(library_fd);
+	const char *name = next_dynamic_name(library, DT_SONAME, &(int){ 0 }), *needed;
 	bool found = false;
 
-	for (int next = 0;
-	     name && !found && (needed = next_dynamic_name(object.elf, DT_NEEDED, &next));)
+	for (int next = 0; name && !found && (needed = next_dynamic_name(elf, DT_NEEDED, &next));)
 		found = !strcmp(name, needed);
-	close_object(library);
-	close_object(object);
+	elf_end(library);
+	elf_end(elf);
 	return found;
 }
 
@@ -166,15 +149,15 @@ static void search_table(struct unit *unit, Elf *elf, Elf_Scn *table, size_t str
 	}
 }
 
-void object_find_hooks(struct unit *unit, const char *path, const struct engine_mapping *mapping,
+void object_find_hooks(struct unit *unit, int fd, const struct engine_mapping *mapping,
 		       const char *const *names)
 {
-	struct object object = open_object(path);
+	Elf *elf = read_object(fd);
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(object.elf, section));)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			search_table(unit, object.elf, section, header.sh_link, mapping, names);
-	close_object(object);
+			search_table(unit, elf, section, header.sh_link, mapping, names);
+	elf_end(elf);
 }

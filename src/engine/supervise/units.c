@@ -1,9 +1,11 @@
 /* Gives each region its unit, has its code translated, and starts afresh when the cache is full. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "engine/process/map_files.h"
 #include "engine/process/procfs.h"
 #include "engine/supervise/object.h"
 #include "engine/supervise/region_table.h"
@@ -15,7 +17,7 @@
 #define TIME_STAMP_GRAIN (2 * SECOND)
 
 /* Returns false if other processes cannot be trusted to have the same code there. */
-static bool identify(const struct region *region, const char *path, struct file_identity *identity)
+static bool identify(const struct region *region, int fd, struct file_identity *identity)
 {
 	const struct engine_mapping *mapping = &region->mapping;
 	struct timespec now;
@@ -30,7 +32,7 @@ static bool identify(const struct region *region, const char *path, struct file_
 	};
 	if (!region->pristine || !mapping->inode)
 		return region->pristine && !strcmp(mapping->path, "[vdso]");
-	if (stat(path, &file) < 0)
+	if (fstat(fd, &file) < 0 || !file.st_nlink)
 		return false;
 	identity->size = file.st_size;
 	identity->changed_ns = clock_ns(file.st_ctim);
@@ -39,17 +41,24 @@ static bool identify(const struct region *region, const char *path, struct file_
 }
 
 /* The program, the libraries that it names and the vdso are never unloaded. */
-static bool is_there_for_good(const struct thread *thread, const struct engine_mapping *mapping)
+static bool is_there_for_good(const struct thread *thread, const struct engine_mapping *mapping,
+			      int fd)
 {
 	struct procfs_path program = procfs_path(thread->task.tid, "exe");
 	char name[PATH_MAX] = "";
+	bool is_needed;
+	int program_fd;
 
 	if (!mapping->inode)
 		return !strcmp(mapping->path, "[vdso]");
-	return (readlink(program.text, name, sizeof(name) - 1) > 0 &&
-		!strcmp(name, mapping->path)) ||
-	       object_needs(program.text,
-			    procfs_path(thread->task.tid, "root%s", mapping->path).text);
+	if (readlink(program.text, name, sizeof(name) - 1) > 0 && !strcmp(name, mapping->path))
+		return true;
+	program_fd = open(program.text, O_RDONLY | O_CLOEXEC);
+	if (program_fd < 0)
+		return false;
+	is_needed = object_needs(program_fd, fd);
+	close(program_fd);
+	return is_needed;
 }
 
 static void ask_for_room(const struct thread *thread)
@@ -66,15 +75,15 @@ static void ask_for_room(const struct thread *thread)
 
 /* The table is read from memory, where the loader has relocated it. */
 static void find_sequences(struct unit *unit, const struct space *space,
-			   const struct engine_mapping *mapping, const char *path)
+			   const struct engine_mapping *mapping, int fd)
 {
-	uint64_t size, table = object_find_sequences(path, mapping, &size);
+	uint64_t size, table = object_find_sequences(fd, mapping, &size);
 
 	for (uint64_t at = 0; at < size; at += sizeof(struct rseq_cs))
 		sequence_add(unit, &space->memory, table + at);
 }
 
-static bool give_fluid_unit(const struct thread *thread, struct region *region, const char *path)
+static bool give_fluid_unit(const struct thread *thread, struct region *region, int fd)
 {
 	struct space *space = thread->space;
 
@@ -88,33 +97,33 @@ static bool give_fluid_unit(const struct thread *thread, struct region *region, 
 	}
 	region->unit = unit_get(space->fluid);
 	if (region->mapping.inode)
-		find_sequences(region->unit, space, &region->mapping, path);
+		find_sequences(region->unit, space, &region->mapping, fd);
 	return true;
 }
 
 static struct unit *read_unit(const struct thread *thread, const struct engine_mapping *mapping,
-			      const char *path)
+			      int fd)
 {
 	struct cache *cache = thread->space->cache;
 	struct unit *unit = cache_new_unit(cache, mapping->start, mapping->end);
 
 	if (!unit || !mapping->inode)
 		return unit;
-	find_sequences(unit, thread->space, mapping, path);
+	find_sequences(unit, thread->space, mapping, fd);
 	if (cache->mode == ENGINE_MEMORY)
-		object_find_hooks(unit, path, mapping, thread->supervisor->config->hooks);
+		object_find_hooks(unit, fd, mapping, thread->supervisor->config->hooks);
 	return unit;
 }
 
-static bool give_fixed_unit(const struct thread *thread, struct region *region, const char *path)
+static bool give_fixed_unit(const struct thread *thread, struct region *region, int fd)
 {
 	struct cache *cache = thread->space->cache;
 	struct file_identity identity;
-	bool shareable = identify(region, path, &identity);
+	bool shareable = identify(region, fd, &identity);
 
 	region->unit = shareable ? cache_find_unit(cache, &identity) : NULL;
 	if (!region->unit) {
-		region->unit = read_unit(thread, &region->mapping, path);
+		region->unit = read_unit(thread, &region->mapping, fd);
 		if (!region->unit)
 			return false;
 		if (shareable)
@@ -125,19 +134,25 @@ static bool give_fixed_unit(const struct thread *thread, struct region *region, 
 
 static bool give_unit(const struct thread *thread, struct region *region)
 {
-	struct procfs_path path = procfs_path(thread->task.tid, "root%s", region->mapping.path);
+	int fd = map_files_open(thread->task.tid, &region->mapping);
 	bool is_generated = region_is_generated(thread->space, region);
 	/* Between windows, and in other threads, we see no system call. */
 	bool changes_unseen = !is_generated && thread->supervisor->windows &&
-			      !is_there_for_good(thread, &region->mapping);
+			      !is_there_for_good(thread, &region->mapping, fd);
 	/* Fluid code needs no entry in the runtime's table of regions. */
 	bool overflows = thread->space->listed.entries.count == MAX_REGIONS &&
 			 region->mapping.prot & PROT_READ;
+	bool is_given;
 
-	if (is_generated || overflows || (changes_unseen && !thread->space->is_alone))
-		return give_fluid_unit(thread, region, path.text);
-	region->is_provisional = changes_unseen;
-	return give_fixed_unit(thread, region, path.text);
+	if (is_generated || overflows || (changes_unseen && !thread->space->is_alone)) {
+		is_given = give_fluid_unit(thread, region, fd);
+	} else {
+		region->is_provisional = changes_unseen;
+		is_given = give_fixed_unit(thread, region, fd);
+	}
+	if (fd >= 0)
+		close(fd);
+	return is_given;
 }
 
 /* Gives the unit that holds @pc, or returns why there is none. */

@@ -4,11 +4,13 @@
 
 #include "base/clock.h"
 #include "engine/process/access.h"
+#include "engine/process/map_files.h"
 #include "engine/process/procfs.h"
 #include "host/ring.h"
 #include "run/hardware/describe.h"
 #include "run/hardware/hardware.h"
 #include "run/hardware/tally.h"
+#include "run/jit_maps.h"
 #include "run/native.h"
 
 #define TICK (100 * MILLISECOND)
@@ -23,6 +25,7 @@ struct session {
 	struct host_descriptors descriptors; /* each thread's lie together */
 	struct header *header;
 	struct capture capture;
+	struct jit_maps jits;
 };
 
 static void watch_rings(struct session *session)
@@ -67,6 +70,21 @@ static int open_events(struct session *session, struct error *error)
 	if (!failed && !session->descriptors.count)
 		return error_set(error, "process %d has exited", pid);
 	return failed;
+}
+
+static int open_mapped(void *user, const struct perfdata_stamp *stamp,
+		       const struct perfdata_mapping *recorded)
+{
+	struct session *session = user;
+	const struct engine_mapping mapping = { recorded->start, recorded->end,	  recorded->offset,
+						recorded->major, recorded->minor, recorded->inode,
+						recorded->prot,	 recorded->flags, recorded->path };
+	int fd = map_files_open((pid_t)stamp->tid, &mapping);
+
+	jit_maps_note(&session->jits, (pid_t)stamp->pid, &mapping);
+	/* The thread that mapped it may have ended since. */
+	return fd < 0 && stamp->tid != stamp->pid ? map_files_open((pid_t)stamp->pid, &mapping)
+						  : fd;
 }
 
 static void drain(struct session *session)
@@ -195,11 +213,14 @@ static int run(struct session *session, struct output *output, struct record_res
 	session->header =
 		describe_header(session->setup, &session->descriptors, options->command_line);
 	capture_begin(&session->capture, output, session->header);
+	session->capture.open_mapped = open_mapped;
+	session->capture.user = session;
 	describe_kernel(&session->capture);
 	if (options->pid)
 		describe_process(&session->capture, options->pid);
 	native_start(&session->native);
 	follow(session);
+	jit_maps_finish(&session->jits);
 	add_last_loss(session);
 	summarise(session, result);
 	return finish(session, result, error);

@@ -100,7 +100,7 @@ static void write_step(struct perfdata_writer *writer, const struct step *step, 
 						  .path = "" };
 
 	if (step->kind == MAP)
-		perfdata_write_mmap(writer, at(step->pid, moment), &mapping);
+		perfdata_write_mmap(writer, at(step->pid, moment), &mapping, -1);
 	else if (step->kind == FORK)
 		perfdata_write_fork(writer, at(step->pid, moment), step->parent, step->parent);
 	else

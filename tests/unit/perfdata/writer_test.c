@@ -1,9 +1,11 @@
 /* The writer's bytes, against literal offsets and values of the format, and its thinning. */
 #include "folder.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "perfdata/writer.h"
@@ -140,31 +142,31 @@ static void other_records_end_with_their_thread_time_and_event(void **state)
 	(void)state;
 	perfdata_write_fork(writer, &stamp, 8, 9);
 	perfdata_write_comm(writer, &stamp, "seven..", true);
-	perfdata_write_mmap(writer, &stamp, &mapping);
+	perfdata_write_mmap(writer, &stamp, &mapping, -1);
 	perfdata_write_exit(writer, &stamp, 8, 9);
 	file = finish(writer);
 	assert_records(&file, expected, ARRAY_SIZE(expected));
 }
 
-/* The size of the BUILD_ID feature after this program was mapped twice, as the file @inode. */
-static uint64_t build_id_bytes(uint64_t inode)
+/* The size of the BUILD_ID feature after this program was mapped twice, as the file @fd. */
+static uint64_t build_id_bytes(int fd)
 {
-	const struct perfdata_mapping mapping = { .inode = inode, .path = "/proc/self/exe" };
+	const struct perfdata_mapping mapping = { .inode = 1, .path = "/proc/self/exe" };
 	struct perfdata_writer *writer = create(0);
 
-	perfdata_write_mmap(writer, &stamp, &mapping);
-	perfdata_write_mmap(writer, &stamp, &mapping);
+	perfdata_write_mmap(writer, &stamp, &mapping, fd);
+	perfdata_write_mmap(writer, &stamp, &mapping, fd);
 	return finish(writer).data_end[1];
 }
 
 static void only_the_file_that_was_mapped_gives_its_build_id(void **state)
 {
-	struct stat self;
+	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 
 	(void)state;
-	assert_int_equal(stat("/proc/self/exe", &self), 0);
-	assert_int_equal(build_id_bytes(self.st_ino), 8 + 4 + 24 + 16);
-	assert_int_equal(build_id_bytes(self.st_ino + 1), 0);
+	assert_int_equal(build_id_bytes(self), 8 + 4 + 24 + 16);
+	assert_int_equal(build_id_bytes(-1), 0);
+	close(self);
 }
 
 /* Its address says which of its event's samples it is. */
