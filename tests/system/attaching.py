@@ -9,9 +9,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import SKIDLESS, TIMEOUT, TestCase, program
+from support import SKIDLESS, SKIPPED, TIMEOUT, TestCase, program
 
-OUR_MEMORY = re.compile(r"(?m)^555[45][0-4][0-9a-f]{7}-|SYSV")
+OUR_MEMORY = re.compile(r"(?m)^555[45][0-4][0-9a-f]{7}-|SYSV|memfd:skidless")
+CAP_SYS_ADMIN = 21
 WAYS = (["--windows=50"], ["--no-windows"])
 
 
@@ -37,6 +38,14 @@ def has_our_memory(pid):
     return bool(OUR_MEMORY.search(Path(f"/proc/{pid}/maps").read_text()))
 
 
+def descriptors(pid):
+    return {path.name: os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()}
+
+
+def status(pid, field):
+    return re.search(rf"(?m)^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text())[1]
+
+
 def children(pid):
     listing = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, check=False)
     return [int(child) for child in listing.stdout.split()]
@@ -45,9 +54,16 @@ def children(pid):
 class AttachingTest(TestCase):
     def setUp(self):
         super().setUp()
+        self.require_attaching(os.geteuid())
+
+    def require_attaching(self, user):
         scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-        if os.geteuid() and scope.exists() and int(scope.read_text()):
+        if user and scope.exists() and int(scope.read_text()):
             self.skipTest("kernel.yama.ptrace_scope lets only root attach")
+
+    def require_reading_filters(self):
+        if not int(status("self", "CapEff"), 16) >> CAP_SYS_ADMIN & 1 or status("self", "Seccomp") != "0":
+            self.skipTest("reading a seccomp filter takes CAP_SYS_ADMIN, and no filter of our own")
 
     def start(self, *argv, **options):
         process = subprocess.Popen([str(word) for word in argv], cwd=self.folder, text=True,
@@ -57,19 +73,26 @@ class AttachingTest(TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def start_server(self, name="windows/server"):
-        server = self.start(program(name))
-        self.assertEqual(server.stdout.readline(), "busy\n")
+    def start_busy(self, *argv, confine=""):
+        """@confine has the words of programs/windows/confine.h."""
+        server = self.start("env", f"CONFINE={confine}", *argv)
+        line = server.stdout.readline()
+        if not line and server.wait() == SKIPPED:
+            self.skipTest(server.stderr.read())
+        self.assertEqual(line, "busy\n", line or server.stderr.read())
         return server
+
+    def start_server(self, name="windows/server", confine=""):
+        return self.start_busy(program(name), confine=confine)
 
     def check_alive(self, server):
         if server.poll() is not None:
             self.fail(f"the server ended with {server.returncode}: {server.stderr.read()}")
 
-    def check_untouched(self, server):
+    def check_untouched(self, server, pid=None):
         self.check_alive(server)
-        self.assertEqual(tracers(server.pid), set())
-        self.assertFalse(has_our_memory(server.pid))
+        self.assertEqual(tracers(pid or server.pid), set())
+        self.assertFalse(has_our_memory(pid or server.pid))
 
     def finish(self, server):
         _, errors = server.communicate(timeout=TIMEOUT)

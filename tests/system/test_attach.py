@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from attaching import WAYS, AttachingTest, has_our_memory, tracers, wait_until
+from attaching import WAYS, AttachingTest, descriptors, has_our_memory, status, tracers, wait_until
 from support import NOBODY, SKIDLESS, PerfData, main, program, require_tool
 
 SPIN = "import select, sys\nprint('busy', flush=True)\n" \
@@ -84,8 +84,7 @@ class Attach(AttachingTest):
             os.waitpid(server.pid, os.WUNTRACED)
             recorder.terminate()
             recorder.communicate(timeout=60)
-            status = Path(f"/proc/{server.pid}/status")
-            wait_until(lambda status=status: "T (stopped)" in status.read_text(), "it is stopped")
+            wait_until(lambda: status(server.pid, "State") == "T", "it is stopped")
             self.check_untouched(server)
             server.send_signal(signal.SIGCONT)
         self.finish(server)
@@ -122,6 +121,67 @@ class Attach(AttachingTest):
                     recorder.send_signal(signal.SIGINT)
                 self.assertNotIn("ran natively", recorder.communicate(timeout=60)[1])
                 self.check_untouched(server)
+                self.finish(server)
+
+    def test_our_memory_is_not_locked_with_the_servers(self):
+        server = self.start_server(confine="locked")
+        for way in WAYS:
+            before = {field: int(status(server.pid, field)) for field in ("VmLck", "VmHWM")}
+            recorder = self.start(SKIDLESS, "record", "-p", server.pid, "--duration", "0.5", *way)
+            locked = before["VmLck"]
+            while recorder.poll() is None:
+                locked = max(locked, int(status(server.pid, "VmLck")))
+            self.assertNotIn("ran natively", recorder.stderr.read())
+            self.assertIn("work_step", self.succeed(SKIDLESS, "report").stdout)
+            # In KiB. A stack of one of its own threads may come or go.
+            self.assertLess(locked - before["VmLck"], 16 << 10)
+            self.assertLess(int(status(server.pid, "VmHWM")) - before["VmHWM"], 48 << 10)
+            self.check_untouched(server)
+        self.finish(server)
+
+    def test_a_full_descriptor_table(self):
+        server = self.start_server(confine="full")
+        before = descriptors(server.pid)
+        for way in WAYS:
+            self.assertTrue(self.record("-p", server.pid, "--duration", "0.5", *way))
+            self.check_untouched(server)
+            self.assertEqual(descriptors(server.pid), before)
+        self.finish(server)
+
+    def test_the_threads_of_io_uring_are_passed_over(self):
+        server = self.start_server("windows/io_workers")
+        wait_until(lambda: status(server.pid, "Threads") == "3", "it has a worker")
+        for way in WAYS:
+            self.assertTrue(self.record("-p", server.pid, "--duration", "0.5", *way))
+            self.check_untouched(server)
+        self.finish(server)
+
+    def interrupt(self, recorder):
+        recorder.send_signal(signal.SIGINT)
+        errors = recorder.communicate(timeout=60)[1]
+        self.assertEqual(recorder.returncode, 0, errors)
+
+    def test_ctrl_c_does_not_wait_for_a_parent_in_vfork(self):
+        server = self.start_server("windows/latecomer")
+        recorder = self.start(SKIDLESS, "record", "-p", server.pid, "--no-windows")
+        wait_until(lambda: has_our_memory(server.pid), "it is attached")
+        self.interrupt(recorder)
+        self.assertEqual(tracers(server.pid), set())
+        print(end="x", file=server.stdin, flush=True)
+        self.assertEqual(server.stdout.readline(), "back\n")
+        self.finish(server)
+
+    def test_ctrl_c_does_not_wait_for_a_write_that_nobody_reads(self):
+        for way in WAYS:
+            with self.subTest(way):
+                server = self.start_server("windows/long_write")
+                recorder = self.start(SKIDLESS, "record", "-p", server.pid, *way)
+                wait_until(lambda: has_our_memory(server.pid), "it is attached")
+                print(end="x", file=server.stdin, flush=True)
+                wait_until(lambda: "pipe_write" in Path(f"/proc/{server.pid}/wchan").read_text(),
+                           "the pipe is full")
+                self.interrupt(recorder)
+                self.assertEqual(tracers(server.pid), set())
                 self.finish(server)
 
     def test_killing_skidless_leaves_nothing_behind(self):

@@ -12,11 +12,13 @@
 #include <sys/socket.h>
 
 #include "check.h"
+#include "confine.h"
 
 #define CLIENTS 3
 #define SIZES	8
 
 static atomic_bool is_over;
+static atomic_int nr_serving;
 static long requests = -1;
 static uint64_t answers[SIZES];
 static char message[1 << 20];
@@ -34,6 +36,7 @@ static void *serve(void *argument)
 	uint64_t value;
 
 	CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, socket, &event) == 0);
+	nr_serving++;
 	for (;;) {
 		CHECK(epoll_wait(poller, &event, 1, 60000) == 1);
 		if (recv(socket, &value, sizeof(value), 0) == 0)
@@ -117,6 +120,9 @@ int main(int argc, char **argv)
 	for (int i = 0; i < CLIENTS; i++)
 		clients[i] = start_thread(ask, NULL);
 	if (requests < 0) {
+		while (nr_serving < CLIENTS)
+			sched_yield();
+		confine();
 		CHECK(write(STDOUT_FILENO, "busy\n", 5) == 5);
 		CHECK(read(STDIN_FILENO, &byte, 1) == 0);
 		is_over = true;
