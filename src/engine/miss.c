@@ -16,6 +16,7 @@ const char *engine_miss_text(enum engine_miss miss)
 		[ENGINE_MISS_SHADOW_STACK] = "a process with a shadow stack",
 		[ENGINE_MISS_UNTRACED] =
 			"a process that made a child with CLONE_UNTRACED, as LeakSanitizer does for another tracer",
+		[ENGINE_MISS_NO_TSC] = "a thread that has turned off rdtsc, which times a window",
 		[ENGINE_MISS_PTRACE] =
 			"a process that another tracer wanted (a debugger, LeakSanitizer)",
 		[ENGINE_MISS_PRIVILEGED] = "a set-user-ID or otherwise privileged program",

@@ -1,6 +1,7 @@
 /* How threads begin, change programs and end. */
 #include <linux/sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "engine/process/auxv.h"
@@ -211,6 +212,26 @@ static enum engine_miss find_space(struct thread *thread)
 	return miss;
 }
 
+/*
+ * A thread that has run untraced may have turned rdtsc off, which the runtime uses. That fault
+ * would cost a thread that blocks SIGSEGV its handler. Others only lose a window, so they are
+ * spared the call.
+ */
+static enum engine_miss check_tsc(struct thread *thread, const struct injector *injector)
+{
+	const struct supervisor *supervisor = thread->supervisor;
+	struct context *context = thread->stream.context;
+
+	if (!engine_is_guest(supervisor->config) ||
+	    (supervisor->windows && !thread->forbids_tsc &&
+	     !(tracee_blocked_signals(&thread->tracee) & signal_bit(SIGSEGV))))
+		return NO_MISS;
+	context->pointer = PR_TSC_ENABLE;
+	inject(injector, CALL(prctl, PR_GET_TSC, thread->stream.address + CONTEXT_POINTER));
+	thread->forbids_tsc = context->pointer != PR_TSC_ENABLE;
+	return thread->forbids_tsc && supervisor->windows ? ENGINE_MISS_NO_TSC : NO_MISS;
+}
+
 static enum engine_miss equip(struct thread *thread)
 {
 	enum engine_miss miss = thread->space ? NO_MISS : find_space(thread);
@@ -233,7 +254,7 @@ static enum engine_miss equip(struct thread *thread)
 		return install_failure(thread, failure);
 	stream_bind(&thread->stream, space->cache, context,
 		    contexts_address(&space->contexts, context));
-	return NO_MISS;
+	return check_tsc(thread, &injector);
 }
 
 void family_equip(struct thread *thread)

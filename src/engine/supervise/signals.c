@@ -5,7 +5,8 @@
 #include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
 
-#define POPF 0x9d
+#define POPF  0x9d
+#define RDTSC 0x310f
 
 /* After so many timer signals, each this soon after the last, the thread gets a pause from them. */
 #define STORM_SIGNALS 16
@@ -47,6 +48,14 @@ static bool is_early_step(const struct thread *thread, const siginfo_t *info,
 	next = recovery->fragment->insns + recovery->unlogged;
 	return (!recovery->unlogged || next[0].offset - next[-1].offset == 1) &&
 	       space_read(thread->space, thread->tracee.regs.rip - 1, &last, 1) && last == POPF;
+}
+
+static bool is_our_rdtsc(const struct thread *thread, const struct recovery *recovery, uint64_t pc)
+{
+	uint16_t opcode;
+
+	return recovery->in_runtime && space_read(thread->space, pc, &opcode, sizeof(opcode)) &&
+	       opcode == RDTSC;
 }
 
 /* Once the program has seen a timer often enough, blocking it for a moment only makes it late. */
@@ -123,7 +132,10 @@ void signals_deliver(struct thread *thread, int signal)
 	if ((is_fault(&info) &&
 	     (recovery.in_runtime || (recovery.pc && thread->supervisor->result->damage.what))) ||
 	    is_early_step(thread, &info, &recovery)) {
-		thread->refused = ENGINE_MISS_INSTRUCTION;
+		thread->refused = is_our_rdtsc(thread, &recovery, stopped_at)
+					  ? ENGINE_MISS_NO_TSC
+					  : ENGINE_MISS_INSTRUCTION;
+		thread->forbids_tsc |= thread->refused == ENGINE_MISS_NO_TSC;
 		signal = 0;
 	} else if (names_instruction(&info) && recovery.pc &&
 		   (uint64_t)info.si_addr == stopped_at) {

@@ -163,6 +163,7 @@ void thread_rest(struct thread *thread)
 	LIST_REMOVE(thread, in_bell);
 	*thread = (struct thread){ .supervisor = thread->supervisor,
 				   .task = thread->task,
+				   .forbids_tsc = thread->forbids_tsc,
 				   .tracee.filter = thread->tracee.filter,
 				   .stream = thread->stream,
 				   .refused = NO_MISS,
