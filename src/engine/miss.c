@@ -12,6 +12,8 @@ const char *engine_miss_text(enum engine_miss miss)
 			"a process whose seccomp filter forbids a call that we need",
 		[ENGINE_MISS_HIDDEN_FILTER] =
 			"a process with a seccomp filter that we may not read (that takes CAP_SYS_ADMIN)",
+		[ENGINE_MISS_LISTENER] =
+			"a process whose seccomp listener decides on a new filter or on our memory",
 		[ENGINE_MISS_DISPATCH] = "a process that intercepts its own system calls",
 		[ENGINE_MISS_SHADOW_STACK] = "a process with a shadow stack",
 		[ENGINE_MISS_UNTRACED] =

@@ -38,6 +38,7 @@ RUN_NATIVELY = {
     "memory/tight_address_limit": "room",
     "processes/child_of_32_bits": "32-bit",
     "processes/traces_its_child": "another tracer",
+    "sandbox/filter_through_listener": "seccomp listener",
     "sandbox/no_way_to_share": r"seccomp filter forbids .*\(shmat\)",
 }
 # Whether these can be followed depends on the privileges that skidless has.

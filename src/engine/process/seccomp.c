@@ -189,18 +189,31 @@ static uint32_t run(const struct filter *filter, const struct seccomp_data *data
 	return SECCOMP_RET_KILL_PROCESS;
 }
 
-bool filter_allows(const struct filter *filter, const struct call *call)
+/* As in the kernel, the action that is lowest as a signed number wins. */
+static uint32_t verdict(const struct filter *filter, const struct call *call)
 {
+	int32_t lowest = SECCOMP_RET_ALLOW;
 	struct seccomp_data data = { (int)call->number, AUDIT_ARCH_X86_64, call->ip, { 0 } };
 
 	memcpy(data.args, call->args, sizeof(data.args));
 	for (; filter; filter = filter->older) {
-		uint32_t action = run(filter, &data) & SECCOMP_RET_ACTION_FULL;
+		int32_t action = (int32_t)(run(filter, &data) & SECCOMP_RET_ACTION_FULL);
 
-		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
-			return false;
+		lowest = action < lowest ? action : lowest;
 	}
-	return true;
+	return lowest;
+}
+
+bool filter_allows(const struct filter *filter, const struct call *call)
+{
+	uint32_t action = verdict(filter, call);
+
+	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+bool filter_notifies(const struct filter *filter, const struct call *call)
+{
+	return verdict(filter, call) == SECCOMP_RET_USER_NOTIF;
 }
 
 /* ---- Asking the kernel ---- */

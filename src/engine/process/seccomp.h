@@ -23,6 +23,8 @@ void filter_put(struct filter *filter);
 
 /* Whether the kernel would simply make the call. An unknown filter allows none. */
 bool filter_allows(const struct filter *filter, const struct call *call);
+/* Whether it would ask a listener, which may take its time and then let the call go ahead. */
+bool filter_notifies(const struct filter *filter, const struct call *call);
 bool filter_is_known(const struct filter *filter);
 /* Whether a verdict can depend on the address of the syscall instruction. */
 bool filter_reads_ip(const struct filter *filter);

@@ -58,7 +58,9 @@ static unsigned watch_memory(const uint64_t *registers, uint32_t number)
 	case SYS_munmap:
 		return watch_range(first, second);
 	case SYS_madvise:
-		return watch_range(first, second) & (third == MADV_DONTNEED ? ~0U : WATCH_BEFORE);
+		return watch_range(first, second) &
+		       (third == MADV_DONTNEED || third == MADV_DONTNEED_LOCKED ? ~0U
+										: WATCH_BEFORE);
 	case SYS_mseal:
 		return watch_range(first, second) & WATCH_BEFORE;
 	case SYS_mremap:

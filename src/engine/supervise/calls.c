@@ -28,9 +28,17 @@ static bool release(struct thread *thread, enum engine_miss miss)
 	return false;
 }
 
+/* We cannot wait for a listener, which may be a thread that is waiting for us. */
+static bool request_proxy(struct thread *thread, const struct call *call, bool is_exclusive)
+{
+	return filter_notifies(thread->tracee.filter, call)
+		       ? release(thread, ENGINE_MISS_LISTENER)
+		       : proxy_request(thread, call, is_exclusive);
+}
+
 static bool make_way(struct thread *thread, const struct call *call)
 {
-	return thread->space->unmapped || thread->in_vfork || proxy_request(thread, call, true);
+	return thread->space->unmapped || thread->in_vfork || request_proxy(thread, call, true);
 }
 
 static bool allow_range(struct thread *thread, const struct call *call, uint64_t start,
@@ -180,7 +188,7 @@ bool calls_allow(struct thread *thread, const struct call *call)
 	uint64_t flags;
 
 	if (proxy_installs_filter(call, &flags))
-		return proxy_request(thread, call, flags & SECCOMP_FILTER_FLAG_TSYNC);
+		return request_proxy(thread, call, flags & SECCOMP_FILTER_FLAG_TSYNC);
 	switch (call->number) {
 	case SYS_membarrier:
 		if ((int)args[0] == MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)

@@ -74,6 +74,7 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 	child = thread_new(parent->supervisor, &task, parent);
 	tracee_set_filter(&child->tracee, parent->tracee.filter);
 	child->forbids_tsc = parent->forbids_tsc;
+	child->forbidden_call = parent->forbidden_call;
 	if (parent->in_cache)
 		child->birth_pc = context_pc(parent->stream.context, REASON_AFTER_CALL);
 

@@ -8,7 +8,7 @@
 #include "engine/supervise/supervisor.h"
 
 #define MIN_CACHE_SIZE 0x400000
-#define LOWEST_BASE    (DEFAULT_BASE - 0x1000L * BASE_STEP)
+#define LOWEST_BASE    (DEFAULT_BASE - 0x10000L * BASE_STEP)
 
 #define PRIVATE_SIZE	 (TABLES_SIZE + REGIONS_SIZE)
 #define SCRATCH_AT(base) (REGIONS_AT(base) + REGIONS_SIZE - SHARE_SCRATCH_SIZE)

@@ -158,6 +158,23 @@ static void note_locking(struct thread *thread, const struct call *call)
 		thread->space->locks_memory = call->args[0] & MCL_FUTURE;
 }
 
+/*
+ * A filter keeps our memory where it is, which only a call on its addresses makes useless. Locking
+ * would fill gigabytes of it, so pages are locked as they are touched.
+ */
+static void keep_our_memory(struct thread *thread, struct call *call)
+{
+	struct call on_fault = *call;
+
+	on_fault.args[0] |= MCL_ONFAULT;
+	if (call->number == SYS_mlockall &&
+	    tracee_may_call(&thread->tracee, thread->tracee.regs.rip, on_fault))
+		*call = on_fault;
+	if (call->number != SYS_mlockall && call->number != SYS_setrlimit &&
+	    call->number != SYS_prlimit64)
+		space_evict(thread->space, install_failure(thread, 0));
+}
+
 /* The call finds the address space as it would natively, and we take what is free afterwards. */
 static void make_without_our_memory(struct thread *thread, struct call *call)
 {
@@ -167,7 +184,7 @@ static void make_without_our_memory(struct thread *thread, struct call *call)
 	if (is_removed)
 		return_contexts(thread);
 	else
-		space_evict(space, install_failure(thread, 0));
+		keep_our_memory(thread, call);
 	make(thread, call);
 	note_locking(thread, call);
 	if (is_removed && !space->evicted && !thread->released)

@@ -4,8 +4,9 @@
  */
 #include "activities.h"
 
-#define FIRST 0x555530000000
-#define STEP  0x40000000L
+#define FIRST	    0x555530000000
+#define STEP	    0x40000000L
+#define RESERVATION (8L << 40) /* as for a sandbox of WebAssembly */
 
 static volatile int is_over;
 
@@ -57,6 +58,9 @@ int main(void)
 			CHECK(munmap(address - STEP / 2, STEP) == 0);
 		claim(address, ways[i % COUNT(ways)]);
 	}
+	address = (char *)FIRST - RESERVATION - 8 * STEP;
+	CHECK(mmap(address, RESERVATION + 2 * STEP, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		   0) == address);
 	is_over = 1;
 	CHECK(write(ends[1], "", 1) == 1);
 	for (int i = 0; i < COUNT(threads); i++)

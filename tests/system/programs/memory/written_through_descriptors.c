@@ -33,8 +33,19 @@ static void patch_self(void)
 		patch(getpid(), value);
 		CHECK(call_function(constant) == value);
 	}
-	CHECK(madvise((void *)((uintptr_t)constant & -PAGE), PAGE, MADV_DONTNEED) == 0);
-	CHECK(call_function(constant) == 1);
+}
+
+/* Older kernels lack MADV_DONTNEED_LOCKED. */
+static void patch_and_discard(int advice)
+{
+	char *page = (char *)((uintptr_t)constant & -PAGE);
+
+	if (madvise(page, PAGE, advice) != 0)
+		return;
+	CHECK(mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+	emit_function(constant, 2);
+	CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0 && call_function(constant) == 2);
+	CHECK(madvise(page, PAGE, advice) == 0 && call_function(constant) == 1);
 }
 
 static void await_patch(void)
@@ -71,6 +82,8 @@ int main(void)
 	CHECK(call_function(constant) == 1);
 	CHECK(join_child(start_child(patch_self)) == 0);
 	patch_child();
+	patch_and_discard(MADV_DONTNEED);
+	patch_and_discard(MADV_DONTNEED_LOCKED);
 	patch_file(0);
 	patch_file(O_WRONLY);
 	patch_file(O_WRONLY | O_TRUNC);
