@@ -63,7 +63,17 @@ void maps_parse(struct maps *maps, char *text)
 	}
 }
 
-static bool read_all(struct maps *maps, int fd)
+/* Whether the last whole line of @text, which has @size bytes, starts at @address or above. */
+static bool has_reached(const char *text, size_t size, uint64_t address)
+{
+	const char *end = memrchr(text, '\n', size);
+	const char *before = end ? memrchr(text, '\n', end - text) : NULL;
+
+	return before && strtoull(before + 1, NULL, 16) >= address;
+}
+
+/* New mappings are mostly the lowest of their kind, so it pays to stop at @end. */
+static bool read_text(struct maps *maps, int fd, uint64_t end)
 {
 	VECTOR(char) text = { 0 };
 	ssize_t got;
@@ -73,7 +83,7 @@ static bool read_all(struct maps *maps, int fd)
 			memory_reserve(text.items, &text.capacity, text.count + READ_SIZE + 1, 1);
 		got = pread(fd, text.items + text.count, READ_SIZE, (off_t)text.count);
 		text.count += got > 0 ? got : 0;
-	} while (got > 0);
+	} while (got > 0 && !has_reached(text.items, text.count, end));
 	if (got < 0 || !text.count) {
 		free(text.items);
 		return false;
@@ -126,13 +136,13 @@ static bool query_range(struct maps *maps, int fd, uint64_t start, uint64_t end)
 bool maps_read_range(struct maps *maps, int fd, uint64_t start, uint64_t end)
 {
 	return (end - start < UINT64_MAX && query_range(maps, fd, start, end)) ||
-	       read_all(maps, fd);
+	       read_text(maps, fd, end);
 }
 
 bool maps_read(struct maps *maps, pid_t tid)
 {
 	int fd = open(procfs_path(tid, "maps").text, O_RDONLY | O_CLOEXEC);
-	bool was_read = fd >= 0 && read_all(maps, fd);
+	bool was_read = fd >= 0 && read_text(maps, fd, UINT64_MAX);
 
 	if (fd >= 0)
 		close(fd);

@@ -19,7 +19,7 @@ struct maps {
 bool maps_read(struct maps *maps, pid_t tid);
 /*
  * At least those that overlap a range, from @fd, a /proc/PID/maps. From Linux 6.11 on, the cost
- * does not depend on how many others there are.
+ * does not depend on how many others there are; before, on how many lie below.
  */
 bool maps_read_range(struct maps *maps, int fd, uint64_t start, uint64_t end);
 /* From @text in the format of /proc/PID/maps, which @maps then owns. */

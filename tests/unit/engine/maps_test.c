@@ -39,10 +39,12 @@ static void executable_mappings_keep_their_whole_paths(void **state)
 	maps_free(&maps);
 }
 
-#define NR_PAGES 64
+#define NR_PAGES 512
+
+static unsigned short seed[3] = { 1, 2, 3 };
 
 /* Pages of our own program and anonymous ones, private and shared, with gaps. */
-static uint64_t map_at_random(unsigned short seed[3])
+static uint64_t map_at_random(void)
 {
 	char *area =
 		mmap(NULL, NR_PAGES * PAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -72,16 +74,13 @@ static void assert_same(const struct engine_mapping *found, const struct engine_
 	assert_string_equal(found->path, expected->path);
 }
 
-static void a_range_holds_what_the_whole_text_has_there(void **state)
+/* @fd gives this process's maps, which were last changed at @area. */
+static void check_ranges(int fd, uint64_t area)
 {
-	unsigned short seed[3] = { 1, 2, 3 };
-	uint64_t area = map_at_random(seed);
-	int fd = open("/proc/self/maps", O_RDONLY);
 	struct maps all, some;
 
-	(void)state;
 	assert_true(maps_read(&all, getpid()));
-	for (int round = 0; round < 200; round++) {
+	for (int round = 0; round < 50; round++) {
 		uint64_t start = area + nrand48(seed) % (NR_PAGES * PAGE_SIZE);
 		uint64_t end = start + 1 + nrand48(seed) % (area + NR_PAGES * PAGE_SIZE - start);
 
@@ -94,11 +93,32 @@ static void a_range_holds_what_the_whole_text_has_there(void **state)
 	close(fd);
 }
 
+static void a_range_holds_what_the_whole_text_has_there(void **state)
+{
+	(void)state;
+	check_ranges(open("/proc/self/maps", O_RDONLY), map_at_random());
+}
+
+/* A copy of the text answers no query, as on an older kernel. */
+static void so_does_one_that_is_read_as_text(void **state)
+{
+	uint64_t area = map_at_random();
+	int maps = open("/proc/self/maps", O_RDONLY), copy = memfd_create("maps", 0);
+	char text[PAGE_SIZE];
+
+	(void)state;
+	for (ssize_t size; (size = read(maps, text, sizeof(text))) > 0;)
+		assert_int_equal(write(copy, text, size), size);
+	close(maps);
+	check_ranges(copy, area);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(executable_mappings_keep_their_whole_paths),
 		cmocka_unit_test(a_range_holds_what_the_whole_text_has_there),
+		cmocka_unit_test(so_does_one_that_is_read_as_text),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
