@@ -199,17 +199,16 @@ static bool find_messages(const struct thread *thread, struct remainder *rest)
 	if (args[3] & (MSG_DONTWAIT | MSG_WAITFORONE) || !clock_ns(left))
 		return false;
 	/* Even if we cannot wait, the next call must be ours: it fails with why this one ended. */
-	rest->is_wait = false;
 	if (thread->supervisor->is_ending)
 		args[3] |= MSG_DONTWAIT;
 	return advance(rest, 2, sizeof(struct mmsghdr));
 }
 
-static bool find_wait(const struct thread *thread, struct remainder *rest)
+/* For the calls that count messages or events. */
+static bool find_batch(const struct thread *thread, struct remainder *rest)
 {
 	const struct call call = rest->call;
 
-	rest->is_wait = true;
 	switch (call.number) {
 	case SYS_recvmmsg:
 		return find_messages(thread, rest);
@@ -217,6 +216,7 @@ static bool find_wait(const struct thread *thread, struct remainder *rest)
 		return advance(rest, 2, sizeof(struct mmsghdr));
 	case SYS_io_getevents:
 	case SYS_io_pgetevents:
+		rest->is_wait = true;
 		rest->call.args[3] += call.result * sizeof(struct io_event);
 		return shorten(rest, 1) && shorten(rest, 2);
 	default:
@@ -243,8 +243,9 @@ static bool find_io_uring_wait(const struct thread *thread, struct remainder *re
 
 static bool find_any(const struct thread *thread, const struct call *call, struct remainder *rest)
 {
-	static bool (*const finders[])(const struct thread *,
-				       struct remainder *) = { find_input, find_output, find_wait };
+	static bool (*const finders[])(const struct thread *, struct remainder *) = { find_input,
+										      find_output,
+										      find_batch };
 
 	if (call->number == SYS_io_uring_enter)
 		return find_io_uring_wait(thread, rest);

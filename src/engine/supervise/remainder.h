@@ -10,7 +10,7 @@ struct remainder {
 	uint64_t size;	  /* its result if it does all that it is asked to */
 	uint64_t counter; /* 0, or the address of an unsigned int that its result adds to instead */
 	bool is_polled;	  /* the kernel may not wake it when it could end */
-	bool is_wait;	  /* for events or messages, which may never come */
+	bool is_wait;	  /* for events, which may never come */
 };
 
 /* For a @call that has just returned. Returns false if it would natively have ended there too. */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <linux/io_uring.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -25,7 +26,7 @@ enum source {
 	FROM_IO_URING,
 	FROM_INPUT, /* a descriptor: a socket's or a terminal's */
 	FROM_OUTPUT,
-	FROM_SPLICE,
+	FROM_BOTH, /* @argument is the output, and the input is the first of the others */
 };
 
 static const struct fragile_call {
@@ -45,6 +46,7 @@ static const struct fragile_call {
 	{ SYS_rt_sigtimedwait, FROM_TIMESPEC, .argument = 2, .timed_out = -EAGAIN },
 	{ SYS_semtimedop, FROM_TIMESPEC, .argument = 3, .timed_out = -EAGAIN },
 	{ SYS_semop, .source = FROM_NOWHERE },
+	{ SYS_ioctl, .source = FROM_NOWHERE },
 	{ SYS_fallocate, .source = FROM_NOWHERE },
 
 	/* These fail only if they cannot write what is left of the timeout. */
@@ -67,8 +69,8 @@ static const struct fragile_call {
 	{ SYS_sendto, FROM_OUTPUT, .timed_out = -EAGAIN },
 	{ SYS_sendmsg, FROM_OUTPUT, .timed_out = -EAGAIN },
 	{ SYS_sendmmsg, FROM_OUTPUT, .timed_out = -EAGAIN, .renews = true },
-	{ SYS_sendfile, FROM_OUTPUT, .timed_out = -EAGAIN, .renews = true },
-	{ SYS_splice, FROM_SPLICE, .timed_out = -EAGAIN, .renews = true },
+	{ SYS_sendfile, FROM_BOTH, .timed_out = -EAGAIN, .renews = true },
+	{ SYS_splice, FROM_BOTH, .argument = 2, .timed_out = -EAGAIN, .renews = true },
 	{ SYS_copy_file_range, .source = FROM_NOWHERE },
 
 	/* These need us only where a seccomp filter forbids restart_syscall(). */
@@ -94,12 +96,18 @@ bool timeouts_is_fragile(uint32_t number)
 	return kind && kind->woken != -ERESTART_RESTARTBLOCK;
 }
 
+/* Any other ioctl() may have done something before it failed. */
+static bool is_tcdrain(const struct call *call)
+{
+	return (uint32_t)call->args[1] == TCSBRK && call->args[2];
+}
+
 bool timeouts_was_woken(const struct thread *thread, const struct call *call)
 {
 	const struct fragile_call *kind = find_fragile(call->number);
 	struct call restart = *call;
 
-	if (!kind)
+	if (!kind || (call->number == SYS_ioctl && !is_tcdrain(call)))
 		return false;
 	if (kind->woken != -ERESTART_RESTARTBLOCK)
 		return call->result == -EINTR || (kind->woken && call->result == kind->woken);
@@ -150,10 +158,10 @@ static uint64_t read_io_uring(const struct thread *thread, const struct call *ca
 	return flags & IO_URING_ABSOLUTE ? NONE : read_timespec(thread, wait.timespec);
 }
 
-static void read_input(const struct thread *thread, const struct call *call,
+static void read_input(const struct thread *thread, const struct call *call, uint64_t fd,
 		       struct timeout *timeout)
 {
-	struct descriptor input = descriptors_inspect(thread->task.tid, (int)call->args[0]);
+	struct descriptor input = descriptors_inspect(thread->task.tid, (int)fd);
 	bool is_terminal = input.domain == AF_UNSPEC;
 
 	/* If a terminal has a minimum, its timer runs only between bytes. */
@@ -195,10 +203,12 @@ struct timeout timeouts_find(const struct thread *thread, const struct call *cal
 		timeout.length = read_timeval(thread, argument);
 	if (kind->source == FROM_IO_URING)
 		timeout.length = read_io_uring(thread, call);
-	if (kind->source == FROM_INPUT || kind->source == FROM_SPLICE)
-		read_input(thread, call, &timeout);
-	if (kind->source == FROM_OUTPUT || kind->source == FROM_SPLICE)
-		read_output(thread, call->args[kind->source == FROM_SPLICE ? 2 : 0], &timeout);
+	if (kind->source == FROM_INPUT)
+		read_input(thread, call, argument, &timeout);
+	if (kind->source == FROM_BOTH)
+		read_input(thread, call, call->args[kind->argument ? 0 : 1], &timeout);
+	if (kind->source == FROM_OUTPUT || kind->source == FROM_BOTH)
+		read_output(thread, argument, &timeout);
 	return timeout;
 }
 

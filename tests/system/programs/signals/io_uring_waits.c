@@ -1,37 +1,6 @@
 /* An ignored signal ends a traced io_uring_enter(), whose result often does not show that. */
-#include <linux/io_uring.h>
-
+#include "ring.h"
 #include "waits.h"
-
-#define ENTRIES 4
-
-static struct io_uring_params params;
-static struct io_uring_sqe *entries;
-static char *rings;
-static int ring;
-
-static void open_ring(void)
-{
-	ring = (int)syscall(SYS_io_uring_setup, ENTRIES, &params);
-	if (ring < 0 || !(params.features & IORING_FEAT_EXT_ARG))
-		skip("io_uring is forbidden, or older than Linux 5.11");
-	rings = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-	entries = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-	CHECK(rings != MAP_FAILED && entries != MAP_FAILED);
-}
-
-static unsigned *field(unsigned offset)
-{
-	return (unsigned *)(rings + offset);
-}
-
-static void queue(struct io_uring_sqe entry)
-{
-	unsigned index = (*field(params.sq_off.tail))++;
-
-	entries[index] = entry;
-	field(params.sq_off.array)[index] = index;
-}
 
 static void queue_timer(const struct timespec *time)
 {
@@ -104,6 +73,5 @@ int main(void)
 	};
 
 	open_ring(); /* or skips */
-	params = (struct io_uring_params){ 0 };
 	return run_waits(waits, COUNT(waits));
 }

@@ -54,6 +54,19 @@ static long read_to_low_water_mark(void)
 	return if_whole(read(near_end, bytes, 100));
 }
 
+/* The rest is less than the mark, so it does not wake a reader that has taken the first part. */
+static long receive_tcp_to_low_water_mark(void)
+{
+	set_option(open_tcp(), SO_RCVLOWAT, 6);
+	if (!fork()) {
+		usleep(TIMEOUT_MS * 1000 / 2);
+		send_text("ab");
+		send_rest();
+		_exit(0);
+	}
+	return if_whole(recv(near_end, bytes, 100, 0));
+}
+
 static long read_parts_to_low_water_mark(void)
 {
 	set_option(open_unix(SOCK_STREAM), SO_RCVLOWAT, 6);
@@ -190,6 +203,7 @@ int main(void)
 	static const struct wait waits[] = {
 		WAIT(receive_all, 6),
 		WAIT(read_to_low_water_mark, 6),
+		WAIT(receive_tcp_to_low_water_mark, 6),
 		WAIT(read_parts_to_low_water_mark, 6),
 		WAIT(read_terminal_to_minimum, 6),
 		WAIT(receive_messages, PARTS),

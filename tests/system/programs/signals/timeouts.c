@@ -69,6 +69,14 @@ static long splice_from_tcp(void)
 	return splice(with_timeout(open_tcp(), SO_RCVTIMEO), NULL, ends[1], NULL, 1, 0);
 }
 
+static long sendfile_from_tcp(void)
+{
+	int ends[2];
+
+	CHECK(pipe(ends) == 0);
+	return sendfile(ends[1], with_timeout(open_tcp(), SO_RCVTIMEO), NULL, 1);
+}
+
 static long accept_unix(void)
 {
 	return accept(with_timeout(open_listener(AF_UNIX), SO_RCVTIMEO), NULL, NULL);
@@ -108,6 +116,15 @@ static long read_terminal_after_byte(void)
 	open_terminal(4, 1);
 	send_text("a");
 	return read(near_end, bytes, 8);
+}
+
+/* A pseudo-terminal never waits, but the call fails if a signal has come meanwhile. */
+static long drain_terminal(void)
+{
+	open_terminal(1, 0);
+	for (long began = now_ms(); now_ms() - began < TIMEOUT_MS;)
+		CHECK(tcdrain(near_end) == 0);
+	return 0;
 }
 
 static long get_events_by(long number)
@@ -225,12 +242,14 @@ int main(void)
 		WAIT(send_part_tcp, true),
 		WAIT(send_part_of_file, true),
 		WAIT(splice_from_tcp, -EAGAIN),
+		WAIT(sendfile_from_tcp, -EAGAIN),
 		WAIT(accept_unix, -EAGAIN),
 		WAIT(accept_tcp, -EAGAIN),
 		WAIT(connect_unix, -EAGAIN),
 		WAIT(connect_tcp, -EINPROGRESS),
 		WAIT(read_terminal, 0),
 		WAIT(read_terminal_after_byte, 1),
+		WAIT(drain_terminal, 0),
 		WAIT(get_events, 0),
 		WAIT(get_events_with_mask, 0),
 		WAIT(take_semaphore, -EAGAIN),
