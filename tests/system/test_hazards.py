@@ -45,6 +45,8 @@ RUN_NATIVELY = {
 MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}
 # Its native thread may attach to a child whose window is open, and fail: see docs/windows.md.
 NOT_IN_WINDOWS = {"processes/traces_its_child"}
+# A window that opens as a thread is continued cannot tell its EINTR from one that we have caused.
+NOT_IN_WINDOWS |= {"signals/stopped_in_call"}
 
 
 
