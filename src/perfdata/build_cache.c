@@ -19,6 +19,14 @@
 #define MAX_COPY (4ULL << 30)
 #define FOLDER	 "skidless" /* perf uses the file's own path, but that is a container's to choose */
 
+bool build_cache_is_at(int fd, const char *path)
+{
+	struct stat file, there;
+
+	return !fstat(fd, &file) && !stat(path, &there) && there.st_dev == file.st_dev &&
+	       there.st_ino == file.st_ino;
+}
+
 static bool has_room(int fd, uint64_t size)
 {
 	struct statvfs disk;

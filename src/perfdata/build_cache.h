@@ -9,6 +9,9 @@
 /* An entry that has this file was made for a container's file or a deleted one. */
 #define BUILD_CACHE_MARK "unreachable"
 
+/* Whether @path leads to the file that @fd has open, which then needs no copy. */
+bool build_cache_is_at(int fd, const char *path);
+
 /*
  * Keeps a copy of @fd under its build ID, whose @size may be 0. Returns a path of the copy that
  * ends in @name, for the caller to free; or NULL.

@@ -119,13 +119,6 @@ static struct mapped_file *find_or_add(struct build_ids *ids,
 	return file;
 }
 
-static bool leads_to(const char *path, const struct stat *file)
-{
-	struct stat there;
-
-	return !stat(path, &there) && there.st_dev == file->st_dev && there.st_ino == file->st_ino;
-}
-
 /* No names are better than those of the other file that has its path. */
 static void disown(struct mapped_file *file)
 {
@@ -133,12 +126,11 @@ static void disown(struct mapped_file *file)
 	file->alias_inode = file->inode;
 }
 
-static void examine(struct build_ids *ids, struct mapped_file *file, int fd,
-		    const struct stat *status)
+static void examine(struct build_ids *ids, struct mapped_file *file, int fd)
 {
 	const struct named_file *earlier = find_name(ids, file->path);
 	struct named_file name = { .path = file->path, .inode = file->inode };
-	const bool is_loadable = read_id(fd, &name.id), is_ours = leads_to(file->path, status);
+	const bool is_loadable = read_id(fd, &name.id), is_ours = build_cache_is_at(fd, file->path);
 	const bool is_taken =
 		earlier && (earlier->is_copied || !is_ours) &&
 		(!name.id.size || memcmp(&earlier->id, &name.id, sizeof(name.id)) != 0);
@@ -174,7 +166,7 @@ void build_ids_note(struct build_ids *ids, struct perfdata_mapping *mapping, int
 		return;
 	if (fd >= 0 && !fstat(fd, &now) && file->changed != clock_ns(now.st_ctim)) {
 		file->changed = clock_ns(now.st_ctim);
-		examine(ids, file, fd, &now);
+		examine(ids, file, fd);
 	} else if (!file->changed && !file->alias && name && name->id.size &&
 		   name->inode != file->inode) {
 		disown(file);

@@ -19,9 +19,10 @@ struct capture {
 	struct table amendments;
 	struct build_ids build_ids;
 	struct bytes scratch;
-	/* Opens the file of a new mapping, or returns -1. Without it no build IDs are read. */
+	/* Opens the file of a new mapping, or returns -1; it may rename it. NULL for no build IDs.
+	 */
 	int (*open_mapped)(void *user, const struct perfdata_stamp *stamp,
-			   const struct perfdata_mapping *mapping);
+			   struct perfdata_mapping *mapping);
 	void *user;
 };
 

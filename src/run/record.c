@@ -167,13 +167,13 @@ static void write_mapping(void *user, const struct engine_mapping *mapping)
 {
 	const struct thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
-	const struct perfdata_mapping record = convert_mapping(mapping);
+	struct perfdata_mapping record = convert_mapping(mapping);
 	int fd = map_files_open((pid_t)now.tid, mapping);
 
+	jit_maps_note(&thread->recording->jits, (pid_t)now.pid, &record, fd);
 	perfdata_write_mmap(writer_of(thread), &now, &record, fd);
 	if (fd >= 0)
 		close(fd);
-	jit_maps_note(&thread->recording->jits, (pid_t)now.pid, mapping);
 }
 
 static void mapped(void *user, const struct engine_mapping *mapping)

@@ -187,6 +187,16 @@ class Names(ContainerTest):
             self.record_jit(*way)
             self.check_named("compiled_inside")
 
+    def test_the_dump_of_a_jit(self):
+        hot = "function compiled() { let x = 1; for (let i = 0; i < 3e8; i++) x ^= x + i; return x }"
+        script = 'mount -t tmpfs none root && cd root && exec "$@"'
+        for way in ([], self.kernel_clock()):
+            samples = self.record(*way, "--", *UNSHARE, "sh", "-c", script, "sh",
+                                  require_tool("node"), "--perf-prof", "-e", hot + " compiled()")
+            for pid in {sample.pid for sample in samples}:
+                self.addCleanup(Path(f"/tmp/jit-{pid}.dump").unlink, missing_ok=True)
+            self.assertIn("*compiled", self.succeed(SKIDLESS, "report").stdout)
+
     def test_a_link_in_place_of_that_map_is_not_followed(self):
         (self.folder / "secret").write_text("ours")
         (self.folder / "image/tmp/perf-1.map").symlink_to(self.folder / "secret")

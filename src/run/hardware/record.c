@@ -73,7 +73,7 @@ static int open_events(struct session *session, struct error *error)
 }
 
 static int open_mapped(void *user, const struct perfdata_stamp *stamp,
-		       const struct perfdata_mapping *recorded)
+		       struct perfdata_mapping *recorded)
 {
 	struct session *session = user;
 	const struct engine_mapping mapping = { recorded->start, recorded->end,	  recorded->offset,
@@ -81,10 +81,10 @@ static int open_mapped(void *user, const struct perfdata_stamp *stamp,
 						recorded->prot,	 recorded->flags, recorded->path };
 	int fd = map_files_open((pid_t)stamp->tid, &mapping);
 
-	jit_maps_note(&session->jits, (pid_t)stamp->pid, &mapping);
-	/* The thread that mapped it may have ended since. */
-	return fd < 0 && stamp->tid != stamp->pid ? map_files_open((pid_t)stamp->pid, &mapping)
-						  : fd;
+	if (fd < 0 && stamp->tid != stamp->pid) /* the thread that mapped it may have ended since */
+		fd = map_files_open((pid_t)stamp->pid, &mapping);
+	jit_maps_note(&session->jits, (pid_t)stamp->pid, recorded, fd);
+	return fd;
 }
 
 static void drain(struct session *session)
