@@ -47,6 +47,8 @@ MAY_RUN_NATIVELY = {"processes/drops_root", "processes/not_dumpable"}
 NOT_IN_WINDOWS = {"processes/traces_its_child"}
 # A window that opens as a thread is continued cannot tell its EINTR from one that we have caused.
 NOT_IN_WINDOWS |= {"signals/stopped_in_call"}
+# An untraced thread cannot be made to wait for a signal that a thread in a window has to take.
+NOT_IN_WINDOWS |= {"signals/fatal_at_once"}
 
 
 
