@@ -118,10 +118,16 @@ void regions_protect(struct thread *thread, uint64_t start, uint64_t size, int p
 
 	for (struct region *region;
 	     (region = region_set_first(&thread->space->regions, start, end));) {
-		uint64_t next = region->mapping.end;
+		uint64_t next = region->mapping.end, first = MAX(start, region->mapping.start);
+		bool was_open = !(~region->mapping.prot & (PROT_WRITE | PROT_EXEC));
 
 		if ((int)region->mapping.prot != protection)
 			drops_code |= change(thread->space, region, start, end, protection);
+		/* It has been filled since it was announced, perhaps with a copy of a file's code.
+		 */
+		if (was_open && protection == (PROT_READ | PROT_EXEC))
+			thread_announce(thread,
+					&region_at(&thread->space->regions, first)->mapping);
 		start = next;
 	}
 	if (drops_code)
