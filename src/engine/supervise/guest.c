@@ -97,7 +97,7 @@ void guest_leave_transfer(struct thread *thread)
 
 	if (!thread->supervisor->gives_up || !thread->blocking.done ||
 	    tracee->regs.rip != thread->blocking.cut.rip || !remainder_find(thread, &call, &rest) ||
-	    rest.is_wait)
+	    rest.is_wait || rest.is_polled || rest.counter)
 		return;
 	site = place_trampoline(tracee);
 	if (site && tracee_may_call(tracee, site, rest.call))
