@@ -158,6 +158,13 @@ static void note_locking(struct thread *thread, const struct call *call)
 		thread->space->locks_memory = call->args[0] & MCL_FUTURE;
 }
 
+static void make_with_reserve(struct thread *thread, struct call *call)
+{
+	proxy_reserve(thread);
+	make(thread, call);
+	note_locking(thread, call);
+}
+
 /*
  * A filter keeps our memory where it is, which only a call on its addresses makes useless. Locking
  * would fill gigabytes of it, so pages are locked as they are touched.
@@ -175,10 +182,32 @@ static void keep_our_memory(struct thread *thread, struct call *call)
 		space_evict(thread->space, install_failure(thread, 0));
 }
 
+/*
+ * Mapping our memory once new mappings are locked takes calls that a filter may forbid. So
+ * mlockall() is made in two steps if it can be: this leaves the present in @call, and gives the
+ * @future.
+ */
+static bool split_locking(struct thread *thread, struct call *call, struct call *future)
+{
+	struct tracee *tracee = &thread->tracee;
+	struct call present = *future = *call;
+
+	present.args[0] &= ~MCL_FUTURE;
+	future->args[0] &= ~MCL_CURRENT;
+	if (!tracee->filter || call->number != SYS_mlockall || !(call->args[0] & MCL_FUTURE) ||
+	    !tracee_may_call(tracee, tracee->regs.rip, present) ||
+	    !tracee_may_call(tracee, tracee->regs.rip, *future))
+		return false;
+	*call = present;
+	return true;
+}
+
 /* The call finds the address space as it would natively, and we take what is free afterwards. */
 static void make_without_our_memory(struct thread *thread, struct call *call)
 {
 	struct space *space = thread->space;
+	struct call future;
+	bool is_split = split_locking(thread, call, &future);
 	bool is_removed = install_remove(thread);
 
 	if (is_removed)
@@ -189,6 +218,8 @@ static void make_without_our_memory(struct thread *thread, struct call *call)
 	note_locking(thread, call);
 	if (is_removed && !space->evicted && !thread->released)
 		reinstall(thread);
+	if (is_split && !call->result)
+		make_with_reserve(thread, &future);
 }
 
 void proxy_make_call(struct thread *thread)
@@ -203,9 +234,7 @@ void proxy_make_call(struct thread *thread)
 	} else if (thread->space->exclusive == thread) {
 		make_without_our_memory(thread, &call);
 	} else {
-		proxy_reserve(thread);
-		make(thread, &call);
-		note_locking(thread, &call);
+		make_with_reserve(thread, &call);
 	}
 	proxy_cancel(thread);
 	regs->rax = call.result;

@@ -53,8 +53,8 @@ static void by_setns(void)
 	pid_t owner = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWIPC | SIGCHLD, 0, 0, 0, 0);
 	int handle;
 
-	while (!owner)
-		pause();
+	if (!owner)
+		_exit(pause());
 	handle = (int)syscall(SYS_pidfd_open, owner, 0);
 	fill_descriptors();
 	CHECK(setns(handle, CLONE_NEWUSER | CLONE_NEWIPC) == 0);
