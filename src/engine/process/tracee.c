@@ -72,10 +72,18 @@ bool tracee_registers(const struct tracee *tracee, struct trace_registers *regis
 	return true;
 }
 
+bool tracee_store(struct tracee *tracee)
+{
+	if (memcmp(&tracee->regs, &tracee->loaded, sizeof(tracee->regs)) != 0 &&
+	    ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs) < 0)
+		return false;
+	tracee->loaded = tracee->regs;
+	return true;
+}
+
 void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal)
 {
-	if (memcmp(&tracee->regs, &tracee->loaded, sizeof(tracee->regs)) != 0)
-		ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
+	tracee_store(tracee);
 	/* Any other stop makes the kernel forget an interrupt. */
 	if (tracee->interrupted)
 		tracee_interrupt(tracee);

@@ -46,6 +46,8 @@ void call_to_registers(const struct call *call, uint64_t site, struct user_regs_
 int tracee_seize(pid_t tid, long options);
 /* Call at each stop. Returns false if the thread has been killed. */
 bool tracee_load(struct tracee *tracee);
+/* Writes @regs back, as resuming it does too. Returns the same. */
+bool tracee_store(struct tracee *tracee);
 /* @regs and the vector registers. Returns false if the thread has been killed. */
 bool tracee_registers(const struct tracee *tracee, struct trace_registers *registers);
 void tracee_resume(struct tracee *tracee, enum __ptrace_request how, int signal);

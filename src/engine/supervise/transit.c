@@ -175,6 +175,9 @@ static void enter(struct thread *thread)
 	context->pointer = regs->rip;
 	regs->rip = resume_gate(thread);
 	regs->gs_base = thread->stream.address;
+	/* If it has been killed, it will stop with registers that have been recovered already. */
+	if (!tracee_store(&thread->tracee))
+		return;
 	thread->in_cache = true;
 	thread->space->doorbell->occupants++;
 	thread->restrictions = restrictions_of(thread);
