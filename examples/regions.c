@@ -1,7 +1,7 @@
 /*
  * A benchmark harness that has only its measured calls counted, and not its set-up or warm-up:
  *
- *	cc -O2 regions.c -o regions
+ *	cc -O2 vmas.c -o regions
  *	skidless stat --regions -- ./regions
  */
 #include <skidless/regions.h>

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum space {
+enum opcode_space {
 	LEGACY,
 	REX2,
 	VEX,

@@ -5,14 +5,14 @@
 
 #define METRICS_VALUES 2
 
-struct cursor {
+struct pebs_cursor {
 	const uint8_t *next;
 	size_t left;
 	bool overrun;
 };
 
 /* NULL unless it is @present and fits. */
-static const void *take(struct cursor *cursor, bool present, size_t size)
+static const void *take(struct pebs_cursor *cursor, bool present, size_t size)
 {
 	const uint8_t *taken = cursor->next;
 
@@ -26,7 +26,7 @@ static const void *take(struct cursor *cursor, bool present, size_t size)
 	return taken;
 }
 
-static const struct pebs_snapshot *take_snapshot(struct cursor *cursor, bool present)
+static const struct pebs_snapshot *take_snapshot(struct pebs_cursor *cursor, bool present)
 {
 	const struct pebs_snapshot *snapshot = take(cursor, present, sizeof(*snapshot));
 	unsigned count;
@@ -87,7 +87,7 @@ static enum record_status read_adaptive(struct record *record, enum pebs_format 
 {
 	const struct pebs_memory *memory;
 	union pebs_data_config groups;
-	struct cursor cursor;
+	struct pebs_cursor cursor;
 
 	if (size < sizeof(*basic) || size < basic->size)
 		return RECORD_TRUNCATED;
@@ -100,7 +100,7 @@ static enum record_status read_adaptive(struct record *record, enum pebs_format 
 	record->retire_latency = basic->retire_latency;
 	record->has_retire_latency = basic->retire_latency;
 
-	cursor = (struct cursor){ (const uint8_t *)basic, basic->size, false };
+	cursor = (struct pebs_cursor){ (const uint8_t *)basic, basic->size, false };
 	take(&cursor, true, sizeof(*basic));
 	memory = take(&cursor, groups.memory, sizeof(*memory));
 	record->has_memory = memory;
@@ -114,7 +114,7 @@ static enum record_status read_adaptive(struct record *record, enum pebs_format 
 	return cursor.overrun || cursor.left ? RECORD_BAD_SIZE : RECORD_OK;
 }
 
-static void take_arch_lbr(struct record *record, struct cursor *cursor, unsigned field)
+static void take_arch_lbr(struct record *record, struct pebs_cursor *cursor, unsigned field)
 {
 	const struct arch_pebs_lbr *lbr = take(cursor, field, sizeof(*lbr));
 
@@ -125,7 +125,7 @@ static void take_arch_lbr(struct record *record, struct cursor *cursor, unsigned
 	record->lbr = take(cursor, true, record->nr_lbr * sizeof(*record->lbr));
 }
 
-static void take_arch_groups(struct record *record, struct cursor *cursor,
+static void take_arch_groups(struct record *record, struct pebs_cursor *cursor,
 			     const struct arch_pebs_header *header)
 {
 	const struct arch_pebs_basic *basic = take(cursor, header->basic, sizeof(*basic));
@@ -161,7 +161,7 @@ static bool is_filler(const struct arch_pebs_header *header)
 static enum record_status read_fragment(struct record *record,
 					const struct arch_pebs_header *header, uint32_t *seen)
 {
-	struct cursor cursor = { (const uint8_t *)header, header->size, false };
+	struct pebs_cursor cursor = { (const uint8_t *)header, header->size, false };
 	const struct arch_pebs_header known = {
 		.counters = 0x1f, .lbr = 3, .xmm = 1, .registers = 1, .memory = 1, .basic = 1
 	};

@@ -10,20 +10,20 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 set(process access.c auxv.c deadlock.c launch.c map_files.c maps.c
 	procfs.c relay.c remote.c seccomp.c share.c
 	tracee.c)
-set(supervise blocking.c calls.c contexts.c crews.c data_maps.c descriptors.c doorbell.c fallback.c
-	family.c fatal.c guest.c install.c integrity.c interleave.c mailbox.c object.c orphans.c
-	proxy.c raw_words.c region_set.c region_table.c regions.c remainder.c roster.c signals.c
-	slowdown.c space.c stops.c stream.c stream_plan.c stream_tallies.c stream_words.c thread.c
-	timeouts.c transit.c units.c windows.c writers.c)
-set(translate branch.c cache.c charge.c decode.c emit.c footprint.c identity.c log.c marks.c
+set(supervise blocking.c syscalls.c contexts.c interleavers.c data_maps.c descriptors.c doorbell.c fallback.c
+	family.c fatal.c attach.c install.c integrity.c interleave.c mailbox.c object.c orphans.c
+	proxy.c raw_memrefs.c vma_set.c vma_table.c vmas.c remainder.c process_table.c signals.c
+	slowdown.c space.c stops.c stream.c stream_plan.c stream_counters.c stream_memrefs.c thread.c
+	timeouts.c entry_exit.c modules.c windows.c writers.c)
+set(translate branch.c code_cache.c increment.c decode.c emit.c footprint.c identity.c log.c marks.c
 	meter.c open_calls.c operand.c recover.c runtime_image.S sequence.c shapes.c translate.c
-	unit.c verify.c)
+	module.c verify.c)
 foreach(folder process supervise translate)
 	list(TRANSFORM ${folder} PREPEND ${folder}/)
 endforeach()
 
 skidless_part(engine
-	SOURCES damage.c engine.c fallbacks.c isa.c miss.c segment.c
+	SOURCES damage.c engine.c fallbacks.c isa.c cause.c segment.c
 		${process} ${supervise} ${translate}
 	USES base decoder
 	LIBRARIES PkgConfig::LIBELF m)

@@ -36,13 +36,13 @@ struct loop {
 	bool has_released;
 };
 
-static void release_all(struct supervisor *supervisor, enum engine_miss miss)
+static void release_all(struct supervisor *supervisor, enum fallback_cause cause)
 {
 	struct thread *thread;
 
 	supervisor->is_ending = true;
 	FOR_EACH_THREAD(thread, supervisor)
-		thread_release(thread, miss);
+		thread_release(thread, cause);
 }
 
 /* Returns whether a thread on another CPU was waiting for us. */
@@ -114,7 +114,7 @@ static void tick(struct loop *loop)
 	FOR_EACH_THREAD(thread, supervisor)
 		stream_drain(&thread->stream);
 	if (!loop->has_released && config->observer->tick && !config->observer->tick(config->user))
-		release_all(supervisor, NO_MISS);
+		release_all(supervisor, NO_FALLBACK);
 }
 
 static bool is_spoilt(const struct supervisor *supervisor)
@@ -131,10 +131,11 @@ static uint64_t check_end(struct supervisor *supervisor, uint64_t now)
 	if (supervisor->program_ended && orphans_keep_us(supervisor, now) && !is_spoilt(supervisor))
 		return supervisor->orphans.next_look;
 	if (supervisor->program_ended)
-		release_all(supervisor, engine_is_guest(config) ? NO_MISS : ENGINE_MISS_OUTLIVED);
+		release_all(supervisor,
+			    engine_is_attached(config) ? NO_FALLBACK : FALLBACK_OUTLIVED);
 	else if (supervisor->is_ending || is_spoilt(supervisor) ||
 		 (config->duration && now >= end) || (config->pid && supervisor->relay.interrupted))
-		release_all(supervisor, NO_MISS);
+		release_all(supervisor, NO_FALLBACK);
 	return config->duration && !supervisor->is_ending ? end : UINT64_MAX;
 }
 
@@ -159,13 +160,13 @@ static void check_patience(struct loop *loop, uint64_t now)
 	FOR_EACH_THREAD(thread, supervisor)
 		if (!thread->parked)
 			tracee_interrupt(&thread->tracee);
-	transit_resume_parked(supervisor);
+	threads_resume_parked(supervisor);
 }
 
 static bool is_idle(const struct loop *loop)
 {
-	return LIST_EMPTY(&loop->supervisor->threads) && LIST_EMPTY(&loop->supervisor->crews) &&
-	       loop->next_window == UINT64_MAX;
+	return LIST_EMPTY(&loop->supervisor->threads) &&
+	       LIST_EMPTY(&loop->supervisor->interleavers) && loop->next_window == UINT64_MAX;
 }
 
 static bool is_over(const struct loop *loop)
@@ -180,7 +181,7 @@ static bool is_over(const struct loop *loop)
 static void check_results(const struct loop *loop)
 {
 	integrity_check_all(loop->supervisor);
-	loop->supervisor->result->saw_region = doorbells_saw_focus(&loop->supervisor->doorbells);
+	loop->supervisor->result->saw_region = doorbells_saw_region(&loop->supervisor->doorbells);
 }
 
 static void announce_release(struct loop *loop)
@@ -198,7 +199,7 @@ static uint64_t keep_time(struct loop *loop, uint64_t now)
 {
 	struct supervisor *supervisor = loop->supervisor;
 	uint64_t delay_end = supervisor->started + supervisor->config->delay_ms * MILLISECOND;
-	uint64_t next_advance = crews_advance(supervisor, now);
+	uint64_t next_advance = interleavers_advance(supervisor, now);
 	uint64_t next, next_watch;
 
 	if (now >= loop->next_relay)
@@ -251,7 +252,7 @@ static void supervise(struct supervisor *supervisor)
 			stops_collect(supervisor);
 			loop.next_relay = 0;
 		} else if (!rung) {
-			transit_resume_parked(supervisor);
+			threads_resume_parked(supervisor);
 		}
 		now = clock_now();
 		loop.last_rung = rung ? now : loop.last_rung;
@@ -273,12 +274,12 @@ static void supervise(struct supervisor *supervisor)
 		(supervisor->orphans.since ?: clock_now()) - supervisor->started;
 }
 
-static void take_charge(struct supervisor *supervisor, pid_t pid)
+static void take_over(struct supervisor *supervisor, pid_t pid)
 {
-	if (supervisor->config->budget > 0)
+	if (supervisor->config->overhead > 0)
 		supervisor->windows = windows_new(supervisor, pid);
 	else if (supervisor->config->pid)
-		guest_attach(supervisor, pid);
+		attach_process(supervisor, pid);
 	else
 		thread_new(supervisor, &(struct engine_task){ .pid = pid, .tid = pid }, NULL);
 }
@@ -295,7 +296,7 @@ static void run_program(struct supervisor *supervisor, pid_t pid)
 	supervisor->relay.program = supervisor->config->pid ? 0 : pid;
 	supervisor->started_tsc = __builtin_ia32_rdtsc();
 	supervisor->started = clock_now();
-	take_charge(supervisor, pid);
+	take_over(supervisor, pid);
 	supervise(supervisor);
 	if (supervisor->windows)
 		windows_free(supervisor->windows);
@@ -320,7 +321,7 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 
 	*result = (struct engine_result){ 0 };
 	if (config->pid &&
-	    (access_check(config->pid, error) || guest_check_room(config->pid, error)))
+	    (access_check(config->pid, error) || attach_check_room(config->pid, error)))
 		return -1;
 	if (!doorbells_open(&supervisor.doorbells))
 		return error_set(error,
@@ -334,8 +335,8 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 
 	free(supervisor.early_stops.items);
 	for (enum segment_kind kind = 0; kind < NR_SEGMENT_KINDS; kind++) {
-		cache_put(supervisor.caches[kind]);
-		cache_put(supervisor.odd_caches[kind]);
+		code_cache_put(supervisor.caches[kind]);
+		code_cache_put(supervisor.odd_caches[kind]);
 	}
 	table_free(&supervisor.code_files);
 	doorbells_close(&supervisor.doorbells);

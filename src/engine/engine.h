@@ -13,7 +13,7 @@
 
 enum engine_mode {
 	ENGINE_COUNT,  /* totals only, through counted() */
-	ENGINE_SAMPLE, /* executed() inside the stretches that plan() asks for, skipped() between */
+	ENGINE_SAMPLE, /* executed() inside the bursts that plan() asks for, skipped() between */
 	ENGINE_TRACE,  /* every instruction, through executed() */
 	ENGINE_MEMORY, /* every instruction and its accesses, through accessed() */
 };
@@ -34,11 +34,11 @@ struct engine_mapping {
 };
 
 /*
- * A thread's position is the number of paced events that it has retired, through exec too. A
- * stretch asks for the events after position @from, up to and including number @to. The engine
+ * A thread's position is the number of budgeted events that it has retired, through exec too. A
+ * burst asks for the events after position @from, up to and including number @to. The engine
  * may trace a little more on both sides.
  */
-struct engine_stretch {
+struct engine_burst {
 	uint64_t from, to;
 };
 
@@ -64,7 +64,7 @@ struct engine_observer {
 	/* ENGINE_SAMPLE and ENGINE_TRACE: these paths ran, in this order. */
 	void (*executed)(void *thread, const struct trace_step *steps, size_t count);
 	/* ENGINE_TRACE with config.regions: the same for paths outside every region. */
-	void (*rehearsed)(void *thread, const struct trace_step *steps, size_t count);
+	void (*warmed_up)(void *thread, const struct trace_step *steps, size_t count);
 	/*
 	 * ENGINE_MEMORY. The threads of a process that could have run at once come in turns of a
 	 * few instructions, and one that waited for another comes after it. A thread's turns grow
@@ -73,7 +73,7 @@ struct engine_observer {
 	 */
 	bool (*accessed)(void *thread, const struct trace_batch *batch);
 	/*
-	 * All but ENGINE_COUNT: the trace has a gap. It holds @events paced events, or
+	 * All but ENGINE_COUNT: the trace has a gap. It holds @events budgeted events, or
 	 * an unknown number (given as 0) where the thread ran outside the cache. In
 	 * ENGINE_SAMPLE, 0 also stands for all that ran between two regions.
 	 */
@@ -86,21 +86,21 @@ struct engine_observer {
 	void (*resumed)(void *thread, const struct trace_call *calls, size_t count);
 	/*
 	 * With config.stops, in place of executed() for the instruction that takes the position to
-	 * a stretch's @to: it ends the path of @step, and has left these @registers. A system call
+	 * a burst's @to: it ends the path of @step, and has left these @registers. A system call
 	 * that does not return, or that a signal cuts short, goes to executed().
 	 */
 	void (*stopped)(void *thread, const struct trace_step *step,
 			const struct trace_registers *registers);
 	/*
-	 * ENGINE_SAMPLE: writes up to @room further stretches, with rising @to and non-falling
+	 * ENGINE_SAMPLE: writes up to @room further bursts, with rising @to and non-falling
 	 * @from, and returns how many. They may overlap. It is called whenever there is room, after
-	 * what is known has been delivered. A thread that has run out of stretches waits, so once
+	 * what is known has been delivered. A thread that has run out of bursts waits, so once
 	 * the last one has been delivered the answer must not be 0.
 	 */
-	size_t (*plan)(void *thread, struct engine_stretch *stretches, size_t room);
+	size_t (*plan)(void *thread, struct engine_burst *bursts, size_t room);
 
 	/*
-	 * With a config.budget, around each window. @time is in nanoseconds since the run began.
+	 * With a config.overhead, around each window. @time is in nanoseconds since the run began.
 	 * Each event in the window stands for @scale events; that grows if the window is cut short.
 	 * A thread is started() only once it has been chosen for a window, and its @parent is then
 	 * any other of its process; if there is none, it is named() as if after an exec.
@@ -127,18 +127,18 @@ struct engine_config {
 	 * ENGINE_SAMPLE and ENGINE_TRACE: unless it is 0, the program runs natively but for short
 	 * windows, which may take this share of its time.
 	 */
-	double budget;
+	double overhead;
 	uint64_t duration; /* in nanoseconds, after which the program runs on natively; or 0 */
 	const struct isa
 		*isa; /* what translated code is shown, if not the host; which must have it */
 	/*
 	 * Only what runs between the marks of skidless/regions.h is counted, or moves a position.
-	 * The rest is rehearsed() in ENGINE_TRACE, and comes in batches that say so in
-	 * ENGINE_MEMORY. Not for a guest.
+	 * The rest is warmed_up() in ENGINE_TRACE, and comes in batches that say so in
+	 * ENGINE_MEMORY. Not for an attached run.
 	 */
 	bool regions;
 	enum engine_mode mode;
-	uint16_t paced;		 /* ENGINE_SAMPLE: the kinds whose sum is the paced event */
+	uint16_t budgeted;	 /* ENGINE_SAMPLE: the kinds whose sum is the budgeted event */
 	bool keeps_calls, stops; /* ENGINE_SAMPLE: see the observer */
 	/* ENGINE_MEMORY: names of functions whose calls are reported, ending with NULL; or NULL. */
 	const char *const *hooks;
@@ -153,48 +153,48 @@ struct engine_config {
 };
 
 /* Then the program outlives us if we are killed, and otherwise keeps nothing of ours. */
-static inline bool engine_is_guest(const struct engine_config *config)
+static inline bool engine_is_attached(const struct engine_config *config)
 {
-	return config->pid || config->budget > 0;
+	return config->pid || config->overhead > 0;
 }
 
 /* Why a thread ran outside the cache, where nothing is counted. */
-enum engine_miss {
-	ENGINE_MISS_INSTRUCTION,
-	ENGINE_MISS_GS,
-	ENGINE_MISS_32_BIT,
-	ENGINE_MISS_SECCOMP,
-	ENGINE_MISS_HIDDEN_FILTER,
-	ENGINE_MISS_LISTENER,
-	ENGINE_MISS_DISPATCH,
-	ENGINE_MISS_SHADOW_STACK,
-	ENGINE_MISS_NO_TSC,
-	ENGINE_MISS_PTRACE,
-	ENGINE_MISS_UNTRACED,
-	ENGINE_MISS_PRIVILEGED,
-	ENGINE_MISS_NO_ROOM,
-	ENGINE_MISS_NO_ACCESS,
-	ENGINE_MISS_NO_SHARING,
-	ENGINE_MISS_NO_DESCRIPTOR,
-	ENGINE_MISS_OUTLIVED,
-	ENGINE_NR_MISSES,
+enum fallback_cause {
+	FALLBACK_INSTRUCTION,
+	FALLBACK_GS,
+	FALLBACK_32_BIT,
+	FALLBACK_SECCOMP,
+	FALLBACK_HIDDEN_FILTER,
+	FALLBACK_LISTENER,
+	FALLBACK_DISPATCH,
+	FALLBACK_SHADOW_STACK,
+	FALLBACK_NO_TSC,
+	FALLBACK_PTRACE,
+	FALLBACK_UNTRACED,
+	FALLBACK_PRIVILEGED,
+	FALLBACK_NO_ROOM,
+	FALLBACK_NO_ACCESS,
+	FALLBACK_NO_SHARING,
+	FALLBACK_NO_DESCRIPTOR,
+	FALLBACK_OUTLIVED,
+	NR_FALLBACK_CAUSES,
 };
 
 /* What ran natively, as a noun phrase: "code that uses the gs segment". */
-const char *engine_miss_text(enum engine_miss miss);
+const char *fallback_cause_text(enum fallback_cause cause);
 
 /* How a time compares with the true one. A sum has the greatest bound of its terms. */
 enum engine_time_bound {
 	ENGINE_TIME_EXACT,
 	ENGINE_TIME_AT_LEAST,
-	ENGINE_TIME_ABOUT, /* with a config.budget: what the windows that were lost stood for */
+	ENGINE_TIME_ABOUT, /* with a config.overhead: what the windows that were lost stood for */
 };
 
 /* What one process ran natively for one cause. */
 struct engine_fallback {
 	pid_t pid;     /* or 0 for the sum of those that the list has no room to name */
 	char name[16]; /* as the program set it: any bytes but NUL */
-	enum engine_miss cause;
+	enum fallback_cause cause;
 	const char *call; /* static text: the system call that a seccomp filter forbids; or NULL */
 	uint64_t times;	  /* that a thread left the cache */
 	uint64_t cpu_ns;  /* with that of descendants that we never traced */
@@ -205,7 +205,7 @@ struct engine_fallback {
 
 /* Those that took the most CPU time, in falling order, and then a sum for each cause. */
 struct engine_fallbacks {
-	struct engine_fallback items[ENGINE_NAMED_FALLBACKS + ENGINE_NR_MISSES + 1];
+	struct engine_fallback items[ENGINE_NAMED_FALLBACKS + NR_FALLBACK_CAUSES + 1];
 	size_t count;
 };
 

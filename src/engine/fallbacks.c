@@ -86,7 +86,7 @@ struct engine_fallback_text engine_fallback_describe(const struct engine_fallbac
 	bool is_long = fallback->cpu_ns >= SECOND;
 
 	assert(to);
-	fputs(engine_miss_text(fallback->cause), to);
+	fputs(fallback_cause_text(fallback->cause), to);
 	if (fallback->call)
 		fprintf(to, " (%s)", fallback->call);
 	if (fallback->pid) {

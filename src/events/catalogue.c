@@ -72,7 +72,8 @@ static struct catalogue *open_catalogue(const struct cpu *cpu, const struct real
 		const struct real_event *event = &real->events.items[i];
 
 		names_add(&catalogue->tables[NAME_GENERIC], event->name, "",
-			  (struct encoding){ .config = event->config, .config1 = event->config1 });
+			  (struct event_encoding){ .config = event->config,
+						   .config1 = event->config1 });
 	}
 	if (!cpu)
 		return catalogue;
@@ -245,7 +246,7 @@ static int refuse_unknown(struct catalogue *catalogue, struct word name, struct 
 			 catalogue->cpu->name, advice);
 }
 
-int catalogue_encode(struct catalogue *catalogue, struct word name, struct encoding *encoding,
+int catalogue_encode(struct catalogue *catalogue, struct word name, struct event_encoding *encoding,
 		     struct error *error)
 {
 	const struct named_event *event = find(catalogue, name);

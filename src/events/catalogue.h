@@ -37,7 +37,7 @@ bool catalogue_is_generic(const struct catalogue *catalogue, struct word name);
 /* Whether @name is one that catalogue_visit() gives, in any spelling. */
 bool catalogue_has(struct catalogue *catalogue, struct word name);
 /* Returns 0, or -1 and why @name has no encoding or what may have been meant. */
-int catalogue_encode(struct catalogue *catalogue, struct word name, struct encoding *encoding,
+int catalogue_encode(struct catalogue *catalogue, struct word name, struct event_encoding *encoding,
 		     struct error *error);
 
 #endif

@@ -28,25 +28,25 @@ struct overlay {
 	uint64_t mask, bits;
 };
 
-struct draft {
+struct event_draft {
 	struct word text, label;
 	char *refusal; /* the first one */
 	bool has_name, lacks_spec, is_elsewhere;
 	struct kernel_event known_as;
-	struct encoding named;
+	struct event_encoding named;
 	struct overlay config, config1;
 	uint64_t period, branch_filter;
 	struct modifiers modifiers;
 };
 
-void draft_refuse(struct draft *draft, const struct error *reason);
+void draft_refuse(struct event_draft *draft, const struct error *reason);
 /* Takes a name or a raw code as what the event counts. */
-void draft_name(struct draft *draft, struct catalogue *catalogue, struct word name);
+void draft_name(struct event_draft *draft, struct catalogue *catalogue, struct word name);
 /* Reads the terms that follow "@head/", and the closing slash. Returns 0 or -1. */
-int draft_read_terms(struct draft *draft, struct catalogue *catalogue, struct word head,
+int draft_read_terms(struct event_draft *draft, struct catalogue *catalogue, struct word head,
 		     struct scanner *scanner);
 /* What its name and its terms come to. */
-struct encoding draft_encoding(const struct draft *draft);
+struct event_encoding draft_encoding(const struct event_draft *draft);
 
 bool raw_code_read(struct word word, uint64_t *config);
 

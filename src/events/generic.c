@@ -86,13 +86,13 @@ static const struct {
 	[STALLED_BACKEND] = { "stalled-cycles-backend", "Cycles in which nothing is dispatched" },
 };
 
-struct description {
+struct event_description {
 	char text[320]; /* holds every phrase of either table */
 };
 
-static struct description describe(enum event_source source, unsigned kinds)
+static struct event_description describe(enum event_source source, unsigned kinds)
 {
-	struct description result;
+	struct event_description result;
 	char *end = result.text;
 	const char *separator = " ";
 
@@ -136,9 +136,9 @@ static char *add_phrases(char *end, unsigned facts, const char *first, const cha
 	return end;
 }
 
-static struct description describe_accesses(const struct event_meaning *meaning)
+static struct event_description describe_accesses(const struct event_meaning *meaning)
 {
-	struct description result = { "Cycles, from a simple model of time" };
+	struct event_description result = { "Cycles, from a simple model of time" };
 	char *end;
 
 	if (meaning->source == EVENT_CYCLES)
@@ -159,7 +159,7 @@ static void add(struct name_table *table, const char *name, const char *descript
 {
 	struct named_event *event =
 		names_add(table, name, description,
-			  (struct encoding){ .config = config, .config1 = config1 });
+			  (struct event_encoding){ .config = config, .config1 = config1 });
 
 	if (!config)
 		event->refusal = "no event of that CPU is known to count it";

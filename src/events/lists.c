@@ -15,7 +15,7 @@
 #define UMASK2_SHIFT	  40
 #define OFFCORE_REGISTERS (BIT(SHARED_OFFCORE_0) | BIT(SHARED_OFFCORE_1))
 
-struct reader {
+struct list_reader {
 	struct name_table *table;
 	const char *path;
 	const struct cpu *cpu;
@@ -45,7 +45,7 @@ static const struct flag_field {
 	{ "UMask2", UMASK2_SHIFT, 0xff },
 };
 
-static void complain(struct reader *reader, const char *key, const char *fault)
+static void complain(struct list_reader *reader, const char *key, const char *fault)
 {
 	const char *text = json_string_value(json_object_get(reader->event, key));
 
@@ -57,7 +57,7 @@ static void complain(struct reader *reader, const char *key, const char *fault)
 }
 
 /* NULL if it is absent. */
-static const char *read_text(struct reader *reader, const char *key)
+static const char *read_text(struct list_reader *reader, const char *key)
 {
 	const json_t *value = json_object_get(reader->event, key);
 
@@ -66,13 +66,13 @@ static const char *read_text(struct reader *reader, const char *key)
 	return json_string_value(value);
 }
 
-static void require(struct reader *reader, const char *key)
+static void require(struct list_reader *reader, const char *key)
 {
 	if (!read_text(reader, key))
 		complain(reader, key, "is missing");
 }
 
-static struct numbers split_numbers(struct reader *reader, const char *key, const char *text,
+static struct numbers split_numbers(struct list_reader *reader, const char *key, const char *text,
 				    uint64_t most)
 {
 	struct numbers numbers = { .count = 0 };
@@ -90,12 +90,12 @@ static struct numbers split_numbers(struct reader *reader, const char *key, cons
 }
 
 /* At least one; an absent field is 0. */
-static struct numbers read_numbers(struct reader *reader, const char *key, uint64_t most)
+static struct numbers read_numbers(struct list_reader *reader, const char *key, uint64_t most)
 {
 	return split_numbers(reader, key, read_text(reader, key) ?: "0", most);
 }
 
-static uint64_t read_number(struct reader *reader, const char *key, uint64_t most)
+static uint64_t read_number(struct list_reader *reader, const char *key, uint64_t most)
 {
 	struct numbers numbers = read_numbers(reader, key, most);
 
@@ -105,7 +105,7 @@ static uint64_t read_number(struct reader *reader, const char *key, uint64_t mos
 }
 
 /* "0,2,3" or "Fixed counter 1"; 0 if the field is absent. */
-static uint64_t read_counters(struct reader *reader, const char *key)
+static uint64_t read_counters(struct list_reader *reader, const char *key)
 {
 	const char *text = read_text(reader, key);
 	unsigned first = 0;
@@ -126,7 +126,7 @@ static uint64_t read_counters(struct reader *reader, const char *key)
 }
 
 /* Sets the bit of SHARED_NONE for a register that the CPU lacks. */
-static unsigned read_registers(struct reader *reader)
+static unsigned read_registers(struct list_reader *reader)
 {
 	struct numbers msrs = read_numbers(reader, "MSRIndex", UINT32_MAX);
 	unsigned set = 0;
@@ -143,7 +143,7 @@ static unsigned read_registers(struct reader *reader)
 }
 
 /* The first offcore register, unless only the second is allowed or takes the value. */
-static bool needs_second_register(const struct cpu *cpu, const struct encoding *encoding)
+static bool needs_second_register(const struct cpu *cpu, const struct event_encoding *encoding)
 {
 	unsigned registers = encoding->listing.registers & OFFCORE_REGISTERS;
 
@@ -153,7 +153,7 @@ static bool needs_second_register(const struct cpu *cpu, const struct encoding *
 	       !(encoding->config1 & ~cpu_register_row(cpu, SHARED_OFFCORE_1)->valid);
 }
 
-static uint64_t read_config(struct reader *reader, unsigned choice)
+static uint64_t read_config(struct list_reader *reader, unsigned choice)
 {
 	struct numbers events = read_numbers(reader, "EventCode", 0xff);
 	struct numbers umasks = read_numbers(reader, "UMask", 0xff);
@@ -166,7 +166,7 @@ static uint64_t read_config(struct reader *reader, unsigned choice)
 	return names_translate_fixed(reader->cpu, reader->name, config);
 }
 
-static struct listing read_listing(struct reader *reader)
+static struct listing read_listing(struct list_reader *reader)
 {
 	struct listing listing = {
 		.counters = read_counters(reader, "Counter"),
@@ -182,7 +182,7 @@ static struct listing read_listing(struct reader *reader)
 }
 
 /* Until an event has a name, messages call it by its number. */
-static void read_name(struct reader *reader, const char *key)
+static void read_name(struct list_reader *reader, const char *key)
 {
 	const char *text = read_text(reader, key);
 	struct word name = word_of(text ?: "");
@@ -193,15 +193,15 @@ static void read_name(struct reader *reader, const char *key)
 		complain(reader, key, text ? "is not a name that can be typed" : "is missing");
 }
 
-static void select_event(struct reader *reader, const json_t *events, size_t index)
+static void select_event(struct list_reader *reader, const json_t *events, size_t index)
 {
 	reader->event = json_array_get(events, index);
 	snprintf(reader->name, sizeof(reader->name), "number %zu", index + 1);
 }
 
-static void read_event(struct reader *reader)
+static void read_event(struct list_reader *reader)
 {
-	struct encoding encoding;
+	struct event_encoding encoding;
 	struct named_event *event;
 
 	read_name(reader, "EventName");
@@ -226,7 +226,7 @@ struct matrix_row {
 	unsigned registers;
 };
 
-static void read_matrix_row(struct reader *reader, struct matrix_row *row)
+static void read_matrix_row(struct list_reader *reader, struct matrix_row *row)
 {
 	struct numbers registers;
 
@@ -243,11 +243,11 @@ static void read_matrix_row(struct reader *reader, struct matrix_row *row)
 }
 
 /* The core list is read first, and has the last word on the pairs that it names. */
-static void add_pair(struct reader *reader, const struct matrix_row *request,
+static void add_pair(struct list_reader *reader, const struct matrix_row *request,
 		     const struct matrix_row *response)
 {
 	const struct cpu *cpu = reader->cpu;
-	struct encoding encoding = {
+	struct event_encoding encoding = {
 		.config1 = request->value | response->value << RESPONSE_SHIFT,
 		.listing.counters = cpu_counters(cpu, reader->smt) & LOW_BITS(FIRST_FIXED),
 		.listing.registers = request->registers & response->registers,
@@ -267,7 +267,7 @@ static void add_pair(struct reader *reader, const struct matrix_row *request,
 		event->refusal = "its request and its response need different offcore registers";
 }
 
-static void read_matrix(struct reader *reader, const json_t *events)
+static void read_matrix(struct list_reader *reader, const json_t *events)
 {
 	size_t count = json_array_size(events);
 	struct matrix_row *rows = memory_new(count, sizeof(*rows));
@@ -285,7 +285,7 @@ static void read_matrix(struct reader *reader, const json_t *events)
 	free(rows);
 }
 
-static int read_events(struct reader *reader, const json_t *events)
+static int read_events(struct list_reader *reader, const json_t *events)
 {
 	if (!json_array_size(events))
 		return error_set(reader->error, "%s is not an event list: it has no \"Events\"",
@@ -302,7 +302,7 @@ static int read_events(struct reader *reader, const json_t *events)
 }
 
 /* Where the JSON breaks, the nearest name above says which event that is. */
-static int refuse_json(const struct reader *reader, FILE *file, const json_error_t *fault)
+static int refuse_json(const struct list_reader *reader, FILE *file, const json_error_t *fault)
 {
 	char name[100] = "", *line = NULL;
 	size_t size = 0;
@@ -319,7 +319,7 @@ static int refuse_json(const struct reader *reader, FILE *file, const json_error
 int lists_load(struct name_table *table, const char *path, const struct cpu *cpu, bool smt,
 	       struct error *error)
 {
-	struct reader reader = { table, path, cpu, smt, .error = error };
+	struct list_reader reader = { table, path, cpu, smt, .error = error };
 	FILE *file = lists_open(path, error);
 	json_error_t fault;
 	json_t *root;

@@ -9,7 +9,7 @@
 #define LAST_FIXED_UMASK 7
 
 struct named_event *names_add(struct name_table *table, const char *name, const char *description,
-			      struct encoding encoding)
+			      struct event_encoding encoding)
 {
 	struct named_event event = {
 		.name = memory_copy_string(name),

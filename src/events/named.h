@@ -22,7 +22,7 @@ struct listing {
 	bool taken_alone;
 };
 
-struct encoding {
+struct event_encoding {
 	uint64_t config, config1;
 	struct listing listing;
 };
@@ -31,7 +31,7 @@ struct named_event {
 	char *name;
 	char *description;   /* may be empty */
 	const char *refusal; /* why @encoding is of no use, or NULL */
-	struct encoding encoding;
+	struct event_encoding encoding;
 	enum name_origin origin;
 };
 
@@ -43,7 +43,7 @@ struct name_table {
 
 /* Copies both texts. The result is valid until the next call. */
 struct named_event *names_add(struct name_table *table, const char *name, const char *description,
-			      struct encoding encoding);
+			      struct event_encoding encoding);
 /* As word_is() compares, or NULL. */
 const struct named_event *names_find(const struct name_table *table, struct word name);
 void names_free(struct name_table *table);

@@ -22,7 +22,7 @@ struct parser {
 	struct scanner scanner;
 	struct catalogue *catalogue;
 	struct event_list *list;
-	VECTOR(struct draft) group; /* the item being read */
+	VECTOR(struct event_draft) group; /* the item being read */
 };
 
 static struct word before_last_colon(struct word word)
@@ -66,7 +66,7 @@ static struct word find_name(struct catalogue *catalogue, struct word text)
 }
 
 /* Reads a name, less its modifiers, and stops at anything that no name has. */
-static void read_name(struct parser *parser, struct draft *draft, struct word head)
+static void read_name(struct parser *parser, struct event_draft *draft, struct word head)
 {
 	struct word name = find_name(parser->catalogue, head);
 
@@ -75,7 +75,7 @@ static void read_name(struct parser *parser, struct draft *draft, struct word he
 	parser->scanner.next = name.text + name.length;
 }
 
-static int read_breakpoint(struct parser *parser, struct draft *draft, const char *start)
+static int read_breakpoint(struct parser *parser, struct event_draft *draft, const char *start)
 {
 	struct scanner *scanner = &parser->scanner;
 	struct error reason;
@@ -92,7 +92,7 @@ static int read_breakpoint(struct parser *parser, struct draft *draft, const cha
 	return 0;
 }
 
-static int read_event(struct parser *parser, struct draft *draft)
+static int read_event(struct parser *parser, struct event_draft *draft)
 {
 	struct scanner *scanner = &parser->scanner;
 	struct word head = scanner_take_until(scanner, ",/{}");
@@ -120,11 +120,11 @@ static int read_member(struct parser *parser)
 {
 	struct error *error = parser->scanner.error;
 	const char *start = parser->scanner.next;
-	struct draft *draft;
+	struct event_draft *draft;
 
 	if (parser->list->count + parser->group.count == EVENTS_MAX)
 		return error_set(error, "there are more than %d events", EVENTS_MAX);
-	VECTOR_PUSH(&parser->group, (struct draft){ .known_as = KERNEL_EVENT_RAW });
+	VECTOR_PUSH(&parser->group, (struct event_draft){ .known_as = KERNEL_EVENT_RAW });
 	draft = &parser->group.items[parser->group.count - 1];
 	if (scanner_accept(&parser->scanner, "mem:") ? read_breakpoint(parser, draft, start)
 						     : read_event(parser, draft))
@@ -204,11 +204,11 @@ static void refuse_empty_offcore(struct event *event, const struct catalogue *ca
 	event->refusal = memory_copy_string(reason.message);
 }
 
-static void add_event(struct parser *parser, struct draft *draft, struct modifiers group,
+static void add_event(struct parser *parser, struct event_draft *draft, struct modifiers group,
 		      size_t leader)
 {
 	bool has_row = catalogue_cpu(parser->catalogue) && !draft->lacks_spec;
-	struct encoding encoding = draft_encoding(draft);
+	struct event_encoding encoding = draft_encoding(draft);
 	struct event event = {
 		.name = copy_on_one_line(draft->text),
 		.label = draft->label.text ? copy_on_one_line(draft->label) : NULL,

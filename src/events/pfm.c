@@ -82,7 +82,7 @@ static bool start(const struct cpu *cpu)
 	return status == PFM_SUCCESS;
 }
 
-static bool encode(const struct cpu *cpu, const char *name, struct encoding *encoding)
+static bool encode(const struct cpu *cpu, const char *name, struct event_encoding *encoding)
 {
 	const union event_select rings = { .user = 1, .kernel = 1 };
 	const union event_select drivers = { .user = 1, .kernel = 1, .interrupt = 1, .enable = 1 };
@@ -94,7 +94,7 @@ static bool encode(const struct cpu *cpu, const char *name, struct encoding *enc
 	snprintf(text, sizeof(text), "%s::%s", vocabulary_of(cpu)->libpfm, name);
 	if (pfm.get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result))
 		return false;
-	*encoding = (struct encoding){
+	*encoding = (struct event_encoding){
 		.config = names_translate_fixed(cpu, name, codes[0] & ~drivers.raw),
 		.config1 = codes[1],
 	};
@@ -105,14 +105,14 @@ static bool encode(const struct cpu *cpu, const char *name, struct encoding *enc
 static void add(struct name_table *table, const struct cpu *cpu, const char *name,
 		const char *description)
 {
-	struct encoding encoding;
+	struct event_encoding encoding;
 
 	if (!encode(cpu, name, &encoding))
 		return;
 	for (const struct correction *row = corrections; row->cpu; row++)
 		if (!strcmp(row->cpu, cpu->name) && word_is(word_of(name), row->name))
-			encoding =
-				(struct encoding){ .config = row->config, .config1 = row->config1 };
+			encoding = (struct event_encoding){ .config = row->config,
+							    .config1 = row->config1 };
 	names_add(table, name, description, encoding);
 }
 
@@ -158,7 +158,7 @@ void libpfm_add_names(struct name_table *table, const struct cpu *cpu)
 	pfm.terminate();
 }
 
-bool libpfm_encode(const struct cpu *cpu, struct word text, struct encoding *encoding)
+bool libpfm_encode(const struct cpu *cpu, struct word text, struct event_encoding *encoding)
 {
 	char name[TEXT_SIZE];
 	bool known;

@@ -12,6 +12,6 @@ const char *libpfm_load(const struct cpu *cpu);
 void libpfm_add_names(struct name_table *table, const struct cpu *cpu);
 
 /* Takes libpfm4's own syntax, with several unit masks or attributes such as ":c=1". */
-bool libpfm_encode(const struct cpu *cpu, struct word text, struct encoding *encoding);
+bool libpfm_encode(const struct cpu *cpu, struct word text, struct event_encoding *encoding);
 
 #endif

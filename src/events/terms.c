@@ -9,7 +9,7 @@
 
 #define UMASK2_SHIFT 40
 
-enum target {
+enum term_target {
 	TO_CONFIG,
 	TO_UMASK, /* its high byte is UMASK2 */
 	TO_CONFIG1,
@@ -19,7 +19,7 @@ enum target {
 /* The terms that take numbers, under the names that the kernel gives them in sysfs. */
 static const struct term {
 	const char *name;
-	enum target target;
+	enum term_target target;
 	uint8_t shift, bits;
 } terms[] = {
 	{ "event", TO_CONFIG, 0, 8 },
@@ -48,7 +48,7 @@ static const struct {
 	enum core_type core_type;
 } hybrid_pmus[] = { { "cpu_core", CORE_PERFORMANCE }, { "cpu_atom", CORE_EFFICIENT } };
 
-void draft_refuse(struct draft *draft, const struct error *reason)
+void draft_refuse(struct event_draft *draft, const struct error *reason)
 {
 	if (!draft->refusal)
 		draft->refusal = memory_copy_string(reason->message);
@@ -60,7 +60,7 @@ bool raw_code_read(struct word word, uint64_t *config)
 	       word_to_hex((struct word){ word.text + 1, word.length - 1 }, config);
 }
 
-static void look_up(struct draft *draft, struct catalogue *catalogue, struct word name)
+static void look_up(struct event_draft *draft, struct catalogue *catalogue, struct word name)
 {
 	struct kernel_event known_as = kernel_event_named(name);
 	struct error reason;
@@ -76,7 +76,7 @@ static void look_up(struct draft *draft, struct catalogue *catalogue, struct wor
 		draft->known_as = known_as;
 }
 
-void draft_name(struct draft *draft, struct catalogue *catalogue, struct word name)
+void draft_name(struct event_draft *draft, struct catalogue *catalogue, struct word name)
 {
 	struct error reason;
 
@@ -98,7 +98,7 @@ static void overlay_set(struct overlay *overlay, uint64_t most, unsigned shift, 
 	overlay->bits = (overlay->bits & ~(most << shift)) | (value & most) << shift;
 }
 
-static bool fits(struct draft *draft, const char *name, unsigned bits, uint64_t value)
+static bool fits(struct event_draft *draft, const char *name, unsigned bits, uint64_t value)
 {
 	uint64_t most = bits < 64 ? (1ULL << bits) - 1 : UINT64_MAX;
 	struct error reason;
@@ -111,7 +111,7 @@ static bool fits(struct draft *draft, const char *name, unsigned bits, uint64_t 
 	return false;
 }
 
-static void set_term(struct draft *draft, const struct term *term, uint64_t value)
+static void set_term(struct event_draft *draft, const struct term *term, uint64_t value)
 {
 	if (!fits(draft, term->name, term->bits, value))
 		return;
@@ -127,7 +127,7 @@ static void set_term(struct draft *draft, const struct term *term, uint64_t valu
 	}
 }
 
-static void set_real_term(struct draft *draft, const struct real_term *term, uint64_t value)
+static void set_real_term(struct event_draft *draft, const struct real_term *term, uint64_t value)
 {
 	if (fits(draft, term->name, bits_set(term->mask), value))
 		overlay_set(term->is_config1 ? &draft->config1 : &draft->config, term->mask, 0,
@@ -145,7 +145,7 @@ static int read_text(struct scanner *scanner, struct word *text)
 	return !quoted || scanner_accept(scanner, "'") ? 0 : scanner_expected(scanner, "a quote");
 }
 
-static void set_text_term(struct draft *draft, struct word name, struct word text)
+static void set_text_term(struct event_draft *draft, struct word name, struct word text)
 {
 	char filter[EVENT_NAME_SIZE];
 	struct error reason;
@@ -190,7 +190,7 @@ static bool lacks_term(const struct real_pmu *pmu, const struct term *term)
 	       strncmp(term->name, "config", strlen("config")) != 0;
 }
 
-static void set_number_term(struct draft *draft, const struct real_pmu *pmu, struct word name,
+static void set_number_term(struct event_draft *draft, const struct real_pmu *pmu, struct word name,
 			    uint64_t value)
 {
 	const struct real_term *real = find_real_term(pmu, name);
@@ -206,7 +206,8 @@ static void set_number_term(struct draft *draft, const struct real_pmu *pmu, str
 	}
 }
 
-static int read_term(struct draft *draft, struct catalogue *catalogue, struct scanner *scanner)
+static int read_term(struct event_draft *draft, struct catalogue *catalogue,
+		     struct scanner *scanner)
 {
 	struct word name = scanner_take_until(scanner, "=,/{}"), text;
 	const struct real_pmu *pmu = catalogue_real_pmu(catalogue);
@@ -230,7 +231,7 @@ static int read_term(struct draft *draft, struct catalogue *catalogue, struct sc
 	return 0;
 }
 
-static void refuse_pmu(struct draft *draft, const struct cpu *cpu, const char *pmu,
+static void refuse_pmu(struct event_draft *draft, const struct cpu *cpu, const char *pmu,
 		       enum core_type wanted)
 {
 	const struct cpu *twin = cpu_identify(cpu->family, cpu->model, wanted);
@@ -246,7 +247,7 @@ static void refuse_pmu(struct draft *draft, const struct cpu *cpu, const char *p
 }
 
 /* What stands before the first slash is a PMU, or an event that the terms adjust. */
-static void take_head(struct draft *draft, struct catalogue *catalogue, struct word head)
+static void take_head(struct event_draft *draft, struct catalogue *catalogue, struct word head)
 {
 	const struct cpu *cpu = catalogue_cpu(catalogue);
 	static const struct name_family others[] = {
@@ -284,7 +285,7 @@ static void take_head(struct draft *draft, struct catalogue *catalogue, struct w
 }
 
 /* Terms have changed the code that the name stood for. */
-static void drop_kernel_name(struct draft *draft)
+static void drop_kernel_name(struct event_draft *draft)
 {
 	struct error reason;
 
@@ -296,7 +297,7 @@ static void drop_kernel_name(struct draft *draft)
 	draft->known_as = KERNEL_EVENT_RAW;
 }
 
-int draft_read_terms(struct draft *draft, struct catalogue *catalogue, struct word head,
+int draft_read_terms(struct event_draft *draft, struct catalogue *catalogue, struct word head,
 		     struct scanner *scanner)
 {
 	take_head(draft, catalogue, head);
@@ -311,9 +312,9 @@ int draft_read_terms(struct draft *draft, struct catalogue *catalogue, struct wo
 	return scanner_accept(scanner, "/") ? 0 : scanner_expected(scanner, "'/'");
 }
 
-struct encoding draft_encoding(const struct draft *draft)
+struct event_encoding draft_encoding(const struct event_draft *draft)
 {
-	struct encoding result = draft->named;
+	struct event_encoding result = draft->named;
 	uint64_t changed;
 
 	result.config = (result.config & ~draft->config.mask) | draft->config.bits;

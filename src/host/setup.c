@@ -153,12 +153,12 @@ static bool is_plannable(const struct placing *placing, size_t first)
 }
 
 /* Shallow copies of the events that the planner knows, and where each is in the whole list. */
-struct selection {
+struct pmu_selection {
 	struct event_list list;
 	VECTOR(size_t) indices;
 };
 
-static void select_plannable(struct selection *selection, const struct placing *placing)
+static void select_plannable(struct pmu_selection *selection, const struct placing *placing)
 {
 	const struct event_list *list = placing->list;
 
@@ -178,7 +178,7 @@ static void select_plannable(struct selection *selection, const struct placing *
 }
 
 static int add_packed(const struct placing *placing, const struct plan *plan,
-		      const struct selection *selection)
+		      const struct pmu_selection *selection)
 {
 	for (const struct plan_group *group = plan->groups.items;
 	     group < plan->groups.items + plan->groups.count; group++) {
@@ -202,7 +202,7 @@ static int place(const struct placing *placing)
 {
 	const struct host *host = placing->request->host;
 	const struct event_list *list = placing->list;
-	struct selection selection = { 0 };
+	struct pmu_selection selection = { 0 };
 	bool packs = !placing->request->sampling && !placing->request->keeps_groups;
 	struct plan plan = { 0 };
 	int failed = 0;

@@ -22,7 +22,7 @@ enum ending {
 };
 
 struct listener {
-	const struct call *call;
+	const struct worker_call *call;
 	void *answer;
 	void **places;
 	size_t nr_places, room_for_places;
@@ -201,7 +201,7 @@ static void *listen_to_worker(struct listener *listener, struct skidless_error *
 	return NULL;
 }
 
-void *call_run(const struct call *call, struct skidless_error *error)
+void *call_run(const struct worker_call *call, struct skidless_error *error)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
 	void *answer;

@@ -4,7 +4,7 @@
 
 #include "library/worker.h"
 
-struct call {
+struct worker_call {
 	worker_job *job;
 	const void *request;
 	skidless_sample_fn *on_sample; /* needed if the job sends samples */
@@ -12,6 +12,6 @@ struct call {
 };
 
 /* Returns the job's answer, which free() releases, or NULL. Either way the worker is gone. */
-void *call_run(const struct call *call, struct skidless_error *error);
+void *call_run(const struct worker_call *call, struct skidless_error *error);
 
 #endif

@@ -21,7 +21,7 @@
 
 #define SAMPLING_FLAGS (SKIDLESS_CALL_STACKS | SKIDLESS_ACCESSES | SKIDLESS_SOURCE_LINES)
 
-struct request {
+struct measure_arguments {
 	char *const *argv;
 	struct skidless_options options;
 	const struct cpu *cpu;
@@ -29,8 +29,8 @@ struct request {
 };
 
 /* What the texts among the options say. The worker's end releases it. */
-struct setting {
-	const struct request *request;
+struct library_setting {
+	const struct measure_arguments *request;
 	enum pmu pmu;
 	struct hardware *hardware; /* or NULL, for the model */
 	const struct isa *isa;
@@ -39,7 +39,8 @@ struct setting {
 	struct event_list events;
 };
 
-static int read_modelled_events(struct setting *setting, const char *text, struct error *error)
+static int read_modelled_events(struct library_setting *setting, const char *text,
+				struct error *error)
 {
 	const struct skidless_options *options = &setting->request->options;
 	struct catalogue *catalogue =
@@ -58,9 +59,10 @@ static int read_modelled_events(struct setting *setting, const char *text, struc
 	return run_check_event_count(&setting->events, error);
 }
 
-static int read_events(struct setting *setting, enum pmu pmu, bool samples, struct error *error)
+static int read_events(struct library_setting *setting, enum pmu pmu, bool samples,
+		       struct error *error)
 {
-	const struct request *request = setting->request;
+	const struct measure_arguments *request = setting->request;
 	struct event_text usual = { "instructions" };
 
 	setting->hardware = NULL;
@@ -78,7 +80,7 @@ static int read_events(struct setting *setting, enum pmu pmu, bool samples, stru
 	return hardware_add_events(setting->hardware, request->options.events ?: usual.text, error);
 }
 
-static int read_pmu(struct setting *setting, struct error *error)
+static int read_pmu(struct library_setting *setting, struct error *error)
 {
 	const struct skidless_options *options = &setting->request->options;
 
@@ -94,11 +96,12 @@ static int read_pmu(struct setting *setting, struct error *error)
 	return 0;
 }
 
-static int read_setting(struct setting *setting, const struct request *request, struct error *error)
+static int read_setting(struct library_setting *setting, const struct measure_arguments *request,
+			struct error *error)
 {
 	const struct skidless_options *options = &request->options;
 
-	*setting = (struct setting){
+	*setting = (struct library_setting){
 		.request = request,
 		.geometry = *request->cpu->memory,
 		.branch_filter = options->flags & SKIDLESS_CALL_STACKS ? BRANCH_CALL_STACK : 0,
@@ -118,10 +121,10 @@ static int read_setting(struct setting *setting, const struct request *request, 
 }
 
 /* Adds what the engine has to say to @result. */
-static void send_result(struct skidless_result result, const struct setting *setting,
+static void send_result(struct skidless_result result, const struct library_setting *setting,
 			const struct engine_result *engine, FILE *caller)
 {
-	const struct request *request = setting->request;
+	const struct measure_arguments *request = setting->request;
 	const char *warnings[ARRAY_SIZE(engine->fallbacks.items) + 3] = { 0 };
 	struct strings texts = { 0 };
 	size_t count = 0;
@@ -142,7 +145,7 @@ static void send_result(struct skidless_result result, const struct setting *set
 	strings_free(&texts);
 }
 
-static struct stat_options stat_options_of(const struct setting *setting)
+static struct stat_options stat_options_of(const struct library_setting *setting)
 {
 	return (struct stat_options){
 		.hardware = setting->hardware,
@@ -165,7 +168,7 @@ static int prepare_counting(void *user, enum pmu pmu, struct error *error)
 	return measure_prepare_stat(&options, error);
 }
 
-static int count(struct setting *setting, struct stat_result *run, struct error *error)
+static int count(struct library_setting *setting, struct stat_result *run, struct error *error)
 {
 	struct run_taps taps = { 0 };
 	struct stat_options options;
@@ -180,8 +183,8 @@ static int count(struct setting *setting, struct stat_result *run, struct error 
 	return measure_stat(&options, run, error);
 }
 
-static enum skidless_kind kind_of(const struct setting *setting, const struct stat_result *run,
-				  size_t index)
+static enum skidless_kind kind_of(const struct library_setting *setting,
+				  const struct stat_result *run, size_t index)
 {
 	static const enum skidless_kind kinds[] = {
 		[NUMBER_MEASURED] = SKIDLESS_MEASURED,
@@ -199,7 +202,7 @@ static int count_job(const void *request, FILE *caller, struct skidless_error *e
 	struct skidless_total totals[RUN_MAX_EVENTS];
 	const struct event_list *events;
 	struct stat_result run;
-	struct setting setting;
+	struct library_setting setting;
 	struct error cause;
 
 	if (read_setting(&setting, request, &cause) || count(&setting, &run, &cause))
@@ -220,7 +223,7 @@ static int count_job(const void *request, FILE *caller, struct skidless_error *e
 	return 0;
 }
 
-static struct record_options record_options_of(const struct setting *setting)
+static struct record_options record_options_of(const struct library_setting *setting)
 {
 	const struct skidless_options *options = &setting->request->options;
 	const struct stat_options common = stat_options_of(setting);
@@ -256,7 +259,7 @@ static int prepare_sampling(void *user, enum pmu pmu, struct error *error)
 	return measure_prepare_record(&options, error);
 }
 
-static int record(struct setting *setting, const char *path, struct run_taps *taps,
+static int record(struct library_setting *setting, const char *path, struct run_taps *taps,
 		  struct record_result *run, struct error *error)
 {
 	struct record_options options;
@@ -299,12 +302,12 @@ static int unname_temporary(char path[PATH_MAX], struct error *error)
 /* Samples come from the finished file, since a run may thin out those that it has taken. */
 static int measure_job(const void *user, FILE *caller, struct skidless_error *error)
 {
-	const struct request *request = user;
+	const struct measure_arguments *request = user;
 	char temporary[PATH_MAX];
 	const char *path = request->options.output ?: temporary;
 	struct run_taps taps = { 0 };
 	struct record_result run;
-	struct setting setting;
+	struct library_setting setting;
 	struct error cause;
 
 	if ((path == temporary && name_temporary(temporary, &cause)) ||
@@ -319,7 +322,7 @@ static int measure_job(const void *user, FILE *caller, struct skidless_error *er
 				      : 0;
 }
 
-static int take_request(struct request *request, char *const argv[],
+static int take_request(struct measure_arguments *request, char *const argv[],
 			const struct skidless_options *options, struct skidless_error *error)
 {
 	if (arguments_copy(&request->options, sizeof(request->options), options, error) ||
@@ -341,7 +344,7 @@ static int check_counting(const struct skidless_options *options, struct skidles
 	return 0;
 }
 
-static int check_sampling(const struct request *request, struct skidless_error *error)
+static int check_sampling(const struct measure_arguments *request, struct skidless_error *error)
 {
 	const struct skidless_options *options = &request->options;
 	const char *problem = NULL;
@@ -368,20 +371,20 @@ static int check_sampling(const struct request *request, struct skidless_error *
 struct skidless_result *skidless_count(char *const argv[], const struct skidless_options *options,
 				       struct skidless_error *error)
 {
-	struct request request = { 0 };
+	struct measure_arguments request = { 0 };
 
 	if (take_request(&request, argv, options, error) || check_counting(&request.options, error))
 		return NULL;
-	return call_run(&(struct call){ .job = count_job, .request = &request }, error);
+	return call_run(&(struct worker_call){ .job = count_job, .request = &request }, error);
 }
 
 struct skidless_result *skidless_measure(char *const argv[], const struct skidless_options *options,
 					 skidless_sample_fn *on_sample, void *user,
 					 struct skidless_error *error)
 {
-	struct request request = { .wants_samples = on_sample };
+	struct measure_arguments request = { .wants_samples = on_sample };
 
 	if (take_request(&request, argv, options, error) || check_sampling(&request, error))
 		return NULL;
-	return call_run(&(struct call){ measure_job, &request, on_sample, user }, error);
+	return call_run(&(struct worker_call){ measure_job, &request, on_sample, user }, error);
 }

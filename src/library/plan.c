@@ -14,7 +14,7 @@ struct skidless_plan {
 	struct skidless_event events[];
 };
 
-struct plan_request {
+struct plan_arguments {
 	const char *events;
 	struct skidless_plan_options options;
 	const struct cpu *cpu;
@@ -80,7 +80,7 @@ static void send_plan(FILE *caller, const struct event_list *events, const struc
 
 static int plan_job(const void *user, FILE *caller, struct skidless_error *error)
 {
-	const struct plan_request *request = user;
+	const struct plan_arguments *request = user;
 	const struct plan_options options = {
 		.cpu = request->cpu,
 		.smt = !(request->options.flags & SKIDLESS_PLAN_NO_SMT),
@@ -104,7 +104,7 @@ struct skidless_plan *skidless_plan_events(const char *events,
 					   const struct skidless_plan_options *options,
 					   struct skidless_error *error)
 {
-	struct plan_request request = { .events = events ?: "" };
+	struct plan_arguments request = { .events = events ?: "" };
 
 	if (arguments_copy(&request.options, sizeof(request.options), options, error) ||
 	    arguments_check_flags(request.options.flags, ALL_FLAGS, error))
@@ -112,7 +112,7 @@ struct skidless_plan *skidless_plan_events(const char *events,
 	request.cpu = arguments_cpu(request.options.model, error);
 	if (!request.cpu)
 		return NULL;
-	return call_run(&(struct call){ .job = plan_job, .request = &request }, error);
+	return call_run(&(struct worker_call){ .job = plan_job, .request = &request }, error);
 }
 
 const struct skidless_event *skidless_plan_event(const struct skidless_plan *plan, size_t index)

@@ -82,5 +82,5 @@ struct skidless_result *skidless_read(const char *path, const struct skidless_re
 		fail(error, SKIDLESS_FAILED, "no file to read");
 		return NULL;
 	}
-	return call_run(&(struct call){ read_job, &request, on_sample, user }, error);
+	return call_run(&(struct worker_call){ read_job, &request, on_sample, user }, error);
 }

@@ -130,7 +130,7 @@ static void silence_streams(void)
 /* If the caller has set libpfm4 up, it is for the host's CPU. Any look-up ends by undoing that. */
 static void reset_libpfm(void)
 {
-	libpfm_encode(cpu_find(CPU_DEFAULT), word_of(""), &(struct encoding){ 0 });
+	libpfm_encode(cpu_find(CPU_DEFAULT), word_of(""), &(struct event_encoding){ 0 });
 }
 
 static void work(void)

@@ -1,5 +1,5 @@
-skidless_part(model SOURCES counter.c cpuid.c lbr.c passage.c predictor.c records.c registers.c
-	retire.c spans.c walk.c memory/cache.c memory/clerk.c memory/far.c memory/guesser.c
-	memory/near.c memory/prefetcher.c memory/processor.c memory/sharing.c memory/shortcut.c
+skidless_part(model SOURCES counter.c cpuid.c lbr.c simulated.c predictor.c records.c registers.c
+	retire.c step_ranges.c walk.c memory/cache.c memory/accounting.c memory/outer.c memory/coarse_predictor.c
+	memory/l1.c memory/prefetcher.c memory/processor.c memory/sharing.c memory/hit_filter.c
 	memory/system.c
 	USES arch base)

@@ -1,17 +1,17 @@
 /* The counters' values, and what their control registers make them count. */
 #include "model/state.h"
 
-uint64_t counter_value(const struct model *model, const struct counter *counter)
+uint64_t counter_value(const struct model *model, const struct pmu_counter *counter)
 {
 	return -counter->left & LOW_BITS(model->cpu->counter_bits);
 }
 
-void counter_load(const struct model *model, struct counter *counter, uint64_t value)
+void counter_load(const struct model *model, struct pmu_counter *counter, uint64_t value)
 {
 	unsigned bits = model->cpu->counter_bits;
 	int64_t left = BIT(bits) - (value & LOW_BITS(bits));
 
-	counter->left_at_stretch += left - counter->left;
+	counter->left_at_burst += left - counter->left;
 	counter->left_at_entry += left - counter->left;
 	counter->left = left;
 }
@@ -50,7 +50,7 @@ static enum pebs_kind kind_of(const struct model *model, unsigned bit, uint64_t 
 	return only_has(needed, model->pebs_enable) ? kind : PEBS_PLAIN;
 }
 
-static void decode_memory(struct model *model, struct counter *counter, uint64_t config)
+static void decode_memory(struct model *model, struct pmu_counter *counter, uint64_t config)
 {
 	const struct extra_register *extra = cpu_extra_register(model->cpu, config);
 
@@ -60,7 +60,7 @@ static void decode_memory(struct model *model, struct counter *counter, uint64_t
 		model->counting_cycles |= BIT(counter->bit);
 }
 
-static void decode_counter(struct model *model, struct counter *counter)
+static void decode_counter(struct model *model, struct pmu_counter *counter)
 {
 	union event_select select = counter_selector(model, counter->bit);
 	const struct event_meaning *meaning = NULL;

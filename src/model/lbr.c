@@ -101,7 +101,7 @@ static void pop(struct lbr *lbr)
 static void log_occurrences(struct model *model)
 {
 	FOR_EACH_COUNTER(bit, model->lbr.logging) {
-		struct counter *counter = counter_of(model, bit);
+		struct pmu_counter *counter = counter_of(model, bit);
 		int64_t count = MIN(counter->left_at_entry - counter->left, LBR_MAX_OCCURRENCES);
 
 		lbr_entry(&model->lbr, 0)->info.occurrences |= count << LBR_OCCURRENCE_BITS * bit;

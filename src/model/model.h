@@ -53,10 +53,10 @@ bool model_write_msr(struct model *model, uint32_t msr, uint64_t value);
 /* These paths retire. */
 void model_execute(struct model *model, const struct trace_step *steps, size_t count);
 /*
- * The same, after a processor has run them; or model_rehearse(), if their batch says so. Several
- * models may retire one passage.
+ * The same, after a processor has run them; or model_warm_up(), if their batch says so. Several
+ * models may retire one simulated batch.
  */
-void model_retire(struct model *model, const struct passage *passage);
+void model_retire(struct model *model, const struct simulated_batch *simulated);
 /* One path retires, and leaves the thread with these @registers. */
 void model_execute_to(struct model *model, const struct trace_step *step,
 		      const struct trace_registers *registers);
@@ -64,7 +64,7 @@ void model_execute_to(struct model *model, const struct trace_step *step,
  * These paths run while nothing counts, and no time passes. The predictor learns from them. The LBR
  * follows them in call-stack mode, and is otherwise emptied, so that its entries never have a hole.
  */
-void model_rehearse(struct model *model, const struct trace_step *steps, size_t count);
+void model_warm_up(struct model *model, const struct trace_step *steps, size_t count);
 /* Instructions retire of which only the totals are known. Nothing may be sampled or predicted. */
 void model_count(struct model *model, const struct trace_counts *counts);
 /*

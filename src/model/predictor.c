@@ -21,7 +21,7 @@ struct direction {
 	int8_t bias; /* taken if above 0 */
 };
 
-struct target {
+struct target_entry {
 	uint16_t tag;
 	uint16_t digest; /* of the address: all that matters is whether it was right */
 };
@@ -36,7 +36,7 @@ struct predictor {
 	int8_t biases[1 << BASE_BITS];
 	struct direction directions[NR_HISTORIES][1 << TAGGED_BITS];
 	uint16_t last_targets[1 << TARGET_BITS];
-	struct target targets[NR_HISTORIES][1 << TARGET_BITS];
+	struct target_entry targets[NR_HISTORIES][1 << TARGET_BITS];
 	uint64_t returns[RETURN_DEPTH];
 	uint64_t nr_open_calls;
 };
@@ -96,28 +96,28 @@ static __always_inline bool miss_target(struct predictor *predictor,
 					const struct histories *histories, uint64_t ip,
 					uint64_t target)
 {
-	uint16_t *guess = &predictor->last_targets[mix(ip) >> (64 - TARGET_BITS)];
+	uint16_t *prediction = &predictor->last_targets[mix(ip) >> (64 - TARGET_BITS)];
 	uint16_t digest = mix(target) >> 48;
 	unsigned longer = NR_HISTORIES;
-	struct target *entry;
+	struct target_entry *entry;
 	uint64_t hash;
 
 #pragma GCC unroll 3
 	for (unsigned i = 0; i < NR_HISTORIES; i++) {
 		hash = mix(histories->of[i] ^ ip);
 		entry = &predictor->targets[i][hash >> (64 - TARGET_BITS)];
-		guess = either(entry->tag == (uint16_t)(hash >> (48 - TARGET_BITS)), &entry->digest,
-			       guess);
+		prediction = either(entry->tag == (uint16_t)(hash >> (48 - TARGET_BITS)),
+				    &entry->digest, prediction);
 	}
-	if (__builtin_expect(*guess == digest, 1))
+	if (__builtin_expect(*prediction == digest, 1))
 		return false;
-	*guess = digest;
-	while (longer && (void *)guess < (void *)predictor->targets[longer - 1])
+	*prediction = digest;
+	while (longer && (void *)prediction < (void *)predictor->targets[longer - 1])
 		longer--;
 	if (longer < NR_HISTORIES) {
 		hash = mix(histories->of[longer] ^ ip);
 		predictor->targets[longer][hash >> (64 - TARGET_BITS)] =
-			(struct target){ hash >> (48 - TARGET_BITS), digest };
+			(struct target_entry){ hash >> (48 - TARGET_BITS), digest };
 	}
 	return true;
 }

@@ -6,7 +6,7 @@
 #define SKIDLESS_MODEL_PROCESSOR_H
 
 #include "arch/memory.h"
-#include "model/passage.h"
+#include "model/simulated.h"
 
 struct memory_system; /* what the threads of a process share */
 struct processor;     /* what each has to itself */
@@ -23,6 +23,7 @@ struct processor *processor_new(struct memory_system *system, const struct timin
 /* Its lines go back to L3. */
 void processor_free(struct processor *processor);
 /* The result points into @batch's arrays, and is valid until the next call. */
-const struct passage *processor_run(struct processor *processor, const struct trace_batch *batch);
+const struct simulated_batch *processor_run(struct processor *processor,
+					    const struct trace_batch *batch);
 
 #endif

@@ -8,14 +8,14 @@
 #define MAX_RECORD 2048
 
 /* A record while it is put together, so that one which does not fit leaves no trace. */
-struct draft {
+struct pebs_draft {
 	size_t size;
 	size_t offset;	 /* architectural: where it will be in the buffer */
 	size_t fragment; /* and where its latest header is in @bytes */
 	_Alignas(uint64_t) uint8_t bytes[MAX_RECORD];
 };
 
-static void *extend(struct draft *draft, size_t size)
+static void *extend(struct pebs_draft *draft, size_t size)
 {
 	void *room = draft->bytes + draft->size;
 
@@ -77,7 +77,7 @@ static unsigned retire_latency(const struct model *model)
 	return has_retire_latency(model) ? MIN(model->retiring.cycles, UINT16_MAX) : 0;
 }
 
-static void draft_fixed(struct model *model, uint64_t counters, struct draft *draft)
+static void draft_fixed(struct model *model, uint64_t counters, struct pebs_draft *draft)
 {
 	const struct retiring *retiring = &model->retiring;
 	enum pebs_format format = model->cpu->pebs_format;
@@ -97,7 +97,7 @@ static void draft_fixed(struct model *model, uint64_t counters, struct draft *dr
 	draft->size = pebs_fixed_size(format);
 }
 
-static void draft_adaptive(struct model *model, uint64_t counters, struct draft *draft)
+static void draft_adaptive(struct model *model, uint64_t counters, struct pebs_draft *draft)
 {
 	struct pebs_basic *basic = extend(draft, sizeof(*basic));
 	union pebs_data_config groups = { 0 };
@@ -127,7 +127,7 @@ static void draft_adaptive(struct model *model, uint64_t counters, struct draft 
 				      .tsc = model->now.time };
 }
 
-static bool write_to_debug_store(struct model *model, uint64_t counters, struct draft *draft)
+static bool write_to_debug_store(struct model *model, uint64_t counters, struct pebs_draft *draft)
 {
 	struct ds_area *ds = (struct ds_area *)model->ds_area;
 	enum pebs_format format = model->cpu->pebs_format;
@@ -153,19 +153,19 @@ static bool write_to_debug_store(struct model *model, uint64_t counters, struct 
 
 /* ---- Architectural ---- */
 
-static struct arch_pebs_header *header_of(struct draft *draft)
+static struct arch_pebs_header *header_of(struct pebs_draft *draft)
 {
 	return (struct arch_pebs_header *)(draft->bytes + draft->fragment);
 }
 
-static void open_fragment(struct draft *draft)
+static void open_fragment(struct pebs_draft *draft)
 {
 	draft->fragment = draft->size;
 	extend(draft, sizeof(struct arch_pebs_header));
 	header_of(draft)->long_mode = 1;
 }
 
-static void close_fragment(struct draft *draft, bool continued)
+static void close_fragment(struct pebs_draft *draft, bool continued)
 {
 	extend(draft, -draft->size % ARCH_PEBS_UNIT);
 	header_of(draft)->size = draft->size - draft->fragment;
@@ -173,7 +173,7 @@ static void close_fragment(struct draft *draft, bool continued)
 }
 
 /* Intel does not say where records are split. We split before a group that would cross a page. */
-static void *add_group(struct draft *draft, struct arch_pebs_header group, size_t size)
+static void *add_group(struct pebs_draft *draft, struct arch_pebs_header group, size_t size)
 {
 	size_t start = draft->offset + draft->size;
 
@@ -193,14 +193,14 @@ static union arch_pebs_config config_of(const struct model *model, unsigned bit)
 	return (union arch_pebs_config){ .raw = model->pebs_configs[counter_slot(bit)] };
 }
 
-static void add_memory_group(struct pebs_memory fields, struct draft *draft)
+static void add_memory_group(struct pebs_memory fields, struct pebs_draft *draft)
 {
 	*ADD_GROUP(draft, struct arch_pebs_memory, 0, .memory = 1) = (struct arch_pebs_memory){
 		.address = fields.address, .source = fields.source, .latency = fields.latency
 	};
 }
 
-static void add_lbr_group(struct model *model, unsigned field, struct draft *draft)
+static void add_lbr_group(struct model *model, unsigned field, struct pebs_draft *draft)
 {
 	unsigned count = field == ARCH_PEBS_LBR_IN_FULL ? model->lbr.depth : field * LBR_DEPTH_UNIT;
 	struct arch_pebs_lbr *lbr = ADD_GROUP(draft, struct arch_pebs_lbr,
@@ -212,7 +212,7 @@ static void add_lbr_group(struct model *model, unsigned field, struct draft *dra
 }
 
 static void add_snapshot_group(struct model *model, union arch_pebs_config groups,
-			       struct draft *draft)
+			       struct pebs_draft *draft)
 {
 	uint64_t counters = 0;
 
@@ -226,7 +226,7 @@ static void add_snapshot_group(struct model *model, union arch_pebs_config group
 		      counters);
 }
 
-static void draft_architectural(struct model *model, uint64_t counters, struct draft *draft)
+static void draft_architectural(struct model *model, uint64_t counters, struct pebs_draft *draft)
 {
 	union arch_pebs_config groups = { 0 };
 
@@ -258,7 +258,7 @@ static void draft_architectural(struct model *model, uint64_t counters, struct d
 	close_fragment(draft, false);
 }
 
-static bool write_architectural(struct model *model, uint64_t counters, struct draft *draft)
+static bool write_architectural(struct model *model, uint64_t counters, struct pebs_draft *draft)
 {
 	union arch_pebs_base base = { .raw = model->pebs_base };
 	union arch_pebs_index index = { .raw = model->pebs_index };
@@ -290,7 +290,7 @@ static bool write_architectural(struct model *model, uint64_t counters, struct d
 
 bool records_write(struct model *model, uint64_t counters)
 {
-	struct draft draft;
+	struct pebs_draft draft;
 
 	draft.size = 0;
 	return has_arch_pebs(model->cpu) ? write_architectural(model, counters, &draft)

@@ -37,7 +37,7 @@ void model_free(struct model *model)
 /* ---- The registers that each counter has ---- */
 
 struct counter_register {
-	struct counter *counter; /* NULL if it is none of them */
+	struct pmu_counter *counter; /* NULL if it is none of them */
 	enum block_register which;
 	bool narrow;
 };
@@ -112,7 +112,7 @@ static bool write_counter_register(struct model *model, struct counter_register 
 {
 	const union arch_pebs_config basic = { .reload = UINT32_MAX, .enable = 1 };
 	uint64_t *control = control_of(model, found);
-	struct counter *counter = found.counter;
+	struct pmu_counter *counter = found.counter;
 
 	if (found.which == BLOCK_COUNTER) {
 		if (!found.narrow && value >> model->cpu->counter_bits)

@@ -9,7 +9,7 @@
 _Static_assert(offsetof(struct trace_path, counts) + sizeof(__m128i) <= sizeof(struct trace_path),
 	       "a path's counts are loaded as one vector");
 
-static inline int64_t events_on(const struct counter *counter, const struct trace_path *path)
+static inline int64_t events_on(const struct pmu_counter *counter, const struct trace_path *path)
 {
 	__m128i counts = _mm_loadu_si128((const __m128i *)path->counts);
 	__m128i mask = _mm_load_si128((const __m128i *)counter->kind_mask);
@@ -22,7 +22,7 @@ static inline int64_t events_on(const struct counter *counter, const struct trac
 static inline bool count_path(struct model *model, const struct trace_path *path)
 {
 	for (unsigned i = 0; i < model->nr_running; i++) {
-		struct counter *counter = model->running[i];
+		struct pmu_counter *counter = model->running[i];
 		int64_t left = counter->left - events_on(counter, path);
 
 		if (__builtin_expect(left <= 0, 0)) {
@@ -59,11 +59,11 @@ void model_execute(struct model *model, const struct trace_step *steps, size_t c
 {
 	struct mispredicts misses;
 
-	/* Counters are likeliest to overflow at the end, as a stretch is traced to reach a sample.
+	/* Counters are likeliest to overflow at the end, as a burst is traced to reach a sample.
 	 */
 	for (size_t tail = 0; tail <= LONG_BATCH && count >= LONG_BATCH + tail;
 	     tail += LONG_BATCH) {
-		if (span_execute(model, steps, count - tail)) {
+		if (steps_execute(model, steps, count - tail)) {
 			steps += count - tail;
 			count = tail;
 			break;
@@ -81,7 +81,7 @@ void model_execute_to(struct model *model, const struct trace_step *step,
 	execute(model, step, &(struct mispredicts){ 0 }, registers);
 }
 
-void model_rehearse(struct model *model, const struct trace_step *steps, size_t count)
+void model_warm_up(struct model *model, const struct trace_step *steps, size_t count)
 {
 	if (model->predictor)
 		predictor_run_many(model->predictor, steps, count, &(struct trace_counts){ 0 });
@@ -92,7 +92,7 @@ void model_rehearse(struct model *model, const struct trace_step *steps, size_t 
 		lbr_clear(&model->lbr);
 }
 
-static void count_events(struct model *model, struct counter *counter, uint64_t events)
+static void count_events(struct model *model, struct pmu_counter *counter, uint64_t events)
 {
 	while (events >= (uint64_t)counter->left) {
 		events -= counter->left;
@@ -117,16 +117,16 @@ void model_count(struct model *model, const struct trace_counts *counts)
 	}
 }
 
-/* Takes the gap to be as rich in events as the stretch before it. */
-static void pass_time(struct model *model, const struct counter *counter, uint64_t events)
+/* Takes the gap to be as rich in events as the burst before it. */
+static void pass_time(struct model *model, const struct pmu_counter *counter, uint64_t events)
 {
-	int64_t seen = counter->left_at_stretch - counter->left;
+	int64_t seen = counter->left_at_burst - counter->left;
 
 	if (seen)
 		model->time_per_event =
-			(double)(model->now.time - model->time_at_stretch) / (double)seen;
+			(double)(model->now.time - model->time_at_burst) / (double)seen;
 	model->now.time += (uint64_t)(model->time_per_event * (double)events);
-	model->time_at_stretch = model->now.time;
+	model->time_at_burst = model->now.time;
 }
 
 bool model_skip(struct model *model, unsigned kinds, uint64_t events)
@@ -142,12 +142,12 @@ bool model_skip(struct model *model, unsigned kinds, uint64_t events)
 
 	pass_time(model, model->running[0], events);
 	for (unsigned i = 0; i < model->nr_running; i++) {
-		struct counter *counter = model->running[i];
+		struct pmu_counter *counter = model->running[i];
 
 		assert(counter->meaning->kinds == kinds &&
 		       counter->meaning->source == EVENT_RETIRED);
 		counter->left -= events;
-		counter->left_at_stretch = counter->left;
+		counter->left_at_burst = counter->left;
 	}
 	return true;
 }
@@ -172,6 +172,6 @@ void model_wait_until(struct model *model, uint64_t time)
 {
 	if (time <= model->now.time)
 		return;
-	model->time_at_stretch += time - model->now.time;
+	model->time_at_burst += time - model->now.time;
 	model->now.time = time;
 }

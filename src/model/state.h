@@ -11,7 +11,7 @@
 /* Deeper than the LBR, so that the slot after the newest is free to be scribbled on. */
 #define LBR_RING_SIZE (2 * LBR_MAX_DEPTH)
 
-struct counter {
+struct pmu_counter {
 	/* 0xff at each kind of trace_path.counts that it adds up; zeros unless it is exact */
 	_Alignas(16) uint8_t kind_mask[16];
 	int64_t left; /* events until it overflows: 2^width less its value, so never 0 */
@@ -24,7 +24,7 @@ struct counter {
 	uint64_t extra; /* the value of its event's threshold or response register */
 
 	/* Less @left, these are what it has counted since the last gap and the last LBR entry. */
-	int64_t left_at_stretch, left_at_entry;
+	int64_t left_at_burst, left_at_entry;
 };
 
 struct lbr {
@@ -47,7 +47,7 @@ struct retiring {
 	struct pebs_registers registers;
 	const struct trace_registers *known; /* or NULL */
 
-	/* In a passage. */
+	/* In a simulated batch. */
 	size_t step;
 	uint64_t cycles;       /* since the instruction before */
 	struct outcome access; /* the one that a counter overflows on; without facts if none */
@@ -63,8 +63,8 @@ struct model {
 	struct model_config config;
 	const struct cpu *cpu;
 
-	struct counter counters[MAX_COUNTERS]; /* by counter_slot() */
-	struct counter *running[MAX_COUNTERS];
+	struct pmu_counter counters[MAX_COUNTERS]; /* by counter_slot() */
+	struct pmu_counter *running[MAX_COUNTERS];
 	unsigned nr_running;
 	bool counts_mispredicts;
 	uint64_t counting_cycles; /* a set of counters */
@@ -81,11 +81,11 @@ struct model {
 
 	struct moment now;
 	uint64_t next_tick;
-	uint64_t time_at_stretch;
-	double time_per_event; /* in the last stretch that had any */
+	uint64_t time_at_burst;
+	double time_per_event; /* in the last burst that had any */
 };
 
-static inline struct counter *counter_of(struct model *model, unsigned bit)
+static inline struct pmu_counter *counter_of(struct model *model, unsigned bit)
 {
 	return &model->counters[counter_slot(bit)];
 }
@@ -128,15 +128,15 @@ uint64_t cpuid_pebs_groups(const struct cpu *cpu);
 
 /* ---- counter.c ---- */
 
-uint64_t counter_value(const struct model *model, const struct counter *counter);
-void counter_load(const struct model *model, struct counter *counter, uint64_t value);
+uint64_t counter_value(const struct model *model, const struct pmu_counter *counter);
+void counter_load(const struct model *model, struct pmu_counter *counter, uint64_t value);
 /* Counter @bit's controls, put as if it were a general counter. */
 union event_select counter_selector(const struct model *model, unsigned bit);
 /* Works out from the registers what retiring an instruction has to do. */
 void counters_decode(struct model *model);
 
 /* Whether a running @counter counts such an access. */
-static inline bool counter_takes(const struct model *model, const struct counter *counter,
+static inline bool counter_takes(const struct model *model, const struct pmu_counter *counter,
 				 unsigned facts, unsigned latency)
 {
 	const struct event_meaning *meaning = counter->meaning;
@@ -206,12 +206,12 @@ static inline void check_timer(struct model *model, const struct trace_step *ret
 		fire_timer(model);
 }
 
-/* ---- spans.c ---- */
+/* ---- step_ranges.c ---- */
 
 /* When so many more instructions will have retired, if they lose @stall cycles. */
 struct moment moment_after(const struct model *model, uint64_t instructions, uint64_t stall);
 /* As model_execute(), unless something might happen on the way: then it only returns false. */
-bool span_execute(struct model *model, const struct trace_step *steps, size_t count);
+bool steps_execute(struct model *model, const struct trace_step *steps, size_t count);
 
 /* ---- walk.c ---- */
 
@@ -221,7 +221,7 @@ void counters_overflow(struct model *model, uint64_t counters);
 void walk_path(struct model *model, const struct trace_step *step, const struct mispredicts *misses,
 	       const struct trace_registers *after);
 /* Retires the path at @place. */
-void walk_passage(struct model *model, const struct passage *passage, struct place place,
-		  const struct mispredicts *misses);
+void walk_simulated(struct model *model, const struct simulated_batch *simulated,
+		    struct batch_position place, const struct mispredicts *misses);
 
 #endif

@@ -27,7 +27,7 @@ static uint64_t count_instruction(struct model *model, unsigned kinds, bool misp
 	uint64_t overflowed = 0;
 
 	for (unsigned i = 0; i < model->nr_running; i++) {
-		struct counter *counter = model->running[i];
+		struct pmu_counter *counter = model->running[i];
 		const struct event_meaning *meaning = counter->meaning;
 
 		counter->left -= (kinds & meaning->kinds) &&
@@ -124,7 +124,7 @@ static void overflow_at(struct model *model, uint64_t counters, struct access_re
 	if (!counters)
 		return;
 	model->retiring.access.facts = 0;
-	while (!model->retiring.access.facts && passage_next_access(&reader, &access))
+	while (!model->retiring.access.facts && simulated_next_access(&reader, &access))
 		if (access.facts & operations)
 			model->retiring.access = access;
 	counters_overflow(model, counters);
@@ -175,7 +175,7 @@ static void count_accesses(struct model *model, struct access_reader reader)
 {
 	struct outcome access;
 
-	while (passage_next_access(&reader, &access)) {
+	while (simulated_next_access(&reader, &access)) {
 		uint64_t counters = 0;
 
 		for (unsigned i = 0; i < model->nr_running; i++)
@@ -185,18 +185,19 @@ static void count_accesses(struct model *model, struct access_reader reader)
 	}
 }
 
-void walk_passage(struct model *model, const struct passage *passage, struct place place,
-		  const struct mispredicts *misses)
+void walk_simulated(struct model *model, const struct simulated_batch *simulated,
+		    struct batch_position place, const struct mispredicts *misses)
 {
-	const struct trace_step *step = &passage->batch.steps[place.step];
+	const struct trace_step *step = &simulated->batch.steps[place.step];
 	unsigned count = step->path->counts[TRACE_INSTRUCTION];
-	uint32_t penalty = passage_penalty(passage, place.step, 1);
+	uint32_t penalty = simulated_penalty(simulated, place.step, 1);
 
 	model->retiring.step = place.step;
 	for (unsigned i = 0; i < count; i++) {
-		size_t nr_words = step->path->insns[i].nr_words;
-		struct access_reader reader = { passage, place, place.word + nr_words, false };
-		uint64_t stall = passage_pass_words(passage, &place, nr_words);
+		size_t nr_memrefs = step->path->insns[i].nr_memrefs;
+		struct access_reader reader = { simulated, place, place.memref + nr_memrefs,
+						false };
+		uint64_t stall = simulated_pass_memrefs(simulated, &place, nr_memrefs);
 		struct moment then = moment_after(model, 1, stall + (i ? 0 : penalty));
 		struct outcome cycles = { .count = then.cycles - model->now.cycles };
 

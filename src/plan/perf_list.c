@@ -10,14 +10,14 @@
 #define MODIFIERS "ukhpPGHSDIWeb"
 
 /* An event as typed, in its two parts. */
-struct spelling {
+struct perf_spelling {
 	char *body;
 	const char *modifiers;
 };
 
-static struct spelling split(const char *name)
+static struct perf_spelling split(const char *name)
 {
-	struct spelling spelling = { memory_copy_string(name), "" };
+	struct perf_spelling spelling = { memory_copy_string(name), "" };
 	const char *slash = strrchr(name, '/');
 	const char *sign = slash ? slash : strrchr(name, ':');
 
@@ -107,7 +107,7 @@ static const char *add_body(char **list, const struct event *event, char *body,
  */
 static void add_event(char **list, const struct event *event, const struct cpu *cpu)
 {
-	struct spelling typed = split(event->name);
+	struct perf_spelling typed = split(event->name);
 	const char *joint = add_body(list, event, typed.body, cpu);
 	char *modifiers = NULL;
 

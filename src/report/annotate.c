@@ -6,7 +6,7 @@
 #include "base/order.h"
 #include "report/annotate_source.h"
 
-struct overlay {
+struct branch_overlay {
 	struct annotation *annotation;
 	const struct code_index *index;
 	const struct seen_function *function;
@@ -69,7 +69,7 @@ static struct annotated_instruction *instruction_at(const struct annotation *ann
 	       1;
 }
 
-static struct annotated_instruction *find(const struct overlay *overlay, uint32_t code)
+static struct annotated_instruction *find(const struct branch_overlay *overlay, uint32_t code)
 {
 	const struct seen_function *function = overlay->function;
 	uint64_t address;
@@ -80,7 +80,7 @@ static struct annotated_instruction *find(const struct overlay *overlay, uint32_
 	return instruction_at(overlay->annotation, address);
 }
 
-static void add_hits(const struct overlay *overlay, const struct table *hits)
+static void add_hits(const struct branch_overlay *overlay, const struct table *hits)
 {
 	TABLE_FOR_EACH(struct profile_hit, hit, hits) {
 		struct annotated_instruction *instruction = find(overlay, hit->key.code);
@@ -92,7 +92,7 @@ static void add_hits(const struct overlay *overlay, const struct table *hits)
 	}
 }
 
-static void add_branches(const struct overlay *overlay, const struct table *branches)
+static void add_branches(const struct branch_overlay *overlay, const struct table *branches)
 {
 	TABLE_FOR_EACH(struct profile_branch, branch, branches) {
 		struct annotated_instruction *instruction = find(overlay, branch->key.from);
@@ -105,7 +105,7 @@ static void add_branches(const struct overlay *overlay, const struct table *bran
 	}
 }
 
-static void add_blocks(const struct overlay *overlay, const struct table *blocks)
+static void add_blocks(const struct branch_overlay *overlay, const struct table *blocks)
 {
 	TABLE_FOR_EACH(struct profile_block, block, blocks) {
 		struct annotated_instruction *first = find(overlay, block->key.start);
@@ -147,7 +147,7 @@ int annotation_build(struct annotation *annotation, const struct profile *profil
 		     const struct profile_event *event, const struct seen_function *function,
 		     struct error *error)
 {
-	const struct overlay overlay = { annotation, &profile->code, function };
+	const struct branch_overlay overlay = { annotation, &profile->code, function };
 
 	*annotation = (struct annotation){ .lines = TABLE_OF(struct annotated_line) };
 	if (function->end - function->key.start > (uint64_t)ANNOTATE_MAX_MEBIBYTES << 20)

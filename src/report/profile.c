@@ -10,12 +10,12 @@
 #include "perfdata/format.h"
 #include "report/stack.h"
 
-#define SHORTCUT_BITS 16
-#define BATCH_HITS    64
-#define NO_ROW	      UINT32_MAX
+#define MEMO_BITS  16
+#define BATCH_HITS 64
+#define NO_ROW	   UINT32_MAX
 
 /* All that decides, besides addresses, which row a sample or one of its branches goes to. */
-struct context {
+struct sample_context {
 	struct {
 		const struct recorded_event *event;
 		const struct recorded_space *space;
@@ -26,7 +26,7 @@ struct context {
 };
 
 /* An entry of a direct-mapped cache, from addresses straight to a row. Zero is empty. */
-struct shortcut {
+struct row_memo {
 	uint64_t first, second;
 	uint32_t context, row;
 };
@@ -36,11 +36,11 @@ struct pass {
 	struct stack stack;
 	struct table contexts;
 	bool is_modelled;
-	struct context last;
-	struct shortcut to_hits[1 << SHORTCUT_BITS];
-	struct shortcut to_code[1 << SHORTCUT_BITS];
-	struct shortcut to_branches[1 << SHORTCUT_BITS];
-	struct shortcut to_blocks[1 << SHORTCUT_BITS];
+	struct sample_context last;
+	struct row_memo to_hits[1 << MEMO_BITS];
+	struct row_memo to_code[1 << MEMO_BITS];
+	struct row_memo to_branches[1 << MEMO_BITS];
+	struct row_memo to_blocks[1 << MEMO_BITS];
 	/* Samples of the present context, whose shortcuts are on their way from memory. */
 	struct {
 		uint64_t ip, period;
@@ -73,26 +73,26 @@ bool profile_has_blocks(const struct recorded_event *event)
 	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & ~PERF_SAMPLE_BRANCH_HW_INDEX));
 }
 
-static struct shortcut *shortcut_for(const struct pass *pass, struct shortcut *cache,
-				     uint64_t first, uint64_t second)
+static struct row_memo *memo_for(const struct pass *pass, struct row_memo *cache, uint64_t first,
+				 uint64_t second)
 {
 	const uint64_t hash =
 		(first + (second << 20) + ((uint64_t)pass->context << 40)) * 0x9e3779b97f4a7c15;
 
-	return &cache[hash >> (64 - SHORTCUT_BITS)];
+	return &cache[hash >> (64 - MEMO_BITS)];
 }
 
 /* What @find would return. It is inline so that the call of @find is a direct one. */
-static inline uint32_t recall(struct pass *pass, struct shortcut *cache, uint64_t first,
+static inline uint32_t recall(struct pass *pass, struct row_memo *cache, uint64_t first,
 			      uint64_t second, uint32_t (*find)(struct pass *, uint64_t, uint64_t))
 {
-	struct shortcut *shortcut = shortcut_for(pass, cache, first, second);
+	struct row_memo *row_memo = memo_for(pass, cache, first, second);
 
-	if (shortcut->first != first || shortcut->second != second ||
-	    shortcut->context != pass->context)
-		*shortcut = (struct shortcut){ first, second, pass->context,
+	if (row_memo->first != first || row_memo->second != second ||
+	    row_memo->context != pass->context)
+		*row_memo = (struct row_memo){ first, second, pass->context,
 					       find(pass, first, second) };
-	return shortcut->row;
+	return row_memo->row;
 }
 
 /* The index of the row with @key, which is added if it is new. */
@@ -137,7 +137,7 @@ static void add_batch(struct pass *pass)
 
 static void add_hit(struct pass *pass, const struct recorded_sample *sample)
 {
-	__builtin_prefetch(shortcut_for(pass, pass->to_hits, sample->ip, 0));
+	__builtin_prefetch(memo_for(pass, pass->to_hits, sample->ip, 0));
 	pass->batch[pass->nr_batched].ip = sample->ip;
 	pass->batch[pass->nr_batched].period = sample->period;
 	if (++pass->nr_batched == BATCH_HITS)
@@ -157,7 +157,7 @@ static struct profile_thread thread_of(struct profile *profile,
 /* Samples come in long runs with one context. */
 static void enter_context(struct pass *pass, const struct recorded_sample *sample)
 {
-	const struct context context = { {
+	const struct sample_context context = { {
 		sample->event,
 		sample->space,
 		resolver_mappings_seen(pass->profile->code.resolver, sample),
@@ -358,7 +358,7 @@ void profile_build(struct profile *profile, struct resolver *resolver, unsigned 
 		init_event(profile, resolver->recording, i);
 	pass->profile = profile;
 	pass->is_modelled = recording_info(resolver->recording)->modelled;
-	pass->contexts = TABLE_OF(struct context);
+	pass->contexts = TABLE_OF(struct sample_context);
 	while ((sample = recording_next_counted(resolver->recording)))
 		add_sample(pass, sample);
 	add_batch(pass);

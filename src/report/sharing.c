@@ -47,10 +47,10 @@ static struct sharing_line line_of(struct recording *recording,
 	return line;
 }
 
-static void tally(struct tally *tally, const struct recorded_sample *sample)
+static void counts(struct sharing_counts *counts, const struct recorded_sample *sample)
 {
-	tally->samples++;
-	tally->estimate += sample->period ?: 1;
+	counts->samples++;
+	counts->estimate += sample->period ?: 1;
 }
 
 static bool is_transfer(const struct recorded_sample *sample)
@@ -76,14 +76,14 @@ static void note_transfer(struct sharing_report *report, struct recording *recor
 		line->first = sample->moment;
 	} else if (sample->moment >= line->previous &&
 		   verdict_is_rapid(sample->period, sample->moment - line->previous)) {
-		tally(&line->rapid, sample);
+		counts(&line->rapid, sample);
 	}
 	line->previous = sample->moment;
 	line->is_written |= data_source_is_hitm(sample->data_source);
 	report->transfers++;
 	count_snoop(&report->snoops, sample);
 	count_snoop(&line->snoops, sample);
-	tally(&line->transfers, sample);
+	counts(&line->transfers, sample);
 	line->first = MIN(line->first, sample->moment);
 	line->last = MAX(line->last, sample->moment);
 }
@@ -183,13 +183,13 @@ static void count_access(struct sharing_access *access, const struct recorded_sa
 	access->first = MIN(access->first, sample->moment);
 	access->last = MAX(access->last, sample->moment);
 	access->samples[operation]++;
-	tally(&access->all, sample);
+	counts(&access->all, sample);
 	if (operation == DATA_STORE || operand.updates ||
 	    data_source_is_locked(sample->data_source))
-		tally(&access->writes, sample);
+		counts(&access->writes, sample);
 	if (is_transfer(sample)) {
 		count_snoop(&access->snoops, sample);
-		tally(&access->transfers, sample);
+		counts(&access->transfers, sample);
 	}
 }
 

@@ -8,7 +8,7 @@
 #define SHARING_LINE_BYTES 64
 
 /* Some samples, and the accesses that they stand for. */
-struct tally {
+struct sharing_counts {
 	uint64_t samples;
 	double estimate; /* the sum of their periods */
 };
@@ -30,11 +30,11 @@ struct sharing_access {
 
 	uint64_t samples[NR_DATA_OPERATIONS];
 	struct snoops snoops;
-	struct tally all;
-	struct tally writes;	/* stores, and loads of instructions that then store */
-	struct tally transfers; /* loads and stores that took the line from another core */
-	uint64_t first, last;	/* moments */
-	bool takes_part;	/* it went on while the line was moving */
+	struct sharing_counts all;
+	struct sharing_counts writes;	 /* stores, and loads of instructions that then store */
+	struct sharing_counts transfers; /* loads and stores that took the line from another core */
+	uint64_t first, last;		 /* moments */
+	bool takes_part;		 /* it went on while the line was moving */
 };
 
 struct sharing_line {
@@ -45,8 +45,9 @@ struct sharing_line {
 	uint64_t address; /* as the first sample had it */
 	uint32_t pid;
 	struct snoops snoops;
-	struct tally transfers;
-	struct tally rapid; /* those that came soon after the one before them in the file */
+	struct sharing_counts transfers;
+	struct sharing_counts
+		rapid; /* those that came soon after the one before them in the file */
 	uint64_t first, last, previous; /* moments of transfers */
 	bool is_written;		/* as far as any sample shows */
 	bool is_contended;

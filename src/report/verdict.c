@@ -27,7 +27,7 @@
 
 /* Some threads' use of each byte of a line. */
 struct usage {
-	struct tally writes[SHARING_LINE_BYTES];
+	struct sharing_counts writes[SHARING_LINE_BYTES];
 	uint64_t accesses[SHARING_LINE_BYTES];
 };
 
@@ -40,9 +40,9 @@ struct thread_usage {
 };
 
 /* The estimate less two standard deviations: a few samples with a long period prove little. */
-static double at_least(struct tally tally)
+static double at_least(struct sharing_counts counts)
 {
-	return tally.samples ? tally.estimate * MAX(0, 1 - 2 / sqrt(tally.samples)) : 0;
+	return counts.samples ? counts.estimate * MAX(0, 1 - 2 / sqrt(counts.samples)) : 0;
 }
 
 bool verdict_is_rapid(double transfers, double nanoseconds)

@@ -8,7 +8,7 @@
 #define NR_HOTTEST 5
 
 /* A function, or with a callee, the calls from it to that one. */
-struct tally {
+struct call_total {
 	struct {
 		struct code_function function, callee;
 	} key;
@@ -25,22 +25,22 @@ static const struct profile_node *parent_of(const struct view *view,
 	return node->key.parent == PROFILE_NO_PARENT ? NULL : &nodes[node->key.parent];
 }
 
-static struct tally *add_once(struct table *tallies, struct tally wanted)
+static struct call_total *add_once(struct table *totals, struct call_total wanted)
 {
-	struct tally *tally = table_get(tallies, &wanted.key);
+	struct call_total *total = table_get(totals, &wanted.key);
 
-	if (tally->visit != wanted.visit)
-		profile_weight_add(&tally->total, wanted.total);
-	tally->visit = wanted.visit;
-	return tally;
+	if (total->visit != wanted.visit)
+		profile_weight_add(&total->total, wanted.total);
+	total->visit = wanted.visit;
+	return total;
 }
 
 static void add_stack(const struct view *view, const struct profile_node *leaf, size_t visit,
 		      struct table *functions, struct table *calls)
 {
-	struct tally one = { .key.function = leaf->key.function,
-			     .total = leaf->self,
-			     .visit = visit };
+	struct call_total one = { .key.function = leaf->key.function,
+				  .total = leaf->self,
+				  .visit = visit };
 
 	profile_weight_add(&add_once(functions, one)->self, leaf->self);
 	for (const struct profile_node *node = leaf; (node = parent_of(view, node));) {
@@ -57,9 +57,9 @@ static int compare_functions(const struct code_function *a, const struct code_fu
 	return view_text_compare(a->name, b->name) ?: view_text_compare(a->library, b->library);
 }
 
-static int compare_tallies(const void *left, const void *right)
+static int compare_totals(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct call_total *a = left, *b = right;
 
 	return COMPARE(b->total.period, a->total.period)
 		       ?: COMPARE(a->self.period, b->self.period)
@@ -74,46 +74,46 @@ static json_t *function_to_json(struct code_function function)
 }
 
 /* Its lists start empty. The row is made once, and is the caller's to release. */
-static json_t *show_function(const struct view *view, struct tally *tally)
+static json_t *show_function(const struct view *view, struct call_total *total)
 {
 	const uint64_t whole = view->event->total.period;
 
-	if (tally->row)
-		return json_incref(tally->row);
-	tally->row = function_to_json(tally->key.function);
-	json_object_update_new(tally->row,
+	if (total->row)
+		return json_incref(total->row);
+	total->row = function_to_json(total->key.function);
+	json_object_update_new(total->row,
 			       json_pack("{so so so so s[] s[]}", "children",
-					 view_share(tally->total.period, whole), "self",
-					 view_share(tally->self.period, whole), "samples",
-					 text_count_to_json(tally->total.samples), "self_samples",
-					 text_count_to_json(tally->self.samples), "callers",
+					 view_share(total->total.period, whole), "self",
+					 view_share(total->self.period, whole), "samples",
+					 text_count_to_json(total->total.samples), "self_samples",
+					 text_count_to_json(total->self.samples), "callers",
 					 "callees"));
-	return tally->row;
+	return total->row;
 }
 
 static void list_neighbour(const struct view *view, const struct table *functions,
 			   struct code_function of, const char *list,
 			   struct code_function neighbour, struct profile_weight weight)
 {
-	const struct tally wanted = { .key.function = of };
-	const struct tally *tally = table_find(functions, &wanted.key);
+	const struct call_total wanted = { .key.function = of };
+	const struct call_total *total = table_find(functions, &wanted.key);
 
-	if (tally->row)
-		json_array_append_new(json_object_get(tally->row, list),
+	if (total->row)
+		json_array_append_new(json_object_get(total->row, list),
 				      view_weigh(view, function_to_json(neighbour), weight));
 }
 
-static bool is_wanted(const struct tally *tally, const char *function)
+static bool is_wanted(const struct call_total *total, const char *function)
 {
 	return !function ||
-	       (tally->key.function.name && !strcmp(tally->key.function.name, function));
+	       (total->key.function.name && !strcmp(total->key.function.name, function));
 }
 
 static int compare_selves(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct call_total *a = left, *b = right;
 
-	return COMPARE(b->self.period, a->self.period) ?: compare_tallies(a, b);
+	return COMPARE(b->self.period, a->self.period) ?: compare_totals(a, b);
 }
 
 static json_t *show_functions(const struct view *view, struct table *functions,
@@ -122,15 +122,15 @@ static json_t *show_functions(const struct view *view, struct table *functions,
 	json_t *rows = json_array(), *hottest = json_array(), *json;
 	size_t count = 0;
 
-	table_sort(functions, compare_tallies);
-	TABLE_FOR_EACH(struct tally, tally, functions)
-		if (is_wanted(tally, function) && count++ < view->limit)
-			json_array_append_new(rows, show_function(view, tally));
+	table_sort(functions, compare_totals);
+	TABLE_FOR_EACH(struct call_total, total, functions)
+		if (is_wanted(total, function) && count++ < view->limit)
+			json_array_append_new(rows, show_function(view, total));
 	table_sort(functions, compare_selves);
-	TABLE_FOR_EACH(struct tally, tally, functions)
-		if (is_wanted(tally, function) && (function || tally->self.samples) &&
+	TABLE_FOR_EACH(struct call_total, total, functions)
+		if (is_wanted(total, function) && (function || total->self.samples) &&
 		    json_array_size(hottest) < NR_HOTTEST)
-			json_array_append_new(hottest, show_function(view, tally));
+			json_array_append_new(hottest, show_function(view, total));
 	json = view_of_rows(rows, count);
 	json_object_set_new(json, "hottest", hottest);
 	return json;
@@ -138,7 +138,7 @@ static json_t *show_functions(const struct view *view, struct table *functions,
 
 json_t *view_callers(const struct view *view, const char *function)
 {
-	struct table functions = TABLE_OF(struct tally), calls = TABLE_OF(struct tally);
+	struct table functions = TABLE_OF(struct call_total), calls = TABLE_OF(struct call_total);
 	size_t visit = 0;
 	json_t *json;
 
@@ -146,8 +146,8 @@ json_t *view_callers(const struct view *view, const char *function)
 		if (node->self.samples)
 			add_stack(view, node, ++visit, &functions, &calls);
 	json = show_functions(view, &functions, function);
-	table_sort(&calls, compare_tallies);
-	TABLE_FOR_EACH(struct tally, call, &calls) {
+	table_sort(&calls, compare_totals);
+	TABLE_FOR_EACH(struct call_total, call, &calls) {
 		list_neighbour(view, &functions, call->key.function, "callees", call->key.callee,
 			       call->total);
 		list_neighbour(view, &functions, call->key.callee, "callers", call->key.function,

@@ -85,32 +85,32 @@ json_t *view_event(const struct profile_event *event)
 			 text_count_to_json(event->total.period));
 }
 
-struct group {
+struct row_group {
 	struct view_names key;
 	struct profile_weight weight;
 };
 
 static int compare_groups(const void *left, const void *right)
 {
-	const struct group *a = left, *b = right;
+	const struct row_group *a = left, *b = right;
 
 	return COMPARE(b->weight.period, a->weight.period) ?: view_names_compare(&a->key, &b->key);
 }
 
 json_t *view_functions(const struct view *view, unsigned keys)
 {
-	struct table groups = TABLE_OF(struct group);
+	struct table groups = TABLE_OF(struct row_group);
 	json_t *rows = json_array();
 
 	TABLE_FOR_EACH(struct profile_hit, hit, &view->event->hits) {
 		const struct view_names names =
 			view_names_of(view->profile, keys, hit->key.code, hit->key.thread);
-		struct group *group = table_get(&groups, &names);
+		struct row_group *group = table_get(&groups, &names);
 
 		profile_weight_add(&group->weight, hit->weight);
 	}
 	table_sort(&groups, compare_groups);
-	VIEW_FOR_EACH_SHOWN(struct group, group, &groups, view)
+	VIEW_FOR_EACH_SHOWN(struct row_group, group, &groups, view)
 	json_array_append_new(
 		rows, view_weigh(view, view_names_to_json(&group->key, keys), group->weight));
 	table_free(&groups);

@@ -5,12 +5,12 @@ struct seen_address {
 	uint64_t key;
 };
 
-struct totals {
+struct summary_totals {
 	uint64_t samples, periods, entries, mispredicted, weights;
 	struct table addresses;
 };
 
-static void add_sample(struct totals *totals, const struct recorded_sample *sample)
+static void add_sample(struct summary_totals *totals, const struct recorded_sample *sample)
 {
 	totals->samples++;
 	totals->periods += sample->period;
@@ -40,7 +40,7 @@ static json_t *count_if(uint64_t has_field, uint64_t count)
 json_t *view_summary(struct recording *recording)
 {
 	const struct recording_info *info = recording_info(recording);
-	struct totals totals = { .addresses = TABLE_OF(struct seen_address) };
+	struct summary_totals totals = { .addresses = TABLE_OF(struct seen_address) };
 	const struct recorded_sample *sample;
 	uint64_t fields = 0;
 

@@ -49,7 +49,7 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 		.caches = sampling->machine.geometry ? sampling->caches.text : NULL,
 		.isa = options->isa ? options->isa->name : NULL,
 		.has_regions = options->regions,
-		.is_estimated = options->budget > 0,
+		.is_estimated = options->overhead > 0,
 		.has_clock = options->has_clock,
 		.clock = options->clock,
 		.family = options->cpu->family,

@@ -1,49 +1,34 @@
-/* A model PMU wired to its driver, with the events that it has been given. */
+/* A thread's place in the modelled machine: a processor of its own, in its process's memory system.
+ */
 #ifndef SKIDLESS_RUN_CORE_H
 #define SKIDLESS_RUN_CORE_H
 
-#include "driver/driver.h"
-#include "model/model.h"
-#include "run/run.h"
-#include "run/seat.h"
+#include "engine/engine.h"
+#include "events/events.h"
+#include "model/processor.h"
 
-struct core_config {
-	const struct cpu *cpu;
-	struct machine machine;
-	struct run_taps *taps; /* NULL for a core that will never run */
-	size_t max_events;
-	bool samples;
-	bool rotates; /* groups that do not fit together take turns */
-	bool no_lbr_mispredict;
-
-	/* As in struct driver_hooks. */
-	void (*sample)(void *user, const struct driver_sample *sample);
-	uint64_t (*next_period)(void *user, const struct driver_event *event);
-	void *user;
+/* The parts of the model that a run needs besides PMUs. Each makes it slower. */
+struct machine {
+	const struct memory_geometry *geometry; /* or NULL */
+	const struct timing *timing;		/* or NULL; it needs a geometry */
 };
 
+struct machine machine_for(const struct cpu *cpu, const struct memory_geometry *geometry,
+			   const struct event_list *events);
+
+/* It is empty on a machine without a geometry. */
 struct core {
-	struct core_config config;
-	struct model *model;
-	struct driver driver; /* switched out at first */
-
-	struct driver_event *events; /* in the order in which they were added */
-	struct demand *demands;
-	struct driver_group *groups;
-	size_t nr_events, nr_groups;
+	struct memory_system *system;
+	struct processor *processor;
 };
 
-struct core *core_new(const struct core_config *config);
-void core_free(struct core *core);
-
-/*
- * Opens and enables a group: the @count events from @leader on, as @requests ask. Returns 0, or -1
- * and why the driver refuses one.
- */
-int core_add_group(struct core *core, const struct event *leader,
-		   const struct driver_request *requests, size_t count, struct error *error);
-
-/* The members of the group that event @leader leads, itself included. */
-size_t core_group_size(const struct event_list *list, size_t leader);
+/* @sibling is that of another thread of the process, or NULL. */
+struct core core_take(const struct machine *machine, const struct core *sibling);
+/* Runs a @batch of process @pid. One that makes no sense is noted as damage in @result. */
+const struct simulated_batch *core_run(const struct core *core, const struct trace_batch *batch,
+				       pid_t pid, struct engine_result *result);
+void core_leave(struct core *core);
+/* After an exec, nothing of the old program is in the caches. */
+void core_renew(struct core *core, const struct machine *machine);
 
 #endif

@@ -21,9 +21,9 @@
 #define DENSE_FIRST_MEAN  16
 #define DENSE_MIN_LIMIT	  32768
 
-void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed)
+void tuner_init(struct period_tuner *tuner, uint64_t period, uint64_t max_samples, unsigned seed)
 {
-	*pace = (struct pace){
+	*tuner = (struct period_tuner){
 		.mean = period ? period : FIRST_MEAN,
 		.fixed = period,
 		.min_limit = MIN_LIMIT,
@@ -33,32 +33,32 @@ void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigne
 	};
 }
 
-void pace_make_dense(struct pace *pace)
+void tuner_make_dense(struct period_tuner *tuner)
 {
-	if (!pace->fixed)
-		pace->mean = DENSE_FIRST_MEAN;
-	pace->min_limit = DENSE_MIN_LIMIT;
+	if (!tuner->fixed)
+		tuner->mean = DENSE_FIRST_MEAN;
+	tuner->min_limit = DENSE_MIN_LIMIT;
 }
 
-void pace_suit_to_windows(struct pace *pace)
+void tuner_suit_to_windows(struct period_tuner *tuner)
 {
-	if (!pace->fixed)
-		pace->mean = WINDOW_FIRST_MEAN;
-	pace->min_limit = WINDOW_MIN_LIMIT;
+	if (!tuner->fixed)
+		tuner->mean = WINDOW_FIRST_MEAN;
+	tuner->min_limit = WINDOW_MIN_LIMIT;
 }
 
-bool pace_keeps_share(struct pace *pace, double share)
+bool tuner_keeps_share(struct period_tuner *tuner, double share)
 {
-	bool keeps = pace->credit + share >= 1;
+	bool keeps = tuner->credit + share >= 1;
 
-	pace->credit += share - keeps;
+	tuner->credit += share - keeps;
 	return keeps;
 }
 
-bool pace_is_outgrown(const struct pace *pace, uint64_t samples)
+bool tuner_is_outgrown(const struct period_tuner *tuner, uint64_t samples)
 {
-	return !pace->fixed &&
-	       samples >= MIN(MAX(LIMIT_PER_MEAN * pace->mean, pace->min_limit), pace->max_samples);
+	return !tuner->fixed && samples >= MIN(MAX(LIMIT_PER_MEAN * tuner->mean, tuner->min_limit),
+					       tuner->max_samples);
 }
 
 static uint64_t random_below(unsigned short state[3], uint64_t bound)
@@ -67,26 +67,26 @@ static uint64_t random_below(unsigned short state[3], uint64_t bound)
 }
 
 /* Keeps one of each two in a row. Keeping every other one could fall in step with a loop. */
-static bool survives(struct pace *pace, uint64_t level)
+static bool survives(struct period_tuner *tuner, uint64_t level)
 {
-	pace->in_pair ^= level;
-	if (!(pace->in_pair & level))
-		return pace->keep_second & level;
-	pace->keep_second &= ~level;
-	pace->keep_second |= level * random_below(pace->coins, 2);
-	return !(pace->keep_second & level);
+	tuner->in_pair ^= level;
+	if (!(tuner->in_pair & level))
+		return tuner->keep_second & level;
+	tuner->keep_second &= ~level;
+	tuner->keep_second |= level * random_below(tuner->coins, 2);
+	return !(tuner->keep_second & level);
 }
 
-uint64_t pace_admit(struct pace *pace, uint64_t period)
+uint64_t tuner_admit(struct period_tuner *tuner, uint64_t period)
 {
 	unsigned behind = 0;
 
-	while (period + period / 2 < pace->mean) {
+	while (period + period / 2 < tuner->mean) {
 		period *= 2;
 		behind++;
 	}
 	while (behind--)
-		if (!survives(pace, 1ULL << behind))
+		if (!survives(tuner, 1ULL << behind))
 			return 0;
 	return period;
 }
@@ -102,11 +102,11 @@ static bool is_prime(uint64_t odd)
 /* A prime period visits every part of a loop, unless the loop is a multiple of it. */
 static uint64_t draw_period(struct cadence *cadence)
 {
-	uint64_t mean = cadence->pace->mean;
+	uint64_t mean = cadence->tuner->mean;
 	uint64_t reach = MAX(mean / SPREAD, MIN_REACH);
 	uint64_t period;
 
-	if (cadence->pace->fixed)
+	if (cadence->tuner->fixed)
 		return mean;
 	do
 		period = (mean - reach + random_below(cadence->random, 2 * reach)) | 1;
@@ -114,16 +114,16 @@ static uint64_t draw_period(struct cadence *cadence)
 	return period;
 }
 
-void cadence_init(struct cadence *cadence, struct pace *pace, uint64_t least)
+void cadence_init(struct cadence *cadence, struct period_tuner *tuner, uint64_t least)
 {
-	*cadence = (struct cadence){ .pace = pace, .first = pace->mean };
+	*cadence = (struct cadence){ .tuner = tuner, .first = tuner->mean };
 	for (unsigned i = 0; i < 3; i++)
-		cadence->random[i] = random_below(pace->seeds, 1 << 16);
+		cadence->random[i] = random_below(tuner->seeds, 1 << 16);
 	for (unsigned i = 0; i < CADENCE_AHEAD; i++)
 		cadence->periods[i] = draw_period(cadence);
 
 	/* So a thread that is shorter than the period has its fair chance of a sample. */
-	if (!pace->fixed)
+	if (!tuner->fixed)
 		cadence->first =
 			least + random_below(cadence->random, cadence->periods[0] - least + 1);
 }
@@ -132,7 +132,7 @@ uint64_t cadence_period(const struct cadence *cadence, uint64_t sample)
 {
 	uint64_t ahead;
 
-	if (!sample || cadence->pace->fixed)
+	if (!sample || cadence->tuner->fixed)
 		return cadence->first;
 	ahead = (sample - 1) / CADENCE_BATCH - cadence->batch;
 	return ahead < CADENCE_AHEAD ? cadence->periods[ahead] : 0;

@@ -13,7 +13,7 @@
 #define CADENCE_AHEAD 3
 
 /* An event's period in the file. */
-struct pace {
+struct period_tuner {
 	uint64_t mean;
 	bool fixed;
 	uint64_t min_limit, max_samples;
@@ -25,24 +25,24 @@ struct pace {
 };
 
 /* @period is the user's, or 0. */
-void pace_init(struct pace *pace, uint64_t period, uint64_t max_samples, unsigned seed);
+void tuner_init(struct period_tuner *tuner, uint64_t period, uint64_t max_samples, unsigned seed);
 /* For events of which the few that matter must not be missed, even in a short run. */
-void pace_make_dense(struct pace *pace);
+void tuner_make_dense(struct period_tuner *tuner);
 /* For the few events that windows see. */
-void pace_suit_to_windows(struct pace *pace);
+void tuner_suit_to_windows(struct period_tuner *tuner);
 /* Whether to keep the next sample, of some of which only this @share is wanted. */
-bool pace_keeps_share(struct pace *pace, double share);
+bool tuner_keeps_share(struct period_tuner *tuner, double share);
 /* Whether a file with so many samples of the event should be thinned and the mean doubled. */
-bool pace_is_outgrown(const struct pace *pace, uint64_t samples);
+bool tuner_is_outgrown(const struct period_tuner *tuner, uint64_t samples);
 /*
  * A sample taken before the mean last doubled must be thinned as those in the file were. Returns
  * the period that one taken at @period stands for in the file, or 0 if it is to be dropped.
  */
-uint64_t pace_admit(struct pace *pace, uint64_t period);
+uint64_t tuner_admit(struct period_tuner *tuner, uint64_t period);
 
 /* An event's periods in one thread. Sample 0 comes after @first events, then batches follow. */
 struct cadence {
-	const struct pace *pace;
+	const struct period_tuner *tuner;
 	unsigned short random[3];
 	uint64_t first;
 	uint64_t batch;			 /* the one whose period the driver has */
@@ -50,7 +50,7 @@ struct cadence {
 };
 
 /* The first period is at least @least. */
-void cadence_init(struct cadence *cadence, struct pace *pace, uint64_t least);
+void cadence_init(struct cadence *cadence, struct period_tuner *tuner, uint64_t least);
 /* The period that leads to sample number @sample, or 0 if that is not settled yet. */
 uint64_t cadence_period(const struct cadence *cadence, uint64_t sample);
 /* A batch is complete. Returns the period of the next. */

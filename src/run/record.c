@@ -12,7 +12,7 @@
 
 #define MAX_CPUS 1024 /* perf 6.1 takes no more than twice that */
 
-struct recording {
+struct model_recording {
 	struct sampling sampling;
 	struct record_result *result;
 	struct error *error;
@@ -22,30 +22,30 @@ struct recording {
 	struct jit_maps jits;
 };
 
-struct process {
+struct sampled_process {
 	unsigned nr_threads;
 	uint64_t changed; /* the time of its latest record that samples depend on */
 	struct heap heap;
 	struct copied_text text;
 };
 
-struct thread {
-	struct recording *recording;
-	struct process *process;
+struct sampled_thread {
+	struct model_recording *recording;
+	struct sampled_process *process;
 	struct sampler *sampler;
-	struct seat seat;
+	struct core core;
 	pid_t parent_pid, parent_tid;
 };
 
-static struct perfdata_writer *writer_of(const struct thread *thread)
+static struct perfdata_writer *writer_of(const struct sampled_thread *thread)
 {
 	return thread->recording->sampling.writer;
 }
 
 /* A time after everything so far. */
-static struct perfdata_stamp stamp(const struct thread *thread)
+static struct perfdata_stamp stamp(const struct sampled_thread *thread)
 {
-	struct recording *recording = thread->recording;
+	struct model_recording *recording = thread->recording;
 
 	return (struct perfdata_stamp){ thread->sampler->pid, thread->sampler->tid,
 					sampling_file_time(&recording->sampling,
@@ -56,7 +56,7 @@ static struct perfdata_stamp stamp(const struct thread *thread)
  * Threads keep their own time. A change to a process comes after every sample so far, and its
  * threads resume after it, so readers that sort by time see each sample in the right mappings.
  */
-static struct perfdata_stamp stamp_change(const struct thread *thread)
+static struct perfdata_stamp stamp_change(const struct sampled_thread *thread)
 {
 	struct perfdata_stamp now = stamp(thread);
 
@@ -64,21 +64,21 @@ static struct perfdata_stamp stamp_change(const struct thread *thread)
 	return now;
 }
 
-static struct model *resume(const struct thread *thread)
+static struct model *resume(const struct sampled_thread *thread)
 {
 	sampler_wait_until(thread->sampler, thread->process->changed);
-	return thread->sampler->core->model;
+	return thread->sampler->soft_pmu->model;
 }
 
-static void note_time(const struct thread *thread)
+static void note_time(const struct sampled_thread *thread)
 {
-	struct recording *recording = thread->recording;
+	struct model_recording *recording = thread->recording;
 
-	recording->latest = MAX(recording->latest, model_time(thread->sampler->core->model));
+	recording->latest = MAX(recording->latest, model_time(thread->sampler->soft_pmu->model));
 }
 
 /* The lowest number that the fewest live threads have. */
-static unsigned take_cpu(struct recording *recording)
+static unsigned take_cpu(struct model_recording *recording)
 {
 	unsigned *threads_on = recording->threads_on;
 	unsigned best = 0;
@@ -90,9 +90,9 @@ static unsigned take_cpu(struct recording *recording)
 	return best;
 }
 
-static struct process *new_process(const struct thread *parent)
+static struct sampled_process *new_process(const struct sampled_thread *parent)
 {
-	struct process *process = memory_new(1, sizeof(*process));
+	struct sampled_process *process = memory_new(1, sizeof(*process));
 
 	if (parent)
 		process->heap = heap_copy(&parent->process->heap);
@@ -101,14 +101,14 @@ static struct process *new_process(const struct thread *parent)
 
 static void *started(void *user, const struct engine_task *task, void *creator)
 {
-	struct thread *thread = memory_new(1, sizeof(*thread));
-	const struct thread *parent = creator;
+	struct sampled_thread *thread = memory_new(1, sizeof(*thread));
+	const struct sampled_thread *parent = creator;
 	bool is_sibling = parent && parent->sampler->pid == (uint32_t)task->pid;
 
 	thread->recording = user;
 	thread->process = is_sibling ? parent->process : new_process(parent);
-	thread->seat =
-		seat_take(&thread->recording->sampling.machine, is_sibling ? &parent->seat : NULL);
+	thread->core =
+		core_take(&thread->recording->sampling.machine, is_sibling ? &parent->core : NULL);
 	thread->process->nr_threads++;
 	thread->parent_pid = task->parent_pid;
 	thread->parent_tid = task->parent_tid;
@@ -127,17 +127,17 @@ static void *started(void *user, const struct engine_task *task, void *creator)
 }
 
 /* The addresses in the LBR, the caches and the heap are those of the old program. */
-static void forget_program(struct thread *thread)
+static void forget_program(struct sampled_thread *thread)
 {
-	model_skip(thread->sampler->core->model, 0, 0);
-	seat_renew(&thread->seat, &thread->recording->sampling.machine);
+	model_skip(thread->sampler->soft_pmu->model, 0, 0);
+	core_renew(&thread->core, &thread->recording->sampling.machine);
 	heap_clear(&thread->process->heap);
 	copied_text_clear(&thread->process->text);
 }
 
 /* In windows, any thread may be the first that we meet. Readers expect an exec of the leader only.
  */
-static void name_leader(const struct thread *thread, const struct engine_task *task)
+static void name_leader(const struct sampled_thread *thread, const struct engine_task *task)
 {
 	struct perfdata_stamp now = stamp_change(thread);
 	struct engine_task leader = *task;
@@ -149,11 +149,11 @@ static void name_leader(const struct thread *thread, const struct engine_task *t
 
 static void named(void *user, const struct engine_task *task, bool exec)
 {
-	struct thread *thread = user;
+	struct sampled_thread *thread = user;
 	struct perfdata_stamp now;
 
 	/* PEBS records do not say whose they are, and an exec can change the tid. */
-	driver_flush(&thread->sampler->core->driver);
+	driver_flush(&thread->sampler->soft_pmu->driver);
 	thread->sampler->tid = task->tid;
 	if (exec)
 		forget_program(thread);
@@ -165,7 +165,7 @@ static void named(void *user, const struct engine_task *task, bool exec)
 
 static void write_mapping(void *user, const struct engine_mapping *mapping)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
 	struct perfdata_mapping record = convert_mapping(mapping);
 	int fd = map_files_open((pid_t)now.tid, mapping);
@@ -178,7 +178,7 @@ static void write_mapping(void *user, const struct engine_mapping *mapping)
 
 static void mapped(void *user, const struct engine_mapping *mapping)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 
 	copied_text_restore(&thread->process->text, (pid_t)thread->sampler->tid, mapping,
 			    write_mapping, user);
@@ -186,13 +186,13 @@ static void mapped(void *user, const struct engine_mapping *mapping)
 
 static void ended(void *user)
 {
-	struct thread *thread = user;
+	struct sampled_thread *thread = user;
 	const struct perfdata_stamp now = stamp(thread);
 
 	thread->recording->threads_on[thread->sampler->cpu]--;
 	sampler_finish(thread->sampler, thread->recording->result);
 	perfdata_write_exit(writer_of(thread), &now, thread->parent_pid, thread->parent_tid);
-	seat_leave(&thread->seat);
+	core_leave(&thread->core);
 	if (!--thread->process->nr_threads) {
 		heap_clear(&thread->process->heap);
 		copied_text_clear(&thread->process->text);
@@ -201,7 +201,8 @@ static void ended(void *user)
 	free(thread);
 }
 
-static void note_retired(const struct thread *thread, const struct trace_step *steps, size_t count)
+static void note_retired(const struct sampled_thread *thread, const struct trace_step *steps,
+			 size_t count)
 {
 	note_time(thread);
 	if (thread->recording->sampling.coverage == COVER_ALL_WITH_STOPS)
@@ -215,21 +216,22 @@ static void executed(void *user, const struct trace_step *steps, size_t count)
 	note_retired(user, steps, count);
 }
 
-static void rehearsed(void *user, const struct trace_step *steps, size_t count)
+static void warmed_up(void *user, const struct trace_step *steps, size_t count)
 {
-	model_rehearse(resume(user), steps, count);
+	model_warm_up(resume(user), steps, count);
 }
 
 static bool accessed(void *user, const struct trace_batch *batch)
 {
-	const struct thread *thread = user;
-	const struct passage *passage = seat_run(&thread->seat, batch, (pid_t)thread->sampler->pid,
-						 &thread->recording->result->engine);
+	const struct sampled_thread *thread = user;
+	const struct simulated_batch *simulated =
+		core_run(&thread->core, batch, (pid_t)thread->sampler->pid,
+			 &thread->recording->result->engine);
 
 	resume(thread);
-	sampler_retire(thread->sampler, batch, passage);
+	sampler_retire(thread->sampler, batch, simulated);
 	note_time(thread);
-	return passage->contended;
+	return simulated->contended;
 }
 
 static void stopped(void *user, const struct trace_step *step,
@@ -246,9 +248,9 @@ static void resumed(void *user, const struct trace_call *calls, size_t count)
 
 static void skipped(void *user, uint64_t events)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 
-	if (!model_skip(resume(thread), thread->recording->sampling.paced, events))
+	if (!model_skip(resume(thread), thread->recording->sampling.budgeted, events))
 		engine_note_damage(&thread->recording->result->engine,
 				   &(struct engine_task){ .pid = (pid_t)thread->sampler->pid },
 				   "the place in a thread's trace");
@@ -257,28 +259,28 @@ static void skipped(void *user, uint64_t events)
 
 static void opened(void *user, uint64_t time, double scale)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 
 	sampler_open_window(thread->sampler, time, scale);
 }
 
 static void closed(void *user, double scale)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 
 	sampler_close_window(thread->sampler, scale);
 }
 
-static size_t plan(void *user, struct engine_stretch *stretches, size_t room)
+static size_t plan(void *user, struct engine_burst *bursts, size_t room)
 {
-	const struct thread *thread = user;
+	const struct sampled_thread *thread = user;
 
-	return sampler_plan(thread->sampler, stretches, room);
+	return sampler_plan(thread->sampler, bursts, room);
 }
 
 static bool tick(void *user)
 {
-	const struct recording *recording = user;
+	const struct model_recording *recording = user;
 	const struct record_options *options = recording->sampling.options;
 	struct perfdata_size size = perfdata_size(recording->sampling.writer);
 
@@ -293,7 +295,7 @@ static bool tick(void *user)
 /* Completes the file, unless that has been done. */
 static void finish(void *user)
 {
-	struct recording *recording = user;
+	struct model_recording *recording = user;
 	struct sampling *sampling = &recording->sampling;
 	const struct record_options *options = sampling->options;
 	struct record_result *result = recording->result;
@@ -315,7 +317,7 @@ static void finish(void *user)
 	for (size_t i = 0; i < options->events->count; i++) {
 		result->events[i].samples = request_samples(&sampling->requests[i]);
 		if (sampling->requests[i].period)
-			result->events[i].period = sampling->paces[i].mean;
+			result->events[i].period = sampling->tuners[i].mean;
 		if (sampling->scale > 0)
 			result->events[i].period =
 				(uint64_t)((double)result->events[i].period * sampling->scale);
@@ -328,10 +330,10 @@ static enum engine_mode mode_of(const struct sampling *sampling)
 {
 	if (sampling->machine.geometry)
 		return ENGINE_MEMORY;
-	return sampling->paced ? ENGINE_SAMPLE : ENGINE_TRACE;
+	return sampling->budgeted ? ENGINE_SAMPLE : ENGINE_TRACE;
 }
 
-static int run_program(struct recording *recording, struct error *error)
+static int run_program(struct model_recording *recording, struct error *error)
 {
 	static const struct engine_observer observer = {
 		.started = started,
@@ -339,7 +341,7 @@ static int run_program(struct recording *recording, struct error *error)
 		.mapped = mapped,
 		.ended = ended,
 		.executed = executed,
-		.rehearsed = rehearsed,
+		.warmed_up = warmed_up,
 		.accessed = accessed,
 		.skipped = skipped,
 		.resumed = resumed,
@@ -354,15 +356,14 @@ static int run_program(struct recording *recording, struct error *error)
 	const struct engine_config config = {
 		.argv = sampling->options->argv,
 		.pid = sampling->options->pid,
-		.budget = sampling->options->budget,
+		.overhead = sampling->options->overhead,
 		.duration = sampling->options->duration,
 		.isa = sampling->options->isa,
 		.regions = sampling->options->regions,
 		.mode = mode_of(sampling),
-		.paced = sampling->paced,
-		.keeps_calls =
-			(sampling->coverage == COVER_STRETCHES || sampling->options->regions) &&
-			sampling->branch_filters & BRANCH_CALL_STACK,
+		.budgeted = sampling->budgeted,
+		.keeps_calls = (sampling->coverage == COVER_BURSTS || sampling->options->regions) &&
+			       sampling->branch_filters & BRANCH_CALL_STACK,
 		.stops = sampling->options->registers,
 		.hooks = sampling->options->addresses ? heap_functions : NULL,
 		.maps_data = sampling->options->addresses,
@@ -377,7 +378,7 @@ static int run_program(struct recording *recording, struct error *error)
 int run_record(const struct record_options *options, struct record_result *result,
 	       struct error *error)
 {
-	struct recording recording = { .result = result, .error = error };
+	struct model_recording recording = { .result = result, .error = error };
 	struct sampling *sampling = &recording.sampling;
 	struct perfdata_event events[RUN_MAX_EVENTS];
 	struct perfdata_info info;

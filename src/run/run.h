@@ -105,7 +105,7 @@ struct record_options {
 	struct hardware *hardware; /* as in struct stat_options */
 	char *const *argv;
 	pid_t pid; /* these five as in struct engine_config */
-	double budget;
+	double overhead;
 	uint64_t duration;
 	const struct isa *isa;
 	bool regions;

@@ -1,4 +1,4 @@
-/* The sampling of one thread: its PMU, its periods, and which stretches of it must be traced. */
+/* The sampling of one thread: its PMU, its periods, and which bursts of it must be traced. */
 #include "run/sampler.h"
 
 #include <assert.h>
@@ -13,7 +13,7 @@
 
 static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
 {
-	return event - sampler->core->events;
+	return event - sampler->soft_pmu->events;
 }
 
 static void follow_calls_before(struct sampler *sampler, size_t step)
@@ -23,13 +23,13 @@ static void follow_calls_before(struct sampler *sampler, size_t step)
 }
 
 void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
-		    const struct passage *passage)
+		    const struct simulated_batch *simulated)
 {
 	if (batch->nr_returns) {
 		sampler->next_call = batch->returns;
 		sampler->end_of_calls = batch->returns + batch->nr_returns;
 	}
-	model_retire(sampler->core->model, passage);
+	model_retire(sampler->soft_pmu->model, simulated);
 	follow_calls_before(sampler, SIZE_MAX);
 }
 
@@ -40,7 +40,7 @@ find_block(struct sampler *sampler, const struct driver_sample *sample, struct h
 	if (!sampler->sampling->options->addresses)
 		return NULL;
 	if (sampler->next_call != sampler->end_of_calls)
-		follow_calls_before(sampler, model_step(sampler->core->model));
+		follow_calls_before(sampler, model_step(sampler->soft_pmu->model));
 	return heap_find(sampler->heap, sample->access.address, note) ? note : NULL;
 }
 
@@ -48,16 +48,16 @@ find_block(struct sampler *sampler, const struct driver_sample *sample, struct h
 static void admit(struct sampling *sampling, struct converted_sample *converted, double scale)
 {
 	unsigned index = converted->sample.event;
-	struct pace *pace = &sampling->paces[index];
-	uint64_t period = pace_admit(pace, converted->sample.period);
+	struct period_tuner *tuner = &sampling->tuners[index];
+	uint64_t period = tuner_admit(tuner, converted->sample.period);
 
 	if (!period || perfdata_failed(sampling->writer))
 		return;
 	converted->sample.period = scale == 1 ? period : (uint64_t)((double)period * scale);
 	convert_write(sampling->writer, converted);
-	if (pace_is_outgrown(pace, perfdata_samples(sampling->writer, index))) {
+	if (tuner_is_outgrown(tuner, perfdata_samples(sampling->writer, index))) {
 		perfdata_thin(sampling->writer, index);
-		pace->mean *= 2;
+		tuner->mean *= 2;
 	}
 }
 
@@ -71,11 +71,11 @@ static void admit_held(struct sampler *sampler, double scale)
 
 	for (size_t i = 0; i < sampler->held.count; i++) {
 		struct converted_sample *converted = &sampler->held.items[i];
-		struct pace *pace = &sampling->paces[converted->sample.event];
+		struct period_tuner *tuner = &sampling->tuners[converted->sample.event];
 
-		if (pace->fixed || scale >= sampling->scale)
+		if (tuner->fixed || scale >= sampling->scale)
 			admit(sampling, converted, scale);
-		else if (pace_keeps_share(pace, scale / sampling->scale))
+		else if (tuner_keeps_share(tuner, scale / sampling->scale))
 			admit(sampling, converted, sampling->scale);
 	}
 	sampler->held.count = 0;
@@ -99,13 +99,13 @@ static void follow_scale(struct sampling *sampling, double scale)
 	sampling->excess = 0;
 	sampling->scale *= 2;
 	for (size_t i = 0; i < sampling->count; i++)
-		if (!sampling->paces[i].fixed && request_samples(&sampling->requests[i]))
+		if (!sampling->tuners[i].fixed && request_samples(&sampling->requests[i]))
 			perfdata_thin(sampling->writer, i);
 }
 
 void sampler_close_window(struct sampler *sampler, double scale)
 {
-	driver_flush(&sampler->core->driver);
+	driver_flush(&sampler->soft_pmu->driver);
 	/* One that was cut short says little about the others. */
 	follow_scale(sampler->sampling, fmin(scale, 2 * sampler->scale));
 	admit_held(sampler, scale);
@@ -154,7 +154,7 @@ static struct driver_request draw_request(struct sampler *sampler, size_t index)
 
 	if (!request.period)
 		return request;
-	cadence_init(cadence, &sampling->paces[index],
+	cadence_init(cadence, &sampling->tuners[index],
 		     demand_min_period(sampling->options->cpu, &request.spec));
 	request.first_period = cadence->first;
 	request.period = cadence->periods[0];
@@ -173,14 +173,15 @@ struct sampler *sampler_new(struct sampling *sampling)
 	sampler->number = sampling->nr_samplers++;
 	for (size_t i = 0; i < count; i++)
 		requests[i] = draw_request(sampler, i);
-	sampler->core = sampling_new_core(sampling,
-					  (struct core_config){ .taps = sampling->options->taps,
+	sampler->soft_pmu =
+		sampling_new_soft_pmu(sampling,
+				      (struct soft_pmu_config){ .taps = sampling->options->taps,
 								.sample = take_sample,
 								.next_period = next_period,
 								.user = sampler },
-					  requests, &error);
-	assert(sampler->core);
-	driver_switch_in(&sampler->core->driver);
+				      requests, &error);
+	assert(sampler->soft_pmu);
+	driver_switch_in(&sampler->soft_pmu->driver);
 	return sampler;
 }
 
@@ -190,69 +191,69 @@ struct sampler *sampler_new(struct sampling *sampling)
  */
 void sampler_wait_until(struct sampler *sampler, uint64_t time)
 {
-	struct core *core = sampler->core;
+	struct soft_pmu *soft_pmu = sampler->soft_pmu;
 	bool leaves = sampler->sampling->options->frequency &&
-		      time > model_time(core->model) + LONGEST_SPIN;
+		      time > model_time(soft_pmu->model) + LONGEST_SPIN;
 
 	if (leaves)
-		driver_switch_out(&core->driver);
-	model_wait_until(core->model, time);
+		driver_switch_out(&soft_pmu->driver);
+	model_wait_until(soft_pmu->model, time);
 	if (leaves)
-		driver_switch_in(&core->driver);
+		driver_switch_in(&soft_pmu->driver);
 }
 
 void sampler_finish(struct sampler *sampler, struct record_result *result)
 {
-	struct core *core = sampler->core;
+	struct soft_pmu *soft_pmu = sampler->soft_pmu;
 
-	driver_switch_out(&core->driver);
-	for (size_t i = 0; i < core->nr_events; i++) {
-		struct driver_count read = driver_read(&core->driver, &core->events[i]);
+	driver_switch_out(&soft_pmu->driver);
+	for (size_t i = 0; i < soft_pmu->nr_events; i++) {
+		struct driver_count read = driver_read(&soft_pmu->driver, &soft_pmu->events[i]);
 
 		result->events[i].enabled += read.time_enabled;
 		result->events[i].running += read.time_running;
 	}
-	core_free(core);
+	soft_pmu_free(soft_pmu);
 	free(sampler);
 }
 
 /* With several events, only the model can tell how far the next overflow is at least. */
-static size_t plan_next_stop(struct sampler *sampler, struct engine_stretch *stretch)
+static size_t plan_next_stop(struct sampler *sampler, struct engine_burst *burst)
 {
-	if (sampler->retired < sampler->last_stretch.to)
+	if (sampler->retired < sampler->last_burst.to)
 		return 0;
-	sampler->last_stretch.to = sampler->retired + model_headroom(sampler->core->model);
-	*stretch = sampler->last_stretch;
+	sampler->last_burst.to = sampler->retired + model_headroom(sampler->soft_pmu->model);
+	*burst = sampler->last_burst;
 	return 1;
 }
 
 /* Or 0 if that is not settled yet. */
 static uint64_t period_of(const struct sampler *sampler, uint64_t sample)
 {
-	const struct driver_event *event = sampler->core->events;
+	const struct driver_event *event = sampler->soft_pmu->events;
 
 	return event->request.frequency ? driver_period_of(event, sample)
 					: cadence_period(sampler->cadences, sample);
 }
 
-/* The engine traces a little past a stretch, and so past the plan's end if periods are short. */
+/* The engine traces a little past a burst, and so past the plan's end if periods are short. */
 static void catch_up(struct sampler *sampler)
 {
-	const struct driver_event *event = sampler->core->events;
+	const struct driver_event *event = sampler->soft_pmu->events;
 
 	if (sampler->planned >= event->samples + event->lost)
 		return;
 	sampler->planned = event->samples + event->lost;
-	sampler->last_stretch.to = event->finished;
+	sampler->last_burst.to = event->finished;
 }
 
-size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, size_t room)
+size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room)
 {
-	struct engine_stretch *last = &sampler->last_stretch;
+	struct engine_burst *last = &sampler->last_burst;
 	size_t count;
 
 	if (sampler->sampling->coverage == COVER_ALL_WITH_STOPS)
-		return plan_next_stop(sampler, stretches);
+		return plan_next_stop(sampler, bursts);
 	catch_up(sampler);
 	for (count = 0; count < room; count++, sampler->planned++) {
 		uint64_t period = period_of(sampler, sampler->planned);
@@ -261,10 +262,10 @@ size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, s
 		if (!period)
 			break;
 		last->to += period;
-		length = sampling_stretch_length(sampler->sampling, period, last->to);
+		length = sampling_burst_length(sampler->sampling, period, last->to);
 		if (last->to - last->from > length)
 			last->from = last->to - length;
-		stretches[count] = *last;
+		bursts[count] = *last;
 	}
 	return count;
 }

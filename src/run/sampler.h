@@ -1,4 +1,4 @@
-/* The sampling of one thread: its PMU, its periods, and which stretches of it must be traced. */
+/* The sampling of one thread: its PMU, its periods, and which bursts of it must be traced. */
 #ifndef SKIDLESS_RUN_SAMPLER_H
 #define SKIDLESS_RUN_SAMPLER_H
 
@@ -7,7 +7,7 @@
 
 struct sampler {
 	struct sampling *sampling;
-	struct core *core;
+	struct soft_pmu *soft_pmu;
 	uint64_t number;   /* among those of the recording */
 	uint32_t pid, tid; /* the caller's to set; flush the driver before changing them */
 	unsigned cpu;	   /* the caller's too */
@@ -19,9 +19,9 @@ struct sampler {
 	VECTOR(struct converted_sample) held;
 	double scale; /* as expected */
 
-	uint64_t planned; /* samples whose stretches have been handed out */
+	uint64_t planned; /* samples whose bursts have been handed out */
 	uint64_t retired; /* instructions, under COVER_ALL_WITH_STOPS */
-	struct engine_stretch last_stretch;
+	struct engine_burst last_burst;
 	struct cadence cadences[];
 };
 
@@ -32,12 +32,12 @@ void sampler_wait_until(struct sampler *sampler, uint64_t time);
 /* As engine_observer.opened() and closed(). */
 void sampler_open_window(struct sampler *sampler, uint64_t time, double scale);
 void sampler_close_window(struct sampler *sampler, double scale);
-/* Retires @batch, which has made @passage. */
+/* Retires @batch, which has made @simulated. */
 void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
-		    const struct passage *passage);
+		    const struct simulated_batch *simulated);
 /* Writes its last samples, and adds its times to @result. */
 void sampler_finish(struct sampler *sampler, struct record_result *result);
 /* As engine_observer.plan(). */
-size_t sampler_plan(struct sampler *sampler, struct engine_stretch *stretches, size_t room);
+size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room);
 
 #endif

@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 
-#define MAX_FILE_BYTES	 100000000
-#define SAMPLE_BYTES	 64 /* in the file, roughly, without branches and registers */
-#define ACCESS_BYTES	 64
-#define MIN_PACED_PERIOD 64 /* with less between stretches, it is cheaper to trace everything */
+#define MAX_FILE_BYTES	    100000000
+#define SAMPLE_BYTES	    64 /* in the file, roughly, without branches and registers */
+#define ACCESS_BYTES	    64
+#define MIN_BUDGETED_PERIOD 64 /* with less between bursts, it is cheaper to trace everything */
 
 #define MIN_WARM_UP	     600
 #define WARM_UP_YOUTH	     250000.0
@@ -74,7 +74,7 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 	const struct record_options *options = sampling->options;
 	const struct event *event = &options->events->items[index];
 	struct driver_request *request = &sampling->requests[index];
-	struct pace *pace = &sampling->paces[index];
+	struct period_tuner *tuner = &sampling->tuners[index];
 	uint64_t period = event->period ? event->period : options->period;
 
 	*request = (struct driver_request){ .spec = event->spec };
@@ -88,15 +88,16 @@ static void add_request(struct sampling *sampling, size_t index, uint64_t max_sa
 	} else if (options->frequency && !period) {
 		request->frequency = options->frequency;
 		request->fields = fields_of(options, event);
-		pace_init(pace, 1, max_samples, index); /* so that every sample is kept as it is */
+		tuner_init(tuner, 1, max_samples,
+			   index); /* so that every sample is kept as it is */
 	} else {
-		pace_init(pace, period, max_samples, index);
+		tuner_init(tuner, period, max_samples, index);
 		if (options->dense)
-			pace_make_dense(pace);
-		if (options->budget > 0)
-			pace_suit_to_windows(pace);
-		request->period = pace->mean;
-		request->batch = pace->fixed ? 0 : CADENCE_BATCH;
+			tuner_make_dense(tuner);
+		if (options->overhead > 0)
+			tuner_suit_to_windows(tuner);
+		request->period = tuner->mean;
+		request->batch = tuner->fixed ? 0 : CADENCE_BATCH;
 		request->fields = fields_of(options, event);
 	}
 	sampling->predicts |= branch_filter_classes(request->spec.branch_filter) &&
@@ -112,34 +113,34 @@ uint64_t sampling_file_time(struct sampling *sampling, uint64_t modelled, bool i
 		return modelled;
 	/* What is found in a running process counts as older than all code in its JIT dump. */
 	sampling->has_sampled |= is_sample;
-	if (sampling->has_sampled || (!options->pid && options->budget == 0))
+	if (sampling->has_sampled || (!options->pid && options->overhead == 0))
 		clock_gettime(options->clock, &now);
 	sampling->last_time = MAX(sampling->last_time + 1, clock_ns(now));
 	return sampling->last_time;
 }
 
-uint64_t sampling_stretch_length(const struct sampling *sampling, uint64_t period, uint64_t age)
+uint64_t sampling_burst_length(const struct sampling *sampling, uint64_t period, uint64_t age)
 {
 	/* The oldest entry's branch counters begin at the one before it. */
 	const uint64_t entries = LBR_MAX_DEPTH + 1;
 	double share;
 
-	if (sampling->coverage != COVER_STRETCHES)
+	if (sampling->coverage != COVER_BURSTS)
 		return age;
 	if (!logged_kinds(sampling->branch_filters))
 		return 1;
 	if (!sampling->predicts)
 		return entries;
-	if (sampling->options->budget > 0) /* whose windows must all run at one speed */
+	if (sampling->options->overhead > 0) /* whose windows must all run at one speed */
 		return entries + period / WINDOW_WARM_UP_SHARE;
 	/* A default period has grown with the whole run, in which each thread may be young. */
-	if (!sampling->paces[0].fixed && !sampling->options->frequency)
+	if (!sampling->tuners[0].fixed && !sampling->options->frequency)
 		age = MAX(age, period * period);
 	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
 	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
 }
 
-/* Stretches will do if each is sure to fill the LBR, as it does when every event is logged. */
+/* Bursts will do if each is sure to fill the LBR, as it does when every event is logged. */
 static bool can_skip(const struct sampling *sampling)
 {
 	const struct event_meaning *meaning = sampling->options->events->items[0].meaning;
@@ -149,34 +150,35 @@ static bool can_skip(const struct sampling *sampling)
 	    (logged && meaning->kinds & ~logged))
 		return false;
 	/* A window's clock is read only as events are counted down, so they must never be rare. */
-	if (sampling->options->budget > 0 && !(meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION)) &&
+	if (sampling->options->overhead > 0 && !(meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION)) &&
 	    ~meaning->kinds & TRACE_TAKEN_KINDS)
 		return false;
-	return !sampling->requests[0].period || !sampling->paces[0].fixed ||
-	       sampling->paces[0].mean >=
-		       MIN_PACED_PERIOD + sampling_stretch_length(sampling, 0, 1);
+	return !sampling->requests[0].period || !sampling->tuners[0].fixed ||
+	       sampling->tuners[0].mean >=
+		       MIN_BUDGETED_PERIOD + sampling_burst_length(sampling, 0, 1);
 }
 
 static void choose_coverage(struct sampling *sampling)
 {
 	const struct record_options *options = sampling->options;
 
-	sampling->coverage = COVER_STRETCHES;
+	sampling->coverage = COVER_BURSTS;
 	if (!can_skip(sampling))
 		sampling->coverage = COVER_ALL;
-	if (sampling->coverage == COVER_STRETCHES || (options->registers && sampling->count == 1)) {
-		sampling->paced = options->events->items[0].meaning->kinds;
+	if (sampling->coverage == COVER_BURSTS || (options->registers && sampling->count == 1)) {
+		sampling->budgeted = options->events->items[0].meaning->kinds;
 	} else if (options->registers) {
 		sampling->coverage = COVER_ALL_WITH_STOPS;
-		sampling->paced = TRACE_BIT(TRACE_INSTRUCTION);
+		sampling->budgeted = TRACE_BIT(TRACE_INSTRUCTION);
 	}
 }
 
-struct core *sampling_new_core(const struct sampling *sampling, struct core_config config,
-			       const struct driver_request *requests, struct error *error)
+struct soft_pmu *sampling_new_soft_pmu(const struct sampling *sampling,
+				       struct soft_pmu_config config,
+				       const struct driver_request *requests, struct error *error)
 {
 	const struct event_list *events = sampling->options->events;
-	struct core *core;
+	struct soft_pmu *soft_pmu;
 
 	config.cpu = sampling->options->cpu;
 	config.machine = sampling->machine;
@@ -184,15 +186,15 @@ struct core *sampling_new_core(const struct sampling *sampling, struct core_conf
 	config.rotates = events->count > 1;
 	config.no_lbr_mispredict = !sampling->predicts;
 	config.samples = true;
-	core = core_new(&config);
+	soft_pmu = soft_pmu_new(&config);
 	for (size_t i = 0, size; i < events->count; i += size) {
-		size = core_group_size(events, i);
-		if (core_add_group(core, &events->items[i], &requests[i], size, error)) {
-			core_free(core);
+		size = soft_pmu_group_size(events, i);
+		if (soft_pmu_add_group(soft_pmu, &events->items[i], &requests[i], size, error)) {
+			soft_pmu_free(soft_pmu);
 			return NULL;
 		}
 	}
-	return core;
+	return soft_pmu;
 }
 
 static int check_event(const struct sampling *sampling, size_t index, struct error *error)
@@ -249,12 +251,12 @@ static int check_windows(const struct sampling *sampling, struct error *error)
 /* Offers the events to a PMU that will never run. */
 static int check_events(const struct sampling *sampling, struct error *error)
 {
-	struct core *core =
-		sampling_new_core(sampling, (struct core_config){ 0 }, sampling->requests, error);
+	struct soft_pmu *soft_pmu = sampling_new_soft_pmu(sampling, (struct soft_pmu_config){ 0 },
+							  sampling->requests, error);
 
-	if (!core)
+	if (!soft_pmu)
 		return -1;
-	core_free(core);
+	soft_pmu_free(soft_pmu);
 	for (size_t i = 0; i < sampling->count; i++)
 		if (check_event(sampling, i, error))
 			return -1;
@@ -291,7 +293,7 @@ int sampling_init(struct sampling *sampling, const struct record_options *option
 	for (size_t i = 0; i < sampling->count; i++)
 		add_request(sampling, i, MAX_FILE_BYTES / bytes / sampling->count);
 	choose_coverage(sampling);
-	if (options->budget > 0 && check_windows(sampling, error))
+	if (options->overhead > 0 && check_windows(sampling, error))
 		return -1;
 	return check_events(sampling, error);
 }

@@ -5,24 +5,24 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "run/core.h"
 #include "run/run.h"
+#include "run/soft_pmu.h"
 
 struct counting {
 	const struct stat_options *options;
 	struct stat_result *result;
 	struct machine machine;
-	size_t core_sizes[RUN_MAX_EVENTS]; /* each has the events that follow those of the one
+	size_t soft_pmu_sizes[RUN_MAX_EVENTS]; /* each has the events that follow those of the one
 					      before */
 	size_t nr_cores;
 };
 
-struct thread {
+struct counted_thread {
 	struct counting *counting;
 	size_t row; /* in the result's threads, if it has them */
 	pid_t pid;
-	struct seat seat;
-	struct core *cores[];
+	struct core core;
+	struct soft_pmu *soft_pmus[];
 };
 
 static struct driver_request request_for(const struct event *event)
@@ -35,38 +35,39 @@ static struct driver_request request_for(const struct event *event)
 }
 
 /* Returns NULL if the driver refuses any of the @count events from number @first on. */
-static struct core *new_core(const struct counting *counting, struct run_taps *taps, size_t first,
-			     size_t count, struct error *error)
+static struct soft_pmu *new_soft_pmu(const struct counting *counting, struct run_taps *taps,
+				     size_t first, size_t count, struct error *error)
 {
 	const struct stat_options *options = counting->options;
 	const struct event *events = options->events->items;
-	struct core *core = core_new(&(struct core_config){ .cpu = options->cpu,
-							    .machine = counting->machine,
-							    .taps = taps,
-							    .max_events = count,
-							    .rotates = options->multiplex });
+	struct soft_pmu *soft_pmu =
+		soft_pmu_new(&(struct soft_pmu_config){ .cpu = options->cpu,
+							.machine = counting->machine,
+							.taps = taps,
+							.max_events = count,
+							.rotates = options->multiplex });
 	struct driver_request requests[RUN_MAX_EVENTS];
 
 	for (size_t i = first; i < first + count; i++)
 		requests[i] = request_for(&events[i]);
 	for (size_t i = first, size; i < first + count; i += size) {
-		size = options->multiplex ? core_group_size(options->events, i) : count;
-		if (core_add_group(core, &events[i], &requests[i], size, error)) {
-			core_free(core);
+		size = options->multiplex ? soft_pmu_group_size(options->events, i) : count;
+		if (soft_pmu_add_group(soft_pmu, &events[i], &requests[i], size, error)) {
+			soft_pmu_free(soft_pmu);
 			return NULL;
 		}
 	}
-	driver_switch_in(&core->driver);
-	return core;
+	driver_switch_in(&soft_pmu->driver);
+	return soft_pmu;
 }
 
 static bool fits(const struct counting *counting, size_t first, size_t count, struct error *error)
 {
-	struct core *core = new_core(counting, NULL, first, count, error);
+	struct soft_pmu *soft_pmu = new_soft_pmu(counting, NULL, first, count, error);
 
-	if (core)
-		core_free(core);
-	return core;
+	if (soft_pmu)
+		soft_pmu_free(soft_pmu);
+	return soft_pmu;
 }
 
 static int share_out(struct counting *counting, struct error *error)
@@ -80,38 +81,39 @@ static int share_out(struct counting *counting, struct error *error)
 			return -1;
 		while (first + size < count && fits(counting, first, size + 1, error))
 			size++;
-		counting->core_sizes[counting->nr_cores++] = size;
+		counting->soft_pmu_sizes[counting->nr_cores++] = size;
 	}
 	return 0;
 }
 
 static void *started(void *user, const struct engine_task *task, void *creator)
 {
-	const struct thread *parent = creator;
+	const struct counted_thread *parent = creator;
 	struct counting *counting = user;
 	const struct stat_options *options = counting->options;
-	struct thread *thread =
-		memory_new(1, sizeof(*thread) + counting->nr_cores * sizeof(struct core *));
+	struct counted_thread *thread =
+		memory_new(1, sizeof(*thread) + counting->nr_cores * sizeof(struct soft_pmu *));
 	struct error error;
 
 	thread->counting = counting;
 	thread->pid = task->pid;
-	thread->seat = seat_take(&counting->machine,
-				 parent && parent->pid == task->pid ? &parent->seat : NULL);
+	thread->core = core_take(&counting->machine,
+				 parent && parent->pid == task->pid ? &parent->core : NULL);
 	thread->row = counting->result->threads.count;
 	if (options->per_thread)
 		VECTOR_PUSH(&counting->result->threads,
 			    (struct stat_thread){ *task, memory_new(options->events->count,
 								    sizeof(struct stat_count)) });
-	for (size_t i = 0, first = 0; i < counting->nr_cores; first += counting->core_sizes[i++]) {
-		thread->cores[i] =
-			new_core(counting, options->taps, first, counting->core_sizes[i], &error);
-		assert(thread->cores[i]);
+	for (size_t i = 0, first = 0; i < counting->nr_cores;
+	     first += counting->soft_pmu_sizes[i++]) {
+		thread->soft_pmus[i] = new_soft_pmu(counting, options->taps, first,
+						    counting->soft_pmu_sizes[i], &error);
+		assert(thread->soft_pmus[i]);
 	}
 	return thread;
 }
 
-static struct stat_thread *row_of(const struct thread *thread)
+static struct stat_thread *row_of(const struct counted_thread *thread)
 {
 	const struct counting *counting = thread->counting;
 
@@ -120,31 +122,32 @@ static struct stat_thread *row_of(const struct thread *thread)
 
 static void named(void *user, const struct engine_task *task, bool exec)
 {
-	struct thread *thread = user;
+	struct counted_thread *thread = user;
 	struct stat_thread *row = row_of(thread);
 
 	if (exec)
-		seat_renew(&thread->seat, &thread->counting->machine);
+		core_renew(&thread->core, &thread->counting->machine);
 	if (row)
 		row->task = *task;
 }
 
 static void ended(void *user)
 {
-	struct thread *thread = user;
+	struct counted_thread *thread = user;
 	struct stat_thread *row = row_of(thread);
 	size_t event = 0;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++) {
-		struct core *core = thread->cores[i];
+		struct soft_pmu *soft_pmu = thread->soft_pmus[i];
 
-		driver_switch_out(&core->driver);
-		for (size_t j = 0; j < core->nr_events; j++, event++) {
-			struct driver_count read = driver_read(&core->driver, &core->events[j]);
+		driver_switch_out(&soft_pmu->driver);
+		for (size_t j = 0; j < soft_pmu->nr_events; j++, event++) {
+			struct driver_count read =
+				driver_read(&soft_pmu->driver, &soft_pmu->events[j]);
 			struct stat_count *total = &thread->counting->result->totals[event];
 			/* The clocks of a pinned group that found no room stand still. */
 			struct stat_count raw = { .count = read.count,
-						  .enabled = model_time(core->model),
+						  .enabled = model_time(soft_pmu->model),
 						  .running = read.time_running };
 
 			total->count += raw.count;
@@ -153,53 +156,53 @@ static void ended(void *user)
 			if (row)
 				row->counts[event] = stat_count_scaled(raw);
 		}
-		core_free(core);
+		soft_pmu_free(soft_pmu);
 	}
-	seat_leave(&thread->seat);
+	core_leave(&thread->core);
 	free(thread);
 }
 
 static void counted(void *user, const struct trace_counts *counts)
 {
-	const struct thread *thread = user;
+	const struct counted_thread *thread = user;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
-		model_count(thread->cores[i]->model, counts);
+		model_count(thread->soft_pmus[i]->model, counts);
 }
 
 static void executed(void *user, const struct trace_step *steps, size_t count)
 {
-	const struct thread *thread = user;
+	const struct counted_thread *thread = user;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
-		model_execute(thread->cores[i]->model, steps, count);
+		model_execute(thread->soft_pmus[i]->model, steps, count);
 }
 
-static void rehearsed(void *user, const struct trace_step *steps, size_t count)
+static void warmed_up(void *user, const struct trace_step *steps, size_t count)
 {
-	const struct thread *thread = user;
+	const struct counted_thread *thread = user;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
-		model_rehearse(thread->cores[i]->model, steps, count);
+		model_warm_up(thread->soft_pmus[i]->model, steps, count);
 }
 
 static bool accessed(void *user, const struct trace_batch *batch)
 {
-	const struct thread *thread = user;
-	const struct passage *passage =
-		seat_run(&thread->seat, batch, thread->pid, &thread->counting->result->engine);
+	const struct counted_thread *thread = user;
+	const struct simulated_batch *simulated =
+		core_run(&thread->core, batch, thread->pid, &thread->counting->result->engine);
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
-		model_retire(thread->cores[i]->model, passage);
-	return passage->contended;
+		model_retire(thread->soft_pmus[i]->model, simulated);
+	return simulated->contended;
 }
 
 static void skipped(void *user, uint64_t events)
 {
-	const struct thread *thread = user;
+	const struct counted_thread *thread = user;
 
 	for (size_t i = 0; i < thread->counting->nr_cores; i++)
-		model_skip(thread->cores[i]->model, 0, events);
+		model_skip(thread->soft_pmus[i]->model, 0, events);
 }
 
 static enum engine_mode mode_of(const struct counting *counting)
@@ -222,7 +225,7 @@ int run_stat(const struct stat_options *options, struct stat_result *result, str
 		.ended = ended,
 		.counted = counted,
 		.executed = executed,
-		.rehearsed = rehearsed,
+		.warmed_up = warmed_up,
 		.accessed = accessed,
 		.skipped = skipped,
 	};

@@ -147,7 +147,7 @@ void binary_close(struct binary *binary)
 	dwarf_end(binary->unpacked);
 	dwarf_end(binary->unpacked_supplement);
 	free(binary->units.items);
-	free(binary->unit_spans.items);
+	free(binary->unit_ranges.items);
 	free(binary->variables.items);
 	free(binary->function_symbols.items);
 	free(binary->data_symbols.items);

@@ -37,17 +37,17 @@ const char *debug_info_name(struct binary *binary, Dwarf_Die *die)
 	return name ? strings_add(binary->names, name) : NULL;
 }
 
-/* Adds @span once for each range of @die. The linker moves code that it drops to address 0. */
-static void add_ranges(const struct binary *binary, struct spans *spans, Dwarf_Die *die,
-		       struct span span)
+/* Adds @range once for each range of @die. The linker moves code that it drops to address 0. */
+static void add_ranges(const struct binary *binary, struct address_ranges *ranges, Dwarf_Die *die,
+		       struct address_range range)
 {
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		span.start = start + binary->debug_bias;
-		span.end = end + binary->debug_bias;
+		range.start = start + binary->debug_bias;
+		range.end = end + binary->debug_bias;
 		if (start && start < end)
-			VECTOR_PUSH(spans, span);
+			VECTOR_PUSH(ranges, range);
 	}
 }
 
@@ -66,15 +66,15 @@ static void read_units(struct binary *binary)
 			continue;
 		unit.entries = unit.lines;
 		unit.awaits_split = type == DW_UT_skeleton;
-		add_ranges(binary, &binary->unit_spans, &unit.lines,
-			   (struct span){ .unit = binary->units.count });
+		add_ranges(binary, &binary->unit_ranges, &unit.lines,
+			   (struct address_range){ .unit = binary->units.count });
 		VECTOR_PUSH(&binary->units, unit);
 	}
 	if ((end <= 0 || !binary->units.count) && debug_file_has_units(binary))
 		binary_complain(
 			binary,
 			"its units are damaged, or not DWARF 2 to 5; build it again with -gdwarf-5");
-	VECTOR_SORT(&binary->unit_spans, spans_compare);
+	VECTOR_SORT(&binary->unit_ranges, ranges_compare);
 }
 
 /* Returns 0 for a variable that has no one address: in a register, on a stack or in a thread. */
@@ -99,7 +99,7 @@ static Dwarf_Addr static_address(Dwarf_Die *variable)
 static void add_variable(struct binary *binary, Dwarf_Die *variable)
 {
 	Dwarf_Addr address = static_address(variable);
-	struct span span = { .start = address + binary->debug_bias, .die = *variable };
+	struct address_range range = { .start = address + binary->debug_bias, .die = *variable };
 	Dwarf_Word size;
 	Dwarf_Die type;
 
@@ -112,8 +112,8 @@ static void add_variable(struct binary *binary, Dwarf_Die *variable)
 				"the type units of a .dwp are not read, so fields have no names; build without -fdebug-types-section");
 		return;
 	}
-	span.end = span.start + size;
-	VECTOR_PUSH(&binary->variables, span);
+	range.end = range.start + size;
+	VECTOR_PUSH(&binary->variables, range);
 }
 
 /* Adds the entries of @unit that have @tag, at any depth, to their index. */
@@ -132,7 +132,8 @@ static void index_entries(struct binary *binary, struct debug_unit *unit, int ta
 		if (dwarf_tag(die) == tag && tag == DW_TAG_variable)
 			add_variable(binary, die);
 		else if (dwarf_tag(die) == tag)
-			add_ranges(binary, &unit->functions, die, (struct span){ .die = *die });
+			add_ranges(binary, &unit->functions, die,
+				   (struct address_range){ .die = *die });
 		if (depth < MAX_NESTING && !dwarf_child(die, die + 1))
 			depth++;
 		else
@@ -143,32 +144,32 @@ static void index_entries(struct binary *binary, struct debug_unit *unit, int ta
 
 struct debug_unit *debug_info_unit(struct binary *binary, uint64_t address)
 {
-	const struct span *span;
+	const struct address_range *range;
 	struct debug_unit *unit;
 
 	if (!binary->has_units)
 		read_units(binary);
-	span = spans_find(&binary->unit_spans, address);
-	if (!span)
+	range = ranges_find(&binary->unit_ranges, address);
+	if (!range)
 		return NULL;
-	unit = &binary->units.items[span->unit];
+	unit = &binary->units.items[range->unit];
 	if (!unit->is_indexed) {
 		index_entries(binary, unit, DW_TAG_subprogram);
-		VECTOR_SORT(&unit->functions, spans_compare);
+		VECTOR_SORT(&unit->functions, ranges_compare);
 		unit->is_indexed = true;
 	}
 	return unit;
 }
 
-struct span *debug_info_variable(struct binary *binary, uint64_t address)
+struct address_range *debug_info_variable(struct binary *binary, uint64_t address)
 {
 	if (!binary->has_units)
 		read_units(binary);
 	if (!binary->has_variables) {
 		for (size_t i = 0; i < binary->units.count; i++)
 			index_entries(binary, &binary->units.items[i], DW_TAG_variable);
-		VECTOR_SORT(&binary->variables, spans_compare);
+		VECTOR_SORT(&binary->variables, ranges_compare);
 		binary->has_variables = true;
 	}
-	return spans_find(&binary->variables, address);
+	return ranges_find(&binary->variables, address);
 }

@@ -78,12 +78,12 @@ size_t binary_frames(struct binary *binary, uint64_t address, struct source_fram
 {
 	struct debug_unit *unit = debug_info_unit(binary, address);
 	Dwarf_Die calls[SYMBOLS_MAX_FRAMES];
-	const struct span *function;
+	const struct address_range *function;
 	size_t count;
 
 	if (!unit)
 		return 0;
-	function = spans_find(&unit->functions, address);
+	function = ranges_find(&unit->functions, address);
 	frames[0] = own_line(binary, unit, address - binary->debug_bias);
 	if (!function)
 		return frames[0].file != NULL;

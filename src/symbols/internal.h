@@ -12,7 +12,7 @@
 #define MAX_NESTING 128 /* of debug entries and of types; what lies deeper is not seen */
 
 /* A range of addresses, and what has it. */
-struct span {
+struct address_range {
 	uint64_t start, end;
 	union {
 		struct {
@@ -24,20 +24,20 @@ struct span {
 	};
 };
 
-struct spans {
-	struct span *items;
+struct address_ranges {
+	struct address_range *items;
 	size_t count, capacity;
 };
 
 /* The span that starts last at or before @address, if it reaches that far. They must be sorted. */
-struct span *spans_find(const struct spans *spans, uint64_t address);
-int spans_compare(const void *left, const void *right);
+struct address_range *ranges_find(const struct address_ranges *ranges, uint64_t address);
+int ranges_compare(const void *left, const void *right);
 
 struct debug_unit {
 	Dwarf_Die lines, entries; /* they differ if the unit is split */
 	Dwarf *skeleton;	  /* owns the entries of a split unit */
 	bool awaits_split, is_indexed;
-	struct spans functions;
+	struct address_ranges functions;
 };
 
 struct binary {
@@ -52,7 +52,7 @@ struct binary {
 	VECTOR(GElf_Phdr) segments; /* the loaded ones */
 
 	bool has_symbols;
-	struct spans function_symbols, data_symbols;
+	struct address_ranges function_symbols, data_symbols;
 
 	bool has_units, has_variables;
 	Dwarf *dwarf;			       /* that of @module, or else the next */
@@ -62,7 +62,7 @@ struct binary {
 	struct split_dwarf *split;
 	Dwarf_Addr debug_bias; /* what the debug information's addresses lack */
 	VECTOR(struct debug_unit) units;
-	struct spans unit_spans, variables;
+	struct address_ranges unit_ranges, variables;
 };
 
 /* A descriptor; or -1, with errno EINVAL if it is not a regular file. */
@@ -112,7 +112,7 @@ bool symbol_table_data(struct binary *binary, uint64_t address, struct symbol *s
 /* The unit whose code includes @address, with its functions; or NULL. */
 struct debug_unit *debug_info_unit(struct binary *binary, uint64_t address);
 /* The variable with static storage that includes @address, or NULL. */
-struct span *debug_info_variable(struct binary *binary, uint64_t address);
+struct address_range *debug_info_variable(struct binary *binary, uint64_t address);
 /* With its namespaces and classes where the compiler gave them. NULL if it has no name. */
 const char *debug_info_name(struct binary *binary, Dwarf_Die *die);
 /* The type of @die, without typedefs and qualifiers. */

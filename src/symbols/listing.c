@@ -29,7 +29,7 @@ struct binary *listing_new(struct strings *names)
 
 static int compare_listed(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct address_range *a = left, *b = right;
 
 	return COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank);
 }
@@ -61,12 +61,12 @@ static struct binary *read_listing(const char *path, struct strings *names,
 /* Of two at one address, the later line counts. */
 void listing_add_function(struct binary *binary, uint64_t start, uint64_t size, const char *name)
 {
-	const struct span span = { .start = start,
-				   .end = start + size,
-				   .name = strings_add(binary->names, name),
-				   .rank = binary->function_symbols.count };
+	const struct address_range range = { .start = start,
+					     .end = start + size,
+					     .name = strings_add(binary->names, name),
+					     .rank = binary->function_symbols.count };
 
-	VECTOR_PUSH(&binary->function_symbols, span);
+	VECTOR_PUSH(&binary->function_symbols, range);
 }
 
 /* "7f3a10 2c name of any form" */

@@ -21,7 +21,8 @@ static const char *target_of(struct binary *binary, const GElf_Shdr *section,
 	GElf_Sym symbol;
 
 	if (type == R_X86_64_IRELATIVE) {
-		const struct span *chooser = spans_find(&binary->function_symbols, entry->r_addend);
+		const struct address_range *chooser =
+			ranges_find(&binary->function_symbols, entry->r_addend);
 
 		return chooser ? chooser->raw : NULL;
 	}
@@ -32,7 +33,7 @@ static const char *target_of(struct binary *binary, const GElf_Shdr *section,
 	return elf_strptr(binary->elf, header.sh_link, symbol.st_name);
 }
 
-static void read_slots(struct binary *binary, struct spans *slots)
+static void read_slots(struct binary *binary, struct address_ranges *slots)
 {
 	GElf_Shdr header;
 	GElf_Rela entry;
@@ -42,28 +43,30 @@ static void read_slots(struct binary *binary, struct spans *slots)
 		    !(header.sh_flags & SHF_ALLOC))
 			continue;
 		for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &entry); i++) {
-			const struct span slot = { .start = entry.r_offset,
-						   .end = entry.r_offset + 1,
-						   .raw = target_of(binary, &header, &entry) };
+			const struct address_range slot = { .start = entry.r_offset,
+							    .end = entry.r_offset + 1,
+							    .raw = target_of(binary, &header,
+									     &entry) };
 
 			if (slot.raw)
 				VECTOR_PUSH(slots, slot);
 		}
 	}
-	VECTOR_SORT(slots, spans_compare);
+	VECTOR_SORT(slots, ranges_compare);
 }
 
 /* Linkers order stubs in different ways, so each one's own jump says whose it is. */
-static const struct span *slot_of(const struct spans *slots, const uint8_t *code, struct span stub)
+static const struct address_range *slot_of(const struct address_ranges *slots, const uint8_t *code,
+					   struct address_range stub)
 {
 	for (size_t at = 0; at + JUMP_SIZE <= stub.end - stub.start; at++) {
-		const struct span *slot;
+		const struct address_range *slot;
 		int32_t distance;
 
 		if (memcmp(code + at, JUMP, strlen(JUMP)))
 			continue;
 		memcpy(&distance, code + at + strlen(JUMP), sizeof(distance));
-		slot = spans_find(slots, stub.start + at + JUMP_SIZE + distance);
+		slot = ranges_find(slots, stub.start + at + JUMP_SIZE + distance);
 		if (slot)
 			return slot;
 	}
@@ -80,15 +83,16 @@ static size_t stub_size(const GElf_Shdr *header, const Elf_Data *data)
 	return is_short ? STUB_SIZE / 2 : STUB_SIZE;
 }
 
-static void add_stubs(struct binary *binary, const struct spans *slots, const GElf_Shdr *header,
-		      const Elf_Data *data)
+static void add_stubs(struct binary *binary, const struct address_ranges *slots,
+		      const GElf_Shdr *header, const Elf_Data *data)
 {
 	if (!data || !data->d_buf)
 		return;
 	for (size_t at = 0, size = stub_size(header, data); at + size <= data->d_size; at += size) {
-		struct span stub = { .start = header->sh_addr + at,
-				     .end = header->sh_addr + at + size };
-		const struct span *slot = slot_of(slots, (const uint8_t *)data->d_buf + at, stub);
+		struct address_range stub = { .start = header->sh_addr + at,
+					      .end = header->sh_addr + at + size };
+		const struct address_range *slot =
+			slot_of(slots, (const uint8_t *)data->d_buf + at, stub);
 
 		if (!slot)
 			continue;
@@ -100,7 +104,7 @@ static void add_stubs(struct binary *binary, const struct spans *slots, const GE
 
 void plt_add_symbols(struct binary *binary)
 {
-	struct spans slots = { 0 };
+	struct address_ranges slots = { 0 };
 	GElf_Shdr header;
 	GElf_Ehdr file;
 	size_t names;

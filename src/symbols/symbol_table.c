@@ -17,7 +17,7 @@ static int rank_of(const GElf_Sym *symbol, const char *name)
 
 static int compare_symbols(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct address_range *a = left, *b = right;
 	int order = COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank);
 
 	return order ?: COMPARE(strlen(a->raw), strlen(b->raw)) ?: strcmp(b->raw, a->raw);
@@ -28,26 +28,26 @@ static void add_symbol(struct binary *binary, int index)
 	GElf_Word section_index;
 	GElf_Shdr section;
 	GElf_Sym symbol;
-	struct span span = { 0 };
+	struct address_range range = { 0 };
 	Elf *elf;
 	int type;
 
-	span.raw = dwfl_module_getsym_info(binary->module, index, &symbol, &span.start,
-					   &section_index, &elf, NULL);
-	if (!span.raw || !*span.raw || section_index == SHN_UNDEF ||
+	range.raw = dwfl_module_getsym_info(binary->module, index, &symbol, &range.start,
+					    &section_index, &elf, NULL);
+	if (!range.raw || !*range.raw || section_index == SHN_UNDEF ||
 	    !gelf_getshdr(elf_getscn(elf, section_index), &section))
 		return;
 	type = GELF_ST_TYPE(symbol.st_info);
-	span.end = span.start + symbol.st_size;
-	span.rank = rank_of(&symbol, span.raw);
+	range.end = range.start + symbol.st_size;
+	range.rank = rank_of(&symbol, range.raw);
 	if (!(section.sh_flags & SHF_EXECINSTR)) {
 		if (type == STT_OBJECT && symbol.st_size)
-			VECTOR_PUSH(&binary->data_symbols, span);
+			VECTOR_PUSH(&binary->data_symbols, range);
 	} else if (type == STT_FUNC || type == STT_GNU_IFUNC ||
 		   GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) {
 		if (!symbol.st_size) /* assembly: it runs until the next symbol */
-			span.end = section.sh_addr + section.sh_size;
-		VECTOR_PUSH(&binary->function_symbols, span);
+			range.end = section.sh_addr + section.sh_size;
+		VECTOR_PUSH(&binary->function_symbols, range);
 	}
 }
 
@@ -75,21 +75,21 @@ static const char *name_of(struct binary *binary, const char *raw, bool is_data)
 	return strings_format(binary->names, "%.*s", (int)(dot - name), name);
 }
 
-static bool find(struct binary *binary, const struct spans *spans, uint64_t address,
+static bool find(struct binary *binary, const struct address_ranges *ranges, uint64_t address,
 		 struct symbol *symbol)
 {
-	struct span *span;
+	struct address_range *range;
 
 	if (!binary->has_symbols)
 		read_symbols(binary);
-	span = spans_find(spans, address);
-	if (!span)
+	range = ranges_find(ranges, address);
+	if (!range)
 		return false;
-	if (!span->name)
-		span->name = name_of(binary, span->raw, spans == &binary->data_symbols);
-	*symbol = (struct symbol){ span->name, span->start, span->end };
-	if (span + 1 < spans->items + spans->count && span[1].start < span->end)
-		symbol->end = span[1].start;
+	if (!range->name)
+		range->name = name_of(binary, range->raw, ranges == &binary->data_symbols);
+	*symbol = (struct symbol){ range->name, range->start, range->end };
+	if (range + 1 < ranges->items + ranges->count && range[1].start < range->end)
+		symbol->end = range[1].start;
 	return true;
 }
 

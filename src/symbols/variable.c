@@ -136,15 +136,15 @@ static bool enter(struct part *part)
 /* The symbol table is asked first: it is small, and C++ statics have their scope only there. */
 bool binary_variable(struct binary *binary, uint64_t address, struct symbol *variable)
 {
-	struct span *span;
+	struct address_range *range;
 
 	if (symbol_table_data(binary, address, variable))
 		return true;
-	span = debug_info_variable(binary, address);
-	if (span)
-		*variable = (struct symbol){ debug_info_name(binary, &span->die), span->start,
-					     span->end };
-	return span && variable->name;
+	range = debug_info_variable(binary, address);
+	if (range)
+		*variable = (struct symbol){ debug_info_name(binary, &range->die), range->start,
+					     range->end };
+	return range && variable->name;
 }
 
 static bool untyped_field(struct binary *binary, uint64_t address, uint64_t max_length,
@@ -164,15 +164,15 @@ bool binary_field(struct binary *binary, uint64_t address, uint64_t max_length,
 		  struct symbol *field)
 {
 	struct part part = { .max_length = max_length };
-	struct span *span;
+	struct address_range *range;
 
 	if (!binary_variable(binary, address, field))
 		return false;
-	span = debug_info_variable(binary, address);
-	if (!span || !debug_info_type(&span->die, &part.type))
+	range = debug_info_variable(binary, address);
+	if (!range || !debug_info_type(&range->die, &part.type))
 		return untyped_field(binary, address, max_length, field);
-	part.offset = address - span->start;
-	part.size = span->end - span->start;
+	part.offset = address - range->start;
+	part.size = range->end - range->start;
 	extend(&part, "%s", field->name);
 	for (int depth = 0; depth < MAX_NESTING && enter(&part);)
 		depth++;

@@ -1,4 +1,4 @@
-/* What a thread did to memory: a word for each access, beside the paths. Freestanding. */
+/* What a thread did to memory: a memref for each access, beside the paths. Freestanding. */
 #ifndef SKIDLESS_TRACE_ACCESS_H
 #define SKIDLESS_TRACE_ACCESS_H
 
@@ -16,7 +16,7 @@ enum trace_tag {
 	TAG_STORE = 1 << 7, /* beside TAG_LOAD, it reads and then writes */
 	TAG_LOCKED = 1 << 8,
 	TAG_PREFETCH = 1 << 9, /* a load that nothing waits for; with TAG_STORE, one for writing */
-	/* Every byte from the address on. The next word is no access, but their number. */
+	/* Every byte from the address on. The next memref is no access, but their number. */
 	TAG_RANGE = 1 << 10,
 
 	/* The top two bits sort accesses for a reader that is in a hurry. */
@@ -27,7 +27,7 @@ enum trace_tag {
 	TAG_CLASS_NONE = 3 << TAG_CLASS_SHIFT,
 };
 
-/* A word that stands for no access, such as a lane that is masked off. */
+/* A memref that stands for no access, such as a lane that is masked off. */
 #define TRACE_NO_ACCESS ((uint64_t)TAG_CLASS_NONE << TRACE_TAG_SHIFT)
 
 /* A call to a hooked function, as it returns. Hooked calls within it are left out. */
@@ -40,16 +40,16 @@ struct trace_return {
 	uint64_t caller;	 /* the address that it returns to */
 };
 
-/* Paths in order. Each instruction has trace_insn.nr_words of the @words, in order too. */
+/* Paths in order. Each instruction has trace_insn.nr_memrefs of the @memrefs, in order too. */
 struct trace_batch {
 	const struct trace_step *steps;
 	size_t count;
-	const uint64_t *words;
-	size_t nr_words;
+	const uint64_t *memrefs;
+	size_t nr_memrefs;
 	const struct trace_return *returns;
 	size_t nr_returns;
 	const struct trace_counts *counts; /* of all its paths, or NULL */
-	bool is_rehearsal; /* it leaves its traces in caches and predictors, but is not counted */
+	bool is_warm_up; /* it leaves its traces in caches and predictors, but is not counted */
 };
 
 #define TRACE_MAX_BATCH 512 /* steps */

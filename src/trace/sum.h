@@ -9,7 +9,7 @@
 
 #define PATH_SUM_CAPACITY (UINT16_MAX / TRACE_MAX_PATH)
 
-_Static_assert(TRACE_MAX_WORDS <= TRACE_MAX_PATH, "words add up as counts do");
+_Static_assert(TRACE_MAX_MEMREFS <= TRACE_MAX_PATH, "words add up as counts do");
 
 /* A lane has the counts of two kinds, added up as one number and for the upper alone. Zero is
  * empty. */
@@ -26,10 +26,11 @@ static inline void path_sum_add(struct path_sum *sum, const struct trace_path *p
 }
 
 /* The words of the paths, which a vector takes in with their counts. */
-static inline uint16_t path_sum_words(struct path_sum sum)
+static inline uint16_t path_sum_memrefs(struct path_sum sum)
 {
 	enum {
-		PLACE = offsetof(struct trace_path, nr_words) - offsetof(struct trace_path, counts)
+		PLACE = offsetof(struct trace_path, nr_memrefs) -
+			offsetof(struct trace_path, counts)
 	};
 
 	return _mm_extract_epi16(sum.both, PLACE / sizeof(uint16_t));

@@ -30,8 +30,8 @@ enum trace_kind {
 #define TRACE_TAKEN_KINDS  (TRACE_BIT(TRACE_NR_KINDS) - TRACE_BIT(TRACE_COND_TAKEN))
 #define TRACE_BRANCH_KINDS (TRACE_TAKEN_KINDS | TRACE_BIT(TRACE_COND_NOT_TAKEN))
 
-#define TRACE_MAX_PATH	128 /* instructions */
-#define TRACE_MAX_WORDS 128 /* of a path */
+#define TRACE_MAX_PATH	  128 /* instructions */
+#define TRACE_MAX_MEMREFS 128 /* of a path */
 
 struct trace_counts {
 	uint64_t of[TRACE_NR_KINDS];
@@ -41,7 +41,7 @@ struct trace_insn {
 	uint16_t offset; /* from the start of its path */
 	/* A conditional branch is always COND_NOT_TAKEN here; see trace_path_kinds(). */
 	uint16_t kinds : TRACE_NR_KINDS;
-	uint16_t nr_words:5; /* see trace/access.h; 0 in a trace without accesses */
+	uint16_t nr_memrefs:5; /* see trace/access.h; 0 in a trace without accesses */
 };
 
 /* Instructions that lie end to end and ran in order. Only the last can be a taken branch. */
@@ -51,9 +51,9 @@ struct trace_path {
 	const uint16_t *untaken; /* offsets of the counts[TRACE_COND_NOT_TAKEN] untaken branches */
 	uint8_t counts[TRACE_NR_KINDS];
 	uint8_t taken; /* kind of the final taken branch, or TRACE_INSTRUCTION if there is none */
-	uint16_t nr_words; /* of all its instructions */
-	uint16_t last;	   /* offset of the last instruction */
-	uint16_t size;	   /* in bytes, so that a final call returns to start + size */
+	uint16_t nr_memrefs; /* of all its instructions */
+	uint16_t last;	     /* offset of the last instruction */
+	uint16_t size;	     /* in bytes, so that a final call returns to start + size */
 	bool is_raw; /* the engine's: some of those words are not accesses until it has read them */
 };
 

@@ -31,7 +31,7 @@ TIMEOUT = 60  # seconds; it only ends a hang
 SKIPPED = 77  # the exit status of a test file, or a test program, that cannot run here
 NOBODY = 65534
 
-# The engine's ways to run a program: counting, and tracing stretches, everything, and accesses too.
+# The engine's ways to run a program: counting, and tracing bursts, everything, and accesses too.
 MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"], ["mem", "record"])
 WINDOWS = ["record", "-b", "--windows=50"]  # as many as there can be
 CPUS = ("snb", "knl", "skx", "icx", "spr", "gnr", "srf", "lnl", "lnl-e", "ptl", "ptl-e", "cwf")

@@ -9,7 +9,7 @@ from support import SOURCES, a_test_for_each, main, program, require_tool, symbo
 
 CALL_LENGTH = 5
 TRACED_PERIOD = 61  # short enough for everything to be traced
-PACED_PERIOD = 83 * TRACED_PERIOD  # long enough for gaps between the stretches
+BURST_PERIOD = 83 * TRACED_PERIOD  # long enough for gaps between the bursts
 
 
 def stepped_stacks(stepped, period):
@@ -61,7 +61,7 @@ class Callers(StackCase):
     def test_a_child_and_a_new_program_start_with_no_calls(self):
         path = program("stacks/family")
         at = symbols(path)
-        for period in (TRACED_PERIOD, PACED_PERIOD):
+        for period in (TRACED_PERIOD, BURST_PERIOD):
             with self.subTest(period):
                 outermost = defaultdict(list)
                 for sample in self.stacks(path, period):
@@ -75,7 +75,7 @@ class Callers(StackCase):
     def test_code_that_ran_natively_leaves_no_calls(self):
         path = program("stacks/native_gap")
         at = symbols(path)
-        for period in (TRACED_PERIOD, PACED_PERIOD):
+        for period in (TRACED_PERIOD, BURST_PERIOD):
             with self.subTest(period):
                 seen = {(sample.ip >= at["after"],
                          at["before"] in [call.target for call in sample.branches])
@@ -89,9 +89,9 @@ class LikeTheFullTrace(StackCase):
     def check(self, name):
         for cpu in ("spr", "skx", "ptl"):
             with self.subTest(cpu):
-                every = PACED_PERIOD // TRACED_PERIOD
+                every = BURST_PERIOD // TRACED_PERIOD
                 full = by_thread(self.stacks(program(name), TRACED_PERIOD, "--model", cpu))
-                self.assert_samples(self.stacks(program(name), PACED_PERIOD, "--model", cpu),
+                self.assert_samples(self.stacks(program(name), BURST_PERIOD, "--model", cpu),
                                     sorted(filter(None, (one[every - 1::every] for one in full))))
 
 
@@ -102,7 +102,7 @@ class LikeTheStepper(StackCase):
         (self.folder / "random.S").write_text(random_program(seed))
         self.succeed("gcc", "-nostdlib", "-static", "-I", SOURCES, "-o", path, "random.S")
         stepped = self.step(path)
-        for period in (TRACED_PERIOD, PACED_PERIOD):
+        for period in (TRACED_PERIOD, BURST_PERIOD):
             with self.subTest(period):
                 self.assert_samples(self.stacks(path, period), stepped_stacks(stepped, period))
 

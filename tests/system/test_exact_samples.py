@@ -1,6 +1,6 @@
 """With -c N, sample k is on event k x N, and its branch stack is that of a native run.
 
-A short period has everything traced. A longer one has only a stretch before each sample traced,
+A short period has everything traced. A longer one has only a burst before each sample traced,
 from 65 for plain samples, 96 for branch stacks without flags and 1096 for those with them.
 """
 

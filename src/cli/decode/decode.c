@@ -24,7 +24,7 @@ struct decode_request {
 	enum pebs_format format;
 };
 
-struct window {
+struct input_window {
 	FILE *file;
 	uint8_t *bytes;
 	size_t at, filled;
@@ -88,7 +88,7 @@ static const struct command_syntax syntax = {
 };
 
 /* Drops what has been read. Returns false if that brought no more bytes into view. */
-static bool slide(struct window *window)
+static bool slide(struct input_window *window)
 {
 	size_t got;
 
@@ -104,7 +104,7 @@ static bool slide(struct window *window)
 	return got;
 }
 
-static enum record_status next_record(struct window *window, enum pebs_format format,
+static enum record_status next_record(struct input_window *window, enum pebs_format format,
 				      struct record *record)
 {
 	for (;;) {
@@ -120,7 +120,7 @@ static enum record_status next_record(struct window *window, enum pebs_format fo
 	}
 }
 
-static bool rest_is_zero(struct window *window)
+static bool rest_is_zero(struct input_window *window)
 {
 	do {
 		for (; window->at < window->filled; window->at++)
@@ -131,7 +131,7 @@ static bool rest_is_zero(struct window *window)
 }
 
 /* Returns what is wrong with the record at @offset, or NULL if all were printed. */
-static const char *print_records(struct window *window, struct decode_output *output,
+static const char *print_records(struct input_window *window, struct decode_output *output,
 				 uint64_t *offset)
 {
 	enum record_status status;
@@ -152,7 +152,7 @@ static const char *print_records(struct window *window, struct decode_output *ou
 
 static int decode(const struct decode_request *request, FILE *file, const char *name)
 {
-	struct window window = { file, .bytes = memory_new(WINDOW_SIZE, 1) };
+	struct input_window window = { file, .bytes = memory_new(WINDOW_SIZE, 1) };
 	struct decode_output output = { request->format, .json = request->json };
 	const char *cause;
 	uint64_t offset;

@@ -21,17 +21,17 @@
 
 #define MAX_RING_PAGES (1 << 18)
 
-#define DEFAULT_BUDGET 0.03
-#define MIN_PERCENT    0.01
-#define MAX_PERCENT    50
-#define MAX_SECONDS    1e9
+#define DEFAULT_OVERHEAD 0.03
+#define MIN_PERCENT	 0.01
+#define MAX_PERCENT	 50
+#define MAX_SECONDS	 1e9
 
-static int take_budget(struct record_request *request, const char *text, struct error *error)
+static int take_overhead(struct record_request *request, const char *text, struct error *error)
 {
 	char *end;
 	double percent = text ? strtod(text, &end) : 0;
 
-	request->budget = text ? percent / 100 : DEFAULT_BUDGET;
+	request->overhead = text ? percent / 100 : DEFAULT_OVERHEAD;
 	if (!text || (percent >= MIN_PERCENT && percent <= MAX_PERCENT &&
 		      (!word_of(end).length || word_is(word_of(end), "%"))))
 		return 0;
@@ -161,7 +161,7 @@ int record_take_option(void *user, int option, const char *value, struct error *
 		return take_duration(request, value, error);
 	case OPTION_WINDOWS:
 		request->shared.model_option = "windows";
-		return take_budget(request, value, error);
+		return take_overhead(request, value, error);
 	case OPTION_NO_WINDOWS:
 		request->shared.model_option = "no-windows";
 		request->refuses_windows = true;
@@ -215,7 +215,8 @@ static struct record_options options_of(const struct record_request *request)
 		.hardware = shared->hardware,
 		.argv = shared->program,
 		.pid = shared->pid,
-		.budget = request->budget == 0 && needs_windows ? DEFAULT_BUDGET : request->budget,
+		.overhead = request->overhead == 0 && needs_windows ? DEFAULT_OVERHEAD
+								    : request->overhead,
 		.duration = request->duration,
 		.isa = shared->isa,
 		.regions = shared->regions,
@@ -285,14 +286,14 @@ static int complete_request(struct record_request *request, struct error *error)
 					"give either --call-graph or -b and -j");
 	if (request->period && request->frequency)
 		return error_set(error, "-c and -F both set the period; give one");
-	if (request->budget > 0 && request->refuses_windows)
+	if (request->overhead > 0 && request->refuses_windows)
 		return error_set(error, "give either --windows or --no-windows");
-	if (shared->isa && (shared->pid || request->budget > 0))
+	if (shared->isa && (shared->pid || request->overhead > 0))
 		return error_set(
 			error,
 			"--isa cannot be used with %s: code that runs natively sees the real CPU",
 			shared->pid ? "-p" : "--windows");
-	if (shared->regions && (shared->pid || request->budget > 0))
+	if (shared->regions && (shared->pid || request->overhead > 0))
 		return error_set(
 			error,
 			"--regions cannot be used with %s: marks that run natively are not seen",

@@ -56,7 +56,7 @@ struct record_request {
 	struct shared_options shared;
 	uint64_t period, frequency, delay_ms, branch_filter, registers;
 	uint64_t duration; /* in nanoseconds */
-	double budget;	   /* the share of time for windows, or 0 */
+	double overhead;   /* the share of time for windows, or 0 */
 	bool refuses_windows;
 	bool has_clock;
 	clockid_t clock;

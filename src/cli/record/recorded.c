@@ -38,7 +38,7 @@ static const char *kind_of(const struct record_options *options, const struct re
 	return kind_name(kind_of_number((struct number_origin){
 		.meaning = event->meaning,
 		.is_measured = options->hardware,
-		.is_scaled = options->budget > 0,
+		.is_scaled = options->overhead > 0,
 		.has_gaps = result->engine.fallbacks.count,
 	}));
 }
@@ -107,14 +107,14 @@ static void warn_of_emptiness(const struct record_options *options,
 		process_warn_of_no_region();
 	else if (result->engine.fallbacks.count)
 		text_say("warning: no samples, as too little ran that the model could follow");
-	else if (options->budget > 0 && !result->engine.nr_windows)
+	else if (options->overhead > 0 && !result->engine.nr_windows)
 		text_say("warning: no samples, as no window found the program at work; %s",
 			 options->pid ? "record for longer, while it is busy"
 				      : "a short one needs no --windows");
 	else if (options->hardware && result->events[0].period == 1)
 		text_say("warning: no samples, as '%s' did not occur",
 			 options->events->items[0].name);
-	else if (options->pid || options->budget > 0)
+	else if (options->pid || options->overhead > 0)
 		text_say("warning: no samples, as less than one period (-c) was seen");
 	else
 		text_say("warning: no samples, as the program ended before %s",
@@ -138,7 +138,7 @@ void recorded_say(const struct record_options *options, const struct record_resu
 		describe_event(to, options, i, result);
 	if (result->engine.fallbacks.count)
 		fputs("; without what ran natively", to);
-	if (options->budget > 0)
+	if (options->overhead > 0)
 		fprintf(to, "; %s window%s", text_group_digits(result->engine.nr_windows).text,
 			result->engine.nr_windows == 1 ? "" : "s");
 	if (*reason)

@@ -10,7 +10,7 @@
 #define MAX_OFFERED 5
 
 /* From the shortest to the one that is all but always unique. */
-enum spelling {
+enum name_form {
 	BY_NAME,
 	BY_LIBRARY, /* name@libc.so.6 */
 	BY_ADDRESS, /* name@0x1139 */
@@ -29,7 +29,7 @@ struct choice {
 };
 
 static const char *spell(struct strings *names, const struct seen_function *function,
-			 enum spelling spelling)
+			 enum name_form spelling)
 {
 	if (spelling == BY_LIBRARY)
 		return strings_format(names, "%s@%s", function->key.name, function->library);
@@ -42,7 +42,7 @@ static const char *spell(struct strings *names, const struct seen_function *func
 static const char *shortest_spelling(const struct choice *choice,
 				     const struct seen_function *function)
 {
-	enum spelling spelling = BY_NAME;
+	enum name_form spelling = BY_NAME;
 
 	TABLE_FOR_EACH(struct seen_function, other, choice->functions)
 		if (other != function && other->key.name == function->key.name &&
@@ -54,10 +54,10 @@ static const char *shortest_spelling(const struct choice *choice,
 static void gather(struct choice *choice, const char *wanted,
 		   int (*compare)(const char *, const char *))
 {
-	enum spelling count = strchr(wanted, '@') ? NR_SPELLINGS : BY_LIBRARY;
+	enum name_form count = strchr(wanted, '@') ? NR_SPELLINGS : BY_LIBRARY;
 
 	TABLE_FOR_EACH(struct seen_function, function, choice->functions)
-		for (enum spelling spelling = 0; spelling < count; spelling++)
+		for (enum name_form spelling = 0; spelling < count; spelling++)
 			if (!compare(wanted, spell(choice->names, function, spelling)))
 				VECTOR_PUSH(&choice->candidates, (struct candidate){ function, 0 });
 }

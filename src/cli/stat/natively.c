@@ -23,7 +23,7 @@ static json_t *process_to_json(const struct engine_fallback *fallback)
 }
 
 /* Returns NULL if nothing ran natively for that cause. */
-static json_t *cause_to_json(const struct engine_fallbacks *fallbacks, enum engine_miss cause)
+static json_t *cause_to_json(const struct engine_fallbacks *fallbacks, enum fallback_cause cause)
 {
 	struct engine_fallback sum = { 0 };
 	json_t *processes = json_array(), *object;
@@ -38,7 +38,7 @@ static json_t *cause_to_json(const struct engine_fallbacks *fallbacks, enum engi
 		json_decref(processes);
 		return NULL;
 	}
-	object = json_pack("{ss}", "reason", engine_miss_text(cause));
+	object = json_pack("{ss}", "reason", fallback_cause_text(cause));
 	json_object_update_new(object, amounts_to_json(&sum));
 	json_object_set_new(object, "processes", processes);
 	return object;
@@ -48,7 +48,7 @@ json_t *natively_to_json(const struct engine_fallbacks *fallbacks)
 {
 	json_t *list = json_array();
 
-	for (enum engine_miss cause = 0; cause < ENGINE_NR_MISSES; cause++) {
+	for (enum fallback_cause cause = 0; cause < NR_FALLBACK_CAUSES; cause++) {
 		json_t *object = cause_to_json(fallbacks, cause);
 
 		if (object)

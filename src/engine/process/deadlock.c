@@ -15,10 +15,10 @@ static volatile sig_atomic_t is_interrupted;
 extern const char deadlock_site[], deadlock_return[];
 
 __asm__(".pushsection .text\n"
-	".globl deadlock_call, deadlock_site, deadlock_return\n"
-	".hidden deadlock_call, deadlock_site, deadlock_return\n"
-	".type deadlock_call, @function\n"
-	"deadlock_call:\n"
+	".globl deadlock_syscall, deadlock_site, deadlock_return\n"
+	".hidden deadlock_syscall, deadlock_site, deadlock_return\n"
+	".type deadlock_syscall, @function\n"
+	"deadlock_syscall:\n"
 	"	mov %r8, %rax\n"
 	"	mov %rcx, %r10\n"
 	"	xor %r8d, %r8d\n"
@@ -26,7 +26,7 @@ __asm__(".pushsection .text\n"
 	"	syscall\n"
 	"deadlock_return:\n"
 	"	ret\n"
-	".size deadlock_call, . - deadlock_call\n"
+	".size deadlock_syscall, . - deadlock_syscall\n"
 	".popsection");
 
 /* A call that is to be restarted has been stepped back to its instruction. */

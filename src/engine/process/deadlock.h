@@ -11,7 +11,7 @@
 #include <time.h>
 
 /* A system call whose fifth argument is 0. Returns -errno if it fails, -EINTR if broken off. */
-long deadlock_call(long first, long second, long third, long fourth, long number);
+long deadlock_syscall(long first, long second, long third, long fourth, long number);
 /* For a signal handler, with its third argument. */
 void deadlock_break(void *context);
 

@@ -29,7 +29,7 @@ static __attribute__((noreturn)) void become_program(const struct engine_config 
 	struct report report = { 0 };
 	char go;
 
-	if (!engine_is_guest(config))
+	if (!engine_is_attached(config))
 		report.randomised =
 			personality(personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0;
 	send(socket, &report, sizeof(report), MSG_NOSIGNAL);
@@ -119,8 +119,8 @@ static int check_program(const char *name, pid_t child, struct error *error)
 	return 0;
 }
 
-static int take_charge(const char *name, pid_t child, int socket, bool *randomised,
-		       struct error *error)
+static int take_over(const char *name, pid_t child, int socket, bool *randomised,
+		     struct error *error)
 {
 	struct report report = { 0 };
 
@@ -162,10 +162,10 @@ pid_t launch(const struct engine_config *config, struct relay *relay, bool *rand
 	}
 	if (child < 0) {
 		error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
-	} else if (take_charge(argv[0], child, sockets[0], randomised, error)) {
+	} else if (take_over(argv[0], child, sockets[0], randomised, error)) {
 		abandon(child);
 		child = -1;
-	} else if (engine_is_guest(config)) {
+	} else if (engine_is_attached(config)) {
 		ptrace(PTRACE_DETACH, child, NULL, NULL);
 	}
 	close(sockets[0]);

@@ -147,7 +147,7 @@ struct procfs_times procfs_times(pid_t tid)
 	return times;
 }
 
-int procfs_call(pid_t tid)
+int procfs_syscall(pid_t tid)
 {
 	char text[16];
 

@@ -57,7 +57,7 @@ struct procfs_times {
 struct procfs_times procfs_times(pid_t tid);
 
 /* The number of the system call in which it sleeps, or -1. */
-int procfs_call(pid_t tid);
+int procfs_syscall(pid_t tid);
 
 struct pids {
 	pid_t *items;

@@ -15,9 +15,9 @@
 
 #define IP_OFFSET offsetof(struct seccomp_data, instruction_pointer)
 
-struct filter {
+struct seccomp_filter {
 	unsigned users;
-	struct filter *older;
+	struct seccomp_filter *older;
 	/* These three are of the older ones too. */
 	unsigned depth;
 	bool is_known, reads_ip;
@@ -26,9 +26,10 @@ struct filter {
 	struct sock_filter code[];
 };
 
-struct filter *filter_new(struct filter *older, const struct sock_filter *code, size_t length)
+struct seccomp_filter *filter_new(struct seccomp_filter *older, const struct sock_filter *code,
+				  size_t length)
 {
-	struct filter *filter = memory_new(1, sizeof(*filter) + length * sizeof(*code));
+	struct seccomp_filter *filter = memory_new(1, sizeof(*filter) + length * sizeof(*code));
 
 	filter->users = 1;
 	filter->older = filter_get(older);
@@ -43,7 +44,7 @@ struct filter *filter_new(struct filter *older, const struct sock_filter *code, 
 	return filter;
 }
 
-struct filter *filter_new_strict(void)
+struct seccomp_filter *filter_new_strict(void)
 {
 	static const struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -58,39 +59,39 @@ struct filter *filter_new_strict(void)
 	return filter_new(NULL, code, ARRAY_SIZE(code));
 }
 
-struct filter *filter_get(struct filter *filter)
+struct seccomp_filter *filter_get(struct seccomp_filter *filter)
 {
 	if (filter)
 		filter->users++;
 	return filter;
 }
 
-void filter_put(struct filter *filter)
+void filter_put(struct seccomp_filter *filter)
 {
-	for (struct filter *older; filter && !--filter->users; filter = older) {
+	for (struct seccomp_filter *older; filter && !--filter->users; filter = older) {
 		older = filter->older;
 		free(filter);
 	}
 }
 
-bool filter_is_known(const struct filter *filter)
+bool filter_is_known(const struct seccomp_filter *filter)
 {
 	return !filter || filter->is_known;
 }
 
-bool filter_reads_ip(const struct filter *filter)
+bool filter_reads_ip(const struct seccomp_filter *filter)
 {
 	return filter && filter->reads_ip;
 }
 
 /* ---- Running one ---- */
 
-struct machine {
+struct bpf_machine {
 	uint32_t a, x, scratch[BPF_MEMWORDS];
 	uint32_t data[sizeof(struct seccomp_data) / sizeof(uint32_t)];
 };
 
-static uint32_t load(const struct machine *machine, const struct sock_filter *insn)
+static uint32_t load(const struct bpf_machine *machine, const struct sock_filter *insn)
 {
 	switch (BPF_MODE(insn->code)) {
 	case BPF_ABS:
@@ -147,9 +148,9 @@ static uint32_t jump_distance(const struct sock_filter *insn, uint32_t a, uint32
 }
 
 /* Jumps lead forward only, so it ends. As in the kernel, a division by zero returns 0. */
-static uint32_t run(const struct filter *filter, const struct seccomp_data *data)
+static uint32_t run(const struct seccomp_filter *filter, const struct seccomp_data *data)
 {
-	struct machine machine = { 0 };
+	struct bpf_machine machine = { 0 };
 
 	memcpy(machine.data, data, sizeof(machine.data));
 	for (size_t i = 0; i < filter->length; i++) {
@@ -190,7 +191,7 @@ static uint32_t run(const struct filter *filter, const struct seccomp_data *data
 }
 
 /* As in the kernel, the action that is lowest as a signed number wins. */
-static uint32_t verdict(const struct filter *filter, const struct call *call)
+static uint32_t verdict(const struct seccomp_filter *filter, const struct syscall *call)
 {
 	int32_t lowest = SECCOMP_RET_ALLOW;
 	struct seccomp_data data = { (int)call->number, AUDIT_ARCH_X86_64, call->ip, { 0 } };
@@ -204,14 +205,14 @@ static uint32_t verdict(const struct filter *filter, const struct call *call)
 	return lowest;
 }
 
-bool filter_allows(const struct filter *filter, const struct call *call)
+bool filter_allows(const struct seccomp_filter *filter, const struct syscall *call)
 {
 	uint32_t action = verdict(filter, call);
 
 	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
-bool filter_notifies(const struct filter *filter, const struct call *call)
+bool filter_notifies(const struct seccomp_filter *filter, const struct syscall *call)
 {
 	return verdict(filter, call) == SECCOMP_RET_USER_NOTIF;
 }
@@ -233,15 +234,16 @@ static unsigned count_own_filters(pid_t tid, unsigned *mode)
 	return theirs > ours ? theirs - ours : 0;
 }
 
-static void add_filter(struct filter **filter, const struct sock_filter *code, size_t length)
+static void add_filter(struct seccomp_filter **filter, const struct sock_filter *code,
+		       size_t length)
 {
-	struct filter *older = *filter;
+	struct seccomp_filter *older = *filter;
 
 	*filter = filter_new(older, code, length);
 	filter_put(older);
 }
 
-void filter_refresh(struct filter **filter, pid_t tid)
+void filter_refresh(struct seccomp_filter **filter, pid_t tid)
 {
 	unsigned mode, count = count_own_filters(tid, &mode);
 	struct sock_filter code[BPF_MAXINSNS];

@@ -26,8 +26,8 @@ static long attach(const struct injector *injector, const struct segment *segmen
 		   int protection)
 {
 	bool is_code = protection & PROT_EXEC;
-	const struct call call =
-		CALL(shmat, segment->id, address, is_code ? SHM_RDONLY | SHM_EXEC : 0);
+	const struct syscall call =
+		SYSCALL(shmat, segment->id, address, is_code ? SHM_RDONLY | SHM_EXEC : 0);
 	long result = inject(injector, call);
 
 	if (result == -EACCES) {
@@ -37,7 +37,7 @@ static long attach(const struct injector *injector, const struct segment *segmen
 	}
 	if (result == -EINVAL)
 		return -EEXIST;
-	return call_failed(result) ? result : 0;
+	return syscall_failed(result) ? result : 0;
 }
 
 /*
@@ -49,18 +49,18 @@ static long map(const struct injector *injector, uint64_t address, size_t size, 
 {
 	int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
 	size_t first = injector->locks_memory ? PAGE_SIZE : size;
-	long found = inject(injector, CALL(mmap, address, first, protection, flags, fd));
+	long found = inject(injector, SYSCALL(mmap, address, first, protection, flags, fd));
 	long result = (uint64_t)found == address ? 0 : -EEXIST;
 
-	if (call_failed(found))
+	if (syscall_failed(found))
 		return found;
 	if (!result && injector->locks_memory)
-		result = inject(injector, CALL(munlock, address, first));
+		result = inject(injector, SYSCALL(munlock, address, first));
 	if (!result && first < size)
-		result = inject(injector, CALL(mremap, address, first, size));
-	if (!call_failed(result))
+		result = inject(injector, SYSCALL(mremap, address, first, size));
+	if (!syscall_failed(result))
 		return 0;
-	inject(injector, CALL(munmap, found, first));
+	inject(injector, SYSCALL(munmap, found, first));
 	return result;
 }
 
@@ -83,8 +83,8 @@ static long pass_by_path(const struct injector *injector, const struct segment *
 	    ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino ||
 	    !remote_write(injector->memory, injector->scratch, path.text, strlen(path.text) + 1))
 		return -EACCES;
-	return inject(injector,
-		      CALL(openat, (uint32_t)AT_FDCWD, injector->scratch, access_mode(protection)));
+	return inject(injector, SYSCALL(openat, (uint32_t)AT_FDCWD, injector->scratch,
+					access_mode(protection)));
 }
 
 /* A message of no bytes that carries one descriptor. */
@@ -128,8 +128,8 @@ static long receive_segment(const struct injector *injector, int socket)
 
 	if (!remote_write(injector->memory, injector->scratch, &parcel, sizeof(parcel)))
 		return -EACCES;
-	result = inject(injector,
-			CALL(recvmsg, socket, injector->scratch, MSG_CMSG_CLOEXEC | MSG_DONTWAIT));
+	result = inject(injector, SYSCALL(recvmsg, socket, injector->scratch,
+					  MSG_CMSG_CLOEXEC | MSG_DONTWAIT));
 	if (result < 0)
 		return result;
 	if (!remote_read(injector->memory, injector->scratch, &parcel, sizeof(parcel)) ||
@@ -142,8 +142,8 @@ static long receive_segment(const struct injector *injector, int socket)
 static long pass_by_socket(const struct injector *injector, const struct segment *segment,
 			   int protection)
 {
-	long result = inject(injector, CALL(socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0,
-					    injector->scratch));
+	long result = inject(injector, SYSCALL(socketpair, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC,
+					       0, injector->scratch));
 	int ends[2], ours;
 
 	if (result)
@@ -151,11 +151,11 @@ static long pass_by_socket(const struct injector *injector, const struct segment
 	if (!remote_read(injector->memory, injector->scratch, ends, sizeof(ends)))
 		return -EACCES;
 	ours = procfs_copy_descriptor(injector->tracee->tid, ends[1]);
-	inject(injector, CALL(close, ends[1]));
+	inject(injector, SYSCALL(close, ends[1]));
 	result = ours >= 0 && send_segment(ours, segment, protection)
 			 ? receive_segment(injector, ends[0])
 			 : -EACCES;
-	inject(injector, CALL(close, ends[0]));
+	inject(injector, SYSCALL(close, ends[0]));
 	if (ours >= 0)
 		close(ours);
 	return result;
@@ -166,9 +166,9 @@ bool share_suits(const struct injector *injector, enum segment_kind kind)
 	struct tracee *tracee = injector->tracee;
 
 	if (kind == SEGMENT_MEMFD)
-		return tracee_may_call(tracee, injector->site, CALL(close, ANY_DESCRIPTOR));
+		return tracee_may_syscall(tracee, injector->site, SYSCALL(close, ANY_DESCRIPTOR));
 	return !injector->locks_memory && procfs_shares_namespace(tracee->tid, "ipc") &&
-	       tracee_may_call(tracee, injector->site, CALL(shmat, 0));
+	       tracee_may_syscall(tracee, injector->site, SYSCALL(shmat, 0));
 }
 
 long share_segment(const struct injector *injector, const struct segment *segment, uint64_t address,
@@ -184,7 +184,7 @@ long share_segment(const struct injector *injector, const struct segment *segmen
 	if (fd < 0)
 		return fd;
 	result = map(injector, address, segment->size, protection, fd);
-	inject(injector, CALL(close, fd));
+	inject(injector, SYSCALL(close, fd));
 	return result;
 }
 

@@ -17,7 +17,7 @@ struct injector {
 	bool locks_memory;
 };
 
-static inline long inject(const struct injector *injector, struct call call)
+static inline long inject(const struct injector *injector, struct syscall call)
 {
 	return tracee_inject(injector->tracee, injector->site, call);
 }

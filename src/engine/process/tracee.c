@@ -20,9 +20,9 @@
 /* __WCLONE leaves out our child unless we trace it, and WNOWAIT leaves news for the main loop. */
 #define PEEK (WEXITED | WSTOPPED | WNOWAIT | __WCLONE)
 
-struct call call_from_registers(const struct user_regs_struct *regs)
+struct syscall syscall_from_registers(const struct user_regs_struct *regs)
 {
-	return (struct call){
+	return (struct syscall){
 		.number = regs->orig_rax,
 		.args = { regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9 },
 		.result = (long)regs->rax,
@@ -30,7 +30,7 @@ struct call call_from_registers(const struct user_regs_struct *regs)
 	};
 }
 
-void call_to_registers(const struct call *call, uint64_t site, struct user_regs_struct *regs)
+void syscall_to_registers(const struct syscall *call, uint64_t site, struct user_regs_struct *regs)
 {
 	regs->rip = site;
 	regs->orig_rax = -1;
@@ -45,7 +45,7 @@ void call_to_registers(const struct call *call, uint64_t site, struct user_regs_
 
 int tracee_seize(pid_t tid, long options)
 {
-	return (int)deadlock_call(PTRACE_SEIZE, tid, 0, options, SYS_ptrace);
+	return (int)deadlock_syscall(PTRACE_SEIZE, tid, 0, options, SYS_ptrace);
 }
 
 bool tracee_load(struct tracee *tracee)
@@ -130,7 +130,7 @@ uint64_t tracee_peek_signal(const struct tracee *tracee)
 		       : 0;
 }
 
-void tracee_set_filter(struct tracee *tracee, struct filter *filter)
+void tracee_set_filter(struct tracee *tracee, struct seccomp_filter *filter)
 {
 	filter_get(filter);
 	filter_put(tracee->filter);
@@ -200,7 +200,7 @@ static bool await_stop(struct tracee *tracee, siginfo_t *stop)
 	uint64_t began = clock_now();
 	long result;
 
-	while ((result = deadlock_call(P_PID, tracee->tid, (long)stop, PEEK, SYS_waitid)) ==
+	while ((result = deadlock_syscall(P_PID, tracee->tid, (long)stop, PEEK, SYS_waitid)) ==
 		       -EINTR &&
 	       procfs_stat(tracee->tid).state != 'Z') {
 		if (!tracee->is_stuck && deadlock_is_overdue(began)) {
@@ -212,7 +212,7 @@ static bool await_stop(struct tracee *tracee, siginfo_t *stop)
 }
 
 /* Returns false if the thread is dying or stuck. */
-static bool run_to_call_stop(struct tracee *tracee)
+static bool run_to_syscall_stop(struct tracee *tracee)
 {
 	for (int signal = 0;;) {
 		siginfo_t stop = { 0 };
@@ -232,15 +232,15 @@ static bool run_to_call_stop(struct tracee *tracee)
 	}
 }
 
-static long finish_call(struct tracee *tracee)
+static long finish_syscall(struct tracee *tracee)
 {
-	if (!run_to_call_stop(tracee) ||
+	if (!run_to_syscall_stop(tracee) ||
 	    ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->loaded) < 0)
 		return -ESRCH;
 	return (long)tracee->loaded.rax;
 }
 
-bool tracee_may_call(struct tracee *tracee, uint64_t site, struct call call)
+bool tracee_may_syscall(struct tracee *tracee, uint64_t site, struct syscall call)
 {
 	call.ip = site + SYSCALL_LENGTH;
 	if (filter_allows(tracee->filter, &call))
@@ -249,42 +249,43 @@ bool tracee_may_call(struct tracee *tracee, uint64_t site, struct call call)
 	return false;
 }
 
-long tracee_inject(struct tracee *tracee, uint64_t site, struct call call)
+long tracee_inject(struct tracee *tracee, uint64_t site, struct syscall call)
 {
 	uint64_t blocked;
 	long result;
 
 	if (tracee->dying || tracee->is_stuck)
 		return -ESRCH;
-	if (!tracee_may_call(tracee, site, call))
+	if (!tracee_may_syscall(tracee, site, call))
 		return -EPERM;
 	/* The kernel restarts a call only on its way out of a stop that is not a call's. */
 	if (tracee_will_restart(tracee))
 		tracee->interrupted = true;
-	call_to_registers(&call, site, &tracee->loaded);
+	syscall_to_registers(&call, site, &tracee->loaded);
 	tracee->loaded.eflags = 0;
 	ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
 	blocked = tracee_blocked_signals(tracee);
 	tracee_block_signals(tracee, ~0ULL);
-	result = run_to_call_stop(tracee) ? finish_call(tracee) : -ESRCH;
+	result = run_to_syscall_stop(tracee) ? finish_syscall(tracee) : -ESRCH;
 	tracee_block_signals(tracee, blocked);
 	return result;
 }
 
-bool tracee_cancel_call(struct tracee *tracee)
+bool tracee_cancel_syscall(struct tracee *tracee)
 {
 	/* Not an invalid number, which a filter might punish. */
-	const struct call harmless[] = { CALL(getpid, 0), CALL(close, -1), CALL(write, -1),
-					 CALL(read, -1) };
+	const struct syscall harmless[] = { SYSCALL(getpid, 0), SYSCALL(close, -1),
+					    SYSCALL(write, -1), SYSCALL(read, -1) };
 	const uint64_t site = tracee->regs.rip - SYSCALL_LENGTH;
 
-	for (const struct call *call = harmless; call < harmless + ARRAY_SIZE(harmless); call++) {
-		if (!tracee_may_call(tracee, site, *call))
+	for (const struct syscall *call = harmless; call < harmless + ARRAY_SIZE(harmless);
+	     call++) {
+		if (!tracee_may_syscall(tracee, site, *call))
 			continue;
-		call_to_registers(call, tracee->regs.rip, &tracee->loaded);
+		syscall_to_registers(call, tracee->regs.rip, &tracee->loaded);
 		tracee->loaded.orig_rax = call->number;
 		ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->loaded);
-		finish_call(tracee);
+		finish_syscall(tracee);
 		tracee->regs.rax = tracee->regs.orig_rax;
 		tracee->regs.orig_rax = -1;
 		tracee->regs.rip = site;

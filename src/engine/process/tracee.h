@@ -33,14 +33,14 @@ struct tracee {
 	bool interrupted;		/* a PTRACE_EVENT_STOP is owed to us */
 	bool dying;			/* as far as we know: see tracee_is_dying() */
 	bool is_stuck; /* it did not run a call of ours, as in a frozen cgroup, and gets no more */
-	struct filter *filter;
+	struct seccomp_filter *filter;
 	const char *forbidden; /* the first call of ours that the filter has forbidden, or NULL */
 };
 
 /* The call in which, or right after which, a thread has stopped. */
-struct call call_from_registers(const struct user_regs_struct *regs);
+struct syscall syscall_from_registers(const struct user_regs_struct *regs);
 /* Makes @call the next thing that a thread does, by the syscall instruction at @site. */
-void call_to_registers(const struct call *call, uint64_t site, struct user_regs_struct *regs);
+void syscall_to_registers(const struct syscall *call, uint64_t site, struct user_regs_struct *regs);
 
 /* Returns 0 or -errno. After -EINTR an exec may be waiting for us to handle stops. */
 int tracee_seize(pid_t tid, long options);
@@ -60,7 +60,7 @@ bool tracee_is_ours(pid_t tid);
 
 /* The signal for which it has stopped, as a set, if wait() has yet to tell us of that. */
 uint64_t tracee_peek_signal(const struct tracee *tracee);
-void tracee_set_filter(struct tracee *tracee, struct filter *filter);
+void tracee_set_filter(struct tracee *tracee, struct seccomp_filter *filter);
 
 bool tracee_read(const struct tracee *tracee, uint64_t address, void *bytes, size_t size);
 /*
@@ -89,16 +89,16 @@ static inline uint64_t signal_bit(int signal)
 }
 
 /* Whether its filter allows @call from the syscall instruction at @site. */
-bool tracee_may_call(struct tracee *tracee, uint64_t site, struct call call);
+bool tracee_may_syscall(struct tracee *tracee, uint64_t site, struct syscall call);
 /*
  * Makes that system call in the thread and returns its result, or -EPERM if it may not. The thread
  * must be neither inside a call nor taking a signal.
  */
-long tracee_inject(struct tracee *tracee, uint64_t site, struct call call);
+long tracee_inject(struct tracee *tracee, uint64_t site, struct syscall call);
 /*
  * From the entry of a system call, goes back to just before its instruction. Returns false if its
  * filter allows no harmless call in its place.
  */
-bool tracee_cancel_call(struct tracee *tracee);
+bool tracee_cancel_syscall(struct tracee *tracee);
 
 #endif

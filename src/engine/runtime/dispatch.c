@@ -7,13 +7,13 @@
 
 static uint64_t bias_of(uint64_t pc)
 {
-	const struct region_entry *entries = REGIONS->entries;
-	uint32_t count = LOAD(REGIONS->summary.count);
+	const struct vma_entry *entries = VMAS->entries;
+	uint32_t count = LOAD(VMAS->summary.count);
 	size_t index = PARTITION_POINT(i, count, entries[i].end <= pc);
 
 	if (index < count && entries[index].start <= pc)
 		return entries[index].bias;
-	return pc < USER_SPACE ? REGIONS->summary.fluid_bias : 0;
+	return pc < USER_SPACE ? VMAS->summary.mutable_bias : 0;
 }
 
 static uint32_t look_up(uint64_t pc, unsigned variant)
@@ -26,11 +26,11 @@ static uint32_t look_up(uint64_t pc, unsigned variant)
 static uint64_t translation(struct context *context, uint64_t pc, unsigned variant)
 {
 	for (unsigned tries = 0;; tries++) {
-		uint32_t sequence = LOAD(REGIONS->sequence);
+		uint32_t sequence = LOAD(VMAS->sequence);
 		uint32_t code = look_up(pc, variant);
 
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		if (code && sequence % 2 == 0 && sequence == LOAD(REGIONS->sequence))
+		if (code && sequence % 2 == 0 && sequence == LOAD(VMAS->sequence))
 			return BASE + code;
 		context->mailbox.variant = variant;
 		mailbox_ask(context, tries < UINT16_MAX ? REQUEST_TRANSLATION : REQUEST_GIVE_UP);
@@ -45,11 +45,11 @@ static uint64_t miss_gate(unsigned variant)
 static void fill_slot(struct context *context, uint64_t pc, unsigned variant)
 {
 	uint64_t *slot = (uint64_t *)table_address(BASE, variant) + pc % TABLE_SLOTS;
-	uint32_t sequence = LOAD(REGIONS->sequence);
+	uint32_t sequence = LOAD(VMAS->sequence);
 
 	STORE_FENCED(*slot, translation(context, pc, variant));
 	/* Another thread may have emptied the table just before that store. */
-	if (sequence != LOAD(REGIONS->sequence))
+	if (sequence != LOAD(VMAS->sequence))
 		STORE(*slot, miss_gate(variant));
 }
 
@@ -73,21 +73,21 @@ static void map_index(const struct context *context)
 
 static void empty_tables(const struct context *context)
 {
-	uint32_t epoch = LOAD(REGIONS->summary.epoch);
+	uint32_t epoch = LOAD(VMAS->summary.epoch);
 
-	if (epoch == LOAD(REGIONS->emptied))
+	if (epoch == LOAD(VMAS->emptied))
 		return;
-	if (!LOAD(REGIONS->emptied)) {
+	if (!LOAD(VMAS->emptied)) {
 		advise(context, TABLES_AT(BASE), TABLES_SIZE, MADV_HUGEPAGE);
 		advise(context, BASE, HEADER->size, MADV_DONTDUMP);
 		map_index(context);
 	}
 	for (unsigned entry = ENTRY_JUMP; entry <= ENTRY_RETURN; entry++) {
 		empty_table(entry);
-		if (HEADER->paces || HEADER->heeds_cues)
+		if (HEADER->has_budget || HEADER->heeds_markers)
 			empty_table(entry | VARIANT_TRACED);
 	}
-	STORE(REGIONS->emptied, epoch);
+	STORE(VMAS->emptied, epoch);
 }
 
 /* This cannot fail, and so is not worth a ptrace stop. */
@@ -100,58 +100,58 @@ static void advise_on_contexts(struct context *context)
 	STORE(context->unadvised, 0);
 }
 
-/* An end cue takes 1 from the depth even where there was no begin. */
-static void settle_focus(struct context *context)
+/* An end marker takes 1 from the depth even where there was no begin. */
+static void settle_marker_depth(struct context *context)
 {
-	if (context->focus_depth < 0)
-		STORE(context->focus_depth, 0);
-	if (context->focus_depth && !LOAD(DOORBELL->saw_focus))
-		STORE(DOORBELL->saw_focus, true);
+	if (context->marker_depth < 0)
+		STORE(context->marker_depth, 0);
+	if (context->marker_depth && !LOAD(DOORBELL->saw_region))
+		STORE(DOORBELL->saw_region, true);
 }
 
-static unsigned version_for(const struct context *context)
+static unsigned instrumentation_for(const struct context *context)
 {
-	if (HEADER->paces)
-		return context->pace.tracing ? VARIANT_TRACED : 0;
-	return is_out_of_focus(context) ? VARIANT_IDLE : 0;
+	if (HEADER->has_budget)
+		return context->budget.tracing ? VARIANT_TRACED : 0;
+	return is_outside_regions(context) ? VARIANT_IDLE : 0;
 }
 
 static uint64_t find_way(struct context *context, unsigned reason)
 {
 	uint64_t pc = context_pc(context, reason);
-	unsigned version = version_for(context);
+	unsigned instrumentation = instrumentation_for(context);
 	uint64_t code;
 
 	switch (reason) {
-	case REASON_BEFORE_CALL:
-		return call_begin(context, pc);
-	case REASON_AFTER_CALL:
+	case REASON_BEFORE_SYSCALL:
+		return syscall_begin(context, pc);
+	case REASON_AFTER_SYSCALL:
 		context->registers[RCX] = pc;
-		call_end(context, pc);
+		syscall_end(context, pc);
 		break;
 	case REASON_JUMP:
 	case REASON_RETURN:
-		fill_slot(context, pc, reason | version);
+		fill_slot(context, pc, reason | instrumentation);
 		break;
 	case REASON_STALE:
-		mailbox_ask(context, REQUEST_EDITION);
+		mailbox_ask(context, REQUEST_VERSION);
 		break;
 	case REASON_RESUME:
-		STORE_FENCED(context->in_call, false);
+		STORE_FENCED(context->in_syscall, false);
 		abort_sequence(context);
 		advise_on_contexts(context);
 		/* fall through */
-	case REASON_PACE:
-		settle_focus(context);
-		if (HEADER->paces)
-			pace_update(context, pc);
-		version = version_for(context);
+	case REASON_BUDGET:
+		settle_marker_depth(context);
+		if (HEADER->has_budget)
+			budget_update(context, pc);
+		instrumentation = instrumentation_for(context);
 		break;
 	default:
 		/* Translating the target is what links the branch. */
 		translation(context, pc, reason - REASON_LINK);
 	}
-	code = translation(context, pc, ENTRY_PLAIN | version);
+	code = translation(context, pc, ENTRY_PLAIN | instrumentation);
 	empty_tables(context);
 	return code;
 }
@@ -161,10 +161,10 @@ uint64_t dispatch(struct context *context)
 	unsigned reason = context_reason(context);
 	uint64_t code;
 
-	if (!HEADER->is_guest)
+	if (!HEADER->is_attached)
 		return find_way(context, reason);
-	guest_enter_runtime(context, reason);
+	attached_enter_runtime(context, reason);
 	code = find_way(context, reason);
-	guest_leave_runtime(context);
+	attached_leave_runtime(context);
 	return code;
 }

@@ -11,16 +11,16 @@
 	.globl gates
 	.hidden gates
 gates:	/* struct gates */
-	.irp label, system_call, after_call, resume, return_miss, return_mismatch, jump_miss, \
-		enter, registers_saved, flags_saved, after_own_call
+	.irp label, system_call, after_syscall, resume, return_miss, return_mismatch, jump_miss, \
+		enter, registers_saved, flags_saved, after_own_syscall
 	.long \label - gates
 	.endr
 
 /* The program makes all its system calls here, so a blocked thread is in no translation. */
 system_call:
 	syscall
-after_call:
-	movw $REASON_AFTER_CALL, %gs:CONTEXT_REASON
+after_syscall:
+	movw $REASON_AFTER_SYSCALL, %gs:CONTEXT_REASON
 	jmp enter
 
 resume:
@@ -66,15 +66,15 @@ flags_saved:
 	jmp *%gs:CONTEXT_NEXT
 
 /* The runtime's own calls come from one address, with known arguments, for a filter's sake. */
-	.globl own_call
-	.hidden own_call
-own_call:
+	.globl own_syscall
+	.hidden own_syscall
+own_syscall:
 	mov %r8, %rax
 	mov %rcx, %r10
 	xor %r8d, %r8d
 	xor %r9d, %r9d
 	syscall
-after_own_call:
+after_own_syscall:
 	ret
 
 	.section .note.GNU-stack, "", @progbits

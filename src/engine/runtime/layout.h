@@ -16,10 +16,10 @@
 #define DOORBELL_AT(base) ((base)-0x10000)
 #define DOORBELL_SIZE	  0x1000
 /* These two are private, so that fork copies them. */
-#define REGIONS_AT(base) ((base)-0x200000)
-#define REGIONS_SIZE	 0x40000
-#define TABLES_AT(base)	 (REGIONS_AT(base) - TABLES_SIZE)
-#define TABLES_SIZE	 0x200000 /* one huge page */
+#define VMAS_AT(base)	((base)-0x200000)
+#define VMAS_SIZE	0x40000
+#define TABLES_AT(base) (VMAS_AT(base) - TABLES_SIZE)
+#define TABLES_SIZE	0x200000 /* one huge page */
 /* Blocks of contexts lie wherever this range is free. */
 #define CONTEXTS_END(base) (TABLES_AT(base) - 0x10000)
 #define CONTEXTS_AT(base)  ((base)-0x800000000)
@@ -38,13 +38,15 @@
 #define CONTEXT_STACK_TOP 0xf000
 
 /* Why a thread entered the runtime. The first three go to context.pointer. */
-#define REASON_JUMP	   0 /* an indirect jump or call missed its table */
-#define REASON_RETURN	   1 /* a return missed its table */
-#define REASON_RESUME	   2 /* from the supervisor or from sigreturn */
-#define REASON_PACE	   3 /* a countdown or a chunk of the trace ran out, or a cue ran */
-#define REASON_BEFORE_CALL 4 /* the system call that ends at the place is counted but not made */
-#define REASON_AFTER_CALL  5
-#define REASON_STALE	   6  /* the code at the place is not what context.stale was made from */
-#define REASON_LINK	   16 /* plus a variant: a direct branch to code that was not translated */
+#define REASON_JUMP   0 /* an indirect jump or call missed its table */
+#define REASON_RETURN 1 /* a return missed its table */
+#define REASON_RESUME 2 /* from the supervisor or from sigreturn */
+#define REASON_BUDGET 3 /* a countdown or a chunk of the trace ran out, or a marker ran */
+#define REASON_BEFORE_SYSCALL                                               \
+	4 /* the system call that ends at the place is counted but not made \
+	   */
+#define REASON_AFTER_SYSCALL 5
+#define REASON_STALE	     6	/* the code at the place is not what context.stale was made from */
+#define REASON_LINK	     16 /* plus a variant: a direct branch to code that was not translated */
 
 #endif

@@ -21,7 +21,7 @@ void mailbox_ring(const struct context *context, bool urgent)
 	__atomic_fetch_or(&DOORBELL->rung, context->bell, __ATOMIC_SEQ_CST);
 	if (urgent && LOAD(DOORBELL->cpu) < 0 && !(context->restrictions & NO_FUTEX)) {
 		abort_sequence(context);
-		own_call((uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1, 0, SYS_futex);
+		own_syscall((uint64_t)&DOORBELL->rung, FUTEX_WAKE, 1, 0, SYS_futex);
 	}
 }
 
@@ -49,11 +49,11 @@ static void sleep_for_answer(struct context *context)
 	abort_sequence(context);
 	STORE_FENCED(mailbox->sleeping, true); /* pairs with the supervisor's answer() */
 	if (LOAD(mailbox->request))
-		own_call((uint64_t)&mailbox->sleeping, FUTEX_WAIT, true,
-			 HEADER->is_guest ? (uint64_t)&HEADER->nap : 0, SYS_futex);
+		own_syscall((uint64_t)&mailbox->sleeping, FUTEX_WAIT, true,
+			    HEADER->is_attached ? (uint64_t)&HEADER->nap : 0, SYS_futex);
 }
 
-void mailbox_ask(struct context *context, enum request request)
+void mailbox_ask(struct context *context, enum mailbox_request request)
 {
 	struct mailbox *mailbox = &context->mailbox;
 
@@ -63,7 +63,7 @@ void mailbox_ask(struct context *context, enum request request)
 	mailbox_ring(context, true);
 	spin_while(context, &mailbox->request, request);
 	while (LOAD(mailbox->request)) {
-		guest_check_supervisor(context);
+		attached_check_supervisor(context);
 		sleep_for_answer(context);
 	}
 }

@@ -13,7 +13,7 @@ extern const struct gates gates __attribute__((visibility("hidden")));
 #define BASE	 ((uint64_t)&gates)
 #define HEADER	 ((const struct cache_header *)at_offset(CACHE_HEADER_OFFSET))
 #define DOORBELL ((struct doorbell *)at_offset(DOORBELL_AT(0L)))
-#define REGIONS	 ((struct region_table *)at_offset(REGIONS_AT(0L)))
+#define VMAS	 ((struct vma_table *)at_offset(VMAS_AT(0L)))
 
 /* The compiler must not take these addresses for parts of the object at the base. */
 static inline uint8_t *at_offset(long offset)
@@ -28,30 +28,30 @@ static inline uint8_t *at_offset(long offset)
 uint64_t dispatch(struct context *context);
 
 /* Around the system call that ends at @pc. */
-uint64_t call_begin(struct context *context, uint64_t pc);
-void call_end(struct context *context, uint64_t pc);
+uint64_t syscall_begin(struct context *context, uint64_t pc);
+void syscall_end(struct context *context, uint64_t pc);
 
-static inline bool is_out_of_focus(const struct context *context)
+static inline bool is_outside_regions(const struct context *context)
 {
-	return HEADER->heeds_cues && !context->focus_depth;
+	return HEADER->heeds_markers && !context->marker_depth;
 }
 
 /* Chooses between tracing and skipping from @pc on, and sets the countdown to match. */
-void pace_update(struct context *context, uint64_t pc);
+void budget_update(struct context *context, uint64_t pc);
 /* Puts a mark, of enum sync_kind, after the system call that ends at @pc. */
-void pace_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_t key);
+void budget_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_t key);
 
 /* Says that there is something to read. A sleeping supervisor is woken only if it is @urgent. */
 void mailbox_ring(const struct context *context, bool urgent);
-void mailbox_ask(struct context *context, enum request request);
+void mailbox_ask(struct context *context, enum mailbox_request request);
 /* Waits for the supervisor to move @consumed on from @seen. It may return sooner. */
 void mailbox_await_reader(struct context *context, const uint32_t *consumed, uint32_t seen);
 
 /* If the supervisor has died, goes on natively and does not return. */
-void guest_check_supervisor(struct context *context);
-/* Around dispatch(), if HEADER->is_guest. */
-void guest_enter_runtime(struct context *context, unsigned reason);
-void guest_leave_runtime(struct context *context);
+void attached_check_supervisor(struct context *context);
+/* Around dispatch(), if HEADER->is_attached. */
+void attached_enter_runtime(struct context *context, unsigned reason);
+void attached_leave_runtime(struct context *context);
 
 /* The kernel need not notice a preemption in a system call, since a sequence may make none. */
 static inline void abort_sequence(const struct context *context)
@@ -60,13 +60,13 @@ static inline void abort_sequence(const struct context *context)
 		STORE(*(uint64_t *)context->rseq_cs, 0);
 }
 
-long own_call(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth, long number)
+long own_syscall(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth, long number)
 	__attribute__((visibility("hidden")));
 
 static inline void advise(const struct context *context, uint64_t start, uint64_t size, int advice)
 {
 	if (!(context->restrictions & NO_ADVICE))
-		own_call(start, size, advice, 0, SYS_madvise);
+		own_syscall(start, size, advice, 0, SYS_madvise);
 }
 
 static inline uint64_t read_tsc(const struct context *context)

@@ -15,7 +15,7 @@
 #include <time.h>
 
 #include "engine/runtime/layout.h"
-#include "engine/runtime/words.h"
+#include "engine/runtime/memrefs.h"
 
 #define LOAD(field)	    __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
@@ -45,10 +45,10 @@ enum reg {
 
 /* Offsets of the labels in gates.S, in their order. The runtime starts with this. */
 struct gates {
-	uint32_t system_call, after_call, resume;
+	uint32_t system_call, after_syscall, resume;
 	uint32_t return_miss, return_mismatch, jump_miss;
 	uint32_t enter, registers_saved, flags_saved;
-	uint32_t after_own_call;
+	uint32_t after_own_syscall;
 };
 
 /* ---- Finding a translation ---- */
@@ -78,30 +78,30 @@ static inline uint64_t table_address(uint64_t base, unsigned variant)
 	return TABLES_AT(base) + table * (TABLE_SLOTS * sizeof(uint64_t));
 }
 
-/* Code that is not fluid. Adding @bias to an address in it gives a number unique in the cache. */
-struct region_entry {
+/* Code that is not mutable. Adding @bias to an address in it gives a number unique in the cache. */
+struct vma_entry {
 	uint64_t start, end;
 	uint64_t bias;
 };
 
-#define MAX_REGIONS 4096
-#define CODE_PAGES  (1U << 20)
-#define PAGE_BITS   12
-#define USER_SPACE  (1ULL << 47)
+#define MAX_VMAS   4096
+#define CODE_PAGES (1U << 20)
+#define PAGE_BITS  12
+#define USER_SPACE (1ULL << 47)
 
-struct region_summary {
+struct vma_summary {
 	uint32_t epoch; /* rises when translations cease to be valid */
 	uint32_t count;
-	uint64_t fluid_bias; /* for any address that has no entry, or 0 */
+	uint64_t mutable_bias; /* for any address that has no entry, or 0 */
 };
 
-struct region_table {
+struct vma_table {
 	uint32_t emptied;  /* the runtime's: the epoch in which it last emptied the lookup tables */
 	uint32_t sequence; /* odd while the supervisor rewrites the summary or the entries */
-	struct region_summary summary;
+	struct vma_summary summary;
 	/* Sorted. If there are more, the supervisor lists each again when it is asked for its code.
 	 */
-	struct region_entry entries[MAX_REGIONS];
+	struct vma_entry entries[MAX_VMAS];
 	/* A bit is set for each page that has held code, by its number modulo CODE_PAGES. */
 	uint64_t code_pages[CODE_PAGES / 64];
 };
@@ -133,15 +133,15 @@ struct index_slot {
 struct cache_header {
 	uint64_t index; /* offset in the cache << 8 | log2 of the number of slots */
 	uint64_t size;
-	uint32_t max_charge;	 /* the most paced events that one fragment can hold */
-	bool paces;		 /* false if the code only counts */
+	uint32_t max_increment;	 /* the most budgeted events that one fragment can hold */
+	bool has_budget;	 /* false if the code only counts */
 	bool keeps_calls, stops; /* as in struct engine_config */
-	bool heeds_cues;
-	bool pauses; /* out of focus, nothing is traced */
-	bool logs_words, maps_data;
-	bool is_guest; /* the program is to outlive the supervisor */
+	bool heeds_markers;
+	bool pauses; /* outside every region, nothing is traced */
+	bool logs_memrefs, maps_data;
+	bool is_attached; /* the program is to outlive the supervisor */
 	bool has_windows;
-	struct timespec nap; /* between a guest's looks at whether the supervisor lives */
+	struct timespec nap; /* between an attached run's looks at whether the supervisor lives */
 };
 
 #define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
@@ -190,16 +190,16 @@ struct doorbell {
 	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
 	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
 	uint32_t occupants;	    /* threads that are in the cache */
-	uint8_t saw_focus;
+	uint8_t saw_region;
 };
 
-enum request {
+enum mailbox_request {
 	REQUEST_NONE,
 	REQUEST_TRANSLATION,
-	REQUEST_EDITION, /* of code that has changed */
-	REQUEST_DRAIN,	 /* for room in the trace, or for another stretch */
-	REQUEST_BEFORE_CALL,
-	REQUEST_AFTER_CALL,
+	REQUEST_VERSION, /* of code that has changed */
+	REQUEST_DRAIN,	 /* for room in the trace, or for another burst */
+	REQUEST_BEFORE_SYSCALL,
+	REQUEST_AFTER_SYSCALL,
 	REQUEST_NATIVE,
 	REQUEST_CLOSE,	 /* the window */
 	REQUEST_GIVE_UP, /* the last: answers do not help, so some memory of ours is damaged */
@@ -215,63 +215,64 @@ struct mailbox {
 /* ---- Pacing and the trace ---- */
 
 /*
- * A countdown is spread over lanes, because one word that every branch updates would serialise
- * the program on store forwarding. Lanes count up to 0.
+ * A countdown is spread over stripes, because one word that every branch updates would serialise
+ * the program on store forwarding. Stripes count up to 0.
  */
-#define NR_LANES 8
+#define NR_STRIPES 8
 
-struct pace {
-	int64_t lanes[NR_LANES];
-	uint64_t horizon; /* the position is this plus all lanes */
+struct budget {
+	int64_t stripes[NR_STRIPES];
+	uint64_t horizon; /* the position is this plus all stripes */
 	uint32_t cursor;  /* next record; only the low 16 bits count */
-	uint32_t stretch; /* the first one that has not been passed */
+	uint32_t burst;	  /* the first one that has not been passed */
 	uint32_t tracing;
-	uint32_t chunk;	   /* of words: how many have been filled */
-	uint64_t words;	   /* the address of the next */
-	uint8_t is_aside;  /* out of focus, as far as the trace says */
-	uint8_t is_paused; /* and so the lanes mean nothing, and the position is the horizon */
+	uint32_t chunk;		   /* of words: how many have been filled */
+	uint64_t memrefs;	   /* the address of the next */
+	uint8_t is_outside_region; /* outside every region, as far as the trace says */
+	uint8_t is_paused; /* and so the stripes mean nothing, and the position is the horizon */
 };
 
-static inline uint64_t pace_position(const struct pace *pace)
+static inline uint64_t budget_position(const struct budget *budget)
 {
-	uint64_t position = pace->horizon;
+	uint64_t position = budget->horizon;
 
-	if (pace->is_paused)
+	if (budget->is_paused)
 		return position;
-	for (int i = 0; i < NR_LANES; i++)
-		position += pace->lanes[i];
+	for (int i = 0; i < NR_STRIPES; i++)
+		position += budget->stripes[i];
 	return position;
 }
 
-struct stretch {
+struct burst {
 	uint64_t from, to;
 };
 
 #define PLAN_SLOTS  256
-#define PLAN_LOW    3 /* with no more stretches left than this, the supervisor is woken for each */
+#define PLAN_LOW    3 /* with no more bursts left than this, the supervisor is woken for each */
 #define TRACE_SLOTS 0x10000
 #define TRACE_CHUNK 0x1000
 
-static inline bool pace_ends_stretch(const struct pace *pace, const struct stretch *plan,
+static inline bool budget_ends_burst(const struct budget *budget, const struct burst *plan,
 				     uint64_t position)
 {
-	return pace->tracing && position >= plan[pace->stretch % PLAN_SLOTS].to;
+	return budget->tracing && position >= plan[budget->burst % PLAN_SLOTS].to;
 }
 
 /* A record is the number of a path, whose target is where the next record starts, or a mark. */
-enum record {
+enum trace_record {
 	RECORD_PADDING,
-	RECORD_BEGIN, /* then the position, in two records */
-	RECORD_END,   /* then the position and the next address */
-	RECORD_CALLS, /* then the site and the target of each open call, and a 0 */
-	RECORD_STOP,  /* then the next address and a struct trace_registers */
-	RECORD_CHUNK, /* then the next address; its words are in the next chunk */
-	RECORD_SYNC,  /* then the next address, an enum sync_kind, the key and the TSC */
-	RECORD_FOCUS, /* then the next address: the thread comes into focus, or goes out of it */
+	RECORD_BEGIN,		/* then the position, in two records */
+	RECORD_END,		/* then the position and the next address */
+	RECORD_CALLS,		/* then the site and the target of each open call, and a 0 */
+	RECORD_STOP,		/* then the next address and a struct trace_registers */
+	RECORD_CHUNK,		/* then the next address; its words are in the next chunk */
+	RECORD_SYNC,		/* then the next address, an enum sync_kind, the key and the TSC */
+	RECORD_REGION_BOUNDARY, /* then the next address: the thread enters a region, or leaves the
+				   last */
 	RECORD_FIRST_PATH,
 };
 
-#define NR_TALLIES (TRACE_SLOTS / 2 - 1)
+#define NR_COUNTERS (TRACE_SLOTS / 2 - 1)
 
 /* ---- Open calls ---- */
 
@@ -293,7 +294,7 @@ struct call_ring {
 /* From leaving the runtime to coming back to it, or several such. Times are in ticks of the TSC. */
 struct stints {
 	uint64_t time;
-	uint64_t progress; /* paced events, or records if all is traced */
+	uint64_t progress; /* budgeted events, or records if all is traced */
 };
 
 /* A window is over when the thread has used up either allowance. */
@@ -319,7 +320,7 @@ enum restriction {
 	NO_ARCH_PRCTL = 1 << 3,
 	/* The supervisor moves each of the program's calls to its own address, for a filter to see.
 	 */
-	NO_CALL_AT_GATE = 1 << 4,
+	NO_SYSCALL_AT_GATE = 1 << 4,
 };
 
 struct context {
@@ -332,41 +333,42 @@ struct context {
 	uint64_t self; /* this structure's address in the target */
 
 	uint64_t fs_base;
-	uint64_t rseq_cs;    /* where the kernel looks for its restartable sequence, or else: */
-	uint64_t no_rseq_cs; /* never 0 */
-	uint64_t unadvised;  /* size of a new mapping that starts here */
-	uint64_t call_time;  /* TSC at the start of a system call */
-	uint64_t has_tsc;    /* for generated code, which cannot test a bit and keep the flags */
-	uint32_t call_number;
-	uint32_t call_watched; /* the supervisor must hear of the result */
-	uint32_t in_call;
+	uint64_t rseq_cs;      /* where the kernel looks for its restartable sequence, or else: */
+	uint64_t no_rseq_cs;   /* never 0 */
+	uint64_t unadvised;    /* size of a new mapping that starts here */
+	uint64_t syscall_time; /* TSC at the start of a system call */
+	uint64_t has_tsc;      /* for generated code, which cannot test a bit and keep the flags */
+	uint32_t syscall_number;
+	uint32_t syscall_watched; /* the supervisor must hear of the result */
+	uint32_t in_syscall;
 	uint32_t bell;
 	uint32_t restrictions;
-	uint32_t stale;	     /* the number of an edition */
-	int64_t focus_depth; /* the begin cues that no end has matched */
+	uint32_t stale;	      /* the number of a version */
+	int64_t marker_depth; /* the begin markers that no end has matched */
 	struct window_clock window;
 
-	_Alignas(64) struct pace pace;
-	/* A signal abandons the runtime at any instruction, so it changes the pace in two steps. */
-	struct pace next_pace;
+	_Alignas(64) struct budget budget;
+	/* A signal abandons the runtime at any instruction, so it changes the budget in two steps.
+	 */
+	struct budget next_budget;
 	uint32_t committing;
 
 	_Alignas(64) struct mailbox mailbox;
-	_Alignas(64) uint32_t consumed; /* as pace.cursor */
-	uint32_t chunk_limit;		/* pace.chunk has to stay below it */
+	_Alignas(64) uint32_t consumed; /* as budget.cursor */
+	uint32_t chunk_limit;		/* budget.chunk has to stay below it */
 	uint32_t planned;
 
 	_Alignas(64) struct call_ring calls;
 	uint64_t
 		unused; /* stays 0, as does the rest of its page, unless the program writes there */
 
-	_Alignas(0x1000) struct stretch plan[PLAN_SLOTS];
+	_Alignas(0x1000) struct burst plan[PLAN_SLOTS];
 	uint8_t stack[0xd000]; /* with no supervisor, a signal handler may run on it */
 	union {
 		uint32_t trace[TRACE_SLOTS];
 		struct {
-			uint64_t canary;	      /* shows it if the tallies are wiped */
-			uint64_t tallies[NR_TALLIES]; /* executions of each class of block */
+			uint64_t canary;		/* shows it if the counters are wiped */
+			uint64_t counters[NR_COUNTERS]; /* executions of each class of block */
 		};
 	};
 };
@@ -377,8 +379,8 @@ _Static_assert(offsetof(struct context, pointer) == CONTEXT_POINTER, "layout.h")
 _Static_assert(offsetof(struct context, next) == CONTEXT_NEXT, "layout.h");
 _Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
 _Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
-_Static_assert(sizeof(struct context) <= WORDS_OFFSET, "words.h");
-_Static_assert(sizeof(struct region_table) <= REGIONS_SIZE, "layout.h");
+_Static_assert(sizeof(struct context) <= MEMREFS_OFFSET, "words.h");
+_Static_assert(sizeof(struct vma_table) <= VMAS_SIZE, "layout.h");
 
 static inline void context_restrict(struct context *context, unsigned restrictions)
 {

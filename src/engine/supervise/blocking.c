@@ -41,7 +41,7 @@ void blocking_start_clock(struct thread *thread, uint64_t tsc)
 
 void blocking_restart(struct thread *thread)
 {
-	struct call call = call_from_registers(&thread->tracee.regs);
+	struct syscall call = syscall_from_registers(&thread->tracee.regs);
 	struct timeout timeout;
 
 	if (!timeouts_was_woken(thread, &call))
@@ -92,7 +92,7 @@ void blocking_end(struct thread *thread)
 
 static bool find_remainder(const struct thread *thread, struct remainder *rest)
 {
-	const struct call call = call_from_registers(&thread->tracee.regs);
+	const struct syscall call = syscall_from_registers(&thread->tracee.regs);
 
 	return remainder_find(thread, &call, rest) &&
 	       !(rest->is_wait && thread->supervisor->is_ending);
@@ -108,12 +108,12 @@ bool blocking_fell_short(const struct thread *thread)
 void blocking_continue(struct thread *thread)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
-	const struct call call = call_from_registers(regs);
+	const struct syscall call = syscall_from_registers(regs);
 	struct blocking *blocking = &thread->blocking;
 	struct timeout timeout;
 	struct remainder rest;
 
-	if (!thread_repairs_calls(thread) || !find_remainder(thread, &rest))
+	if (!thread_repairs_syscalls(thread) || !find_remainder(thread, &rest))
 		return;
 	timeout = timeouts_find(thread, &call);
 	/* When it last made progress is unknown. Ending late does less harm than ending early. */
@@ -127,7 +127,7 @@ void blocking_continue(struct thread *thread)
 	blocking->piece = rest.size;
 	blocking->counter = rest.counter;
 	blocking->is_polled = rest.is_polled;
-	call_to_registers(&rest.call, regs->rip - SYSCALL_LENGTH, regs);
+	syscall_to_registers(&rest.call, regs->rip - SYSCALL_LENGTH, regs);
 }
 
 static void add_to_counter(struct thread *thread, unsigned moved)

@@ -72,7 +72,7 @@ static long place_block(const struct injector *injector, struct context_block *b
 
 /* The runtime can give the advice without a stop, but makes no such call under a filter. */
 static void advise(const struct injector *injector, const struct context_block *block,
-		   const struct cache *cache)
+		   const struct code_cache *cache)
 {
 	struct context *first = block->segment.memory;
 
@@ -80,13 +80,14 @@ static void advise(const struct injector *injector, const struct context_block *
 		first->unadvised = block->segment.size;
 		return;
 	}
-	inject(injector, CALL(madvise, block->address, block->segment.size, MADV_DONTDUMP));
+	inject(injector, SYSCALL(madvise, block->address, block->segment.size, MADV_DONTDUMP));
 	if (!block->is_reserve || cache->header->has_windows)
-		inject(injector, CALL(madvise, block->address, block->segment.size, MADV_DONTFORK));
+		inject(injector,
+		       SYSCALL(madvise, block->address, block->segment.size, MADV_DONTFORK));
 }
 
 static long add_block(struct contexts *contexts, const struct injector *injector,
-		      const struct cache *cache, struct context_block block)
+		      const struct code_cache *cache, struct context_block block)
 {
 	long result;
 
@@ -111,9 +112,9 @@ static long add_block(struct contexts *contexts, const struct injector *injector
 
 /* Each is twice the one before, so that threads seldom need a new one. */
 static long add_own_block(struct contexts *contexts, const struct injector *injector,
-			  const struct cache *cache)
+			  const struct code_cache *cache)
 {
-	size_t size = cache_context_size(cache) << MIN(contexts->blocks.count, MAX_BLOCK_BITS);
+	size_t size = code_cache_context_size(cache) << MIN(contexts->blocks.count, MAX_BLOCK_BITS);
 
 	return add_block(contexts, injector, cache,
 			 (struct context_block){ .segment = { SEGMENT_SYSTEM_V, .size = size } });
@@ -122,9 +123,9 @@ static long add_own_block(struct contexts *contexts, const struct injector *inje
 /* A system that does not overcommit, or a limit on the size of files, may allow only a smaller one.
  */
 static long add_reserve(struct contexts *contexts, const struct injector *injector,
-			const struct cache *cache)
+			const struct code_cache *cache)
 {
-	const size_t size = cache_context_size(cache);
+	const size_t size = code_cache_context_size(cache);
 	size_t count =
 		MIN(RESERVE_SIZE, procfs_address_limit(injector->tracee->tid) / LIMIT_SHARE) / size;
 	long result;
@@ -142,7 +143,7 @@ static long add_reserve(struct contexts *contexts, const struct injector *inject
 }
 
 long contexts_reserve(struct contexts *contexts, const struct injector *injector,
-		      const struct cache *cache)
+		      const struct code_cache *cache)
 {
 	contexts->has_reserved = true;
 	for (size_t i = 0; i < contexts->blocks.count; i++)
@@ -162,9 +163,9 @@ static struct context *take_from(struct context_block *block, size_t size)
 }
 
 long contexts_take(struct contexts *contexts, const struct injector *injector,
-		   const struct cache *cache, struct context **context)
+		   const struct code_cache *cache, struct context **context)
 {
-	const size_t size = cache_context_size(cache);
+	const size_t size = code_cache_context_size(cache);
 	long result = 0;
 
 	for (size_t i = 0; i < contexts->blocks.count; i++)

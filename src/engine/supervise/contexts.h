@@ -6,7 +6,7 @@
 #define SKIDLESS_ENGINE_SUPERVISE_CONTEXTS_H
 
 #include "engine/process/share.h"
-#include "engine/translate/cache.h"
+#include "engine/translate/code_cache.h"
 
 /* Our memory counts against the program's RLIMIT_AS, so no part of it takes more than this share.
  */
@@ -34,9 +34,9 @@ void contexts_clear(struct contexts *contexts);
 
 /* Both return 0 or -errno. */
 long contexts_take(struct contexts *contexts, const struct injector *injector,
-		   const struct cache *cache, struct context **context);
+		   const struct code_cache *cache, struct context **context);
 long contexts_reserve(struct contexts *contexts, const struct injector *injector,
-		      const struct cache *cache);
+		      const struct code_cache *cache);
 /* Where the program sees it. The copy in the context itself cannot be trusted. */
 uint64_t contexts_address(const struct contexts *contexts, const struct context *context);
 void contexts_return(struct contexts *contexts, struct context *context);

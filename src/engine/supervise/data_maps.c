@@ -110,12 +110,12 @@ static void follow_heap(const struct thread *thread, uint64_t end)
 	space->heap_end = end;
 }
 
-void data_maps_call(const struct thread *thread, const struct call *call)
+void data_maps_syscall(const struct thread *thread, const struct syscall *call)
 {
 	const uint64_t *args = call->args;
 	uint64_t start = call->result;
 
-	if (!thread->supervisor->config->maps_data || call_failed(call->result))
+	if (!thread->supervisor->config->maps_data || syscall_failed(call->result))
 		return;
 	if (call->number == SYS_brk)
 		follow_heap(thread, start);
@@ -132,7 +132,7 @@ void data_maps_call(const struct thread *thread, const struct call *call)
 }
 
 /* clone() gives only the top. What is above that, in the same block, is thread-local storage. */
-void data_maps_stack(const struct thread *child, const struct call *call)
+void data_maps_stack(const struct thread *child, const struct syscall *call)
 {
 	struct clone_args arguments = { 0 };
 	uint64_t top = call->args[1];

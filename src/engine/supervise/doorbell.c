@@ -135,10 +135,10 @@ uint32_t doorbells_wait(const struct doorbells *doorbells, uint64_t spin_until, 
 	return rung;
 }
 
-bool doorbells_saw_focus(const struct doorbells *doorbells)
+bool doorbells_saw_region(const struct doorbells *doorbells)
 {
 	for (size_t i = 0; i < doorbells->count; i++)
-		if (doorbell_at(doorbells, i)->saw_focus)
+		if (doorbell_at(doorbells, i)->saw_region)
 			return true;
 	return false;
 }

@@ -31,6 +31,6 @@ static inline struct doorbell *doorbell_at(const struct doorbells *doorbells, si
 void doorbells_set_cpu(const struct doorbells *doorbells, int cpu);
 /* Spins until @spin_until and then sleeps until @until, unless one rings. Returns the bits. */
 uint32_t doorbells_wait(const struct doorbells *doorbells, uint64_t spin_until, uint64_t until);
-bool doorbells_saw_focus(const struct doorbells *doorbells);
+bool doorbells_saw_region(const struct doorbells *doorbells);
 
 #endif

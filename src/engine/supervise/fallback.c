@@ -24,11 +24,11 @@ struct fallback_watch {
 	bool has_own_subtree; /* it had no child then, so all its descendants run natively */
 };
 
-static struct engine_fallback describe(const struct thread *thread, enum engine_miss miss)
+static struct engine_fallback describe(const struct thread *thread, enum fallback_cause cause)
 {
 	struct engine_fallback fallback = { .pid = thread->task.pid,
-					    .cause = miss,
-					    .call = thread->forbidden_call };
+					    .cause = cause,
+					    .call = thread->forbidden_syscall };
 
 	memcpy(fallback.name, thread->task.name, sizeof(fallback.name));
 	if (thread->task.tid != thread->task.pid)
@@ -52,16 +52,16 @@ void fallback_flush(struct thread *thread)
 	pending->times = 0;
 }
 
-static void charge_thread(struct thread *thread, enum engine_miss miss)
+static void account_thread(struct thread *thread, enum fallback_cause cause)
 {
 	struct engine_fallback *pending = &thread->fallback.pending;
-	uint64_t before = thread->missing == miss ? thread->fallback.resumed_at : 0;
+	uint64_t before = thread->native_cause == cause ? thread->fallback.resumed_at : 0;
 	uint64_t after = before ? procfs_times(thread->task.tid).run : 0;
 
-	if (pending->cause != miss)
+	if (pending->cause != cause)
 		fallback_flush(thread);
 	if (!pending->times)
-		*pending = describe(thread, miss);
+		*pending = describe(thread, cause);
 	pending->times++;
 	if (thread->supervisor->windows) {
 		pending->cpu_ns += (uint64_t)thread->window.weight;
@@ -131,10 +131,10 @@ static bool has_children(pid_t pid)
 	return !is_known || children.count;
 }
 
-static void watch_process(const struct thread *thread, enum engine_miss miss)
+static void watch_process(const struct thread *thread, enum fallback_cause cause)
 {
 	struct fallback_watches *watches = &thread->supervisor->watches;
-	struct fallback_watch watch = { .fallback = describe(thread, miss) };
+	struct fallback_watch watch = { .fallback = describe(thread, cause) };
 	pid_t pid = thread->task.pid;
 
 	watch.born = procfs_stat(pid).born;
@@ -215,12 +215,12 @@ uint64_t fallback_poll(struct supervisor *supervisor, uint64_t now)
 
 /* ---- Both ---- */
 
-void fallback_note(struct thread *thread, enum engine_miss miss)
+void fallback_note(struct thread *thread, enum fallback_cause cause)
 {
-	if (thread->released && thread->missing != miss && !thread->supervisor->windows)
-		watch_process(thread, miss);
+	if (thread->released && thread->native_cause != cause && !thread->supervisor->windows)
+		watch_process(thread, cause);
 	else
-		charge_thread(thread, miss);
+		account_thread(thread, cause);
 }
 
 void fallback_finish(struct supervisor *supervisor)

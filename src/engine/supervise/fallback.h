@@ -24,7 +24,7 @@ struct fallback_watches {
 /* For a stopped thread that is about to run natively until its next stop. */
 void fallback_begin(struct thread *thread);
 /* It has run natively since then, or has lost a window, or is being detached for good. */
-void fallback_note(struct thread *thread, enum engine_miss miss);
+void fallback_note(struct thread *thread, enum fallback_cause cause);
 /* Before it ends, rests or changes programs. */
 void fallback_flush(struct thread *thread);
 

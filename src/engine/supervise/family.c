@@ -6,10 +6,10 @@
 
 #include "engine/process/auxv.h"
 #include "engine/process/procfs.h"
-#include "engine/supervise/region_table.h"
 #include "engine/supervise/supervisor.h"
+#include "engine/supervise/vma_table.h"
 
-bool family_clone_flags(const struct thread *parent, const struct call *call, uint64_t *flags)
+bool family_clone_flags(const struct thread *parent, const struct syscall *call, uint64_t *flags)
 {
 	switch (call->number) {
 	case SYS_clone:
@@ -37,7 +37,7 @@ static void inherit_space(struct thread *child, const struct thread *parent, uin
 	}
 	child->space = space_fork(parent->space, child->task.tid);
 	if (!child->space)
-		thread_release(child, ENGINE_MISS_NO_ACCESS);
+		thread_release(child, FALLBACK_NO_ACCESS);
 }
 
 /* Its parent was in the call as we attached, and has no space yet. */
@@ -57,7 +57,7 @@ static bool is_attached_copy(const struct thread *thread)
 
 static struct thread *adopt(struct thread *parent, pid_t tid)
 {
-	struct call call = call_from_registers(&parent->tracee.regs);
+	struct syscall call = syscall_from_registers(&parent->tracee.regs);
 	struct engine_task task = parent->task;
 	struct thread *child;
 	uint64_t flags = 0;
@@ -74,13 +74,13 @@ static struct thread *adopt(struct thread *parent, pid_t tid)
 	child = thread_new(parent->supervisor, &task, parent);
 	tracee_set_filter(&child->tracee, parent->tracee.filter);
 	child->forbids_tsc = parent->forbids_tsc;
-	child->forbidden_call = parent->forbidden_call;
+	child->forbidden_syscall = parent->forbidden_syscall;
 	if (parent->in_cache)
-		child->birth_pc = context_pc(parent->stream.context, REASON_AFTER_CALL);
+		child->birth_pc = context_pc(parent->stream.context, REASON_AFTER_SYSCALL);
 
 	if (!understood)
-		thread_release(child, call.number == SYS_clone3 ? ENGINE_MISS_NO_ACCESS
-								: ENGINE_MISS_32_BIT);
+		thread_release(child,
+			       call.number == SYS_clone3 ? FALLBACK_NO_ACCESS : FALLBACK_32_BIT);
 	else if (parent->in_cache || (parent->space && !parent->released))
 		inherit_space(child, parent, flags);
 	else if (!parent->released)
@@ -100,7 +100,7 @@ struct thread *family_clone(struct thread *parent)
 	ptrace(PTRACE_GETEVENTMSG, parent->task.tid, NULL, &tid);
 	child = adopt(parent, (pid_t)tid);
 	if (parent->in_cache)
-		transit_continue(parent);
+		thread_continue(parent);
 	else
 		tracee_resume(&parent->tracee, PTRACE_SYSCALL, 0);
 	return child;
@@ -108,7 +108,7 @@ struct thread *family_clone(struct thread *parent)
 
 struct thread *family_exit(struct thread *thread)
 {
-	struct call call = call_from_registers(&thread->tracee.regs);
+	struct syscall call = syscall_from_registers(&thread->tracee.regs);
 	struct thread *child = NULL;
 	struct recovery recovery;
 	uint64_t flags;
@@ -116,7 +116,7 @@ struct thread *family_exit(struct thread *thread)
 	/* The kernel sends no event for a thread that is killed in the middle of a fork. */
 	if (thread->space && family_clone_flags(thread, &call, &flags))
 		child = adopt(thread, (pid_t)thread->tracee.regs.rax);
-	transit_leave(thread, &recovery);
+	thread_exit_cache(thread, &recovery);
 	thread_check_name(thread);
 	orphans_note_exit(thread);
 	thread->tracee.interrupted = false;
@@ -149,68 +149,68 @@ void family_exec(struct supervisor *supervisor, pid_t pid)
 }
 
 /* A filter or a limit stays, so going on with the process that we were given has no point. */
-static void refuse_to_attach(const struct thread *thread, enum engine_miss miss)
+static void refuse_to_attach(const struct thread *thread, enum fallback_cause cause)
 {
 	struct supervisor *supervisor = thread->supervisor;
 
 	if (thread->task.pid != supervisor->config->pid || supervisor->last_in_cache.pid)
 		return;
-	if (miss == ENGINE_MISS_NO_DESCRIPTOR)
+	if (cause == FALLBACK_NO_DESCRIPTOR)
 		supervisor->has_failed = error_set(
 			supervisor->error,
 			"cannot attach to process %d: it has no descriptor to spare for our memory; raise its limit with 'prlimit --nofile'",
 			thread->task.pid);
-	if (miss == ENGINE_MISS_SECCOMP)
+	if (cause == FALLBACK_SECCOMP)
 		supervisor->has_failed = error_set(
 			supervisor->error,
 			"cannot attach to process %d: its seccomp filter forbids %s, which it would have to call to share memory with us",
-			thread->task.pid, thread->forbidden_call);
+			thread->task.pid, thread->forbidden_syscall);
 }
 
-enum engine_miss family_make_space(struct thread *thread, const struct maps *maps)
+enum fallback_cause family_make_space(struct thread *thread, const struct maps *maps)
 {
 	pid_t tid = thread->task.tid;
-	enum engine_miss miss;
+	enum fallback_cause cause;
 
 	if (thread->tracee.regs.cs != USER_CS)
-		return ENGINE_MISS_32_BIT;
+		return FALLBACK_32_BIT;
 	thread->space = space_new(tid);
 	if (!thread->space)
-		return ENGINE_MISS_NO_ACCESS;
+		return FALLBACK_NO_ACCESS;
 	thread->space->locks_memory = procfs_status(tid, "VmLck", 0, 10);
-	miss = install_memory(thread, maps, is_attached_copy(thread));
-	if (miss != NO_MISS) {
+	cause = install_memory(thread, maps, is_attached_copy(thread));
+	if (cause != NO_FALLBACK) {
 		space_put(thread->space);
 		thread->space = NULL;
-		refuse_to_attach(thread, miss);
-		return miss;
+		refuse_to_attach(thread, cause);
+		return cause;
 	}
 	data_maps_exec(thread);
 	/* Code that was running before we came may have been changed since it was mapped. */
-	regions_update(thread, maps, !engine_is_guest(thread->supervisor->config));
-	return NO_MISS;
+	vmas_update(thread, maps, !engine_is_attached(thread->supervisor->config));
+	return NO_FALLBACK;
 }
 
 /* Threads that we have attached to come with none, and the first to stop makes it. */
-static enum engine_miss find_space(struct thread *thread)
+static enum fallback_cause find_space(struct thread *thread)
 {
 	const struct thread *other;
-	enum engine_miss miss;
+	enum fallback_cause cause;
 	struct maps maps;
 
 	FOR_EACH_THREAD(other, thread->supervisor) {
-		struct space *space = other->space ?: other->bequest;
+		struct space *space = other->space ?: other->pending_space;
 
 		if (thread->was_attached && space && other->task.pid == thread->task.pid) {
 			thread->space = space_get(space);
-			return NO_MISS;
+			return NO_FALLBACK;
 		}
 	}
 	if (!maps_read(&maps, thread->task.tid))
-		return ENGINE_MISS_NO_ACCESS;
-	miss = family_make_space(thread, &maps);
+		return FALLBACK_NO_ACCESS;
+	cause = family_make_space(thread, &maps);
 	maps_free(&maps);
-	return miss;
+	return cause;
 }
 
 /*
@@ -218,36 +218,36 @@ static enum engine_miss find_space(struct thread *thread)
  * would cost a thread that blocks SIGSEGV its handler. Others only lose a window, so they are
  * spared the call.
  */
-static enum engine_miss check_tsc(struct thread *thread, const struct injector *injector)
+static enum fallback_cause check_tsc(struct thread *thread, const struct injector *injector)
 {
 	const struct supervisor *supervisor = thread->supervisor;
 	struct context *context = thread->stream.context;
 
-	if (!engine_is_guest(supervisor->config) ||
+	if (!engine_is_attached(supervisor->config) ||
 	    (supervisor->windows && !thread->forbids_tsc &&
 	     !(tracee_blocked_signals(&thread->tracee) & signal_bit(SIGSEGV))))
-		return NO_MISS;
+		return NO_FALLBACK;
 	context->pointer = PR_TSC_ENABLE;
-	inject(injector, CALL(prctl, PR_GET_TSC, thread->stream.address + CONTEXT_POINTER));
+	inject(injector, SYSCALL(prctl, PR_GET_TSC, thread->stream.address + CONTEXT_POINTER));
 	thread->forbids_tsc = context->pointer != PR_TSC_ENABLE;
-	return thread->forbids_tsc && supervisor->windows ? ENGINE_MISS_NO_TSC : NO_MISS;
+	return thread->forbids_tsc && supervisor->windows ? FALLBACK_NO_TSC : NO_FALLBACK;
 }
 
-static enum engine_miss equip(struct thread *thread)
+static enum fallback_cause equip(struct thread *thread)
 {
-	enum engine_miss miss = thread->space ? NO_MISS : find_space(thread);
+	enum fallback_cause cause = thread->space ? NO_FALLBACK : find_space(thread);
 	struct space *space = thread->space;
 	struct injector injector;
 	struct context *context;
 	long failure;
 
-	if (miss != NO_MISS || space->evicted)
-		return miss;
+	if (cause != NO_FALLBACK || space->evicted)
+		return cause;
 	space->memory.tid = thread->task.tid;
 	if (space->unsure) {
 		space->unsure = false;
-		regions_rescan(thread);
-		region_table_rewrite(space);
+		vmas_rescan(thread);
+		vma_table_rewrite(space);
 	}
 	injector = install_injector(thread);
 	failure = contexts_take(&space->contexts, &injector, space->cache, &context);
@@ -260,11 +260,11 @@ static enum engine_miss equip(struct thread *thread)
 
 void family_equip(struct thread *thread)
 {
-	enum engine_miss miss = thread->stream.context ? NO_MISS : equip(thread);
+	enum fallback_cause cause = thread->stream.context ? NO_FALLBACK : equip(thread);
 
 	/* If another thread's exec has killed it, the process goes on. */
-	if (miss != NO_MISS && tracee_is_dying(&thread->tracee))
-		thread_release(thread, NO_MISS);
-	else if (miss != NO_MISS)
-		process_release(thread->supervisor, thread->task.pid, miss);
+	if (cause != NO_FALLBACK && tracee_is_dying(&thread->tracee))
+		thread_release(thread, NO_FALLBACK);
+	else if (cause != NO_FALLBACK)
+		process_release(thread->supervisor, thread->task.pid, cause);
 }

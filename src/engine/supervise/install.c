@@ -4,16 +4,16 @@
 #include <sys/param.h>
 
 #include "engine/process/procfs.h"
-#include "engine/supervise/region_table.h"
 #include "engine/supervise/supervisor.h"
+#include "engine/supervise/vma_table.h"
 
 #define MIN_CACHE_SIZE 0x400000
 #define LOWEST_BASE    (DEFAULT_BASE - 0x10000L * BASE_STEP)
 
-#define PRIVATE_SIZE	 (TABLES_SIZE + REGIONS_SIZE)
-#define SCRATCH_AT(base) (REGIONS_AT(base) + REGIONS_SIZE - SHARE_SCRATCH_SIZE)
+#define PRIVATE_SIZE	 (TABLES_SIZE + VMAS_SIZE)
+#define SCRATCH_AT(base) (VMAS_AT(base) + VMAS_SIZE - SHARE_SCRATCH_SIZE)
 
-_Static_assert(sizeof(struct region_table) + SHARE_SCRATCH_SIZE <= REGIONS_SIZE, "layout.h");
+_Static_assert(sizeof(struct vma_table) + SHARE_SCRATCH_SIZE <= VMAS_SIZE, "layout.h");
 
 /* ---- Injecting calls ---- */
 
@@ -48,35 +48,35 @@ static struct injector injector_at(struct thread *thread, uint64_t site, uint64_
 
 struct injector install_injector(struct thread *thread)
 {
-	const struct cache *cache = thread->space->cache;
+	const struct code_cache *cache = thread->space->cache;
 
-	return injector_at(thread, cache->base + cache_gates(cache)->system_call, cache->base);
+	return injector_at(thread, cache->base + code_cache_gates(cache)->system_call, cache->base);
 }
 
-enum engine_miss install_failure(struct thread *thread, long error)
+enum fallback_cause install_failure(struct thread *thread, long error)
 {
 	if (!filter_is_known(thread->tracee.filter))
-		return ENGINE_MISS_HIDDEN_FILTER;
-	thread->forbidden_call = thread->tracee.forbidden;
-	if (thread->forbidden_call)
-		return ENGINE_MISS_SECCOMP;
+		return FALLBACK_HIDDEN_FILTER;
+	thread->forbidden_syscall = thread->tracee.forbidden;
+	if (thread->forbidden_syscall)
+		return FALLBACK_SECCOMP;
 	if (error == -EMFILE || error == -ENFILE)
-		return ENGINE_MISS_NO_DESCRIPTOR;
-	return error == -ENOMEM || error == -EEXIST || error == -EAGAIN ? ENGINE_MISS_NO_ROOM
-									: ENGINE_MISS_NO_SHARING;
+		return FALLBACK_NO_DESCRIPTOR;
+	return error == -ENOMEM || error == -EEXIST || error == -EAGAIN ? FALLBACK_NO_ROOM
+									: FALLBACK_NO_SHARING;
 }
 
 static void unmap(const struct injector *injector, uint64_t start, uint64_t size)
 {
-	inject(injector, CALL(munmap, start, size));
+	inject(injector, SYSCALL(munmap, start, size));
 }
 
 /* A child that we know nothing of would have our memory for good. */
-static long keep_from_children(const struct injector *injector, const struct cache *cache,
+static long keep_from_children(const struct injector *injector, const struct code_cache *cache,
 			       uint64_t start, uint64_t size)
 {
 	return cache->header->has_windows
-		       ? inject(injector, CALL(madvise, start, size, MADV_DONTFORK))
+		       ? inject(injector, SYSCALL(madvise, start, size, MADV_DONTFORK))
 		       : 0;
 }
 
@@ -144,7 +144,8 @@ static uint64_t find_base(const struct maps *maps, size_t size)
 	return 0;
 }
 
-static bool cache_is(const struct cache *cache, enum segment_kind kind, uint64_t base, size_t size)
+static bool cache_is(const struct code_cache *cache, enum segment_kind kind, uint64_t base,
+		     size_t size)
 {
 	return cache && cache->segment.kind == kind && cache->base == base &&
 	       cache->segment.size == size;
@@ -152,26 +153,27 @@ static bool cache_is(const struct cache *cache, enum segment_kind kind, uint64_t
 
 /* One that other processes have too, if it can be. Returns NULL, with errno set, if there is none.
  */
-static struct cache *cache_for(const struct thread *thread, enum segment_kind kind, uint64_t base,
-			       size_t size)
+static struct code_cache *cache_for(const struct thread *thread, enum segment_kind kind,
+				    uint64_t base, size_t size)
 {
 	struct supervisor *supervisor = thread->supervisor;
 	bool is_usual = base == DEFAULT_BASE && size == CACHE_MAX_SIZE;
-	struct cache **cache = is_usual ? &supervisor->caches[kind] : &supervisor->odd_caches[kind];
+	struct code_cache **cache =
+		is_usual ? &supervisor->caches[kind] : &supervisor->odd_caches[kind];
 
 	if (cache_is(thread->space->cache, kind, base, size) && !thread->space->is_full)
 		return thread->space->cache;
-	if (!cache_is(*cache, kind, base, size) || cache_is_half_full(*cache) ||
+	if (!cache_is(*cache, kind, base, size) || code_cache_is_half_full(*cache) ||
 	    *cache == thread->space->cache) {
-		cache_put(*cache);
-		*cache = cache_new(kind, base, size, supervisor->config);
+		code_cache_put(*cache);
+		*cache = code_cache_new(kind, base, size, supervisor->config);
 	}
 	return *cache;
 }
 
 /* ---- Mapping and unmapping ---- */
 
-static long map_cache(const struct injector *injector, const struct cache *cache)
+static long map_cache(const struct injector *injector, const struct code_cache *cache)
 {
 	size_t size = cache->segment.size;
 	long result = share_segment(injector, &cache->segment, cache->base, PROT_READ | PROT_EXEC);
@@ -181,8 +183,9 @@ static long map_cache(const struct injector *injector, const struct cache *cache
 	keep_from_children(injector, cache, cache->base, size);
 	/* The runtime gives this advice itself, but makes no such call under a filter. */
 	if (injector->tracee->filter) {
-		inject(injector, CALL(madvise, cache->base, size, MADV_DONTDUMP));
-		inject(injector, CALL(madvise, TABLES_AT(cache->base), TABLES_SIZE, MADV_HUGEPAGE));
+		inject(injector, SYSCALL(madvise, cache->base, size, MADV_DONTDUMP));
+		inject(injector,
+		       SYSCALL(madvise, TABLES_AT(cache->base), TABLES_SIZE, MADV_HUGEPAGE));
 	}
 	return 0;
 }
@@ -192,7 +195,7 @@ static long map_shared(struct thread *thread, const struct injector *injector,
 		       enum segment_kind kind, uint64_t base, size_t size)
 {
 	const struct segment *doorbell;
-	struct cache *cache;
+	struct code_cache *cache;
 	long result;
 
 	if (!share_suits(injector, kind))
@@ -236,20 +239,21 @@ static long map_all(struct thread *thread, const struct injector *injector, uint
 	return result;
 }
 
-/* A guest must be able to take its memory out again, and to keep it from unseen children. */
-static bool may_be_guest(const struct thread *thread, const struct injector *injector,
-			 uint64_t base)
+/* An attached run must be able to take its memory out again, and to keep it from unseen children.
+ */
+static bool may_attach(const struct thread *thread, const struct injector *injector, uint64_t base)
 {
 	const struct engine_config *config = thread->supervisor->config;
 
-	if (config->budget > 0 && !tracee_may_call(injector->tracee, injector->site,
-						   CALL(madvise, base, PAGE_SIZE, MADV_DONTFORK)))
+	if (config->overhead > 0 &&
+	    !tracee_may_syscall(injector->tracee, injector->site,
+				SYSCALL(madvise, base, PAGE_SIZE, MADV_DONTFORK)))
 		return false;
-	return !config->pid ||
-	       tracee_may_call(injector->tracee, injector->site, CALL(munmap, base, PAGE_SIZE));
+	return !config->pid || tracee_may_syscall(injector->tracee, injector->site,
+						  SYSCALL(munmap, base, PAGE_SIZE));
 }
 
-enum engine_miss install_memory(struct thread *thread, const struct maps *maps, bool is_copy)
+enum fallback_cause install_memory(struct thread *thread, const struct maps *maps, bool is_copy)
 {
 	struct space *space = thread->space;
 	size_t size = cache_size_for(procfs_address_limit(thread->task.tid));
@@ -258,21 +262,21 @@ enum engine_miss install_memory(struct thread *thread, const struct maps *maps, 
 	long result;
 
 	if (!injector.site)
-		return ENGINE_MISS_NO_SHARING;
+		return FALLBACK_NO_SHARING;
 	if (is_copy || install_leftovers(thread->task.tid, maps) == LEFTOVERS_ABANDONED)
 		base = clear_leftovers(&injector, maps);
 	base = base ?: find_base(maps, size);
 	if (!size || !base)
-		return ENGINE_MISS_NO_ROOM;
+		return FALLBACK_NO_ROOM;
 	injector.scratch = SCRATCH_AT(base);
-	result = may_be_guest(thread, &injector, base) ? map_all(thread, &injector, base, size)
-						       : -EPERM;
+	result = may_attach(thread, &injector, base) ? map_all(thread, &injector, base, size)
+						     : -EPERM;
 	if (result)
 		return install_failure(thread, result);
 	space->unmapped = false;
 	space->memory.witness = base;
-	region_table_rewrite(space);
-	return NO_MISS;
+	vma_table_rewrite(space);
+	return NO_FALLBACK;
 }
 
 /* From a site in the cache, which therefore goes last. */
@@ -299,14 +303,14 @@ bool install_remove(struct thread *thread)
 
 	if (space->unmapped)
 		return true;
-	if (!tracee_may_call(&thread->tracee, injector.site,
-			     CALL(munmap, space->cache->base, space->cache->segment.size)))
+	if (!tracee_may_syscall(&thread->tracee, injector.site,
+				SYSCALL(munmap, space->cache->base, space->cache->segment.size)))
 		return false;
 	unmap_all(space, &injector);
 	return true;
 }
 
-enum engine_miss install_empty_cache(struct thread *thread)
+enum fallback_cause install_empty_cache(struct thread *thread)
 {
 	struct space *space = thread->space;
 	uint64_t base = space->cache->base;
@@ -316,15 +320,15 @@ enum engine_miss install_empty_cache(struct thread *thread)
 	long result;
 
 	if (!remote_maps(&space->memory, 0, UINT64_MAX, &maps))
-		return ENGINE_MISS_NO_ACCESS;
+		return FALLBACK_NO_ACCESS;
 	injector = injector_at(thread, find_syscall(space, &maps), base);
 	maps_free(&maps);
-	result = injector.site ? inject(&injector, CALL(munmap, base, size)) : -EACCES;
+	result = injector.site ? inject(&injector, SYSCALL(munmap, base, size)) : -EACCES;
 	if (result)
 		return install_failure(thread, result);
 	space->memory.witness = 0;
 	for (enum segment_kind kind = 0; kind < NR_SEGMENT_KINDS; kind++) {
-		struct cache *cache;
+		struct code_cache *cache;
 
 		if (!share_suits(&injector, kind))
 			continue;
@@ -334,10 +338,10 @@ enum engine_miss install_empty_cache(struct thread *thread)
 			continue;
 		space_set_cache(space, cache);
 		space->memory.witness = base;
-		space_write(space, REGIONS_AT(base) + offsetof(struct region_table, emptied),
+		space_write(space, VMAS_AT(base) + offsetof(struct vma_table, emptied),
 			    &(uint32_t){ 0 }, sizeof(uint32_t));
-		region_table_rewrite(space);
-		return NO_MISS;
+		vma_table_rewrite(space);
+		return NO_FALLBACK;
 	}
 	result = install_failure(thread, result);
 	unmap_all(space, &injector);

@@ -23,28 +23,29 @@ static bool is_zero(const void *start, const void *end)
 
 static bool has_sound_state(const struct thread *thread, const struct context *context)
 {
-	uint64_t depth = LOAD(context->focus_depth);
+	uint64_t depth = LOAD(context->marker_depth);
 	const void *unused = thread->stream.cache->keeps_calls ? (const void *)&context->unused
 							       : &context->calls;
 
 	return is_zero(unused, context->plan) && context->self == thread->stream.address &&
 	       context->bell == 1U << thread->task.tid % NR_BELLS &&
-	       context->rseq_cs - 1 < ADDRESS_LIMIT && context->in_call <= 1 &&
+	       context->rseq_cs - 1 < ADDRESS_LIMIT && context->in_syscall <= 1 &&
 	       context->restrictions == thread->restrictions &&
 	       (thread->supervisor->config->regions ? depth + 1 < COUNT_LIMIT : !depth);
 }
 
-static bool has_sound_pace(const struct stream *stream, const struct context *context)
+static bool has_sound_budget(const struct stream *stream, const struct context *context)
 {
-	const struct pace *pace = &context->pace;
-	uint64_t words = LOAD(pace->words);
+	const struct budget *budget = &context->budget;
+	uint64_t memrefs = LOAD(budget->memrefs);
 
-	return pace->tracing <= 1 && context->committing <= 1 &&
-	       pace->is_aside <= stream->config->regions &&
-	       pace->is_paused <= stream->config->regions &&
-	       pace->chunk - stream->chunk <= (stream->lane ? WORD_CHUNKS : 0) &&
-	       (stream->lane ? words - stream->address - WORDS_OFFSET < WORDS_END - WORDS_OFFSET
-			     : !words);
+	return budget->tracing <= 1 && context->committing <= 1 &&
+	       budget->is_outside_region <= stream->config->regions &&
+	       budget->is_paused <= stream->config->regions &&
+	       budget->chunk - stream->chunk <= (stream->queue ? MEMREF_CHUNKS : 0) &&
+	       (stream->queue
+			? memrefs - stream->address - MEMREFS_OFFSET < MEMREFS_END - MEMREFS_OFFSET
+			: !memrefs);
 }
 
 static bool has_sound_plan(const struct stream *stream, const struct context *context)
@@ -55,7 +56,7 @@ static bool has_sound_plan(const struct stream *stream, const struct context *co
 	       context->chunk_limit == stream->granted.chunk_limit &&
 	       (stream->config->mode == ENGINE_COUNT ||
 		(context->planned == stream->planned &&
-		 !memcmp(&context->plan[slot], &stream->plan[slot], sizeof(struct stretch))));
+		 !memcmp(&context->plan[slot], &stream->plan[slot], sizeof(struct burst))));
 }
 
 static bool has_sound_clock(const struct window_clock *clock)
@@ -73,7 +74,7 @@ void integrity_check_thread(struct thread *thread)
 	thread->supervisor->last_in_cache = thread->task;
 	if (!has_sound_state(thread, context))
 		stream_note_damage(stream, "a thread's state");
-	else if (!has_sound_pace(stream, context))
+	else if (!has_sound_budget(stream, context))
 		stream_note_damage(stream, "the place in a thread's trace");
 	else if (!has_sound_plan(stream, context))
 		stream_note_damage(stream, "the plan of a thread's trace");
@@ -84,7 +85,7 @@ void integrity_check_thread(struct thread *thread)
 /* A thread whose request has been overwritten with 0 would sleep for ever. */
 static void wake_if_answered(struct context *context)
 {
-	if (!LOAD(context->in_call) && !LOAD(context->mailbox.request))
+	if (!LOAD(context->in_syscall) && !LOAD(context->mailbox.request))
 		syscall(SYS_futex, &context->mailbox.sleeping, FUTEX_WAKE, 1);
 }
 
@@ -97,7 +98,7 @@ static void check_doorbell(struct supervisor *supervisor, struct doorbell *doorb
 	FOR_EACH_THREAD(thread, supervisor)
 		occupants += thread->in_cache && thread->space->doorbell == doorbell;
 	if (doorbell->life == (uint32_t)gettid() && doorbell->occupants == occupants &&
-	    doorbell->saw_focus <= supervisor->config->regions &&
+	    doorbell->saw_region <= supervisor->config->regions &&
 	    is_zero(doorbell + 1, (const char *)doorbell + DOORBELL_SIZE))
 		return;
 	if (!damage->what) {
@@ -107,7 +108,7 @@ static void check_doorbell(struct supervisor *supervisor, struct doorbell *doorb
 	}
 	/* A later run looks at these to tell whether it may clear our memory away. */
 	doorbell->occupants = occupants;
-	doorbell->saw_focus = false;
+	doorbell->saw_region = false;
 }
 
 void integrity_check_all(struct supervisor *supervisor)
@@ -126,7 +127,7 @@ void integrity_check_all(struct supervisor *supervisor)
 
 /*
  * Registers are saved in the memory that is damaged, and with wrong ones the process might do
- * anything, or never end. Natively the write would have killed it. A guest kills nothing.
+ * anything, or never end. Natively the write would have killed it. An attached run kills nothing.
  */
 void integrity_release(struct thread *thread)
 {
@@ -135,7 +136,7 @@ void integrity_release(struct thread *thread)
 	if (!damage->what)
 		return;
 	if (!damage->is_shared && thread->task.pid == damage->task.pid &&
-	    !engine_is_guest(thread->supervisor->config))
+	    !engine_is_attached(thread->supervisor->config))
 		damage->was_killed |= !kill(thread->task.pid, SIGKILL);
-	thread_release_stopped(thread, NO_MISS);
+	thread_release_stopped(thread, NO_FALLBACK);
 }

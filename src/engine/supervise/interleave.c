@@ -1,15 +1,15 @@
-/* Lanes take turns, in rounds: those that are near the earliest go a little past it. */
+/* Queues take turns, in rounds: those that are near the earliest go a little past it. */
 #include "engine/supervise/interleave.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* A lane's turns are short while it meets others in the caches. Long ones are cheaper. */
+/* A queue's turns are short while it meets others in the caches. Long ones are cheaper. */
 #define SHORTEST_TURN 32
 #define LONGEST_TURN  2048
-#define KEY_IS_LANE   (1ULL << 62) /* so that it is no address of the program */
-#define FULL_LANE     4096	   /* steps */
+#define KEY_IS_QUEUE  (1ULL << 62) /* so that it is no address of the program */
+#define FULL_QUEUE    4096	   /* steps */
 
 enum entry_kind {
 	ENTRY_BATCH,
@@ -17,76 +17,77 @@ enum entry_kind {
 	ENTRY_GAP,
 };
 
-struct lane_entry {
-	STAILQ_ENTRY(lane_entry) in_lane;
+struct queue_entry {
+	STAILQ_ENTRY(queue_entry) in_queue;
 	enum entry_kind kind;
 	struct sync sync;
 
 	struct trace_batch rest; /* its returns still count steps from the first */
 	size_t done;		 /* steps */
-	struct cache *cache;
+	struct code_cache *cache;
 	uint64_t room[];
 };
 
-struct crew *crew_new(const struct engine_observer *observer)
+struct interleaver *interleaver_new(const struct engine_observer *observer)
 {
-	struct crew *crew = memory_new(1, sizeof(*crew));
+	struct interleaver *interleaver = memory_new(1, sizeof(*interleaver));
 
-	crew->observer = observer;
-	TAILQ_INIT(&crew->lanes);
-	return crew;
+	interleaver->observer = observer;
+	TAILQ_INIT(&interleaver->queues);
+	return interleaver;
 }
 
-void crew_free(struct crew *crew)
+void interleaver_free(struct interleaver *interleaver)
 {
-	free(crew->pending.items);
-	free(crew);
+	free(interleaver->pending.items);
+	free(interleaver);
 }
 
-struct lane *lane_new(struct crew *crew, void *observed, void *owner, struct lane *parent)
+struct trace_queue *queue_new(struct interleaver *interleaver, void *observed, void *owner,
+			      struct trace_queue *parent)
 {
-	struct lane *lane = memory_new(1, sizeof(*lane));
+	struct trace_queue *queue = memory_new(1, sizeof(*queue));
 
-	*lane = (struct lane){ .crew = crew,
-			       .observed = observed,
-			       .owner = owner,
-			       .time = crew->now,
-			       .turn = SHORTEST_TURN };
-	STAILQ_INIT(&lane->entries);
-	TAILQ_INSERT_TAIL(&crew->lanes, lane, in_crew);
-	crew->nr_lanes++;
+	*queue = (struct trace_queue){ .interleaver = interleaver,
+				       .observed = observed,
+				       .owner = owner,
+				       .time = interleaver->now,
+				       .turn = SHORTEST_TURN };
+	STAILQ_INIT(&queue->entries);
+	TAILQ_INSERT_TAIL(&interleaver->queues, queue, in_interleaver);
+	interleaver->nr_queues++;
 	if (parent) {
-		lane_add_sync(parent,
-			      (struct sync){ SYNC_RELEASE, (uintptr_t)lane | KEY_IS_LANE, 0 });
-		lane_add_sync(lane,
-			      (struct sync){ SYNC_ACQUIRE, (uintptr_t)lane | KEY_IS_LANE, 1 });
+		queue_add_sync(parent,
+			       (struct sync){ SYNC_RELEASE, (uintptr_t)queue | KEY_IS_QUEUE, 0 });
+		queue_add_sync(queue,
+			       (struct sync){ SYNC_ACQUIRE, (uintptr_t)queue | KEY_IS_QUEUE, 1 });
 	}
-	return lane;
+	return queue;
 }
 
-void lane_end(struct lane *lane)
+void queue_end(struct trace_queue *queue)
 {
-	lane->owner = NULL;
+	queue->owner = NULL;
 }
 
-bool lane_is_full(const struct lane *lane)
+bool queue_is_full(const struct trace_queue *queue)
 {
-	return lane->nr_steps >= FULL_LANE;
+	return queue->nr_steps >= FULL_QUEUE;
 }
 
-bool lane_is_alone(const struct lane *lane)
+bool queue_is_alone(const struct trace_queue *queue)
 {
-	return lane->crew->nr_lanes == 1 && STAILQ_EMPTY(&lane->entries);
+	return queue->interleaver->nr_queues == 1 && STAILQ_EMPTY(&queue->entries);
 }
 
-static struct lane_entry *add_entry(struct lane *lane, enum entry_kind kind, size_t room)
+static struct queue_entry *add_entry(struct trace_queue *queue, enum entry_kind kind, size_t room)
 {
-	struct lane_entry *entry =
-		memory_aligned(_Alignof(struct lane_entry), sizeof(*entry) + roundup(room, 8));
+	struct queue_entry *entry =
+		memory_aligned(_Alignof(struct queue_entry), sizeof(*entry) + roundup(room, 8));
 
-	*entry = (struct lane_entry){ .kind = kind };
-	STAILQ_INSERT_TAIL(&lane->entries, entry, in_lane);
-	lane->is_asleep = false;
+	*entry = (struct queue_entry){ .kind = kind };
+	STAILQ_INSERT_TAIL(&queue->entries, entry, in_queue);
+	queue->is_asleep = false;
 	return entry;
 }
 
@@ -110,66 +111,68 @@ static const struct trace_path *keep_path(uint8_t **room, const struct trace_pat
 	return copy;
 }
 
-void lane_add_batch(struct lane *lane, const struct trace_batch *batch, struct cache *cache)
+void queue_add_batch(struct trace_queue *queue, const struct trace_batch *batch,
+		     struct code_cache *cache)
 {
 	size_t steps = batch->count * sizeof(*batch->steps);
-	size_t words = batch->nr_words * sizeof(*batch->words);
+	size_t memrefs = batch->nr_memrefs * sizeof(*batch->memrefs);
 	size_t returns = batch->nr_returns * sizeof(*batch->returns);
 	size_t path =
 		batch->count == 1 ? sizeof(struct trace_path) + MAX_FRAGMENT * sizeof(uint16_t) : 0;
 	struct trace_step *first;
-	struct lane_entry *entry;
+	struct queue_entry *entry;
 	uint8_t *room;
 
 	if (!batch->count)
 		return;
-	if (lane_is_alone(lane)) {
-		lane->crew->observer->accessed(lane->observed, batch);
+	if (queue_is_alone(queue)) {
+		queue->interleaver->observer->accessed(queue->observed, batch);
 		return;
 	}
-	entry = add_entry(lane, ENTRY_BATCH, steps + words + returns + path);
+	entry = add_entry(queue, ENTRY_BATCH, steps + memrefs + returns + path);
 	room = (uint8_t *)entry->room;
-	entry->cache = cache_get(cache);
+	entry->cache = code_cache_get(cache);
 	entry->rest = *batch;
 	entry->rest.counts = NULL;
 	entry->rest.steps = first = keep(&room, batch->steps, steps);
-	entry->rest.words = keep(&room, batch->words, words);
+	entry->rest.memrefs = keep(&room, batch->memrefs, memrefs);
 	entry->rest.returns = keep(&room, batch->returns, returns);
 	if (path)
 		first->path = keep_path(&room, batch->steps->path);
-	lane->nr_steps += batch->count;
+	queue->nr_steps += batch->count;
 }
 
-void lane_add_sync(struct lane *lane, struct sync sync)
+void queue_add_sync(struct trace_queue *queue, struct sync sync)
 {
-	struct lane *other;
+	struct trace_queue *other;
 
-	if (lane_is_alone(lane))
+	if (queue_is_alone(queue))
 		return;
-	lane->awaited_key = sync.kind & SYNC_WAITS ? sync.key : 0;
+	queue->awaited_key = sync.kind & SYNC_WAITS ? sync.key : 0;
 	if (sync.kind & SYNC_WOKE)
-		TAILQ_FOREACH(other, &lane->crew->lanes, in_crew)
+		TAILQ_FOREACH(other, &queue->interleaver->queues, in_interleaver)
 			other->is_asleep &= other->awaited_key != sync.key;
 	if (sync.kind & (SYNC_RELEASE | SYNC_ACQUIRE))
-		add_entry(lane, ENTRY_SYNC, 0)->sync = sync;
+		add_entry(queue, ENTRY_SYNC, 0)->sync = sync;
 	if (sync.kind & SYNC_RELEASE)
-		VECTOR_PUSH(&lane->crew->pending, (struct release){ lane, sync.key, sync.tsc });
+		VECTOR_PUSH(&queue->interleaver->pending,
+			    (struct release){ queue, sync.key, sync.tsc });
 }
 
-void lane_add_gap(struct lane *lane)
+void queue_add_gap(struct trace_queue *queue)
 {
-	if (lane_is_alone(lane))
-		lane->crew->observer->skipped(lane->observed, 0);
+	if (queue_is_alone(queue))
+		queue->interleaver->observer->skipped(queue->observed, 0);
 	else
-		add_entry(lane, ENTRY_GAP, 0);
+		add_entry(queue, ENTRY_GAP, 0);
 }
 
-static void drop_first(struct lane *lane)
+static void drop_first(struct trace_queue *queue)
 {
-	struct lane_entry *entry = STAILQ_FIRST(&lane->entries);
+	struct queue_entry *entry = STAILQ_FIRST(&queue->entries);
 
-	STAILQ_REMOVE_HEAD(&lane->entries, in_lane);
-	cache_put(entry->cache);
+	STAILQ_REMOVE_HEAD(&queue->entries, in_queue);
+	code_cache_put(entry->cache);
 	free(entry);
 }
 
@@ -181,146 +184,151 @@ static bool precedes(const struct release *release, const struct sync *acquire)
 }
 
 /* Whether a release that came first in fact has yet to come in modelled time. */
-static bool is_held(struct lane *lane)
+static bool is_held(struct trace_queue *queue)
 {
-	const struct lane_entry *entry = STAILQ_FIRST(&lane->entries);
-	const struct crew *crew = lane->crew;
+	const struct queue_entry *entry = STAILQ_FIRST(&queue->entries);
+	const struct interleaver *interleaver = queue->interleaver;
 
 	if (!entry || !(entry->sync.kind & SYNC_ACQUIRE))
 		return false;
-	for (size_t i = 0; lane->held_at != crew->releases + 1 && i < crew->pending.count; i++)
-		if (crew->pending.items[i].lane != lane &&
-		    precedes(&crew->pending.items[i], &entry->sync))
-			lane->held_at = crew->releases + 1;
-	return lane->held_at == crew->releases + 1;
+	for (size_t i = 0;
+	     queue->held_at != interleaver->releases + 1 && i < interleaver->pending.count; i++)
+		if (interleaver->pending.items[i].queue != queue &&
+		    precedes(&interleaver->pending.items[i], &entry->sync))
+			queue->held_at = interleaver->releases + 1;
+	return queue->held_at == interleaver->releases + 1;
 }
 
-static void pass_release(struct lane *lane)
+static void pass_release(struct trace_queue *queue)
 {
-	struct crew *crew = lane->crew;
-	struct release *release = crew->pending.items;
+	struct interleaver *interleaver = queue->interleaver;
+	struct release *release = interleaver->pending.items;
 
-	while (release->lane != lane)
+	while (release->queue != queue)
 		release++;
 	memmove(release, release + 1,
-		(crew->pending.items + --crew->pending.count - release) * sizeof(*release));
-	crew->releases++;
+		(interleaver->pending.items + --interleaver->pending.count - release) *
+			sizeof(*release));
+	interleaver->releases++;
 }
 
 /* Delivers the steps of the first entry that start before @limit. Returns whether they met. */
-static bool play(struct lane *lane, struct lane_entry *entry, uint64_t limit)
+static bool play(struct trace_queue *queue, struct queue_entry *entry, uint64_t limit)
 {
 	struct trace_batch *rest = &entry->rest;
 	struct trace_batch turn = { .steps = rest->steps,
-				    .words = rest->words,
+				    .memrefs = rest->memrefs,
 				    .returns = rest->returns,
-				    .is_rehearsal = rest->is_rehearsal };
+				    .is_warm_up = rest->is_warm_up };
 	bool met;
 
-	for (; turn.count < rest->count && lane->time < limit; turn.count++) {
-		lane->time += turn.steps[turn.count].path->counts[TRACE_INSTRUCTION];
-		turn.nr_words += turn.steps[turn.count].path->nr_words;
+	for (; turn.count < rest->count && queue->time < limit; turn.count++) {
+		queue->time += turn.steps[turn.count].path->counts[TRACE_INSTRUCTION];
+		turn.nr_memrefs += turn.steps[turn.count].path->nr_memrefs;
 	}
 	for (struct trace_return *next = (struct trace_return *)rest->returns;
 	     turn.nr_returns < rest->nr_returns && next->step - entry->done < turn.count;
 	     turn.nr_returns++)
 		next++->step -= entry->done;
-	met = lane->crew->observer->accessed(lane->observed, &turn);
+	met = queue->interleaver->observer->accessed(queue->observed, &turn);
 
 	rest->steps += turn.count;
 	rest->count -= turn.count;
-	rest->words += turn.nr_words;
-	rest->nr_words -= turn.nr_words;
+	rest->memrefs += turn.nr_memrefs;
+	rest->nr_memrefs -= turn.nr_memrefs;
 	rest->returns += turn.nr_returns;
 	rest->nr_returns -= turn.nr_returns;
 	entry->done += turn.count;
-	lane->nr_steps -= turn.count;
+	queue->nr_steps -= turn.count;
 	return met;
 }
 
-/* It has not been seen by when the other lanes were read, so its release may be missing. */
-static bool is_too_new(const struct lane *lane, uint64_t read_at)
+/* It has not been seen by when the other queues were read, so its release may be missing. */
+static bool is_too_new(const struct trace_queue *queue, uint64_t read_at)
 {
-	const struct lane_entry *entry = STAILQ_FIRST(&lane->entries);
+	const struct queue_entry *entry = STAILQ_FIRST(&queue->entries);
 
 	return entry && entry->sync.kind & SYNC_ACQUIRE && entry->sync.tsc >= read_at;
 }
 
 /* Not until most of its turn is left, or the short turns of others would cut its own short. */
-static bool is_due(const struct lane *lane)
+static bool is_due(const struct trace_queue *queue)
 {
-	return !STAILQ_EMPTY(&lane->entries) &&
-	       lane->time < lane->crew->now + MAX(lane->turn / 8, SHORTEST_TURN);
+	return !STAILQ_EMPTY(&queue->entries) &&
+	       queue->time < queue->interleaver->now + MAX(queue->turn / 8, SHORTEST_TURN);
 }
 
-static void take_turn(struct lane *lane, uint64_t read_at)
+static void take_turn(struct trace_queue *queue, uint64_t read_at)
 {
-	uint64_t start = MAX(lane->time, lane->crew->now), limit = lane->crew->now + lane->turn;
+	uint64_t start = MAX(queue->time, queue->interleaver->now),
+		 limit = queue->interleaver->now + queue->turn;
 	bool met = false;
 
-	lane->time = start;
-	for (struct lane_entry *entry; (entry = STAILQ_FIRST(&lane->entries)) &&
-				       lane->time < limit && !is_too_new(lane, read_at) &&
-				       !is_held(lane);) {
+	queue->time = start;
+	for (struct queue_entry *entry; (entry = STAILQ_FIRST(&queue->entries)) &&
+					queue->time < limit && !is_too_new(queue, read_at) &&
+					!is_held(queue);) {
 		if (entry->kind == ENTRY_BATCH)
-			met |= play(lane, entry, limit);
+			met |= play(queue, entry, limit);
 		else if (entry->kind == ENTRY_GAP)
-			lane->crew->observer->skipped(lane->observed, 0);
+			queue->interleaver->observer->skipped(queue->observed, 0);
 		else if (entry->sync.kind & SYNC_RELEASE)
-			pass_release(lane);
+			pass_release(queue);
 		if (!entry->rest.count)
-			drop_first(lane);
+			drop_first(queue);
 	}
-	lane->turn = met ? SHORTEST_TURN : MIN(lane->turn + (lane->time - start) / 4, LONGEST_TURN);
+	queue->turn =
+		met ? SHORTEST_TURN : MIN(queue->turn + (queue->time - start) / 4, LONGEST_TURN);
 }
 
-static void reap(struct crew *crew)
+static void reap(struct interleaver *interleaver)
 {
-	for (struct lane *lane = TAILQ_FIRST(&crew->lanes), *next; lane; lane = next) {
-		next = TAILQ_NEXT(lane, in_crew);
-		if (lane->owner || !STAILQ_EMPTY(&lane->entries))
+	for (struct trace_queue *queue = TAILQ_FIRST(&interleaver->queues), *next; queue;
+	     queue = next) {
+		next = TAILQ_NEXT(queue, in_interleaver);
+		if (queue->owner || !STAILQ_EMPTY(&queue->entries))
 			continue;
-		crew->observer->ended(lane->observed);
-		TAILQ_REMOVE(&crew->lanes, lane, in_crew);
-		crew->nr_lanes--;
-		free(lane);
+		interleaver->observer->ended(queue->observed);
+		TAILQ_REMOVE(&interleaver->queues, queue, in_interleaver);
+		interleaver->nr_queues--;
+		free(queue);
 	}
 }
 
-/* The earliest lane that goes on, or NULL. One that has waited starts from the present. */
-static struct lane *find_earliest(struct crew *crew, bool *has_work)
+/* The earliest queue that goes on, or NULL. One that has waited starts from the present. */
+static struct trace_queue *find_earliest(struct interleaver *interleaver, bool *has_work)
 {
-	struct lane *lane, *earliest = NULL;
+	struct trace_queue *queue, *earliest = NULL;
 
 	*has_work = false;
-	TAILQ_FOREACH(lane, &crew->lanes, in_crew) {
-		bool is_empty = STAILQ_EMPTY(&lane->entries);
+	TAILQ_FOREACH(queue, &interleaver->queues, in_interleaver) {
+		bool is_empty = STAILQ_EMPTY(&queue->entries);
 
 		*has_work |= !is_empty;
-		if (is_empty ? lane->is_asleep : is_held(lane))
+		if (is_empty ? queue->is_asleep : is_held(queue))
 			continue;
-		lane->time = MAX(lane->time, crew->now);
-		if (!earliest || lane->time < earliest->time)
-			earliest = lane;
+		queue->time = MAX(queue->time, interleaver->now);
+		if (!earliest || queue->time < earliest->time)
+			earliest = queue;
 	}
 	return earliest;
 }
 
-struct lane *crew_advance(struct crew *crew, uint64_t read_at)
+struct trace_queue *interleaver_advance(struct interleaver *interleaver, uint64_t read_at)
 {
 	for (;;) {
-		struct lane *lane, *earliest;
+		struct trace_queue *queue, *earliest;
 		bool has_work;
 
-		reap(crew);
-		earliest = find_earliest(crew, &has_work);
+		reap(interleaver);
+		earliest = find_earliest(interleaver, &has_work);
 		if (!has_work || !earliest || is_too_new(earliest, read_at))
 			return NULL;
 		if (STAILQ_EMPTY(&earliest->entries))
 			return earliest;
-		crew->now = earliest->time;
-		TAILQ_FOREACH(lane, &crew->lanes, in_crew)
-			if (is_due(lane))
-				take_turn(lane, read_at);
+		interleaver->now = earliest->time;
+		TAILQ_FOREACH(queue, &interleaver->queues, in_interleaver)
+			if (is_due(queue))
+				take_turn(queue, read_at);
 	}
 }

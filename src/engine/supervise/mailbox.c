@@ -5,33 +5,34 @@
 
 #include "engine/supervise/timeouts.h"
 
-static struct call call_in(const struct context *context, uint32_t number)
+static struct syscall syscall_in(const struct context *context, uint32_t number)
 {
 	const uint64_t *r = context->registers;
 
-	return (struct call){ number,
-			      { r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9] },
-			      (long)r[RAX],
-			      .ip = context_pc(context, REASON_BEFORE_CALL) };
+	return (struct syscall){ number,
+				 { r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9] },
+				 (long)r[RAX],
+				 .ip = context_pc(context, REASON_BEFORE_SYSCALL) };
 }
 
-static bool can_be_asked(const struct thread *thread, enum request request, unsigned variant)
+static bool can_be_asked(const struct thread *thread, enum mailbox_request request,
+			 unsigned variant)
 {
 	const struct cache_header *header = thread->space->cache->header;
 
 	if (request == REQUEST_TRANSLATION)
 		return variant < 1 << VARIANT_BITS &&
 		       (variant & ~VARIANT_TRACED) != ENTRY_CALL_SITE &&
-		       (!(variant & VARIANT_TRACED) || header->paces || header->heeds_cues);
+		       (!(variant & VARIANT_TRACED) || header->has_budget || header->heeds_markers);
 	return request == REQUEST_CLOSE ? header->has_windows : request < REQUEST_GIVE_UP;
 }
 
 /* Returns false if the thread cannot go on in the cache. */
-static bool fulfil(struct thread *thread, enum request request)
+static bool fulfil(struct thread *thread, enum mailbox_request request)
 {
 	struct context *context = thread->stream.context;
 	unsigned variant = LOAD(context->mailbox.variant);
-	struct call call;
+	struct syscall call;
 
 	if (!can_be_asked(thread, request, variant)) {
 		stream_note_damage(&thread->stream, "a thread's request");
@@ -40,26 +41,26 @@ static bool fulfil(struct thread *thread, enum request request)
 	thread->space->memory.tid = thread->task.tid;
 	switch (request) {
 	case REQUEST_TRANSLATION:
-		thread->refused = units_translate(
+		thread->refused = modules_translate(
 			thread, context_pc(context, context_reason(context)), variant);
-		return thread->refused == NO_MISS;
-	case REQUEST_EDITION:
+		return thread->refused == NO_FALLBACK;
+	case REQUEST_VERSION:
 		thread->refused =
-			units_refresh(thread, context_pc(context, REASON_STALE), context->stale);
-		return thread->refused == NO_MISS;
-	case REQUEST_BEFORE_CALL:
-		call = call_in(context, context->registers[RAX]);
-		return calls_allow(thread, &call);
-	case REQUEST_AFTER_CALL:
-		call = call_in(context, context->call_number);
-		calls_finish(thread, &call);
-		context->call_watched = false;
+			modules_refresh(thread, context_pc(context, REASON_STALE), context->stale);
+		return thread->refused == NO_FALLBACK;
+	case REQUEST_BEFORE_SYSCALL:
+		call = syscall_in(context, context->registers[RAX]);
+		return syscalls_allow(thread, &call);
+	case REQUEST_AFTER_SYSCALL:
+		call = syscall_in(context, context->syscall_number);
+		syscalls_finish(thread, &call);
+		context->syscall_watched = false;
 		return !thread->fatal.signals && !timeouts_was_woken(thread, &call);
 	case REQUEST_CLOSE:
-		thread_release(thread, NO_MISS);
+		thread_release(thread, NO_FALLBACK);
 		return false;
 	default:
-		thread->refused = ENGINE_MISS_INSTRUCTION;
+		thread->refused = FALLBACK_INSTRUCTION;
 		return false;
 	}
 }
@@ -74,7 +75,7 @@ static void answer(struct mailbox *mailbox)
 bool mailbox_serve(struct thread *thread)
 {
 	struct context *context = thread->stream.context;
-	enum request request;
+	enum mailbox_request request;
 
 	/* A thread that we have interrupted will give up its request. */
 	if (!thread->in_cache || thread->tracee.interrupted)

@@ -4,7 +4,7 @@
 #include <gelf.h>
 #include <string.h>
 
-#include "engine/runtime/words.h"
+#include "engine/runtime/memrefs.h"
 
 #define MAX_SEQUENCE_TABLE 0x400000 /* bytes */
 
@@ -127,7 +127,7 @@ static uint64_t address_of(Elf *elf, const GElf_Sym *symbol, const struct engine
 	       mapping->start;
 }
 
-static void search_table(struct unit *unit, Elf *elf, Elf_Scn *table, size_t strings,
+static void search_table(struct module *module, Elf *elf, Elf_Scn *table, size_t strings,
 			 const struct engine_mapping *mapping, const char *const *names)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
@@ -142,14 +142,14 @@ static void search_table(struct unit *unit, Elf *elf, Elf_Scn *table, size_t str
 			continue;
 		hook.pc = address_of(elf, &symbol, mapping);
 		hook.end += hook.end ? hook.pc : 0;
-		if (!unit_holds(unit, hook.pc) || unit_hook(unit, hook.pc, true))
+		if (!module_holds(module, hook.pc) || module_hook(module, hook.pc, true))
 			continue;
-		VECTOR_PUSH(&unit->hooks, hook);
-		unit->reports_returns |= !hook.sync;
+		VECTOR_PUSH(&module->hooks, hook);
+		module->reports_returns |= !hook.sync;
 	}
 }
 
-void object_find_hooks(struct unit *unit, int fd, const struct engine_mapping *mapping,
+void object_find_hooks(struct module *module, int fd, const struct engine_mapping *mapping,
 		       const char *const *names)
 {
 	Elf *elf = read_object(fd);
@@ -158,6 +158,6 @@ void object_find_hooks(struct unit *unit, int fd, const struct engine_mapping *m
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			search_table(unit, elf, section, header.sh_link, mapping, names);
+			search_table(module, elf, section, header.sh_link, mapping, names);
 	elf_end(elf);
 }

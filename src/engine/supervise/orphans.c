@@ -40,7 +40,7 @@ bool orphans_keep_us(struct supervisor *supervisor, uint64_t now)
 
 	if (!orphans->since)
 		orphans->since = orphans->last_awake = now;
-	if (engine_is_guest(supervisor->config) || supervisor->is_ending ||
+	if (engine_is_attached(supervisor->config) || supervisor->is_ending ||
 	    LIST_EMPTY(&supervisor->threads))
 		return false;
 	if (now < orphans->next_look)

@@ -9,7 +9,7 @@
 
 #include "engine/supervise/supervisor.h"
 
-bool proxy_request(struct thread *thread, const struct call *call, bool is_exclusive)
+bool proxy_request(struct thread *thread, const struct syscall *call, bool is_exclusive)
 {
 	struct space *space = thread->space;
 	struct thread *other;
@@ -38,7 +38,7 @@ void proxy_cancel(struct thread *thread)
 		thread->space->exclusive = NULL;
 }
 
-static void make(struct thread *thread, struct call *call)
+static void make(struct thread *thread, struct syscall *call)
 {
 	call->result = tracee_inject(&thread->tracee, thread->tracee.regs.rip, *call);
 }
@@ -70,7 +70,7 @@ void proxy_reserve(struct thread *thread)
 
 /* ---- Filters ---- */
 
-bool proxy_installs_filter(const struct call *call, uint64_t *flags)
+bool proxy_installs_filter(const struct syscall *call, uint64_t *flags)
 {
 	const uint64_t *args = call->args;
 
@@ -85,13 +85,13 @@ bool proxy_installs_filter(const struct call *call, uint64_t *flags)
 	       ((int)args[0] == SECCOMP_SET_MODE_FILTER && args[2]);
 }
 
-static bool installs_strict_mode(const struct call *call)
+static bool installs_strict_mode(const struct syscall *call)
 {
 	return call->number == SYS_prctl ? call->args[1] == SECCOMP_MODE_STRICT
 					 : (int)call->args[0] == SECCOMP_SET_MODE_STRICT;
 }
 
-static struct filter *read_filter(const struct thread *thread, const struct call *call)
+static struct seccomp_filter *read_filter(const struct thread *thread, const struct syscall *call)
 {
 	struct sock_filter code[BPF_MAXINSNS];
 	struct sock_fprog program;
@@ -105,10 +105,10 @@ static struct filter *read_filter(const struct thread *thread, const struct call
 	return filter_new(thread->tracee.filter, NULL, 0);
 }
 
-static void install_filter(struct thread *thread, struct call *call, uint64_t flags)
+static void install_filter(struct thread *thread, struct syscall *call, uint64_t flags)
 {
-	struct filter *filter = read_filter(thread, call);
-	struct call attach = CALL(shmat, 0);
+	struct seccomp_filter *filter = read_filter(thread, call);
+	struct syscall attach = SYSCALL(shmat, 0);
 	struct thread *other;
 
 	attach.ip = install_injector(thread).site + SYSCALL_LENGTH;
@@ -141,24 +141,24 @@ static void return_contexts(const struct thread *thread)
 static void reinstall(struct thread *thread)
 {
 	struct space *space = thread->space;
-	enum engine_miss miss = ENGINE_MISS_NO_ACCESS;
+	enum fallback_cause cause = FALLBACK_NO_ACCESS;
 	struct maps maps;
 
 	if (remote_maps(&space->memory, 0, UINT64_MAX, &maps)) {
-		miss = install_memory(thread, &maps, false);
+		cause = install_memory(thread, &maps, false);
 		maps_free(&maps);
 	}
-	if (miss != NO_MISS)
-		space_evict(space, miss);
+	if (cause != NO_FALLBACK)
+		space_evict(space, cause);
 }
 
-static void note_locking(struct thread *thread, const struct call *call)
+static void note_locking(struct thread *thread, const struct syscall *call)
 {
 	if (call->number == SYS_mlockall && !call->result)
 		thread->space->locks_memory = call->args[0] & MCL_FUTURE;
 }
 
-static void make_with_reserve(struct thread *thread, struct call *call)
+static void make_with_reserve(struct thread *thread, struct syscall *call)
 {
 	proxy_reserve(thread);
 	make(thread, call);
@@ -169,13 +169,13 @@ static void make_with_reserve(struct thread *thread, struct call *call)
  * A filter keeps our memory where it is, which only a call on its addresses makes useless. Locking
  * would fill gigabytes of it, so pages are locked as they are touched.
  */
-static void keep_our_memory(struct thread *thread, struct call *call)
+static void keep_our_memory(struct thread *thread, struct syscall *call)
 {
-	struct call on_fault = *call;
+	struct syscall on_fault = *call;
 
 	on_fault.args[0] |= MCL_ONFAULT;
 	if (call->number == SYS_mlockall &&
-	    tracee_may_call(&thread->tracee, thread->tracee.regs.rip, on_fault))
+	    tracee_may_syscall(&thread->tracee, thread->tracee.regs.rip, on_fault))
 		*call = on_fault;
 	if (call->number != SYS_mlockall && call->number != SYS_setrlimit &&
 	    call->number != SYS_prlimit64)
@@ -187,26 +187,26 @@ static void keep_our_memory(struct thread *thread, struct call *call)
  * mlockall() is made in two steps if it can be: this leaves the present in @call, and gives the
  * @future.
  */
-static bool split_locking(struct thread *thread, struct call *call, struct call *future)
+static bool split_locking(struct thread *thread, struct syscall *call, struct syscall *future)
 {
 	struct tracee *tracee = &thread->tracee;
-	struct call present = *future = *call;
+	struct syscall present = *future = *call;
 
 	present.args[0] &= ~MCL_FUTURE;
 	future->args[0] &= ~MCL_CURRENT;
 	if (!tracee->filter || call->number != SYS_mlockall || !(call->args[0] & MCL_FUTURE) ||
-	    !tracee_may_call(tracee, tracee->regs.rip, present) ||
-	    !tracee_may_call(tracee, tracee->regs.rip, *future))
+	    !tracee_may_syscall(tracee, tracee->regs.rip, present) ||
+	    !tracee_may_syscall(tracee, tracee->regs.rip, *future))
 		return false;
 	*call = present;
 	return true;
 }
 
 /* The call finds the address space as it would natively, and we take what is free afterwards. */
-static void make_without_our_memory(struct thread *thread, struct call *call)
+static void make_without_our_memory(struct thread *thread, struct syscall *call)
 {
 	struct space *space = thread->space;
-	struct call future;
+	struct syscall future;
 	bool is_split = split_locking(thread, call, &future);
 	bool is_removed = install_remove(thread);
 
@@ -222,10 +222,10 @@ static void make_without_our_memory(struct thread *thread, struct call *call)
 		make_with_reserve(thread, &future);
 }
 
-void proxy_make_call(struct thread *thread)
+void proxy_make_syscall(struct thread *thread)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
-	struct call call = call_from_registers(regs);
+	struct syscall call = syscall_from_registers(regs);
 	uint64_t flags;
 
 	call.number = regs->rax;
@@ -240,5 +240,5 @@ void proxy_make_call(struct thread *thread)
 	regs->rax = call.result;
 	regs->rcx = regs->rip += SYSCALL_LENGTH;
 	regs->r11 = regs->eflags;
-	calls_finish(thread, &call);
+	syscalls_finish(thread, &call);
 }

@@ -63,17 +63,17 @@ static struct iovec rest_of_vector(const struct thread *thread, const struct iov
 /* As call @number, which takes a descriptor, one buffer, its size and perhaps @flags. */
 static bool as_buffer(struct remainder *rest, uint32_t number, struct iovec buffer, uint64_t flags)
 {
-	rest->call = (struct call){ number,
-				    { rest->call.args[0], (uint64_t)buffer.iov_base, buffer.iov_len,
-				      flags },
-				    .ip = rest->call.ip };
+	rest->call = (struct syscall){ number,
+				       { rest->call.args[0], (uint64_t)buffer.iov_base,
+					 buffer.iov_len, flags },
+				       .ip = rest->call.ip };
 	rest->size = buffer.iov_len;
 	return rest->size;
 }
 
 static bool from_vector(const struct thread *thread, struct remainder *rest, uint32_t number)
 {
-	const struct call *call = &rest->call;
+	const struct syscall *call = &rest->call;
 
 	return as_buffer(rest, number,
 			 rest_of_vector(thread, (void *)call->args[1], call->args[2], call->result),
@@ -116,7 +116,7 @@ static bool limit_input(const struct thread *thread, struct remainder *rest, uin
 
 static bool find_input(const struct thread *thread, struct remainder *rest)
 {
-	const struct call call = rest->call;
+	const struct syscall call = rest->call;
 	const uint64_t *args = call.args, done = call.result;
 	struct msghdr message;
 
@@ -157,7 +157,7 @@ static bool from_last_message(const struct thread *thread, struct remainder *res
 
 static bool find_output(const struct thread *thread, struct remainder *rest)
 {
-	const struct call call = rest->call;
+	const struct syscall call = rest->call;
 	const uint64_t *args = call.args;
 	struct msghdr message;
 
@@ -207,7 +207,7 @@ static bool find_messages(const struct thread *thread, struct remainder *rest)
 /* For the calls that count messages or events. */
 static bool find_batch(const struct thread *thread, struct remainder *rest)
 {
-	const struct call call = rest->call;
+	const struct syscall call = rest->call;
 
 	switch (call.number) {
 	case SYS_recvmmsg:
@@ -241,7 +241,8 @@ static bool find_io_uring_wait(const struct thread *thread, struct remainder *re
 	return has_waited && !timeouts_completions(thread, &rest->call).timer;
 }
 
-static bool find_any(const struct thread *thread, const struct call *call, struct remainder *rest)
+static bool find_any(const struct thread *thread, const struct syscall *call,
+		     struct remainder *rest)
 {
 	static bool (*const finders[])(const struct thread *, struct remainder *) = { find_input,
 										      find_output,
@@ -259,7 +260,7 @@ static bool find_any(const struct thread *thread, const struct call *call, struc
 	return false;
 }
 
-bool remainder_find(const struct thread *thread, const struct call *call, struct remainder *rest)
+bool remainder_find(const struct thread *thread, const struct syscall *call, struct remainder *rest)
 {
 	*rest = (struct remainder){ .call = *call };
 	return find_any(thread, call, rest) && filter_allows(thread->tracee.filter, &rest->call);

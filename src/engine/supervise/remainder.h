@@ -6,7 +6,7 @@
 
 /* The next part of it. Its result adds to that of the call. */
 struct remainder {
-	struct call call;
+	struct syscall call;
 	uint64_t size;	  /* its result if it does all that it is asked to */
 	uint64_t counter; /* 0, or the address of an unsigned int that its result adds to instead */
 	bool is_polled;	  /* the kernel may not wake it when it could end */
@@ -14,6 +14,7 @@ struct remainder {
 };
 
 /* For a @call that has just returned. Returns false if it would natively have ended there too. */
-bool remainder_find(const struct thread *thread, const struct call *call, struct remainder *rest);
+bool remainder_find(const struct thread *thread, const struct syscall *call,
+		    struct remainder *rest);
 
 #endif

@@ -121,21 +121,21 @@ void signals_deliver(struct thread *thread, int signal)
 		return;
 	}
 	proxy_cancel(thread);
-	transit_leave(thread, &recovery);
+	thread_exit_cache(thread, &recovery);
 	blocking_fold(thread);
 	if (is_stop_signal(signal) && !procfs_ignores(tracee->tid, signal))
 		blocking_accept(thread);
 	blocking_restart(thread);
 	thread->blocking.is_over = ends_transfer(thread, &info);
-	thread->refused = NO_MISS;
+	thread->refused = NO_FALLBACK;
 
 	if ((is_fault(&info) &&
 	     (recovery.in_runtime || (recovery.pc && thread->supervisor->result->damage.what))) ||
 	    is_early_step(thread, &info, &recovery)) {
 		thread->refused = is_our_rdtsc(thread, &recovery, stopped_at)
-					  ? ENGINE_MISS_NO_TSC
-					  : ENGINE_MISS_INSTRUCTION;
-		thread->forbids_tsc |= thread->refused == ENGINE_MISS_NO_TSC;
+					  ? FALLBACK_NO_TSC
+					  : FALLBACK_INSTRUCTION;
+		thread->forbids_tsc |= thread->refused == FALLBACK_NO_TSC;
 		signal = 0;
 	} else if (names_instruction(&info) && recovery.pc &&
 		   (uint64_t)info.si_addr == stopped_at) {

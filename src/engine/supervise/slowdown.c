@@ -30,7 +30,7 @@ void code_survey_add(struct code_survey *survey, const struct trace_step *steps,
 	path_sum_pay(sum, &survey->counts);
 }
 
-/* How long the window's work would have taken at the pace of its typical part. */
+/* How long the window's work would have taken at the speed of its typical part. */
 static double typical_time(const struct window_clock *clock)
 {
 	const struct stints *worked = &clock->worked, *typical = &clock->typical;
@@ -41,23 +41,23 @@ static double typical_time(const struct window_clock *clock)
 		    (double)typical->time * (double)worked->progress / (double)typical->progress);
 }
 
-static double lookups_per_event(const struct code_survey *survey, unsigned paced)
+static double lookups_per_event(const struct code_survey *survey, unsigned budgeted)
 {
 	uint64_t lookups = 0, events = 1;
 
 	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++) {
 		lookups += kind >= TRACE_INDIRECT_JUMP ? survey->counts.of[kind] : 0;
-		events += paced & TRACE_BIT(kind) ? survey->counts.of[kind] : 0;
+		events += budgeted & TRACE_BIT(kind) ? survey->counts.of[kind] : 0;
 	}
 	return (double)lookups / (double)events;
 }
 
 double native_time(const struct window_clock *clock, double tick, const struct code_survey *survey,
-		   unsigned paced)
+		   unsigned budgeted)
 {
 	double worked = fmax((double)clock->worked.time * tick, LEAST_TIME);
 	double typical = fmax(typical_time(clock) * tick, LEAST_TIME);
-	double lookups = lookups_per_event(survey, paced) * (double)clock->worked.progress;
+	double lookups = lookups_per_event(survey, budgeted) * (double)clock->worked.progress;
 	/*
 	 * Code that sped up after its start is still speeding up. A small loop is not: its start
 	 * was slow for our own page faults, above all in the first window of a process.

@@ -22,8 +22,8 @@ struct code_survey {
 
 void code_survey_add(struct code_survey *survey, const struct trace_step *steps, size_t count);
 
-/* In nanoseconds, as @tick is. The window's progress is in events of the kinds @paced. */
+/* In nanoseconds, as @tick is. The window's progress is in events of the kinds @budgeted. */
 double native_time(const struct window_clock *clock, double tick, const struct code_survey *survey,
-		   unsigned paced);
+		   unsigned budgeted);
 
 #endif

@@ -14,7 +14,7 @@ struct space *space_new(pid_t tid)
 	space->users = 1;
 	space->memory = memory;
 	space->unmapped = true;
-	space->evicted_for = ENGINE_MISS_NO_ROOM;
+	space->evicted_for = FALLBACK_NO_ROOM;
 	space->writable_files = TABLE_OF(struct inode_row);
 	return space;
 }
@@ -25,17 +25,18 @@ struct space *space_get(struct space *space)
 	return space;
 }
 
-static void copy_regions(struct space *space, const struct space *parent)
+static void copy_vmas(struct space *space, const struct space *parent)
 {
-	const struct region *old;
+	const struct vma *old;
 
-	FOR_EACH_REGION(old, &parent->regions) {
-		struct region *region = region_set_add(&space->regions, &old->mapping,
-						       old->mapping.start, old->mapping.end);
+	FOR_EACH_VMA(old, &parent->vmas) {
+		struct vma *vma = vma_set_add(&space->vmas, &old->mapping, old->mapping.start,
+					      old->mapping.end);
 
-		region->pristine = old->pristine;
-		if (old->unit && old->unit != parent->fluid) /* fluid code will go its own way */
-			region->unit = unit_get(old->unit);
+		vma->pristine = old->pristine;
+		if (old->module &&
+		    old->module != parent->mutable_code) /* mutable code will go its own way */
+			vma->module = module_get(old->module);
 	}
 	for (size_t i = 0; i < parent->listed.entries.count; i++)
 		VECTOR_PUSH(&space->listed.entries, parent->listed.entries.items[i]);
@@ -52,7 +53,7 @@ struct space *space_fork(const struct space *parent, pid_t child)
 
 	if (!space)
 		return NULL;
-	space->cache = cache_get(parent->cache);
+	space->cache = code_cache_get(parent->cache);
 	space->doorbell = parent->doorbell;
 	space->memory.witness = parent->memory.witness;
 	space->evicted = parent->evicted;
@@ -60,27 +61,27 @@ struct space *space_fork(const struct space *parent, pid_t child)
 	space->unmapped = parent->unmapped;
 	space->heap_start = parent->heap_start;
 	space->heap_end = parent->heap_end;
-	space->unsure = parent->users > 1 || parent->fluid;
+	space->unsure = parent->users > 1 || parent->mutable_code;
 	contexts_inherit(&space->contexts, &parent->contexts);
-	copy_regions(space, parent);
+	copy_vmas(space, parent);
 	return space;
 }
 
-void space_set_cache(struct space *space, struct cache *cache)
+void space_set_cache(struct space *space, struct code_cache *cache)
 {
-	struct region *region;
+	struct vma *vma;
 
 	if (cache == space->cache)
 		return;
-	FOR_EACH_REGION(region, &space->regions) {
-		unit_put(region->unit);
-		region->unit = NULL;
+	FOR_EACH_VMA(vma, &space->vmas) {
+		module_put(vma->module);
+		vma->module = NULL;
 	}
 	space->listed.entries.count = 0;
-	unit_put(space->fluid);
-	space->fluid = NULL;
-	cache_put(space->cache);
-	space->cache = cache_get(cache);
+	module_put(space->mutable_code);
+	space->mutable_code = NULL;
+	code_cache_put(space->cache);
+	space->cache = code_cache_get(cache);
 	space->is_full = false;
 }
 
@@ -88,12 +89,12 @@ void space_put(struct space *space)
 {
 	if (!space || --space->users)
 		return;
-	region_set_clear(&space->regions);
+	vma_set_clear(&space->vmas);
 	free(space->listed.entries.items);
 	table_free(&space->writable_files);
-	unit_put(space->fluid);
+	module_put(space->mutable_code);
 	contexts_clear(&space->contexts);
 	remote_close(&space->memory);
-	cache_put(space->cache);
+	code_cache_put(space->cache);
 	free(space);
 }

@@ -46,12 +46,12 @@ static void handle_stranger(struct supervisor *supervisor, pid_t tid, int status
 		VECTOR_PUSH(&supervisor->early_stops, (struct early_stop){ tid, status });
 }
 
-static void handle_call_entry(struct thread *thread, const struct call *call)
+static void handle_syscall_entry(struct thread *thread, const struct syscall *call)
 {
-	if (thread->space && !calls_allow(thread, call)) {
+	if (thread->space && !syscalls_allow(thread, call)) {
 		blocking_fold(thread);
-		if (tracee_cancel_call(&thread->tracee)) {
-			transit_resume(thread);
+		if (tracee_cancel_syscall(&thread->tracee)) {
+			thread_resume(thread);
 			return;
 		}
 		proxy_cancel(thread);
@@ -60,13 +60,13 @@ static void handle_call_entry(struct thread *thread, const struct call *call)
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
-static void handle_call_exit(struct thread *thread, const struct call *call)
+static void handle_syscall_exit(struct thread *thread, const struct syscall *call)
 {
 	struct tracee *tracee = &thread->tracee;
 	bool was_woken = call->result == -EINTR || tracee_will_restart(tracee);
 
 	if (thread->space)
-		calls_finish(thread, call);
+		syscalls_finish(thread, call);
 	blocking_end(thread);
 	/* If a signal has cut it short, it takes one more stop to see whether that is ignored. */
 	if (was_woken ? thread->released || thread->blocking.continuing ||
@@ -78,29 +78,29 @@ static void handle_call_exit(struct thread *thread, const struct call *call)
 	}
 	if (blocking_fold(thread))
 		blocking_continue(thread);
-	transit_resume(thread);
+	thread_resume(thread);
 }
 
 /* We have held a signal back, or a filter has to see the call's own address. */
-static void handle_call_in_cache(struct thread *thread, bool is_entry)
+static void handle_syscall_in_cache(struct thread *thread, bool is_entry)
 {
-	const struct cache *cache = thread->space->cache;
+	const struct code_cache *cache = thread->space->cache;
 	struct recovery recovery;
 
 	signals_end_pause(thread);
-	if (!is_entry || !(thread->restrictions & NO_CALL_AT_GATE) ||
-	    thread->tracee.regs.rip != cache->base + cache_gates(cache)->after_call) {
-		transit_continue(thread);
+	if (!is_entry || !(thread->restrictions & NO_SYSCALL_AT_GATE) ||
+	    thread->tracee.regs.rip != cache->base + code_cache_gates(cache)->after_syscall) {
+		thread_continue(thread);
 		return;
 	}
-	thread->stream.context->call_watched = false; /* the stop at its exit sees to that */
-	transit_leave(thread, &recovery);
+	thread->stream.context->syscall_watched = false; /* the stop at its exit sees to that */
+	thread_exit_cache(thread, &recovery);
 	tracee_resume(&thread->tracee, PTRACE_SYSCALL, 0);
 }
 
 /* Unless it has been killed, we cannot tell an entry from an exit. An interrupt lets it go safely.
  */
-static void handle_unknown_call(struct thread *thread)
+static void handle_unknown_syscall(struct thread *thread)
 {
 	const char *cause = strerror(errno);
 
@@ -111,27 +111,27 @@ static void handle_unknown_call(struct thread *thread)
 		"cannot follow system calls: PTRACE_GET_SYSCALL_INFO failed (%s); the model needs Linux 5.3 or later",
 		cause);
 	thread->tracee.interrupted = true;
-	thread_release_stopped(thread, NO_MISS);
+	thread_release_stopped(thread, NO_FALLBACK);
 	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }
 
-static void handle_call(struct thread *thread)
+static void handle_syscall(struct thread *thread)
 {
-	struct call call = call_from_registers(&thread->tracee.regs);
+	struct syscall call = syscall_from_registers(&thread->tracee.regs);
 	struct __ptrace_syscall_info info;
 
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, thread->task.tid, sizeof(info), &info) < 0) {
-		handle_unknown_call(thread);
+		handle_unknown_syscall(thread);
 		return;
 	}
 	if (info.arch != AUDIT_ARCH_X86_64)
 		call.number = -1; /* int $0x80 has numbers of its own */
 	if (thread->in_cache)
-		handle_call_in_cache(thread, info.op == PTRACE_SYSCALL_INFO_ENTRY);
+		handle_syscall_in_cache(thread, info.op == PTRACE_SYSCALL_INFO_ENTRY);
 	else if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
-		handle_call_entry(thread, &call);
+		handle_syscall_entry(thread, &call);
 	else
-		handle_call_exit(thread, &call);
+		handle_syscall_exit(thread, &call);
 }
 
 /* Our interrupt, a new thread's first stop, or either end of a group stop. */
@@ -141,12 +141,12 @@ static void handle_event_stop(struct thread *thread, int signal)
 
 	thread->tracee.interrupted = false;
 	signals_end_pause(thread);
-	transit_leave(thread, &recovery);
+	thread_exit_cache(thread, &recovery);
 	blocking_fold(thread);
 	if (is_stop_signal(signal))
 		blocking_accept(thread);
 	if (is_stop_signal(signal) && thread->supervisor->windows)
-		thread_release_stopped(thread, NO_MISS);
+		thread_release_stopped(thread, NO_FALLBACK);
 	if (is_stop_signal(signal) && !thread->released) {
 		thread->in_group_stop = true;
 		tracee_resume(&thread->tracee, PTRACE_LISTEN, 0);
@@ -156,13 +156,13 @@ static void handle_event_stop(struct thread *thread, int signal)
 	if (!thread->blocking.is_over)
 		blocking_continue(thread);
 	thread->blocking.is_over = false;
-	transit_resume(thread);
+	thread_resume(thread);
 }
 
 static void begin_stop(struct thread *thread, int status)
 {
 	struct user_regs_struct *regs = &thread->tracee.regs;
-	bool has_moved = regs->rip != thread->missing_pc || WSTOPSIG(status) == SYSCALL_STOP;
+	bool has_moved = regs->rip != thread->native_pc || WSTOPSIG(status) == SYSCALL_STOP;
 
 	thread->supervisor->nr_parked -= thread->parked; /* SIGKILL has woken it */
 	thread->parked = false;
@@ -179,14 +179,14 @@ static void begin_stop(struct thread *thread, int status)
 		regs->gs_base = 0;
 		thread->birth_pc = 0;
 	}
-	if (!thread->in_cache && engine_is_guest(thread->supervisor->config))
+	if (!thread->in_cache && engine_is_attached(thread->supervisor->config))
 		tracee_abort_sequence(&thread->tracee);
 	/* Code may fault at once, as at a null pointer, or not get the CPU before our alarm. */
 	if (thread->stream.open && has_moved)
-		thread_miss(thread, thread->missing);
-	thread->is_starved =
-		thread->missing != NO_MISS && !has_moved && status >> 16 == PTRACE_EVENT_STOP;
-	thread->missing = NO_MISS;
+		thread_note_fallback(thread, thread->native_cause);
+	thread->is_starved = thread->native_cause != NO_FALLBACK && !has_moved &&
+			     status >> 16 == PTRACE_EVENT_STOP;
+	thread->native_cause = NO_FALLBACK;
 }
 
 /* Returns a thread that this stop has told us of, or NULL. */
@@ -207,7 +207,7 @@ static struct thread *handle_stop(struct thread *thread, int status)
 		break;
 	default:
 		if (WSTOPSIG(status) == SYSCALL_STOP)
-			handle_call(thread);
+			handle_syscall(thread);
 		else
 			signals_deliver(thread, WSTOPSIG(status));
 	}
@@ -257,5 +257,5 @@ void stops_collect(struct supervisor *supervisor)
 	tid = supervisor->relay.program;
 	if (supervisor->relay.program_is_stopped && waitpid(tid, &status, WNOHANG | WCONTINUED) > 0)
 		handle(supervisor, tid, status);
-	transit_resume_parked(supervisor);
+	threads_resume_parked(supervisor);
 }

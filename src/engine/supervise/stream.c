@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "engine/translate/charge.h"
+#include "engine/translate/increment.h"
 
 /* Threads that share memory stay close together, so that they meet where they would natively. */
 #define CHUNKS_IN_COMPANY 8
@@ -27,8 +27,8 @@ static void deliver_steps(const struct stream *stream, const struct trace_step *
 {
 	const struct engine_observer *observer = stream->config->observer;
 
-	(stream->is_aside ? observer->rehearsed : observer->executed)(stream->observed, steps,
-								      count);
+	(stream->is_outside_region ? observer->warmed_up : observer->executed)(stream->observed,
+									       steps, count);
 }
 
 /* It is a stop if it has @registers. */
@@ -37,8 +37,8 @@ static void deliver_step(struct stream *stream, struct trace_step step,
 {
 	if (registers)
 		stream->config->observer->stopped(stream->observed, &step, registers);
-	else if (stream->lane)
-		stream_deliver_words(stream, step);
+	else if (stream->queue)
+		stream_deliver_memrefs(stream, step);
 	else
 		deliver_steps(stream, &step, 1);
 }
@@ -54,7 +54,7 @@ static void release_held(struct stream *stream, uint64_t target,
 
 static void skip_to(struct stream *stream, uint64_t position)
 {
-	if (position != stream->position && !stream->cache->paced) {
+	if (position != stream->position && !stream->cache->budgeted) {
 		stream_note_damage(stream, "the place in a thread's trace");
 	} else if (position > stream->position && stream->open) {
 		stream->config->observer->skipped(stream->observed, position - stream->position);
@@ -67,7 +67,7 @@ static void skip_to(struct stream *stream, uint64_t position)
 /* The paths that have been read, and the one that has not been logged, have led to @position. */
 static void trace_to(struct stream *stream, uint64_t position)
 {
-	const uint64_t most = stream->cache->header->max_charge;
+	const uint64_t most = stream->cache->header->max_increment;
 
 	if (position - stream->position + most > (stream->unplaced + 3) * most)
 		stream_note_damage(stream, "the place in a thread's trace");
@@ -108,7 +108,7 @@ static size_t take_paths(struct stream *stream, uint32_t end)
 	}
 	stream->consumed = at;
 	stream->held = held ? held - paths + RECORD_FIRST_PATH : 0;
-	if (stream->config->budget > 0)
+	if (stream->config->overhead > 0)
 		code_survey_add(&stream->survey, steps, step - steps);
 	if (step > steps)
 		deliver_steps(stream, steps, step - steps);
@@ -154,15 +154,16 @@ static void take_stop(struct stream *stream)
 static void begin_chunk(struct stream *stream, uint32_t chunk)
 {
 	stream->chunk = chunk;
-	if (stream->lane)
-		stream->words = (uint64_t *)((char *)stream->context + word_chunk_offset(chunk));
+	if (stream->queue)
+		stream->memrefs =
+			(uint64_t *)((char *)stream->context + memref_chunk_offset(chunk));
 }
 
 /* Where the thread is to write its next word. */
-static uint64_t words_address(const struct stream *stream)
+static uint64_t memrefs_address(const struct stream *stream)
 {
-	return stream->lane ? stream->address + ((char *)stream->words - (char *)stream->context)
-			    : 0;
+	return stream->queue ? stream->address + ((char *)stream->memrefs - (char *)stream->context)
+			     : 0;
 }
 
 static void take_sync(struct stream *stream)
@@ -176,11 +177,11 @@ static void take_sync(struct stream *stream)
 	stream_deliver_sync(stream, sync);
 }
 
-static void take_focus(struct stream *stream)
+static void take_region_boundary(struct stream *stream)
 {
 	release_held(stream, take_wide(stream), NULL);
-	stream->is_aside = !stream->is_aside;
-	if (stream->is_aside || stream->config->mode != ENGINE_SAMPLE || !stream->open)
+	stream->is_outside_region = !stream->is_outside_region;
+	if (stream->is_outside_region || stream->config->mode != ENGINE_SAMPLE || !stream->open)
 		return;
 	stream->config->observer->skipped(stream->observed, 0);
 	stream->after_gap = true;
@@ -200,13 +201,13 @@ static bool take_mark(struct stream *stream)
 		return take_calls(stream);
 	} else if (record == RECORD_STOP && stream->cache->stops) {
 		take_stop(stream);
-	} else if (record == RECORD_CHUNK && stream->lane) {
+	} else if (record == RECORD_CHUNK && stream->queue) {
 		release_held(stream, take_wide(stream), NULL);
 		begin_chunk(stream, stream->chunk + 1);
-	} else if (record == RECORD_SYNC && stream->lane) {
+	} else if (record == RECORD_SYNC && stream->queue) {
 		take_sync(stream);
-	} else if (record == RECORD_FOCUS && stream->cache->heeds_cues) {
-		take_focus(stream);
+	} else if (record == RECORD_REGION_BOUNDARY && stream->cache->heeds_markers) {
+		take_region_boundary(stream);
 	} else {
 		return record == RECORD_PADDING && stream->consumed % TRACE_CHUNK == 1;
 	}
@@ -215,9 +216,9 @@ static bool take_mark(struct stream *stream)
 
 static uint32_t chunk_limit(const struct stream *stream)
 {
-	bool is_alone = stream->lane && lane_is_alone(stream->lane);
+	bool is_alone = stream->queue && queue_is_alone(stream->queue);
 
-	return stream->chunk + (is_alone ? WORD_CHUNKS : CHUNKS_IN_COMPANY);
+	return stream->chunk + (is_alone ? MEMREF_CHUNKS : CHUNKS_IN_COMPANY);
 }
 
 static void grant(struct stream *stream, uint32_t chunk_limit)
@@ -228,7 +229,7 @@ static void grant(struct stream *stream, uint32_t chunk_limit)
 
 bool stream_make_room(struct stream *stream)
 {
-	if (stream->lane && lane_is_full(stream->lane))
+	if (stream->queue && queue_is_full(stream->queue))
 		return false;
 	grant(stream, chunk_limit(stream));
 	return true;
@@ -237,12 +238,13 @@ bool stream_make_room(struct stream *stream)
 static void read_trace(struct stream *stream)
 {
 	struct context *context = stream->context;
-	uint32_t end = stream->consumed + (uint16_t)(LOAD(context->pace.cursor) - stream->consumed);
+	uint32_t end =
+		stream->consumed + (uint16_t)(LOAD(context->budget.cursor) - stream->consumed);
 
 	while (stream->consumed != end && !is_damaged(stream)) {
 		uint32_t start = stream->consumed;
 		size_t count =
-			stream->lane ? stream_take_words(stream, end) : take_paths(stream, end);
+			stream->queue ? stream_take_memrefs(stream, end) : take_paths(stream, end);
 
 		stream->unplaced += stream->consumed - start;
 		if (count < TRACE_MAX_BATCH - 1 && stream->consumed != end &&
@@ -276,8 +278,8 @@ static void deliver_part(struct stream *stream, uint64_t start, const struct tra
 	for (unsigned i = 0; i < count; i++)
 		if (insns[i].kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 			untaken[nr_untaken++] = insns[i].offset;
-	path = charge_path(start, insns, untaken, count, false);
-	path.is_raw = path.nr_words;
+	path = increment_path(start, insns, untaken, count, false);
+	path.is_raw = path.nr_memrefs;
 	deliver_step(stream, (struct trace_step){ &path, 0 }, registers);
 }
 
@@ -300,16 +302,16 @@ static void end_trace(struct stream *stream, const struct recovery *recovery, ui
 	}
 }
 
-static void reset_pace(struct stream *stream, uint32_t cursor, uint32_t stretch)
+static void reset_budget(struct stream *stream, uint32_t cursor, uint32_t burst)
 {
-	stream->context->pace = (struct pace){
+	stream->context->budget = (struct budget){
 		.horizon = stream->position,
 		.cursor = cursor,
-		.stretch = stretch,
+		.burst = burst,
 		.chunk = stream->chunk,
-		.words = words_address(stream),
-		.is_aside = stream->is_aside,
-		.is_paused = stream->is_aside && stream->config->mode == ENGINE_SAMPLE,
+		.memrefs = memrefs_address(stream),
+		.is_outside_region = stream->is_outside_region,
+		.is_paused = stream->is_outside_region && stream->config->mode == ENGINE_SAMPLE,
 	};
 }
 
@@ -317,32 +319,32 @@ void stream_settle(struct stream *stream, const struct recovery *recovery, uint6
 		   const struct trace_registers *registers)
 {
 	struct context *context = stream->context;
-	struct pace *pace = &context->pace;
+	struct budget *budget = &context->budget;
 	uint64_t position;
 
 	if (stream->config->mode == ENGINE_COUNT) {
-		stream_correct_tallies(stream, &recovery->owed);
+		stream_correct_counters(stream, &recovery->owed);
 		return;
 	}
 	if (context->committing)
-		*pace = context->next_pace;
+		*budget = context->next_budget;
 	context->committing = false;
 	context->calls.next += recovery->calls_owed;
 
 	read_trace(stream);
 	if (is_damaged(stream))
 		return;
-	position = pace_position(pace);
-	if (!pace->is_paused)
-		position += charge_sum(&recovery->owed, stream->cache->paced);
-	if (pace->tracing) {
+	position = budget_position(budget);
+	if (!budget->is_paused)
+		position += increment_sum(&recovery->owed, stream->cache->budgeted);
+	if (budget->tracing) {
 		end_trace(stream, recovery, pc,
-			  pace_ends_stretch(pace, stream->plan, position) ? registers : NULL);
+			  budget_ends_burst(budget, stream->plan, position) ? registers : NULL);
 		trace_to(stream, position);
 	} else {
 		skip_to(stream, position);
 	}
-	reset_pace(stream, stream->consumed, pace->stretch);
+	reset_budget(stream, stream->consumed, budget->burst);
 	stream_extend_plan(stream, false);
 }
 
@@ -359,14 +361,14 @@ void stream_init(struct stream *stream, const struct engine_config *config,
 	*stream = (struct stream){ .config = config,
 				   .result = result,
 				   .task = task,
-				   .is_aside = config->regions,
+				   .is_outside_region = config->regions,
 				   .sync_tsc = __builtin_ia32_rdtsc() };
 	if (parent)
-		stream->focus_depth =
-			parent->context ? parent->context->focus_depth : parent->focus_depth;
+		stream->marker_depth =
+			parent->context ? parent->context->marker_depth : parent->marker_depth;
 }
 
-void stream_bind(struct stream *stream, struct cache *cache, struct context *context,
+void stream_bind(struct stream *stream, struct code_cache *cache, struct context *context,
 		 uint64_t address)
 {
 	stream->cache = cache;
@@ -376,10 +378,10 @@ void stream_bind(struct stream *stream, struct cache *cache, struct context *con
 	grant(stream, CHUNKS_IN_COMPANY);
 	stream->hook.stack = 0;
 	begin_chunk(stream, 0);
-	reset_pace(stream, 0, stream->passed);
-	context->focus_depth = stream->focus_depth;
+	reset_budget(stream, 0, stream->passed);
+	context->marker_depth = stream->marker_depth;
 	if (stream->config->mode == ENGINE_COUNT) {
-		stream_start_tallies(stream);
+		stream_start_counters(stream);
 		return;
 	}
 	forget_calls(stream);
@@ -390,8 +392,8 @@ void stream_bind(struct stream *stream, struct cache *cache, struct context *con
 void stream_unbind(struct stream *stream)
 {
 	if (stream->config->mode == ENGINE_COUNT)
-		stream_fold_tallies(stream);
-	stream->focus_depth = stream->context->focus_depth;
+		stream_fold_counters(stream);
+	stream->marker_depth = stream->context->marker_depth;
 	stream->context = NULL;
 }
 
@@ -411,8 +413,8 @@ void stream_open(struct stream *stream)
 void stream_break(struct stream *stream)
 {
 	forget_calls(stream);
-	if (stream->open && stream->lane)
-		lane_add_gap(stream->lane);
+	if (stream->open && stream->queue)
+		queue_add_gap(stream->queue);
 	else if (stream->open && stream->config->mode != ENGINE_COUNT)
 		stream->config->observer->skipped(stream->observed, 0);
 }

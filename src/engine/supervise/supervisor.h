@@ -18,7 +18,7 @@
 #include "engine/supervise/space.h"
 #include "engine/supervise/stream.h"
 
-#define NO_MISS ENGINE_NR_MISSES
+#define NO_FALLBACK NR_FALLBACK_CAUSES
 
 /* A blocking call that only the tracing has cut short. */
 struct blocking {
@@ -62,8 +62,8 @@ struct thread {
 	LIST_ENTRY(thread) in_all, in_bell;
 	struct engine_task task;
 	struct tracee tracee;
-	struct space *space;   /* NULL right after exec, and in some released threads */
-	struct space *bequest; /* from a sibling that ended before this thread could stop */
+	struct space *space;	     /* NULL right after exec, and in some released threads */
+	struct space *pending_space; /* from a sibling that ended before this thread could stop */
 	struct stream stream;
 
 	bool in_cache;
@@ -72,16 +72,16 @@ struct thread {
 	uint64_t birth_pc; /* until its first stop, if its parent was in the cache */
 	uint64_t alarm;	   /* when to interrupt it, or 0 */
 
-	enum engine_miss refused; /* why it cannot go on in the cache, until it has left */
-	enum engine_miss missing; /* why it is running natively, from @missing_pc on */
-	bool is_starved;	  /* our alarm came before it had run there */
-	uint64_t missing_pc, missing_since;
-	uint64_t retry_time;	    /* how long it may, before we try again */
-	const char *forbidden_call; /* static text: the call of ours that its filter forbids */
+	enum fallback_cause refused;	  /* why it cannot go on in the cache, until it has left */
+	enum fallback_cause native_cause; /* why it is running natively, from @native_pc on */
+	bool is_starved;		  /* our alarm came before it had run there */
+	uint64_t native_pc, native_since;
+	uint64_t retry_time;	       /* how long it may, before we try again */
+	const char *forbidden_syscall; /* static text: the call of ours that its filter forbids */
 	struct fallback_account fallback;
 
 	bool released;
-	enum engine_miss released_for;
+	enum fallback_cause released_for;
 	/* It is to stay stopped until no other thread of that process is traced, or, if it @evicts,
 	 * until no other of its space is in the cache. */
 	pid_t awaited;
@@ -123,12 +123,12 @@ struct supervisor {
 	struct relay relay;
 	struct doorbells doorbells;
 	/* For the next exec: at the default base and of full size, and the latest that was not. */
-	struct cache *caches[NR_SEGMENT_KINDS], *odd_caches[NR_SEGMENT_KINDS];
+	struct code_cache *caches[NR_SEGMENT_KINDS], *odd_caches[NR_SEGMENT_KINDS];
 	struct table code_files; /* of struct inode_row: all that have been executable */
 
 	LIST_HEAD(, thread) threads, bells[NR_BELLS];
 	LIST_HEAD(, thread) resting; /* not traced, and in no other list */
-	LIST_HEAD(, crew) crews;
+	LIST_HEAD(, interleaver) interleavers;
 	struct windows *windows; /* or NULL */
 	struct fallback_watches watches;
 	struct orphans orphans;
@@ -156,11 +156,11 @@ static inline double tick_length(const struct supervisor *supervisor)
 	return (double)(clock_now() - supervisor->started) / (double)ticks;
 }
 
-/* A guest leaves no system call half done, even if it has to stay on for it. */
-static inline bool thread_repairs_calls(const struct thread *thread)
+/* An attached run leaves no system call half done, even if it has to stay on for it. */
+static inline bool thread_repairs_syscalls(const struct thread *thread)
 {
 	return !thread->released ||
-	       (engine_is_guest(thread->supervisor->config) && !thread->supervisor->gives_up);
+	       (engine_is_attached(thread->supervisor->config) && !thread->supervisor->gives_up);
 }
 
 /* ---- thread.c: the table of threads ---- */
@@ -177,7 +177,7 @@ void thread_begin_program(struct thread *thread);
 /* For one that is outside the cache. It gets another when it next goes in. */
 void thread_return_context(struct thread *thread);
 void thread_leave_space(struct thread *thread);
-void thread_take_bequest(struct thread *thread);
+void thread_take_pending_space(struct thread *thread);
 void thread_end(struct thread *thread);
 /* Moves one that is not traced to the resting ones, and back. */
 void thread_rest(struct thread *thread);
@@ -194,12 +194,12 @@ void thread_check_name(struct thread *thread);
 void thread_announce(const struct thread *thread, const struct engine_mapping *mapping);
 void thread_set_alarm(struct thread *thread, uint64_t time);
 /* It has run, or is about to run, instructions that we will not see. */
-void thread_miss(struct thread *thread, enum engine_miss miss);
-void thread_release(struct thread *thread, enum engine_miss miss);
+void thread_note_fallback(struct thread *thread, enum fallback_cause cause);
+void thread_release(struct thread *thread, enum fallback_cause cause);
 /* The same for one whose stop is being handled, and needs no other. */
-void thread_release_stopped(struct thread *thread, enum engine_miss miss);
+void thread_release_stopped(struct thread *thread, enum fallback_cause cause);
 /* Returns whether it has any thread. */
-bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss);
+bool process_release(struct supervisor *supervisor, pid_t pid, enum fallback_cause cause);
 
 /* ---- stops.c: what wait() has to say ---- */
 
@@ -209,29 +209,29 @@ void stops_collect(struct supervisor *supervisor);
 /* ---- family.c: stops at which threads begin and end. Each resumes or ends its thread. ---- */
 
 /* Returns false if @call is none that we know to make a child. */
-bool family_clone_flags(const struct thread *parent, const struct call *call, uint64_t *flags);
+bool family_clone_flags(const struct thread *parent, const struct syscall *call, uint64_t *flags);
 /* Returns the child, unless it has gone. */
 struct thread *family_clone(struct thread *parent);
 void family_exec(struct supervisor *supervisor, pid_t pid);
 /* Returns a child that it had no time to report, or NULL. */
 struct thread *family_exit(struct thread *thread);
-/* For a stopped thread whose process has these @maps. Returns why it gets none, or NO_MISS. */
-enum engine_miss family_make_space(struct thread *thread, const struct maps *maps);
+/* For a stopped thread whose process has these @maps. Returns why it gets none, or NO_FALLBACK. */
+enum fallback_cause family_make_space(struct thread *thread, const struct maps *maps);
 /* Gives a stopped thread the space and the context that it lacks, or releases it. */
 void family_equip(struct thread *thread);
 
 /* ---- install.c: our memory in the space of a stopped thread ---- */
 
 /* For a space that has these @maps, and nothing of ours unless it @is_copy of one that had. */
-enum engine_miss install_memory(struct thread *thread, const struct maps *maps, bool is_copy);
+enum fallback_cause install_memory(struct thread *thread, const struct maps *maps, bool is_copy);
 /* No thread may be in the cache for these two. The first returns false if a filter forbids it. */
 bool install_remove(struct thread *thread);
-enum engine_miss install_empty_cache(struct thread *thread);
+enum fallback_cause install_empty_cache(struct thread *thread);
 
 /* For calls from the cache. */
 struct injector install_injector(struct thread *thread);
 /* Why such calls have failed with @error, in the user's terms. */
-enum engine_miss install_failure(struct thread *thread, long error);
+enum fallback_cause install_failure(struct thread *thread, long error);
 
 /* Whether @maps still hold all of our memory, as they do not after an exec. */
 bool install_is_in(const struct space *space, const struct maps *maps);
@@ -253,25 +253,25 @@ enum leftovers install_leftovers(pid_t tid, const struct maps *maps);
 /* ---- proxy.c: system calls that we make for a thread ---- */
 
 /*
- * As calls_allow(). An exclusive call waits until no other thread of the space is in the cache, and
- * unless it installs a filter, is made with our memory out of the way.
+ * As syscalls_allow(). An exclusive call waits until no other thread of the space is in the cache,
+ * and unless it installs a filter, is made with our memory out of the way.
  */
-bool proxy_request(struct thread *thread, const struct call *call, bool is_exclusive);
+bool proxy_request(struct thread *thread, const struct syscall *call, bool is_exclusive);
 void proxy_cancel(struct thread *thread);
 /* For a thread that wants it, and has stopped before the instruction. */
-void proxy_make_call(struct thread *thread);
+void proxy_make_syscall(struct thread *thread);
 /* The same two for a call that only needs the space to have a reserve of contexts first. */
 bool proxy_request_reserve(struct thread *thread);
 void proxy_reserve(struct thread *thread);
 /* @flags are SECCOMP_FILTER_FLAG_*. */
-bool proxy_installs_filter(const struct call *call, uint64_t *flags);
+bool proxy_installs_filter(const struct syscall *call, uint64_t *flags);
 
 /* ---- fatal.c: signals that kill a process ---- */
 
 /* It has sent @signal to what it knows as @id: a thread, a process, or any if that is not positive.
  */
 void fatal_after_sending(struct thread *thread, pid_t id, int signal);
-/* As calls_allow(), for an exit or an exec. */
+/* As syscalls_allow(), for an exit or an exec. */
 bool fatal_allows_leaving(struct thread *thread);
 bool fatal_must_wait(struct thread *thread);
 
@@ -281,17 +281,17 @@ void writers_note_open(struct thread *writer, int fd);
 /* Before the regions of an executable mapping of it are known. */
 void writers_note_mapping(struct thread *thread, int fd);
 
-/* ---- transit.c: into and out of the cache ---- */
+/* ---- entry_exit.c: into and out of the cache ---- */
 
 /* Gives a stopped thread the registers of a native run. */
-void transit_leave(struct thread *thread, struct recovery *recovery);
+void thread_exit_cache(struct thread *thread, struct recovery *recovery);
 /* The same for one whose registers are lost. */
-void transit_abandon(struct thread *thread);
+void thread_abandon_cache(struct thread *thread);
 /* Sends a stopped, native thread on its way: into the cache if it can go there. May end it. */
-void transit_resume(struct thread *thread);
+void thread_resume(struct thread *thread);
 /* Resumes a thread that has stopped in the cache, and stays there. */
-void transit_continue(struct thread *thread);
-void transit_resume_parked(struct supervisor *supervisor);
+void thread_continue(struct thread *thread);
+void threads_resume_parked(struct supervisor *supervisor);
 
 /* ---- signals.c ---- */
 
@@ -319,56 +319,56 @@ void blocking_begin(struct thread *thread);
 /* At its exit. */
 void blocking_end(struct thread *thread);
 
-/* ---- calls.c: the system calls that concern us ---- */
+/* ---- syscalls.c: the system calls that concern us ---- */
 
 /* Returns false if the thread must first stop before the call's instruction. */
-bool calls_allow(struct thread *thread, const struct call *call);
-void calls_finish(struct thread *thread, const struct call *call);
+bool syscalls_allow(struct thread *thread, const struct syscall *call);
+void syscalls_finish(struct thread *thread, const struct syscall *call);
 
-/* ---- regions.c: what is executable in a thread's space ---- */
+/* ---- vmas.c: what is executable in a thread's space ---- */
 
 /* Forgets the code in a range. */
-void regions_retire(struct thread *thread, uint64_t start, uint64_t size);
-void regions_protect(struct thread *thread, uint64_t start, uint64_t size, int protection);
+void vmas_retire(struct thread *thread, uint64_t start, uint64_t size);
+void vmas_protect(struct thread *thread, uint64_t start, uint64_t size, int protection);
 /* Pages in the range may have gone back to what their file holds. */
-void regions_discard(struct thread *thread, uint64_t start, uint64_t size);
+void vmas_discard(struct thread *thread, uint64_t start, uint64_t size);
 /* More of the space's code may have become writable, in one of the ways of writers.c. */
-void regions_review_writable(struct thread *thread);
+void vmas_review_writable(struct thread *thread);
 /* These two add what is new in a range: of one @mapping, and of all that the kernel has. */
-void regions_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
-		 uint64_t end, bool pristine);
-void regions_scan(struct thread *thread, uint64_t start, uint64_t size, bool pristine);
+void vmas_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
+	      uint64_t end, bool pristine);
+void vmas_scan(struct thread *thread, uint64_t start, uint64_t size, bool pristine);
 /* These two go through the whole space, and drop what has vanished too. */
-void regions_update(struct thread *thread, const struct maps *maps, bool pristine);
-void regions_rescan(struct thread *thread);
+void vmas_update(struct thread *thread, const struct maps *maps, bool pristine);
+void vmas_rescan(struct thread *thread);
 /* Makes the other threads of its space leave the translations that they are in. */
-void regions_serialise(const struct thread *thread);
+void vmas_serialise(const struct thread *thread);
 
-/* ---- units.c: the translations of that code ---- */
+/* ---- modules.c: the translations of that code ---- */
 
-/* Returns why the code at @pc has to run natively, or NO_MISS once the cache holds it. */
-enum engine_miss units_translate(struct thread *thread, uint64_t pc, unsigned variant);
-/* The same where the edition numbered @stale has found that its source has changed. */
-enum engine_miss units_refresh(struct thread *thread, uint64_t pc, uint32_t stale);
+/* Returns why the code at @pc has to run natively, or NO_FALLBACK once the cache holds it. */
+enum fallback_cause modules_translate(struct thread *thread, uint64_t pc, unsigned variant);
+/* The same where the version numbered @stale has found that its source has changed. */
+enum fallback_cause modules_refresh(struct thread *thread, uint64_t pc, uint32_t stale);
 /* For a thread that has just left the cache: does as the kernel does when it preempts one. */
-void units_abort_sequence(struct thread *thread);
+void modules_abort_sequence(struct thread *thread);
 /* Gives a full space an empty cache, or evicts it. None of its threads may be in the old one. */
-void units_renew(struct thread *thread);
+void modules_renew(struct thread *thread);
 
 /* ---- data_maps.c: each does nothing without config.maps_data ---- */
 
 void data_maps_exec(const struct thread *thread);
-void data_maps_call(const struct thread *thread, const struct call *call);
+void data_maps_syscall(const struct thread *thread, const struct syscall *call);
 /* For a new thread, which @call has made. */
-void data_maps_stack(const struct thread *child, const struct call *call);
+void data_maps_stack(const struct thread *child, const struct syscall *call);
 
-/* ---- crews.c: each does nothing but in ENGINE_MEMORY ---- */
+/* ---- interleavers.c: each does nothing but in ENGINE_MEMORY ---- */
 
-void crews_join(struct thread *thread, const struct thread *parent);
+void interleavers_join(struct thread *thread, const struct thread *parent);
 /* Delivers all that the thread's process has done, waiting for no one. */
-void crews_flush(const struct thread *thread);
+void interleavers_flush(const struct thread *thread);
 /* Delivers what is ready. Returns when to call it again if no bell rings, or UINT64_MAX. */
-uint64_t crews_advance(struct supervisor *supervisor, uint64_t now);
+uint64_t interleavers_advance(struct supervisor *supervisor, uint64_t now);
 
 /* ---- orphans.c ---- */
 
@@ -376,16 +376,16 @@ void orphans_note_exit(const struct thread *thread);
 /* Once the first process has ended: whether the others are worth following until the next look. */
 bool orphans_keep_us(struct supervisor *supervisor, uint64_t now);
 
-/* ---- guest.c ---- */
+/* ---- attach.c ---- */
 
 /* Returns 0 if nothing of an earlier run is in the way in a process, or -1 and the cause. */
-int guest_check_room(pid_t pid, struct error *error);
+int attach_check_room(pid_t pid, struct error *error);
 /* Interrupts a thread that tracee_seize() has just taken. */
-void guest_stop(struct thread *thread);
+void attach_stop(struct thread *thread);
 /* If we go while finishing a transfer for the thread, has it finish that by itself. */
 void guest_leave_transfer(struct thread *thread);
 /* Traces every thread of a process that is running. */
-void guest_attach(struct supervisor *supervisor, pid_t pid);
+void attach_process(struct supervisor *supervisor, pid_t pid);
 
 /* ---- windows.c ---- */
 
@@ -413,7 +413,7 @@ void integrity_release(struct thread *thread);
 
 /* Does what a running thread has rung for. Returns true if it was waiting for that. */
 bool mailbox_serve(struct thread *thread);
-/* Lets a thread go on that has been held back, unless its lane is still full. */
+/* Lets a thread go on that has been held back, unless its queue is still full. */
 void mailbox_make_room(struct thread *thread);
 
 #endif

@@ -25,14 +25,14 @@ struct thread *thread_new(struct supervisor *supervisor, const struct engine_tas
 
 	thread->supervisor = supervisor;
 	thread->task = *task;
-	thread->refused = thread->missing = NO_MISS;
+	thread->refused = thread->native_cause = NO_FALLBACK;
 	LIST_INSERT_HEAD(&supervisor->threads, thread, in_all);
 	hang_bell(thread, task->tid);
 	stream_init(&thread->stream, config, supervisor->result, &thread->task,
 		    parent ? &parent->stream : NULL);
 	thread->stream.observed = config->observer->started(
 		config->user, task, parent ? parent->stream.observed : NULL);
-	crews_join(thread, parent);
+	interleavers_join(thread, parent);
 	return thread;
 }
 
@@ -79,12 +79,12 @@ void thread_begin_program(struct thread *thread)
 	if (leader && leader != thread)
 		thread_end(leader);
 	thread_leave_space(thread);
-	crews_flush(thread);
+	interleavers_flush(thread);
 	LIST_REMOVE(thread, in_bell);
 	hang_bell(thread, pid);
 	thread->in_vfork = thread->was_attached = false;
-	thread->refused = NO_MISS;
-	thread->forbidden_call = NULL;
+	thread->refused = NO_FALLBACK;
+	thread->forbidden_syscall = NULL;
 	procfs_name(pid, thread->task.name);
 	observer_of(thread)->named(thread->stream.observed, &thread->task, true);
 }
@@ -104,49 +104,49 @@ void thread_leave_space(struct thread *thread)
 	fallback_flush(thread);
 	proxy_cancel(thread);
 	if (thread->in_cache)
-		transit_abandon(thread);
+		thread_abandon_cache(thread);
 	if (thread->window.is_open)
 		windows_close(thread);
 	thread_return_context(thread);
 	space_put(thread->space);
-	space_put(thread->bequest);
-	thread->space = thread->bequest = NULL;
+	space_put(thread->pending_space);
+	thread->space = thread->pending_space = NULL;
 }
 
 /* Our memory stays in the process, so a thread that has yet to stop must use it or take it out. */
-static void bequeath_space(const struct thread *thread)
+static void hand_on_space(const struct thread *thread)
 {
-	struct space *space = thread->space ?: thread->bequest;
-	struct thread *heir;
+	struct space *space = thread->space ?: thread->pending_space;
+	struct thread *sibling;
 
 	if (!space || space->users > 1 || space->unmapped || thread->supervisor->windows)
 		return;
-	FOR_EACH_THREAD(heir, thread->supervisor) {
-		if (heir != thread && heir->task.pid == thread->task.pid && heir->was_attached &&
-		    !heir->space && !heir->bequest) {
-			heir->bequest = space_get(space);
+	FOR_EACH_THREAD(sibling, thread->supervisor) {
+		if (sibling != thread && sibling->task.pid == thread->task.pid &&
+		    sibling->was_attached && !sibling->space && !sibling->pending_space) {
+			sibling->pending_space = space_get(space);
 			return;
 		}
 	}
 }
 
-void thread_take_bequest(struct thread *thread)
+void thread_take_pending_space(struct thread *thread)
 {
-	if (!thread->bequest)
+	if (!thread->pending_space)
 		return;
-	thread->space = thread->bequest;
-	thread->bequest = NULL;
+	thread->space = thread->pending_space;
+	thread->pending_space = NULL;
 	if (thread->released)
-		thread_release_stopped(thread, NO_MISS);
+		thread_release_stopped(thread, NO_FALLBACK);
 }
 
 void thread_end(struct thread *thread)
 {
-	thread_miss(thread, thread->missing);
-	bequeath_space(thread);
+	thread_note_fallback(thread, thread->native_cause);
+	hand_on_space(thread);
 	thread_leave_space(thread);
-	if (thread->stream.lane)
-		lane_end(thread->stream.lane);
+	if (thread->stream.queue)
+		queue_end(thread->stream.queue);
 	else
 		observer_of(thread)->ended(thread->stream.observed);
 	thread->supervisor->nr_parked -= thread->parked;
@@ -166,8 +166,8 @@ void thread_rest(struct thread *thread)
 				   .forbids_tsc = thread->forbids_tsc,
 				   .tracee.filter = thread->tracee.filter,
 				   .stream = thread->stream,
-				   .refused = NO_MISS,
-				   .missing = NO_MISS };
+				   .refused = NO_FALLBACK,
+				   .native_cause = NO_FALLBACK };
 	LIST_INSERT_HEAD(&thread->supervisor->resting, thread, in_all);
 }
 
@@ -239,43 +239,43 @@ void thread_set_alarm(struct thread *thread, uint64_t time)
 		thread->supervisor->next_alarm = time;
 }
 
-void thread_miss(struct thread *thread, enum engine_miss miss)
+void thread_note_fallback(struct thread *thread, enum fallback_cause cause)
 {
-	if (miss == NO_MISS)
+	if (cause == NO_FALLBACK)
 		return;
-	fallback_note(thread, miss);
+	fallback_note(thread, cause);
 	stream_break(&thread->stream);
 }
 
-void thread_release_stopped(struct thread *thread, enum engine_miss miss)
+void thread_release_stopped(struct thread *thread, enum fallback_cause cause)
 {
 	const struct supervisor *supervisor = thread->supervisor;
 
-	/* A guest takes its memory with it. The child of a vfork has only borrowed that. */
-	if (engine_is_guest(supervisor->config) &&
+	/* An attached run takes its memory with it. The child of a vfork has only borrowed that. */
+	if (engine_is_attached(supervisor->config) &&
 	    (!supervisor->windows || supervisor->is_ending) && thread->space && !thread->in_vfork)
 		thread->space->evicted = thread->evicts = true;
 	if (thread->released)
 		return;
 	thread->released = true;
-	thread->released_for = miss;
+	thread->released_for = cause;
 }
 
-void thread_release(struct thread *thread, enum engine_miss miss)
+void thread_release(struct thread *thread, enum fallback_cause cause)
 {
 	if (!thread->released && !thread->parked)
 		tracee_interrupt(&thread->tracee);
-	thread_release_stopped(thread, miss);
+	thread_release_stopped(thread, cause);
 }
 
-bool process_release(struct supervisor *supervisor, pid_t pid, enum engine_miss miss)
+bool process_release(struct supervisor *supervisor, pid_t pid, enum fallback_cause cause)
 {
 	struct thread *thread;
 	bool found = false;
 
 	FOR_EACH_THREAD(thread, supervisor) {
 		if (thread->task.pid == pid) {
-			thread_release(thread, miss);
+			thread_release(thread, cause);
 			found = true;
 		}
 	}

@@ -16,7 +16,7 @@
 #define NONE UINT64_MAX
 
 /* Where a call has its timeout. */
-enum source {
+enum timeout_source {
 	FROM_NOWHERE,
 	FROM_MILLISECONDS,
 	FROM_TIMESPEC,
@@ -29,14 +29,14 @@ enum source {
 	FROM_BOTH, /* @argument is the output, and the input is the first of the others */
 };
 
-static const struct fragile_call {
+static const struct fragile_syscall {
 	uint32_t number;
-	enum source source;
+	enum timeout_source source;
 	unsigned argument;
 	long timed_out;
 	bool renews;
 	long woken; /* its result then, besides EINTR */
-} fragile_calls[] = {
+} fragile_syscalls[] = {
 	{ SYS_epoll_wait, FROM_MILLISECONDS, .argument = 3 },
 	{ SYS_epoll_pwait, FROM_MILLISECONDS, .argument = 3 },
 	{ SYS_epoll_pwait2, FROM_TIMESPEC, .argument = 3 },
@@ -81,31 +81,31 @@ static const struct fragile_call {
 	  .woken = -ERESTART_RESTARTBLOCK },
 };
 
-static const struct fragile_call *find_fragile(uint32_t number)
+static const struct fragile_syscall *find_fragile(uint32_t number)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fragile_calls); i++)
-		if (fragile_calls[i].number == number)
-			return &fragile_calls[i];
+	for (size_t i = 0; i < ARRAY_SIZE(fragile_syscalls); i++)
+		if (fragile_syscalls[i].number == number)
+			return &fragile_syscalls[i];
 	return NULL;
 }
 
 bool timeouts_is_fragile(uint32_t number)
 {
-	const struct fragile_call *kind = find_fragile(number);
+	const struct fragile_syscall *kind = find_fragile(number);
 
 	return kind && kind->woken != -ERESTART_RESTARTBLOCK;
 }
 
 /* Any other ioctl() may have done something before it failed. */
-static bool is_tcdrain(const struct call *call)
+static bool is_tcdrain(const struct syscall *call)
 {
 	return (uint32_t)call->args[1] == TCSBRK && call->args[2];
 }
 
-bool timeouts_was_woken(const struct thread *thread, const struct call *call)
+bool timeouts_was_woken(const struct thread *thread, const struct syscall *call)
 {
-	const struct fragile_call *kind = find_fragile(call->number);
-	struct call restart = *call;
+	const struct fragile_syscall *kind = find_fragile(call->number);
+	struct syscall restart = *call;
 
 	if (!kind || (call->number == SYS_ioctl && !is_tcdrain(call)))
 		return false;
@@ -133,7 +133,7 @@ static uint64_t read_timeval(const struct thread *thread, uint64_t address)
 		       : NONE;
 }
 
-struct completions timeouts_completions(const struct thread *thread, const struct call *call)
+struct completions timeouts_completions(const struct thread *thread, const struct syscall *call)
 {
 	return call->args[3] & IORING_ENTER_REGISTERED_RING
 		       ? (struct completions){ 0 }
@@ -141,7 +141,7 @@ struct completions timeouts_completions(const struct thread *thread, const struc
 }
 
 /* Since Linux 6.12 it has a shorter timeout too, after which one completion is enough. */
-static uint64_t read_io_uring(const struct thread *thread, const struct call *call)
+static uint64_t read_io_uring(const struct thread *thread, const struct syscall *call)
 {
 	const uint32_t flags = call->args[3];
 	struct {
@@ -158,7 +158,7 @@ static uint64_t read_io_uring(const struct thread *thread, const struct call *ca
 	return flags & IO_URING_ABSOLUTE ? NONE : read_timespec(thread, wait.timespec);
 }
 
-static void read_input(const struct thread *thread, const struct call *call, uint64_t fd,
+static void read_input(const struct thread *thread, const struct syscall *call, uint64_t fd,
 		       struct timeout *timeout)
 {
 	struct descriptor input = descriptors_inspect(thread->task.tid, (int)fd);
@@ -183,9 +183,9 @@ static void read_output(const struct thread *thread, uint64_t fd, struct timeout
 		*timeout = (struct timeout){ timeout->length, -EAGAIN, .renews = true };
 }
 
-struct timeout timeouts_find(const struct thread *thread, const struct call *call)
+struct timeout timeouts_find(const struct thread *thread, const struct syscall *call)
 {
-	const struct fragile_call *kind = find_fragile(call->number);
+	const struct fragile_syscall *kind = find_fragile(call->number);
 	struct timeout timeout = { .length = NONE };
 	uint64_t argument;
 
@@ -212,7 +212,7 @@ struct timeout timeouts_find(const struct thread *thread, const struct call *cal
 	return timeout;
 }
 
-void timeouts_expire(const struct thread *thread, const struct call *call)
+void timeouts_expire(const struct thread *thread, const struct syscall *call)
 {
 	uint64_t count;
 

@@ -18,11 +18,11 @@ struct timeout {
 /* Whether a stop makes this call fail, end early or lose its timeout. */
 bool timeouts_is_fragile(uint32_t number);
 /* Whether the result of @call says that it was woken having done nothing, and is ours to repair. */
-bool timeouts_was_woken(const struct thread *thread, const struct call *call);
-struct timeout timeouts_find(const struct thread *thread, const struct call *call);
+bool timeouts_was_woken(const struct thread *thread, const struct syscall *call);
+struct timeout timeouts_find(const struct thread *thread, const struct syscall *call);
 /* Leaves in memory what @call does when it times out. */
-void timeouts_expire(const struct thread *thread, const struct call *call);
+void timeouts_expire(const struct thread *thread, const struct syscall *call);
 /* Of the ring of an io_uring_enter(); none if that is not named by a descriptor. */
-struct completions timeouts_completions(const struct thread *thread, const struct call *call);
+struct completions timeouts_completions(const struct thread *thread, const struct syscall *call);
 
 #endif

@@ -12,7 +12,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "engine/supervise/roster.h"
+#include "engine/supervise/process_table.h"
 #include "engine/supervise/supervisor.h"
 #include "engine/supervise/timeouts.h"
 
@@ -37,7 +37,7 @@
 
 struct windows {
 	struct supervisor *supervisor;
-	struct roster roster;
+	struct process_table process_table;
 	uint64_t next; /* moment */
 	double gap;    /* before it, on average */
 	double debt;   /* costs that no gap has paid for */
@@ -71,43 +71,42 @@ static void review_code(struct thread *thread)
 	struct space *space = thread->space;
 
 	space->is_alone = procfs_count_threads(thread->task.pid) == 1;
-	for (struct region *region = LIST_FIRST(&space->regions.all), *next; region;
-	     region = next) {
-		next = LIST_NEXT(region, in_all);
-		if (region->is_provisional && region->unit &&
-		    !(space->is_alone && unit_is_current(region->unit, &space->memory)))
-			regions_retire(thread, region->mapping.start,
-				       region->mapping.end - region->mapping.start);
+	for (struct vma *vma = LIST_FIRST(&space->vmas.all), *next; vma; vma = next) {
+		next = LIST_NEXT(vma, in_all);
+		if (vma->is_provisional && vma->module &&
+		    !(space->is_alone && module_is_current(vma->module, &space->memory)))
+			vmas_retire(thread, vma->mapping.start,
+				    vma->mapping.end - vma->mapping.start);
 	}
 }
 
-static enum engine_miss take_space(struct thread *thread, struct household *household,
-				   const struct maps *maps)
+static enum fallback_cause take_space(struct thread *thread, struct process *process,
+				      const struct maps *maps)
 {
 	const struct supervisor *supervisor = thread->supervisor;
-	enum engine_miss miss;
+	enum fallback_cause cause;
 
-	if (household->space && install_is_in(household->space, maps)) {
-		thread->space = space_get(household->space);
+	if (process->space && install_is_in(process->space, maps)) {
+		thread->space = space_get(process->space);
 		thread->space->memory.tid = thread->task.tid;
 		if (!supervisor->is_ending) {
 			review_code(thread);
-			regions_update(thread, maps, false);
+			vmas_update(thread, maps, false);
 		}
-		return NO_MISS;
+		return NO_FALLBACK;
 	}
-	if (household->space)
+	if (process->space)
 		supervisor->config->observer->named(thread->stream.observed, &thread->task, true);
-	space_put(household->space);
-	household->space = NULL;
-	if (supervisor->is_ending || borrows_memory(household->pid))
-		return NO_MISS;
-	miss = family_make_space(thread, maps);
+	space_put(process->space);
+	process->space = NULL;
+	if (supervisor->is_ending || borrows_memory(process->pid))
+		return NO_FALLBACK;
+	cause = family_make_space(thread, maps);
 	if (!thread->space)
-		return miss;
-	household->space = space_get(thread->space);
+		return cause;
+	process->space = space_get(thread->space);
 	review_code(thread);
-	return NO_MISS;
+	return NO_FALLBACK;
 }
 
 static void drop_preview(struct windows *windows)
@@ -121,26 +120,26 @@ static void drop_preview(struct windows *windows)
  * Does the slow part of opening while the thread still runs. Mappings may change meanwhile, but so
  * they may in any window, by another thread; what review_code() vouches for is checked at the stop.
  */
-static void preview(struct thread *thread, const struct household *household)
+static void preview(struct thread *thread, const struct process *process)
 {
 	struct windows *windows = thread->supervisor->windows;
 
 	drop_preview(windows);
 	thread_check_name(thread);
-	if (household->space && !thread->supervisor->is_ending &&
+	if (process->space && !thread->supervisor->is_ending &&
 	    maps_read(&windows->preview, thread->task.tid))
 		windows->previewed = thread->task.tid;
 }
 
 /* Our memory is put only where the present mappings leave room. */
-static bool find_maps(struct thread *thread, const struct household *household)
+static bool find_maps(struct thread *thread, const struct process *process)
 {
 	struct windows *windows = thread->supervisor->windows;
 
 	/* An exec since the preview has left nothing at the cache's address. */
-	if (windows->previewed == thread->task.tid && household->space &&
-	    install_is_in(household->space, &windows->preview) &&
-	    tracee_read(&thread->tracee, household->space->cache->base, &(char){ 0 }, 1))
+	if (windows->previewed == thread->task.tid && process->space &&
+	    install_is_in(process->space, &windows->preview) &&
+	    tracee_read(&thread->tracee, process->space->cache->base, &(char){ 0 }, 1))
 		return true;
 	drop_preview(windows);
 	if (maps_read(&windows->preview, thread->task.tid))
@@ -157,28 +156,29 @@ static bool may_be_traced_soon(const struct thread *thread)
 	const struct supervisor *supervisor = thread->supervisor;
 
 	return !supervisor->is_ending &&
-	       roster_has_lodger(&supervisor->windows->roster, thread->task.pid);
+	       process_table_has_vm_child(&supervisor->windows->process_table, thread->task.pid);
 }
 
 void windows_prepare(struct thread *thread)
 {
 	struct supervisor *supervisor = thread->supervisor;
-	struct household *household = roster_find(&supervisor->windows->roster, thread->task.pid);
+	struct process *process =
+		process_table_find(&supervisor->windows->process_table, thread->task.pid);
 	/* Then the moment has fallen on the kernel's time. */
-	bool is_in_call = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
-	enum engine_miss miss = NO_MISS;
+	bool is_in_syscall = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
+	enum fallback_cause cause = NO_FALLBACK;
 
 	thread->window.is_opening = false;
-	if (household && (supervisor->is_ending ||
-			  !(is_in_call || thread->released || may_be_traced_soon(thread)))) {
-		miss = tracee_has_shadow_stack(&thread->tracee) ? ENGINE_MISS_SHADOW_STACK
-								: NO_MISS;
-		if (miss == NO_MISS && find_maps(thread, household))
-			miss = take_space(thread, household, &supervisor->windows->preview);
+	if (process && (supervisor->is_ending ||
+			!(is_in_syscall || thread->released || may_be_traced_soon(thread)))) {
+		cause = tracee_has_shadow_stack(&thread->tracee) ? FALLBACK_SHADOW_STACK
+								 : NO_FALLBACK;
+		if (cause == NO_FALLBACK && find_maps(thread, process))
+			cause = take_space(thread, process, &supervisor->windows->preview);
 	}
 	drop_preview(supervisor->windows);
 	if (!thread->space || supervisor->is_ending)
-		thread_release_stopped(thread, miss);
+		thread_release_stopped(thread, cause);
 }
 
 /* Of a window whose work would have taken @time natively. */
@@ -214,7 +214,8 @@ void windows_close(struct thread *thread)
 	const struct window_clock *clock = &thread->stream.context->window;
 	double tick = tick_length(supervisor);
 	double worked = fmin((double)clock->worked.time * tick, LENGTH + LONGEST_STINT);
-	double native = native_time(clock, tick, &thread->stream.survey, supervisor->config->paced);
+	double native =
+		native_time(clock, tick, &thread->stream.survey, supervisor->config->budgeted);
 
 	thread->window.is_open = false;
 	supervisor->windows->stalls += fmin((double)clock->waited * tick, MOST_WAIT);
@@ -225,21 +226,21 @@ void windows_close(struct thread *thread)
 
 /* ---- Choosing a thread ---- */
 
-static struct thread *summon(struct supervisor *supervisor, const struct household *household,
+static struct thread *summon(struct supervisor *supervisor, const struct process *process,
 			     pid_t tid)
 {
-	struct thread *thread = thread_find_known(supervisor, household->pid, tid), *sibling;
-	const struct region *region;
+	struct thread *thread = thread_find_known(supervisor, process->pid, tid), *sibling;
+	const struct vma *vma;
 
 	if (thread) {
 		thread_wake(thread);
 		return thread;
 	}
-	sibling = thread_find_known(supervisor, household->pid, 0);
-	thread = thread_meet(supervisor, household->pid, tid, sibling);
-	if (!sibling && household->space)
-		FOR_EACH_REGION(region, &household->space->regions)
-			thread_announce(thread, &region->mapping);
+	sibling = thread_find_known(supervisor, process->pid, 0);
+	thread = thread_meet(supervisor, process->pid, tid, sibling);
+	if (!sibling && process->space)
+		FOR_EACH_VMA(vma, &process->space->vmas)
+			thread_announce(thread, &vma->mapping);
 	return thread;
 }
 
@@ -260,17 +261,17 @@ static int try_to_seize(pid_t tid)
 	return -EPERM;
 }
 
-static void seize(struct supervisor *supervisor, const struct household *household, pid_t tid,
+static void seize(struct supervisor *supervisor, const struct process *process, pid_t tid,
 		  double weight)
 {
-	struct thread *thread = summon(supervisor, household, tid);
+	struct thread *thread = summon(supervisor, process, tid);
 	bool is_hidden = filter_is_hidden(tid);
 	int failure;
 
-	preview(thread, household);
+	preview(thread, process);
 	/* A stop alone can make the kernel call restart_syscall(), which a filter may punish. */
 	if (is_hidden && !supervisor->is_ending)
-		thread_miss(thread, ENGINE_MISS_HIDDEN_FILTER);
+		thread_note_fallback(thread, FALLBACK_HIDDEN_FILTER);
 	if (is_hidden || may_be_traced_soon(thread)) {
 		thread_rest(thread);
 		return;
@@ -278,15 +279,16 @@ static void seize(struct supervisor *supervisor, const struct household *househo
 	thread->window.weight = weight;
 	failure = try_to_seize(tid);
 	if (!failure) {
-		guest_stop(thread);
+		attach_stop(thread);
 		supervisor->windows->watch_until = clock_now() + WATCH_TIME;
 		supervisor->windows->stalls += STOPS + COOLING;
 		thread->window.is_opening = true;
 		return;
 	}
 	if (failure == -EPERM)
-		thread_miss(thread, procfs_status(tid, "TracerPid", 0, 10) ? ENGINE_MISS_PTRACE
-									   : ENGINE_MISS_NO_ACCESS);
+		thread_note_fallback(thread, procfs_status(tid, "TracerPid", 0, 10)
+						     ? FALLBACK_PTRACE
+						     : FALLBACK_NO_ACCESS);
 	thread_rest(thread);
 }
 
@@ -295,26 +297,27 @@ static void end_resting(struct windows *windows, bool all)
 	for (struct thread *thread = LIST_FIRST(&windows->supervisor->resting), *next; thread;
 	     thread = next) {
 		next = LIST_NEXT(thread, in_all);
-		if (!all && roster_has_thread(&windows->roster, thread->task.pid, thread->task.tid))
+		if (!all && process_table_has_thread(&windows->process_table, thread->task.pid,
+						     thread->task.tid))
 			continue;
 		thread_wake(thread);
 		thread_end(thread);
 	}
 }
 
-static void take_moment(struct windows *windows, double span)
+static void take_moment(struct windows *windows, double range)
 {
 	struct supervisor *supervisor = windows->supervisor;
-	double presence = roster_update(&windows->roster);
-	const struct household *household;
+	double presence = process_table_update(&windows->process_table);
+	const struct process *process;
 	pid_t tid;
 
 	end_resting(windows, false);
 	/* Steps of the golden ratio share windows out more evenly than chance would. */
 	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
-	household = roster_pick(&windows->roster, windows->place * presence, &tid);
-	if (household && !thread_find(supervisor, tid))
-		seize(supervisor, household, tid, presence * span);
+	process = process_table_pick(&windows->process_table, windows->place * presence, &tid);
+	if (process && !thread_find(supervisor, tid))
+		seize(supervisor, process, tid, presence * range);
 }
 
 /* ---- The budget ---- */
@@ -345,7 +348,7 @@ static void plan_moment(struct windows *windows, uint64_t now)
 	instalment = windows->debt / INSTALMENTS;
 	windows->debt -= instalment;
 	windows->slot = MAX(windows->slot + (uint64_t)windows->gap, now);
-	windows->gap = instalment / windows->supervisor->config->budget;
+	windows->gap = instalment / windows->supervisor->config->overhead;
 	windows->next =
 		windows->slot + (uint64_t)(windows->gap * (0.25 + erand48(windows->random) / 2));
 }
@@ -353,16 +356,16 @@ static void plan_moment(struct windows *windows, uint64_t now)
 /* ---- The end ---- */
 
 /* One that is running, or else asleep in a call that a stop does not disturb. */
-static pid_t choose_sweeper(const struct household *household)
+static pid_t choose_sweeper(const struct process *process)
 {
-	pid_t best = household->members.items[0].tid;
+	pid_t best = process->members.items[0].tid;
 
-	for (size_t i = 0; i < household->members.count; i++) {
-		const struct member *member = &household->members.items[i];
+	for (size_t i = 0; i < process->members.count; i++) {
+		const struct process_thread *member = &process->members.items[i];
 
 		if (member->presence > 0)
 			return member->tid;
-		if (!timeouts_is_fragile(procfs_call(member->tid)))
+		if (!timeouts_is_fragile(procfs_syscall(member->tid)))
 			best = member->tid;
 	}
 	return best;
@@ -372,19 +375,19 @@ static pid_t choose_sweeper(const struct household *household)
 static bool sweep(struct windows *windows)
 {
 	struct supervisor *supervisor = windows->supervisor;
-	struct roster *roster = &windows->roster;
+	struct process_table *process_table = &windows->process_table;
 
 	if (!LIST_EMPTY(&supervisor->threads))
 		return false;
 	if (supervisor->result->damage.what)
 		return true;
-	roster_update(roster);
-	for (size_t i = 0; i < roster->households.count; i++) {
-		struct household *household = &roster->households.items[i];
+	process_table_update(process_table);
+	for (size_t i = 0; i < process_table->processes.count; i++) {
+		struct process *process = &process_table->processes.items[i];
 
-		if (household->space && !household->space->unmapped && household->members.count &&
-		    household->sweeps++ < MAX_SWEEPS) {
-			seize(supervisor, household, choose_sweeper(household), 0);
+		if (process->space && !process->space->unmapped && process->members.count &&
+		    process->sweeps++ < MAX_SWEEPS) {
+			seize(supervisor, process, choose_sweeper(process), 0);
 			return false;
 		}
 	}
@@ -396,7 +399,7 @@ static bool sweep(struct windows *windows)
 uint64_t windows_run(struct windows *windows, uint64_t now)
 {
 	struct supervisor *supervisor = windows->supervisor;
-	double span = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
+	double range = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
 	struct thread *thread;
 
 	if (supervisor->is_ending)
@@ -405,11 +408,11 @@ uint64_t windows_run(struct windows *windows, uint64_t now)
 		return windows->next;
 	FOR_EACH_THREAD(thread, supervisor)
 		if (thread->window.is_open && now > thread->window.deadline)
-			thread_release(thread, NO_MISS);
+			thread_release(thread, NO_FALLBACK);
 	windows->has_spare_cpu = procfs_load().running <= windows->nr_cpus;
 	plan_moment(windows, now);
 	if (supervisor->measuring)
-		take_moment(windows, span);
+		take_moment(windows, range);
 	return windows->next;
 }
 
@@ -429,7 +432,7 @@ struct windows *windows_new(struct supervisor *supervisor, pid_t pid)
 				     .cpu_time = our_cpu_time(),
 				     .random = { now, now >> 16, pid } };
 	windows->nr_cpus = get_nprocs();
-	roster_init(&windows->roster, pid, !supervisor->config->pid);
+	process_table_init(&windows->process_table, pid, !supervisor->config->pid);
 	windows->place = erand48(windows->random);
 	plan_moment(windows, now);
 	return windows;
@@ -439,6 +442,6 @@ void windows_free(struct windows *windows)
 {
 	end_resting(windows, true);
 	drop_preview(windows);
-	roster_release(&windows->roster);
+	process_table_release(&windows->process_table);
 	free(windows);
 }

@@ -1,7 +1,7 @@
 /*
  * Code can be changed through a descriptor: /proc/PID/mem writes to any page, and a private mapping
  * shows what is written to its file. Watching every write would be slow, so the code that such a
- * descriptor could reach becomes fluid as it is opened.
+ * descriptor could reach becomes mutable as it is opened.
  */
 #include <dirent.h>
 #include <linux/magic.h>
@@ -26,8 +26,8 @@ static bool stat_if_writable(const char *link, struct stat *file)
 
 static void review(const struct thread *writer, struct thread *thread)
 {
-	regions_review_writable(thread);
-	if (thread != writer && thread->in_cache && !LOAD(thread->stream.context->in_call))
+	vmas_review_writable(thread);
+	if (thread != writer && thread->in_cache && !LOAD(thread->stream.context->in_syscall))
 		tracee_interrupt(&thread->tracee);
 }
 
@@ -55,10 +55,10 @@ static void open_memory(const struct thread *writer, struct thread *thread)
 
 static bool maps_file(const struct space *space, uint64_t inode)
 {
-	const struct region *region;
+	const struct vma *vma;
 
-	FOR_EACH_REGION(region, &space->regions)
-		if (region->mapping.inode == inode)
+	FOR_EACH_VMA(vma, &space->vmas)
+		if (vma->mapping.inode == inode)
 			return true;
 	return false;
 }

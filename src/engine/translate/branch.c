@@ -16,7 +16,7 @@
 static void emit_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
-	const struct gates *gates = cache_gates(e->cache);
+	const struct gates *gates = code_cache_gates(e->cache);
 
 	if (draft->pc <= INT32_MAX) {
 		EMIT(e, 0x49, 0x8d, 0x8b, BYTES_32(-draft->pc)); /* lea rcx, [r11 - pc] */
@@ -73,14 +73,14 @@ static void emit_slot(struct emitter *e, unsigned variant)
 	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
 }
 
-static void emit_table_jump(struct emitter *e, unsigned version)
+static void emit_table_jump(struct emitter *e, unsigned instrumentation)
 {
 	enter_lookup(e, REPAIR_NONE);
-	emit_slot(e, ENTRY_JUMP | version);
+	emit_slot(e, ENTRY_JUMP | instrumentation);
 	EMIT(e, 0xff, 0x24, 0xcd, BYTES_32(0)); /* jmp [rcx * 8] */
 }
 
-static void open_stub(struct emitter *e, struct cache *cache, uint64_t pc, enum entry entry)
+static void open_stub(struct emitter *e, struct code_cache *cache, uint64_t pc, enum entry entry)
 {
 	static const struct trace_insn no_insns = { 0 };
 
@@ -98,7 +98,7 @@ static uint32_t new_stub(const struct draft *draft, uint64_t pc, enum entry entr
 	struct emitter e;
 
 	open_stub(&e, draft->e.cache, pc, entry);
-	emit_enter_runtime(&e, pc, REASON_LINK + (entry | draft->version));
+	emit_enter_runtime(&e, pc, REASON_LINK + (entry | draft->instrumentation));
 	return e.fragment;
 }
 
@@ -110,25 +110,26 @@ uint32_t branch_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
 	emit_save(&e, R11);
 	emit_save(&e, RCX);
 	emit_constant(&e, R11, pc);
-	emit_table_jump(&e, draft->version);
-	return e.span;
+	emit_table_jump(&e, draft->instrumentation);
+	return e.range;
 }
 
 /* Where a direct branch can go now. @stub is set if that is to be patched. */
 static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, uint32_t *stub)
 {
-	struct cache *cache = draft->e.cache;
+	struct code_cache *cache = draft->e.cache;
 	struct index_slot *slot;
 	uint32_t code;
 
 	*stub = 0;
 	/* Another process may have something else there. */
-	if (!unit_holds(draft->unit, pc))
+	if (!module_holds(draft->module, pc))
 		return branch_bridge(draft, pc, entry);
-	code = index_find(cache->memory, index_key(draft->unit->bias, pc, entry | draft->version));
+	code = index_find(cache->memory,
+			  index_key(draft->module->bias, pc, entry | draft->instrumentation));
 	if (code)
 		return code;
-	slot = cache_slot(cache, draft->unit, pc, entry | draft->version);
+	slot = code_cache_slot(cache, draft->module, pc, entry | draft->instrumentation);
 	if (!slot->value.fragment)
 		slot->value.fragment = new_stub(draft, pc, entry);
 	*stub = slot->value.fragment;
@@ -137,7 +138,7 @@ static uint32_t destination(struct draft *draft, uint64_t pc, enum entry entry, 
 
 static void emit_link(struct emitter *e, enum condition condition, uint32_t code, uint32_t stub)
 {
-	struct cache *cache = e->cache;
+	struct code_cache *cache = e->cache;
 	struct fragment *waited_for = &cache->fragments.items[stub];
 
 	if (!stub) {
@@ -160,7 +161,7 @@ static uint64_t direct_target(const struct draft *draft)
 static enum entry target_entry(const struct draft *draft)
 {
 	if (direct_target(draft) != draft->pc || draft->e.state.insn >= MAX_COPIED_LOOP ||
-	    draft->version || draft->unit->fluid)
+	    draft->instrumentation || draft->module->mutable_code)
 		return ENTRY_PLAIN;
 	if (draft->entry < ENTRY_COPY)
 		return ENTRY_COPY;
@@ -193,7 +194,7 @@ static void emit_direct(struct draft *draft, enum condition condition)
 static void emit_short_only(struct draft *draft, const struct insn *insn)
 {
 	struct emitter *e = &draft->e;
-	const uint8_t *end = unit_bytes(draft->unit, draft_pc(draft, e->state.insn + 1));
+	const uint8_t *end = module_bytes(draft->module, draft_pc(draft, e->state.insn + 1));
 	uint32_t over;
 
 	EMIT(e, insn->short_address ? 0x67 : 0x2e, end[-2], 2);
@@ -229,7 +230,7 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 	if (insn->flow == FLOW_RETURN)
 		open_calls_pop(draft, RCX);
 	if (insn->flow == FLOW_RETURN && !insn->displacement) {
-		emit_slot(e, ENTRY_RETURN | draft->version);
+		emit_slot(e, ENTRY_RETURN | draft->instrumentation);
 		EMIT(e, 0x48, 0x8b, 0x0c, 0xcd, BYTES_32(0)); /* mov rcx, [rcx * 8] */
 		emit_stack_store(e, 0, RCX);
 		e->state.repair = REPAIR_TOP_FROM_R11;
@@ -238,7 +239,7 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 	}
 	if (insn->flow == FLOW_RETURN)
 		emit_add_keeping_flags(e, RSP, 8 + (uint16_t)insn->displacement);
-	emit_table_jump(e, draft->version);
+	emit_table_jump(e, draft->instrumentation);
 }
 
 static void emit_direct_call(struct draft *draft, uint64_t return_address)
@@ -266,7 +267,7 @@ static void emit_indirect_call(struct draft *draft, const struct insn *insn,
 
 	enter_lookup(&side, REPAIR_TOP_FROM_RCX);
 	emit_stack_store(&side, 0, RCX);
-	emit_table_jump(&side, draft->version);
+	emit_table_jump(&side, draft->instrumentation);
 }
 
 /* Fragments overlap, but a return can lead to one place only. So they share each call. */
@@ -277,16 +278,16 @@ static bool emit_call(struct draft *draft, const struct insn *insn)
 	struct index_slot *site;
 
 	log_taken(draft, e);
-	site = cache_slot(e->cache, draft->unit, draft_pc(draft, e->state.insn),
-			  ENTRY_CALL_SITE | draft->version);
+	site = code_cache_slot(e->cache, draft->module, draft_pc(draft, e->state.insn),
+			       ENTRY_CALL_SITE | draft->instrumentation);
 	if (site->value.code &&
-	    (!draft->unit->fluid ||
+	    (!draft->module->mutable_code ||
 	     verify_agrees(draft, &e->cache->fragments.items[site->value.fragment]))) {
 		emit_branch(e, CONDITION_ALWAYS, site->value.code);
 		return false;
 	}
-	cache_publish(e->cache, site,
-		      (union index_value){ .code = emitter_at(e), .fragment = e->fragment });
+	code_cache_publish(e->cache, site,
+			   (union index_value){ .code = emitter_at(e), .fragment = e->fragment });
 	if (insn->flow == FLOW_CALL)
 		emit_direct_call(draft, return_address);
 	else
@@ -295,19 +296,19 @@ static bool emit_call(struct draft *draft, const struct insn *insn)
 }
 
 /* One store retires it. The runtime then acts on the depth, even if a signal comes first. */
-static void emit_cue(struct draft *draft, const struct insn *insn)
+static void emit_marker(struct draft *draft, const struct insn *insn)
 {
 	struct emitter *e = &draft->e;
 
 	meter_log(draft, e, draft->count, false);
 	emit_save(e, R11);
-	emit_load(e, R11, CONTEXT(focus_depth));
-	emit_add_keeping_flags(e, R11, insn->cue);
-	emit_store(e, CONTEXT(focus_depth), R11);
+	emit_load(e, R11, CONTEXT(marker_depth));
+	emit_add_keeping_flags(e, R11, insn->marker);
+	emit_store(e, CONTEXT(marker_depth), R11);
 	e->state.insn++;
 	e->state.progress = PROGRESS_SETTLED;
 	emit_restore(e, R11);
-	emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_PACE);
+	emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_BUDGET);
 }
 
 bool emit_flow(struct draft *draft)
@@ -336,10 +337,10 @@ bool emit_flow(struct draft *draft)
 		break;
 	case FLOW_SYSTEM_CALL:
 		meter_log(draft, e, draft->count, false);
-		emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_BEFORE_CALL);
+		emit_enter_runtime(e, draft_pc(draft, draft->count), REASON_BEFORE_SYSCALL);
 		break;
-	case FLOW_CUE:
-		emit_cue(draft, insn);
+	case FLOW_MARKER:
+		emit_marker(draft, insn);
 		return false;
 	default:
 		emit_indirect(draft, insn);

@@ -268,7 +268,7 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 		insn->flow = FLOW_UNSUPPORTED;
 }
 
-static int cue_of(const uint8_t *bytes, size_t length)
+static int marker_of(const uint8_t *bytes, size_t length)
 {
 	uint32_t halves[2];
 
@@ -322,6 +322,6 @@ struct insn shape_fill(const struct shape *shape, const uint8_t *bytes)
 		memcpy(&insn.displacement, bytes + shape->displacement_at, sizeof(int32_t));
 	else if (shape->displacement_size)
 		insn.displacement = (bytes[shape->displacement_at] ^ 0x80) - 0x80;
-	insn.cue = cue_of(bytes, insn.length);
+	insn.marker = marker_of(bytes, insn.length);
 	return insn;
 }

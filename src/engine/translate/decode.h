@@ -21,7 +21,7 @@ enum flow {
 	FLOW_INDIRECT_CALL,
 	FLOW_RETURN,
 	FLOW_SYSTEM_CALL,
-	FLOW_CUE,     /* only from draft_decode() */
+	FLOW_MARKER,  /* only from draft_decode() */
 	FLOW_USES_GS, /* this and the next run natively */
 	FLOW_UNSUPPORTED,
 };
@@ -58,14 +58,14 @@ struct insn {
 	bool is_absolute:1; /* jmpabs, which is looked up like an indirect jump */
 	bool uses_fs:1, short_address:1;
 	bool is_cpuid:1, is_xgetbv:1;
-	int8_t cue:2; /* what it adds to the depth of a thread's focus */
+	int8_t marker:2; /* what it adds to a thread's depth in regions */
 };
 
 #define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })
 
 /* What all instructions have in common that start with the same @head bytes. */
 struct shape {
-	struct insn insn; /* but for its displacement and its cue */
+	struct insn insn; /* but for its displacement and its marker */
 	uint8_t head;
 	uint8_t displacement_at, displacement_size; /* the size is 0, 1 or 4 */
 };

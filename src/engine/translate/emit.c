@@ -18,11 +18,12 @@
 #define FETCH_SIZE 16
 #define JUMP_SIZE  5
 
-void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, uint32_t fragment)
+void emitter_open(struct emitter *e, struct code_cache *cache, enum area_kind area,
+		  uint32_t fragment)
 {
 	*e = (struct emitter){ .cache = cache, .area = &cache->areas[area], .fragment = fragment };
-	e->span = emitter_at(e);
-	marks_open_span(e->area, fragment);
+	e->range = emitter_at(e);
+	marks_open_range(e->area, fragment);
 }
 
 void emitter_open_side(struct emitter *side, const struct emitter *e)
@@ -35,7 +36,7 @@ static void put(struct emitter *e, struct state state, const uint8_t *bytes, siz
 {
 	struct area *area = e->area;
 
-	if (area->next == e->span || memcmp(&state, &e->marked, sizeof(state)) != 0 ||
+	if (area->next == e->range || memcmp(&state, &e->marked, sizeof(state)) != 0 ||
 	    area->next + size - area->last_marked > MAX_MARK_DISTANCE) {
 		marks_add(area, state);
 		e->marked = state;
@@ -139,7 +140,7 @@ uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, u
 }
 
 void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
-		 struct memory_operand operand)
+		 struct emitted_operand operand)
 {
 	unsigned base = operand.base < 0 ? RBP : operand.base;
 	unsigned index = operand.index < 0 ? RSP : operand.index;
@@ -249,7 +250,7 @@ void emit_redirectable(struct emitter *e)
 		emit_bytes(e, nop + sizeof(nop) - left, left);
 }
 
-void redirect(struct cache *cache, uint32_t code, uint32_t target)
+void redirect(struct code_cache *cache, uint32_t code, uint32_t target)
 {
 	const uint8_t jump[JUMP_SIZE] = { 0xe9, BYTES_32(target - (code + JUMP_SIZE)) };
 	uint32_t start = MIN(code, code / FETCH_SIZE * FETCH_SIZE + FETCH_SIZE - 8);
@@ -267,5 +268,5 @@ void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason)
 {
 	emit_store_constant(e, CONTEXT_PLACE, pc);
 	emit_store_constant(e, CONTEXT_PLACE + 4, (uint16_t)(pc >> 32) | reason << 16);
-	emit_branch(e, CONDITION_ALWAYS, cache_gates(e->cache)->enter);
+	emit_branch(e, CONDITION_ALWAYS, code_cache_gates(e->cache)->enter);
 }

@@ -6,15 +6,15 @@
 #ifndef SKIDLESS_ENGINE_TRANSLATE_EMIT_H
 #define SKIDLESS_ENGINE_TRANSLATE_EMIT_H
 
-#include "engine/translate/cache.h"
+#include "engine/translate/code_cache.h"
 
 struct emitter {
-	struct cache *cache;
+	struct code_cache *cache;
 	struct area *area;
 	uint32_t fragment;
 	struct state state; /* before the next instruction */
 	struct state marked;
-	uint32_t span;
+	uint32_t range;
 };
 
 /* A jcc's own 0 to 15, and: */
@@ -29,7 +29,8 @@ enum condition {
 #define CONTEXT(field) ((uint32_t)offsetof(struct context, field))
 
 /* Only the emitter that was opened last in an area may write to it. */
-void emitter_open(struct emitter *e, struct cache *cache, enum area_kind area, uint32_t fragment);
+void emitter_open(struct emitter *e, struct code_cache *cache, enum area_kind area,
+		  uint32_t fragment);
 /* Opens @side for code that @e branches to in its present state. */
 void emitter_open_side(struct emitter *side, const struct emitter *e);
 
@@ -68,7 +69,7 @@ enum operand_size {
 	SIZE_64,
 };
 
-struct memory_operand {
+struct emitted_operand {
 	int base, index; /* enum reg, or negative for none */
 	unsigned scale;
 	int32_t displacement;
@@ -81,7 +82,7 @@ struct memory_operand {
 uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, unsigned base);
 /* @reg may be the extension of @opcode. Only an opcode of one byte can have r16 to r31. */
 void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
-		 struct memory_operand operand);
+		 struct emitted_operand operand);
 
 void emit_save(struct emitter *e, enum reg reg);
 void emit_restore(struct emitter *e, enum reg reg);
@@ -97,7 +98,7 @@ uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint
 /* Pads, so that redirect() can replace the next instruction, which has five bytes or more. */
 void emit_redirectable(struct emitter *e);
 /* Makes the instruction at @code a jump to @target, while threads may be running it. */
-void redirect(struct cache *cache, uint32_t code, uint32_t target);
+void redirect(struct code_cache *cache, uint32_t code, uint32_t target);
 void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason);
 
 #endif

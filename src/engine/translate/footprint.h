@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
 #define SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
 
-#include "engine/runtime/words.h"
+#include "engine/runtime/memrefs.h"
 
 #define NO_REG	     (-1)
 #define MAX_OPERANDS 2
@@ -36,7 +36,7 @@ struct footprint {
 /* For the instruction of @length bytes at @pc, which decodes. */
 void footprint_find(struct footprint *footprint, const uint8_t *bytes, size_t length, uint64_t pc);
 
-static inline unsigned operand_words(const struct operand *operand)
+static inline unsigned operand_memrefs(const struct operand *operand)
 {
 	return operand->header.word ? operand->header.size : 1 + !!(operand->tag & TAG_RANGE);
 }

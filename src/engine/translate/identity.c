@@ -9,9 +9,9 @@
 #define AND 0x23
 #define CMP 0x3b
 
-static struct memory_operand in_row(size_t offset)
+static struct emitted_operand in_row(size_t offset)
 {
-	return (struct memory_operand){ RBX, NO_REG, .displacement = (int32_t)offset };
+	return (struct emitted_operand){ RBX, NO_REG, .displacement = (int32_t)offset };
 }
 
 /* Leaves in rbx the row for the saved eax and ecx. Uses rcx and rdx, and sets the flags. */

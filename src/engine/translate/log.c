@@ -1,6 +1,6 @@
 /*
- * The code that logs accesses. A fragment loads the cursor once, writes each word at a fixed
- * distance from it, and moves it as it leaves. The supervisor knows from the paths how many words
+ * The code that logs accesses. A fragment loads the cursor once, writes each memref at a fixed
+ * distance from it, and moves it as it leaves. The supervisor knows from the paths how many memrefs
  * there are, so none of this needs undoing when a signal arrives.
  */
 #include <Zydis/Zydis.h>
@@ -8,9 +8,9 @@
 
 #include "engine/translate/draft.h"
 
-#define ENTRY_WORDS  5
-#define RETURN_WORDS 3
-#define SYNC_WORDS   3
+#define ENTRY_MEMREFS  5
+#define RETURN_MEMREFS 3
+#define SYNC_MEMREFS   3
 
 #define LEA	      0x8d
 #define MOV_TO_MEMORY 0x89
@@ -22,25 +22,26 @@ void log_begin(struct draft *draft)
 	struct logging *logging = &draft->logging;
 
 	logging->used = 1U << RSP;
-	logging->words = logging->written = 0;
+	logging->memrefs = logging->written = 0;
 	logging->first_raw = MAX_FRAGMENT;
 	logging->holds_registers = false;
 }
 
 static bool reports_return(const struct draft *draft, unsigned index)
 {
-	return draft->unit->reports_returns && draft->insns[index].flow == FLOW_RETURN;
+	return draft->module->reports_returns && draft->insns[index].flow == FLOW_RETURN;
 }
 
-/* The words of instruction @index that say nothing of memory, and the registers that they read. */
-static unsigned hook_words(const struct draft *draft, unsigned index, unsigned *used)
+/* The memrefs of instruction @index that say nothing of memory, and the registers that they read.
+ */
+static unsigned hook_memrefs(const struct draft *draft, unsigned index, unsigned *used)
 {
 	const struct hook *hook = draft->logging.hooks[index];
 
 	*used |= (hook ? 1U << RAX | 1U << RCX | 1U << RDX | 1U << RSI | 1U << RDI : 0) |
 		 reports_return(draft, index) << RAX;
-	return (hook && hook->sync) * SYNC_WORDS + (hook && !hook->sync) * ENTRY_WORDS +
-	       reports_return(draft, index) * RETURN_WORDS;
+	return (hook && hook->sync) * SYNC_MEMREFS + (hook && !hook->sync) * ENTRY_MEMREFS +
+	       reports_return(draft, index) * RETURN_MEMREFS;
 }
 
 int log_admit(struct draft *draft, uint64_t pc)
@@ -48,29 +49,29 @@ int log_admit(struct draft *draft, uint64_t pc)
 	struct logging *logging = &draft->logging;
 	struct footprint *footprint = &logging->footprints[draft->count];
 	const struct insn *insn = &draft->insns[draft->count];
-	unsigned used = logging->used, words;
+	unsigned used = logging->used, memrefs;
 	bool is_raw;
 
-	if (!draft_logs_words(draft))
+	if (!draft_logs_memrefs(draft))
 		return 0;
-	footprint_find(footprint, unit_bytes(draft->unit, pc), insn->length, pc);
-	logging->hooks[draft->count] = unit_hook(draft->unit, pc, insn->flow == FLOW_RETURN);
+	footprint_find(footprint, module_bytes(draft->module, pc), insn->length, pc);
+	logging->hooks[draft->count] = module_hook(draft->module, pc, insn->flow == FLOW_RETURN);
 	used |= footprint->registers | (insn->far_form != FAR_NONE) << insn->base;
-	words = hook_words(draft, draft->count, &used);
-	is_raw = words;
+	memrefs = hook_memrefs(draft, draft->count, &used);
+	is_raw = memrefs;
 	for (unsigned i = 0; i < footprint->count; i++) {
-		words += operand_words(&footprint->operands[i]);
+		memrefs += operand_memrefs(&footprint->operands[i]);
 		is_raw |= footprint->operands[i].header.word != 0;
 	}
 	if (footprint->sets_fs || __builtin_popcount(used) > NR_REGS - 2 ||
-	    logging->words + words > TRACE_MAX_WORDS ||
+	    logging->memrefs + memrefs > TRACE_MAX_MEMREFS ||
 	    (draft->count && logging->hooks[draft->count]))
 		return -1;
 	logging->used = used;
-	logging->words += words;
+	logging->memrefs += memrefs;
 	if (is_raw && logging->first_raw > draft->count)
 		logging->first_raw = draft->count;
-	return (int)words;
+	return (int)memrefs;
 }
 
 /* Those that compilers use last are the least likely to be waited for. */
@@ -95,13 +96,13 @@ static void borrow_registers(struct draft *draft)
 	logging->holds_registers = true;
 	emit_save(&draft->e, logging->cursor);
 	emit_save(&draft->e, logging->scratch);
-	emit_load(&draft->e, logging->cursor, CONTEXT(pace.words));
+	emit_load(&draft->e, logging->cursor, CONTEXT(budget.memrefs));
 }
 
-static struct memory_operand word_at(const struct draft *draft, unsigned word, unsigned byte)
+static struct emitted_operand word_at(const struct draft *draft, unsigned word, unsigned byte)
 {
-	return (struct memory_operand){ draft->logging.cursor, NO_REG,
-					.displacement = word * sizeof(uint64_t) + byte };
+	return (struct emitted_operand){ draft->logging.cursor, NO_REG,
+					 .displacement = word * sizeof(uint64_t) + byte };
 }
 
 static void put_register(struct draft *draft, enum reg reg)
@@ -119,7 +120,7 @@ static void put_constant(struct draft *draft, uint64_t value)
 static void add_to_scratch(struct draft *draft, int base, int index, unsigned scale, int32_t amount)
 {
 	emit_memory(&draft->e, SIZE_64, LEA, draft->logging.scratch,
-		    (struct memory_operand){ base, index, scale, .displacement = amount });
+		    (struct emitted_operand){ base, index, scale, .displacement = amount });
 }
 
 /* Returns the register that then holds the address. */
@@ -142,9 +143,9 @@ static enum reg compute(struct draft *draft, const struct address *address)
 		return base;
 	} else {
 		emit_memory(e, SIZE_64, LEA, scratch,
-			    (struct memory_operand){ base, address->index, address->scale,
-						     (int32_t)address->displacement,
-						     .is_short = address->is_short });
+			    (struct emitted_operand){ base, address->index, address->scale,
+						      (int32_t)address->displacement,
+						      .is_short = address->is_short });
 	}
 	return scratch;
 }
@@ -152,7 +153,7 @@ static enum reg compute(struct draft *draft, const struct address *address)
 static void put_access(struct draft *draft, const struct operand *operand)
 {
 	const struct address *address = &operand->address;
-	struct memory_operand tag = word_at(draft, draft->logging.written, TRACE_TAG_SHIFT / 8);
+	struct emitted_operand tag = word_at(draft, draft->logging.written, TRACE_TAG_SHIFT / 8);
 
 	if (address->base == NO_REG && address->index == NO_REG && !address->uses_fs) {
 		put_constant(draft, (address->displacement & TRACE_ADDRESS_MASK) |
@@ -179,7 +180,7 @@ static ZydisMnemonic store_for(ZydisRegister reg, const struct operand *operand)
 }
 
 static void put_vector(struct draft *draft, const struct operand *operand, ZydisRegister reg,
-		       unsigned words)
+		       unsigned memrefs)
 {
 	ZydisEncoderRequest request = { .machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
 					.mnemonic = store_for(reg, operand) };
@@ -202,12 +203,12 @@ static void put_vector(struct draft *draft, const struct operand *operand, Zydis
 	status = ZydisEncoderEncodeInstruction(&request, bytes, &size);
 	assert(ZYAN_SUCCESS(status));
 	emit_bytes(&draft->e, bytes, size);
-	draft->logging.written += words;
+	draft->logging.written += memrefs;
 }
 
 static void put_operand(struct draft *draft, const struct operand *operand)
 {
-	unsigned end = draft->logging.written + operand_words(operand);
+	unsigned end = draft->logging.written + operand_memrefs(operand);
 	union raw_header header = operand->header;
 
 	if (header.word)
@@ -256,8 +257,8 @@ static void put_time(struct draft *draft)
 
 static void put_entry(struct draft *draft, const struct hook *hook)
 {
-	union raw_header header =
-		hook->sync ? raw_header(RAW_SYNC, SYNC_WORDS) : raw_header(RAW_ENTRY, ENTRY_WORDS);
+	union raw_header header = hook->sync ? raw_header(RAW_SYNC, SYNC_MEMREFS)
+					     : raw_header(RAW_ENTRY, ENTRY_MEMREFS);
 
 	header.which = hook->sync ? hook->sync : hook->function;
 	put_constant(draft, header.word);
@@ -278,14 +279,14 @@ void log_before(struct draft *draft)
 	const struct footprint *footprint = &draft->logging.footprints[index];
 	const struct hook *hook = draft->logging.hooks[index];
 
-	if (!draft->trace[index].nr_words)
+	if (!draft->trace[index].nr_memrefs)
 		return;
 	if (!draft->logging.holds_registers)
 		borrow_registers(draft);
 	if (hook)
 		put_entry(draft, hook);
 	if (reports_return(draft, index)) {
-		put_constant(draft, raw_header(RAW_RETURN, RETURN_WORDS).word);
+		put_constant(draft, raw_header(RAW_RETURN, RETURN_MEMREFS).word);
 		put_register(draft, RSP);
 		put_register(draft, RAX);
 	}
@@ -299,13 +300,13 @@ void log_after(struct draft *draft)
 	const struct footprint *footprint = &draft->logging.footprints[draft->e.state.insn - 1];
 	unsigned end = draft->logging.written;
 
-	for (int i = draft_logs_words(draft) ? footprint->count - 1 : -1; i >= 0; i--) {
+	for (int i = draft_logs_memrefs(draft) ? footprint->count - 1 : -1; i >= 0; i--) {
 		const struct operand *operand = &footprint->operands[i];
 
 		if (operand->header.word && operand->header.form == RAW_STRING)
 			emit_memory(&draft->e, SIZE_64, MOV_TO_MEMORY, operand->address.base,
 				    word_at(draft, end - 1, 0));
-		end -= operand_words(operand);
+		end -= operand_memrefs(operand);
 	}
 }
 
@@ -316,7 +317,7 @@ void log_commit(const struct draft *draft, struct emitter *e)
 	if (!logging->holds_registers)
 		return;
 	emit_add_keeping_flags(e, logging->cursor, (int32_t)(logging->written * sizeof(uint64_t)));
-	emit_store(e, CONTEXT(pace.words), logging->cursor);
+	emit_store(e, CONTEXT(budget.memrefs), logging->cursor);
 }
 
 void log_release(struct draft *draft, struct emitter *e)

@@ -1,13 +1,13 @@
 /*
  * A mark is written as a header and the bytes of its state that differ from the mark before, which
- * is seldom more than one. Spans with equal marks, as all stubs have, share one copy of them.
+ * is seldom more than one. Ranges with equal marks, as all stubs have, share one copy of them.
  */
 #include "engine/translate/marks.h"
 
 #include <assert.h>
 #include <string.h>
 
-/* Only the first mark of a span has a distance of 0, so it also ends the marks before it. */
+/* Only the first mark of a range has a distance of 0, so it also ends the marks before it. */
 struct mark_header {
 	uint16_t distance:10;
 	uint16_t changed:6; /* a bit for each byte of the state */
@@ -40,29 +40,29 @@ static uint32_t hash_of(const uint8_t *bytes, size_t size)
 	return (hash ^ hash >> 32 ^ word) * spread >> 32;
 }
 
-static void share_marks(struct area *area, struct span *span)
+static void share_marks(struct area *area, struct code_range *range)
 {
-	const uint8_t *marks = area->marks.items + span->first_mark;
-	size_t size = area->marks.count - span->first_mark;
+	const uint8_t *marks = area->marks.items + range->first_mark;
+	size_t size = area->marks.count - range->first_mark;
 	uint32_t hash = hash_of(marks, size);
 	struct recent_marks *recent = &area->recent_marks[hash >> (32 - RECENT_MARKS_BITS)];
 
 	/* The hash spares us from reading old marks, which are seldom in the CPU's cache. */
-	if (recent->hash != hash || recent->first + size > span->first_mark ||
+	if (recent->hash != hash || recent->first + size > range->first_mark ||
 	    memcmp(area->marks.items + recent->first, marks, size) != 0 ||
 	    header_at(area, recent->first + size).distance) {
-		*recent = (struct recent_marks){ hash, span->first_mark };
+		*recent = (struct recent_marks){ hash, range->first_mark };
 		return;
 	}
-	area->marks.count = span->first_mark;
-	span->first_mark = recent->first;
+	area->marks.count = range->first_mark;
+	range->first_mark = recent->first;
 }
 
-void marks_open_span(struct area *area, uint32_t fragment)
+void marks_open_range(struct area *area, uint32_t fragment)
 {
 	if (area->marks.count)
-		share_marks(area, &area->spans.items[area->spans.count - 1]);
-	VECTOR_PUSH(&area->spans, (struct span){ area->next, fragment, area->marks.count });
+		share_marks(area, &area->ranges.items[area->ranges.count - 1]);
+	VECTOR_PUSH(&area->ranges, (struct code_range){ area->next, fragment, area->marks.count });
 	area->last_marked = area->next;
 	area->last_state = 0;
 }
@@ -95,26 +95,26 @@ void marks_add(struct area *area, struct state state)
 	area->last_state = bytes;
 }
 
-static const struct span *find_span(const struct area *area, uint32_t code)
+static const struct code_range *find_range(const struct area *area, uint32_t code)
 {
 	size_t low = 0;
 
-	for (size_t high = area->spans.count; high - low > 1;) {
+	for (size_t high = area->ranges.count; high - low > 1;) {
 		size_t middle = (low + high) / 2;
 
-		if (area->spans.items[middle].code <= code)
+		if (area->ranges.items[middle].code <= code)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &area->spans.items[low];
+	return &area->ranges.items[low];
 }
 
 struct mark marks_find(const struct area *area, uint32_t code)
 {
-	const struct span *span = find_span(area, code);
-	struct mark mark = { .code = span->code, .fragment = span->fragment };
-	size_t at = span->first_mark;
+	const struct code_range *range = find_range(area, code);
+	struct mark mark = { .code = range->code, .fragment = range->fragment };
+	size_t at = range->first_mark;
 	struct mark_header header = header_at(area, at);
 
 	do {

@@ -2,9 +2,9 @@
 #ifndef SKIDLESS_ENGINE_TRANSLATE_MARKS_H
 #define SKIDLESS_ENGINE_TRANSLATE_MARKS_H
 
-#include "engine/translate/cache.h"
+#include "engine/translate/code_cache.h"
 
-/* The most bytes of code from one mark of a span to the next. */
+/* The most bytes of code from one mark of a range to the next. */
 #define MAX_MARK_DISTANCE 1023
 
 /* A state that holds from @code up to the next mark. */
@@ -14,9 +14,9 @@ struct mark {
 	struct state state;
 };
 
-/* Ends the last span of @area, and starts one at its next byte. */
-void marks_open_span(struct area *area, uint32_t fragment);
-/* Marks the next byte of @area. The first byte of a span must have a mark. */
+/* Ends the last range of @area, and starts one at its next byte. */
+void marks_open_range(struct area *area, uint32_t fragment);
+/* Marks the next byte of @area. The first byte of a range must have a mark. */
 void marks_add(struct area *area, struct state state);
 /* The mark that holds at @code, which is in @area. */
 struct mark marks_find(const struct area *area, uint32_t code);

@@ -1,15 +1,15 @@
 /*
  * The code that counts and traces.
  *
- * A block is charged once, as if its conditional branch will be taken; the block that it falls
+ * A block is counted once, as if its conditional branch will be taken; the block that it falls
  * into takes that back. So a taken branch needs no code of its own, and a countdown of taken
  * branches needs one instruction for a whole fragment. To count everything, blocks with equal
- * events share a tally, which keeps the tallies few enough to stay in the CPU's cache.
+ * events share a counter, which keeps the counters few enough to stay in the CPU's cache.
  */
 #include <string.h>
 
-#include "engine/translate/charge.h"
 #include "engine/translate/draft.h"
+#include "engine/translate/increment.h"
 
 #define IN_LOOKUP (MAX_FRAGMENT + 1)
 #define NOWHERE	  (MAX_FRAGMENT + 2)
@@ -25,7 +25,7 @@ bool flags_are_dead(const struct draft *draft, unsigned index)
 
 		if (index < draft->count)
 			insn = draft->insns[index];
-		else if (draft->unit->fluid)
+		else if (draft->module->mutable_code)
 			return false; /* only its own bytes have been verified */
 		else
 			draft_decode(draft, pc, &insn);
@@ -45,50 +45,51 @@ static unsigned loop_copy(const struct draft *draft)
 	return draft->entry < ENTRY_COPY ? 0 : draft->entry - ENTRY_COPY + 1;
 }
 
-static uint32_t lane_field(const struct draft *draft)
+static uint32_t stripe_field(const struct draft *draft)
 {
-	unsigned lane = (draft->pc * 0x9e3779b97f4a7c15 >> 56) + loop_copy(draft);
+	unsigned stripe = (draft->pc * 0x9e3779b97f4a7c15 >> 56) + loop_copy(draft);
 
-	return CONTEXT(pace.lanes) + (draft->version ? 0 : lane % NR_LANES) * sizeof(int64_t);
+	return CONTEXT(budget.stripes) +
+	       (draft->instrumentation ? 0 : stripe % NR_STRIPES) * sizeof(int64_t);
 }
 
-static uint32_t tally_field(struct cache *cache, const struct charge *charge)
+static uint32_t counter_field(struct code_cache *cache, const struct increment *increment)
 {
-	uint32_t words[sizeof(*charge) / sizeof(uint32_t)], hash = 0;
+	uint32_t memrefs[sizeof(*increment) / sizeof(uint32_t)], hash = 0;
 	uint16_t *number;
 
-	memcpy(words, charge, sizeof(words));
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = (hash + (hash >> 16) + words[i]) * 0x9e3779b1;
+	memcpy(memrefs, increment, sizeof(memrefs));
+	for (size_t i = 0; i < ARRAY_SIZE(memrefs); i++)
+		hash = (hash + (hash >> 16) + memrefs[i]) * 0x9e3779b1;
 	for (hash >>= 16;; hash++) {
-		number = &cache->tally_numbers[hash % ARRAY_SIZE(cache->tally_numbers)];
+		number = &cache->counter_numbers[hash % ARRAY_SIZE(cache->counter_numbers)];
 		if (!*number) {
-			VECTOR_PUSH(&cache->tallies, *charge);
-			*number = cache->tallies.count;
+			VECTOR_PUSH(&cache->counters, *increment);
+			*number = cache->counters.count;
 		}
-		if (!memcmp(&cache->tallies.items[*number - 1], charge, sizeof(*charge)))
-			return CONTEXT(tallies) + (*number - 1) * sizeof(uint64_t);
+		if (!memcmp(&cache->counters.items[*number - 1], increment, sizeof(*increment)))
+			return CONTEXT(counters) + (*number - 1) * sizeof(uint64_t);
 	}
 }
 
-/* Idle code counts down too, but has no paced kinds, and so adds nothing. */
-static bool uses_tallies(const struct draft *draft)
+/* Idle code counts down too, but has no budgeted kinds, and so adds nothing. */
+static bool uses_counters(const struct draft *draft)
 {
-	return draft->e.cache->mode == ENGINE_COUNT && draft->version != VARIANT_IDLE;
+	return draft->e.cache->mode == ENGINE_COUNT && draft->instrumentation != VARIANT_IDLE;
 }
 
-/* What to add, and to which field, to bring the charges up to @goal. */
-static int amount_for(const struct draft *draft, struct charged goal, uint32_t *field)
+/* What to add, and to which field, to bring the increments up to @goal. */
+static int amount_for(const struct draft *draft, struct counted goal, uint32_t *field)
 {
-	struct cache *cache = draft->e.cache;
-	struct charge charge = charge_between(draft->trace, draft->e.state.charged, goal);
+	struct code_cache *cache = draft->e.cache;
+	struct increment increment = increment_between(draft->trace, draft->e.state.counted, goal);
 
-	if (!uses_tallies(draft)) {
-		*field = lane_field(draft);
-		return charge_sum(&charge, cache->paced);
+	if (!uses_counters(draft)) {
+		*field = stripe_field(draft);
+		return increment_sum(&increment, cache->budgeted);
 	}
-	charge.spread = loop_copy(draft);
-	*field = tally_field(cache, &charge);
+	increment.spread = loop_copy(draft);
+	*field = counter_field(cache, &increment);
 	return 1;
 }
 
@@ -101,17 +102,17 @@ static bool block_is_free(const struct draft *draft)
 {
 	uint32_t field;
 
-	return !uses_tallies(draft) && !block_amount(draft, &field);
+	return !uses_counters(draft) && !block_amount(draft, &field);
 }
 
-static void charged(struct draft *draft)
+static void counted(struct draft *draft)
 {
-	draft->e.state.charged = draft->block;
-	draft->charge_at = NOWHERE;
+	draft->e.state.counted = draft->block;
+	draft->increment_at = NOWHERE;
 }
 
-static void charge_through(const struct draft *draft, struct emitter *e, enum reg reg,
-			   struct charged goal)
+static void increment_through(const struct draft *draft, struct emitter *e, enum reg reg,
+			      struct counted goal)
 {
 	uint32_t field;
 	int amount = amount_for(draft, goal, &field);
@@ -119,18 +120,18 @@ static void charge_through(const struct draft *draft, struct emitter *e, enum re
 	emit_load(e, reg, field);
 	emit_add_keeping_flags(e, reg, amount);
 	emit_store(e, field, reg);
-	e->state.charged = goal;
+	e->state.counted = goal;
 }
 
-static void emit_charge_through(struct draft *draft, enum reg reg)
+static void emit_increment_through(struct draft *draft, enum reg reg)
 {
-	charge_through(draft, &draft->e, reg, draft->block);
-	charged(draft);
+	increment_through(draft, &draft->e, reg, draft->block);
+	counted(draft);
 }
 
 void meter_refund(const struct draft *draft, struct emitter *e, enum reg scratch)
 {
-	charge_through(draft, e, scratch, (struct charged){ 0 });
+	increment_through(draft, e, scratch, (struct counted){ 0 });
 }
 
 static bool flags_are_saved(const struct emitter *e)
@@ -138,13 +139,13 @@ static bool flags_are_saved(const struct emitter *e)
 	return e->state.repair == REPAIR_FLAGS_FROM_AX;
 }
 
-static void emit_charge_setting_flags(struct draft *draft)
+static void emit_increment_setting_flags(struct draft *draft)
 {
 	uint32_t field;
 	int amount = block_amount(draft, &field);
 
 	emit_add(&draft->e, field, amount);
-	charged(draft);
+	counted(draft);
 }
 
 static bool needs_check(const struct draft *draft)
@@ -155,18 +156,18 @@ static bool needs_check(const struct draft *draft)
 		kinds |= draft->trace[i].kinds;
 	if (kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 		kinds |= TRACE_BIT(TRACE_COND_TAKEN);
-	return draft->count && (draft_traces(draft) || kinds & draft->e.cache->paced);
+	return draft->count && (draft_traces(draft) || kinds & draft->e.cache->budgeted);
 }
 
 /*
- * Charges the first block, and leaves for the runtime if the countdown or the chunk is used up.
- * A step looks at the countdown before it charges, so it leaves right after the last event.
+ * Increments the first block, and leaves for the runtime if the countdown or the chunk is used up.
+ * A step looks at the countdown before it increments, so it leaves right after the last event.
  */
-static void emit_pace_check(struct draft *draft)
+static void emit_budget_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	bool keeps_flags = !flags_are_saved(e) && !flags_are_dead(draft, 0);
-	bool checks_after = e->cache->paced && !draft_is_step(draft);
+	bool checks_after = e->cache->budgeted && !draft_is_step(draft);
 	uint32_t field;
 	int amount = block_amount(draft, &field);
 	struct emitter side;
@@ -176,35 +177,35 @@ static void emit_pace_check(struct draft *draft)
 		emit_save_flags(e);
 	emitter_open_side(&side, e);
 	if (checks_after) {
-		side.state.charged = draft->block;
+		side.state.counted = draft->block;
 		emit_add(&side, field, -amount);
-		side.state.charged = e->state.charged;
+		side.state.counted = e->state.counted;
 	}
 	uncharged = emitter_at(&side);
 	if (flags_are_saved(&side))
 		emit_flags_from_ax(&side);
 	emit_restore_all(&side);
-	emit_enter_runtime(&side, draft->pc, REASON_PACE);
+	emit_enter_runtime(&side, draft->pc, REASON_BUDGET);
 
-	if (draft->version) {
-		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(pace.cursor)),
+	if (draft->instrumentation) {
+		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(budget.cursor)),
 		     BYTES_32(TRACE_CHUNK - 1)); /* test */
 		emit_branch(e, CONDITION_ZERO, uncharged);
 	}
-	if (draft->logging.words) {
-		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(pace.words)),
-		     BYTES_32(WORD_CHUNK_FULL)); /* test */
+	if (draft->logging.memrefs) {
+		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(budget.memrefs)),
+		     BYTES_32(MEMREF_CHUNK_FULL)); /* test */
 		emit_branch(e, CONDITION_NOT_ZERO, uncharged);
 	}
 	if (draft_is_step(draft)) {
 		emit_add(e, field, 0);
 		emit_branch(e, CONDITION_NOT_SIGN, uncharged);
 	}
-	if (e->cache->paced)
+	if (e->cache->budgeted)
 		emit_add(e, field, amount);
-	charged(draft);
+	counted(draft);
 	if (checks_after)
-		emit_branch(e, CONDITION_NOT_SIGN, side.span);
+		emit_branch(e, CONDITION_NOT_SIGN, side.range);
 	if (keeps_flags)
 		emit_restore_flags(e);
 }
@@ -215,26 +216,26 @@ static bool may_fault(const struct insn *insn)
 }
 
 /* Best is just before an instruction that replaces the flags, and shows them to no handler. */
-static void place_charge(struct draft *draft, unsigned first, unsigned end)
+static void place_increment(struct draft *draft, unsigned first, unsigned end)
 {
 	unsigned last = end > first ? end - 1 : first;
 
-	draft->charge_at = NOWHERE;
-	draft->charge_sets_flags = true;
+	draft->increment_at = NOWHERE;
+	draft->increment_sets_flags = true;
 	for (unsigned i = first; i < end; i++) {
 		if (draft->insns[i].flags != FLAGS_REPLACED)
 			continue;
-		draft->charge_at = i;
+		draft->increment_at = i;
 		if (!may_fault(&draft->insns[i]))
 			return;
 	}
-	if (draft->charge_at != NOWHERE)
+	if (draft->increment_at != NOWHERE)
 		return;
-	draft->charge_at = last;
-	draft->charge_sets_flags = flags_are_dead(draft, last);
+	draft->increment_at = last;
+	draft->increment_sets_flags = flags_are_dead(draft, last);
 	if (last < end && (draft->insns[last].flow == FLOW_RETURN ||
 			   draft->insns[last].flow == FLOW_INDIRECT_JUMP))
-		draft->charge_at = IN_LOOKUP;
+		draft->increment_at = IN_LOOKUP;
 }
 
 void meter_open_block(struct draft *draft)
@@ -245,37 +246,37 @@ void meter_open_block(struct draft *draft)
 
 	while (end < draft->count && !conditional)
 		conditional = insn_is_conditional(&draft->insns[end++]);
-	draft->block = (struct charged){ end, conditional };
+	draft->block = (struct counted){ end, conditional };
 
 	if (!first && needs_check(draft))
-		emit_pace_check(draft);
+		emit_budget_check(draft);
 	else if (block_is_free(draft))
-		charged(draft);
+		counted(draft);
 	else if (flags_are_saved(&draft->e))
-		emit_charge_setting_flags(draft);
+		emit_increment_setting_flags(draft);
 	else
-		place_charge(draft, first, end);
+		place_increment(draft, first, end);
 }
 
 void meter_before(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 
-	if (draft->charge_at != e->state.insn)
+	if (draft->increment_at != e->state.insn)
 		return;
-	if (draft->charge_sets_flags) {
-		emit_charge_setting_flags(draft);
+	if (draft->increment_sets_flags) {
+		emit_increment_setting_flags(draft);
 	} else {
 		emit_save(e, R11);
-		emit_charge_through(draft, R11);
+		emit_increment_through(draft, R11);
 		emit_restore(e, R11);
 	}
 }
 
 void meter_in_lookup(struct draft *draft)
 {
-	if (draft->charge_at == IN_LOOKUP)
-		emit_charge_through(draft, RCX);
+	if (draft->increment_at == IN_LOOKUP)
+		emit_increment_through(draft, RCX);
 }
 
 static void emit_record(struct emitter *e, enum reg scratch, uint32_t record)
@@ -283,11 +284,11 @@ static void emit_record(struct emitter *e, enum reg scratch, uint32_t record)
 	uint8_t modrm = (scratch & 7) << 3 | 4;
 	uint8_t rex = 0x40 | (scratch >> 3) << 2;
 
-	EMIT(e, 0x65, rex, 0x0f, 0xb7, modrm, 0x25, BYTES_32(CONTEXT(pace.cursor))); /* movzx */
+	EMIT(e, 0x65, rex, 0x0f, 0xb7, modrm, 0x25, BYTES_32(CONTEXT(budget.cursor))); /* movzx */
 	EMIT(e, 0x65, 0x40 | (scratch >> 3) << 1, 0xc7, 0x04, 0x85 | (scratch & 7) << 3,
 	     BYTES_32(CONTEXT(trace)), BYTES_32(record)); /* mov [scratch * 4 + trace], record */
 	emit_add_keeping_flags(e, scratch, 1);
-	EMIT(e, 0x65, rex, 0x89, modrm, 0x25, BYTES_32(CONTEXT(pace.cursor)));
+	EMIT(e, 0x65, rex, 0x89, modrm, 0x25, BYTES_32(CONTEXT(budget.cursor)));
 }
 
 void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken)
@@ -299,9 +300,9 @@ void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool take
 
 	if (!draft_traces(draft) || !insns)
 		return;
-	path = charge_path(draft->pc, draft->trace, draft->untaken, insns, taken);
+	path = increment_path(draft->pc, draft->trace, draft->untaken, insns, taken);
 	path.is_raw = insns > draft->logging.first_raw;
-	cache_add_path(e->cache, &path);
+	code_cache_add_path(e->cache, &path);
 	log_commit(draft, e);
 	if (borrows)
 		emit_save(e, scratch);

@@ -64,7 +64,7 @@ uint32_t emit_ordinary(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	const struct insn *insn = &draft->insns[e->state.insn];
-	const uint8_t *source = unit_bytes(draft->unit, draft_pc(draft, e->state.insn));
+	const uint8_t *source = module_bytes(draft->module, draft_pc(draft, e->state.insn));
 	uint64_t address = operand_address(draft);
 	uint8_t bytes[MAX_INSN_LENGTH];
 	int32_t displacement;
@@ -109,7 +109,7 @@ void emit_target_load(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	const struct insn *insn = &draft->insns[e->state.insn];
-	const uint8_t *source = unit_bytes(draft->unit, draft_pc(draft, e->state.insn));
+	const uint8_t *source = module_bytes(draft->module, draft_pc(draft, e->state.insn));
 	size_t operand_size = insn->length - insn->modrm;
 	uint8_t bytes[MAX_INSN_LENGTH], *modrm;
 	int32_t displacement;

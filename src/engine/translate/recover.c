@@ -3,7 +3,7 @@
 
 #include <asm/processor-flags.h>
 
-#include "engine/translate/charge.h"
+#include "engine/translate/increment.h"
 #include "engine/translate/marks.h"
 
 #define LAHF_FLAGS (X86_EFLAGS_SF | X86_EFLAGS_ZF | X86_EFLAGS_AF | X86_EFLAGS_PF | X86_EFLAGS_CF)
@@ -69,8 +69,8 @@ static void apply(struct state state, const struct fragment *fragment,
 	recovery->in_runtime = state.progress == PROGRESS_VERIFYING;
 	if (state.progress >= PROGRESS_SETTLED)
 		return;
-	recovery->owed = charge_between(fragment->insns, state.charged,
-					(struct charged){ state.insn, false });
+	recovery->owed = increment_between(fragment->insns, state.counted,
+					   (struct counted){ state.insn, false });
 	recovery->overlogged = state.progress == PROGRESS_LOGGED;
 	if (state.moved_calls)
 		recovery->calls_owed =
@@ -79,7 +79,7 @@ static void apply(struct state state, const struct fragment *fragment,
 	recovery->unlogged = recovery->overlogged ? 0 : state.insn;
 }
 
-static void recover_fragment(const struct cache *cache, const struct area *area, uint32_t code,
+static void recover_fragment(const struct code_cache *cache, const struct area *area, uint32_t code,
 			     const struct context *context, struct user_regs_struct *regs,
 			     struct recovery *recovery)
 {
@@ -101,13 +101,13 @@ static void recover_reason(unsigned reason, const struct context *context,
 			   struct user_regs_struct *regs, struct recovery *recovery)
 {
 	regs->rip = context_pc(context, reason);
-	if (reason == REASON_AFTER_CALL) {
+	if (reason == REASON_AFTER_SYSCALL) {
 		regs->rcx = regs->rip;
-		recovery->after_call = true;
-	} else if (reason == REASON_BEFORE_CALL) {
+		recovery->after_syscall = true;
+	} else if (reason == REASON_BEFORE_SYSCALL) {
 		regs->rip -= SYSCALL_LENGTH;
 		recovery->owed.of[TRACE_INSTRUCTION] = -1;
-		recovery->overlogged = recovery->before_call = true;
+		recovery->overlogged = recovery->before_syscall = true;
 	}
 }
 
@@ -124,8 +124,8 @@ static void recover_gate(const struct gates *gates, uint32_t code, const struct 
 		apply(state, NULL, context, regs, recovery);
 	} else if (code >= gates->resume && code < gates->return_miss) {
 		recover_reason(REASON_RESUME, context, regs, recovery);
-	} else if (code >= gates->after_call && code < gates->resume) {
-		recover_reason(REASON_AFTER_CALL, context, regs, recovery);
+	} else if (code >= gates->after_syscall && code < gates->resume) {
+		recover_reason(REASON_AFTER_SYSCALL, context, regs, recovery);
 	} else {
 		if (code >= gates->registers_saved) {
 			restore_registers(regs, context, ~0U);
@@ -139,14 +139,14 @@ static void recover_gate(const struct gates *gates, uint32_t code, const struct 
 	}
 }
 
-bool recover(const struct cache *cache, const struct context *context,
+bool recover(const struct code_cache *cache, const struct context *context,
 	     struct user_regs_struct *regs, struct recovery *recovery)
 {
 	uint64_t code = regs->rip - cache->base;
 
 	*recovery = (struct recovery){ 0 };
 	if (code < RUNTIME_SIZE) {
-		recover_gate(cache_gates(cache), code, context, regs, recovery);
+		recover_gate(code_cache_gates(cache), code, context, regs, recovery);
 		recovery->pc = regs->rip;
 		return true;
 	}

@@ -21,14 +21,14 @@
 
 /* ---- Finding them ---- */
 
-static size_t first_after(const struct unit *unit, uint64_t address)
+static size_t first_after(const struct module *module, uint64_t address)
 {
 	size_t low = 0;
 
-	for (size_t high = unit->sequences.count; low < high;) {
+	for (size_t high = module->sequences.count; low < high;) {
 		size_t middle = (low + high) / 2;
 
-		if (unit->sequences.items[middle].end <= address)
+		if (module->sequences.items[middle].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -36,35 +36,35 @@ static size_t first_after(const struct unit *unit, uint64_t address)
 	return low;
 }
 
-const struct sequence *sequence_at(const struct unit *unit, uint64_t pc)
+const struct sequence *sequence_at(const struct module *module, uint64_t pc)
 {
-	size_t index = first_after(unit, pc);
+	size_t index = first_after(module, pc);
 
-	if (index == unit->sequences.count || unit->sequences.items[index].start > pc)
+	if (index == module->sequences.count || module->sequences.items[index].start > pc)
 		return NULL;
-	return &unit->sequences.items[index];
+	return &module->sequences.items[index];
 }
 
-void sequence_forget(struct unit *unit, uint64_t start, uint64_t end)
+void sequence_forget(struct module *module, uint64_t start, uint64_t end)
 {
-	struct sequence *items = unit->sequences.items;
-	size_t index = first_after(unit, start);
+	struct sequence *items = module->sequences.items;
+	size_t index = first_after(module, start);
 
-	while (index < unit->sequences.count && items[index].start < end)
+	while (index < module->sequences.count && items[index].start < end)
 		memmove(items + index, items + index + 1,
-			(--unit->sequences.count - index) * sizeof(*items));
+			(--module->sequences.count - index) * sizeof(*items));
 }
 
-static void insert(struct unit *unit, struct sequence sequence)
+static void insert(struct module *module, struct sequence sequence)
 {
 	struct sequence *place;
 	size_t index;
 
-	sequence_forget(unit, sequence.start, sequence.end);
-	index = first_after(unit, sequence.start);
-	VECTOR_PUSH(&unit->sequences, sequence);
-	place = &unit->sequences.items[index];
-	memmove(place + 1, place, (unit->sequences.count - 1 - index) * sizeof(*place));
+	sequence_forget(module, sequence.start, sequence.end);
+	index = first_after(module, sequence.start);
+	VECTOR_PUSH(&module->sequences, sequence);
+	place = &module->sequences.items[index];
+	memmove(place + 1, place, (module->sequences.count - 1 - index) * sizeof(*place));
 	*place = sequence;
 }
 
@@ -84,19 +84,19 @@ static bool read_sequence(const struct remote *memory, uint64_t address, struct 
 	return remote_read(memory, found.abort_ip - signature, &sequence->signature, signature);
 }
 
-void sequence_add(struct unit *unit, const struct remote *memory, uint64_t address)
+void sequence_add(struct module *module, const struct remote *memory, uint64_t address)
 {
 	struct sequence sequence;
 
-	if (read_sequence(memory, address, &sequence) && unit_holds(unit, sequence.start))
-		insert(unit, sequence);
+	if (read_sequence(memory, address, &sequence) && module_holds(module, sequence.start))
+		insert(module, sequence);
 }
 
 /* What a store at @pc seems to write: its own constant, or the address just loaded; or 0. */
 static uint64_t stored_constant(const struct draft *draft, uint64_t pc)
 {
 	const struct insn *insn = &draft->insns[draft->count];
-	const uint8_t *bytes = unit_bytes(draft->unit, pc);
+	const uint8_t *bytes = module_bytes(draft->module, pc);
 	uint32_t constant;
 
 	if (insn->rex && bytes[insn->rex - 1] & 8 && bytes[insn->rex] == 0xc7) { /* movq */
@@ -118,7 +118,7 @@ void sequence_notice(struct draft *draft, uint64_t pc)
 	    sequence.start > armed + MAX_LEAD || sequence.start + MAX_LEAD < armed)
 		return;
 	sequence.start = MAX(sequence.start, armed);
-	insert(draft->unit, sequence);
+	insert(draft->module, sequence);
 }
 
 /* ---- Keeping them atomic ---- */
@@ -137,7 +137,7 @@ static bool may_go_back(const struct insn *insn)
 const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc)
 {
 	const struct insn *insn = &draft->insns[draft->count];
-	const struct sequence *sequence = sequence_at(draft->unit, pc);
+	const struct sequence *sequence = sequence_at(draft->module, pc);
 
 	return sequence && (is_access(insn) || may_go_back(insn) ||
 			    pc + insn->length >= sequence->end)
@@ -207,7 +207,7 @@ static void emit_atomic_access(struct draft *draft)
 	const size_t alignment = _Alignof(struct rseq_cs);
 	const struct insn *insn = &draft->insns[0];
 	struct emitter *e = &draft->e;
-	uint32_t place = roundup(cache_allocate_data(e->cache, 2 * alignment), alignment);
+	uint32_t place = roundup(code_cache_allocate_data(e->cache, 2 * alignment), alignment);
 	struct rseq_cs *ours = (struct rseq_cs *)(e->cache->memory + place);
 	unsigned borrowed = (insn->far_form != FAR_NONE) << insn->base;
 	uint32_t abort, start;

@@ -1,6 +1,6 @@
 /*
  * Code that can change with no system call. Each fragment of it starts by comparing its source with
- * the bytes that it was made from. If they differ, it asks for a new edition, and its start becomes
+ * the bytes that it was made from. If they differ, it asks for a new version, and its start becomes
  * a jump there. So nothing is ever unlinked: branches, tables and returns still lead to the head.
  *
  * The comparison finds a page through a word in the cache. While the page is not executable, that
@@ -15,7 +15,7 @@
 #include "engine/translate/translate.h"
 
 #define NO_OPCODE   0x06 /* in 64-bit code */
-#define MAX_REVIVED 8	 /* editions that are tried before another is made */
+#define MAX_REVIVED 8	 /* versions that are tried before another is made */
 #define LONG_SOURCE 12
 #define WIDE_SOURCE 24 /* from this size on, a register for 8-byte constants pays */
 
@@ -31,54 +31,56 @@ struct page_bases {
 
 /* ---- Pages ---- */
 
-static void close_page(struct cache *cache, uint32_t place)
+static void close_page(struct code_cache *cache, uint32_t place)
 {
 	struct page_bases *bases = (struct page_bases *)(cache->memory + place);
 
 	if (!cache->blank_page) {
-		cache->blank_page = cache_allocate_data(cache, PAGE_SIZE);
+		cache->blank_page = code_cache_allocate_data(cache, PAGE_SIZE);
 		memset(cache->memory + cache->blank_page, NO_OPCODE, PAGE_SIZE);
 	}
 	STORE(bases->any, cache->base + cache->blank_page);
 	STORE(bases->read_only, cache->base + cache->blank_page);
 }
 
-static uint32_t find_bases(struct cache *cache, struct fluid *fluid, uint64_t address)
+static uint32_t find_bases(struct code_cache *cache, struct mutable_code *mutable_code,
+			   uint64_t address)
 {
-	struct fluid_page *page = table_get(&fluid->pages, &address);
+	struct mutable_page *page = table_get(&mutable_code->pages, &address);
 
 	if (!page->bases) {
-		page->bases = cache_allocate_data(cache, sizeof(struct page_bases));
+		page->bases = code_cache_allocate_data(cache, sizeof(struct page_bases));
 		close_page(cache, page->bases);
 	}
 	return page->bases;
 }
 
-/* Returns where the word is through which @edition finds the page of @pc. */
-static uint32_t open_page(struct cache *cache, struct fluid *fluid, const struct edition *edition,
-			  uint64_t pc)
+/* Returns where the word is through which @version finds the page of @pc. */
+static uint32_t open_page(struct code_cache *cache, struct mutable_code *mutable_code,
+			  const struct version *version, uint64_t pc)
 {
-	uint32_t word = find_bases(cache, fluid, pc & PAGE_MASK) +
-			(edition->ends_at_stores ? offsetof(struct page_bases, any)
+	uint32_t word = find_bases(cache, mutable_code, pc & PAGE_MASK) +
+			(version->ends_at_stores ? offsetof(struct page_bases, any)
 						 : offsetof(struct page_bases, read_only));
 
 	STORE(*(uint64_t *)(cache->memory + word), pc & PAGE_MASK);
 	return word;
 }
 
-void translate_suspend(struct cache *cache, const struct unit *unit, uint64_t start, uint64_t end)
+void translate_suspend(struct code_cache *cache, const struct module *module, uint64_t start,
+		       uint64_t end)
 {
-	const struct table *pages = &unit->fluid->pages;
+	const struct table *pages = &module->mutable_code->pages;
 
 	/* Whichever has fewer pages is gone through: the range or the table. */
 	if ((end - start) / PAGE_SIZE > pages->count) {
-		TABLE_FOR_EACH(struct fluid_page, page, pages)
+		TABLE_FOR_EACH(struct mutable_page, page, pages)
 			if (page->key >= start && page->key < end)
 				close_page(cache, page->bases);
 		return;
 	}
 	for (; start < end; start += PAGE_SIZE) {
-		const struct fluid_page *page = table_find(pages, &start);
+		const struct mutable_page *page = table_find(pages, &start);
 
 		if (page)
 			close_page(cache, page->bases);
@@ -107,12 +109,12 @@ bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *in
 
 	if (pc % PAGE_SIZE + insn->length >= PAGE_SIZE)
 		return true;
-	if (!draft->unit->fluid->is_writable)
+	if (!draft->module->mutable_code->is_writable)
 		return false;
 	/* A thread waits in a loop for another to write code, and then should serialise. */
 	if (insn_is_conditional(insn))
 		return insn->displacement < 0;
-	decoded_read(&decoded, unit_bytes(draft->unit, pc), insn->length);
+	decoded_read(&decoded, module_bytes(draft->module, pc), insn->length);
 	return decoded.insn.mnemonic == ZYDIS_MNEMONIC_CPUID ||
 	       decoded.insn.mnemonic == ZYDIS_MNEMONIC_SERIALIZE || may_write_code(&decoded);
 }
@@ -159,7 +161,7 @@ static void give_back(struct emitter *e, struct borrowed borrowed, bool with_fla
 static void compare_word(struct emitter *e, struct borrowed borrowed, int32_t offset,
 			 const uint8_t *bytes, unsigned width)
 {
-	struct memory_operand operand = { borrowed.page, NO_REG, .displacement = offset };
+	struct emitted_operand operand = { borrowed.page, NO_REG, .displacement = offset };
 	uint64_t value = 0;
 
 	memcpy(&value, bytes, width);
@@ -206,11 +208,11 @@ static uint32_t shared_exit(const struct emitter *e, struct borrowed borrowed)
 	side.state.progress = PROGRESS_LEAVING;
 	emit_store_32(&side, CONTEXT(stale), borrowed.page);
 	give_back(&side, borrowed, true);
-	emit_branch(&side, CONDITION_ALWAYS, cache_gates(e->cache)->enter);
-	return *code = side.span;
+	emit_branch(&side, CONDITION_ALWAYS, code_cache_gates(e->cache)->enter);
+	return *code = side.range;
 }
 
-/* Returns where the code starts that asks for another edition. */
+/* Returns where the code starts that asks for another version. */
 static uint32_t emit_stale_exit(const struct draft *draft, struct borrowed borrowed, uint32_t head)
 {
 	uint32_t shared = shared_exit(&draft->e, borrowed);
@@ -221,26 +223,26 @@ static uint32_t emit_stale_exit(const struct draft *draft, struct borrowed borro
 	emit_store(&side, CONTEXT(place), borrowed.page);
 	emit_constant(&side, borrowed.page, head);
 	emit_branch(&side, CONDITION_ALWAYS, shared);
-	return side.span;
+	return side.range;
 }
 
-static struct edition add_edition(struct draft *draft)
+static struct version add_version(struct draft *draft)
 {
-	struct fluid *fluid = draft->unit->fluid;
-	uint32_t number = fluid->editions.count;
-	struct edition edition = {
+	struct mutable_code *mutable_code = draft->module->mutable_code;
+	uint32_t number = mutable_code->versions.count;
+	struct version version = {
 		.fragment = draft->e.fragment,
 		.code = emitter_at(&draft->e),
 		.head = draft->replaces ? draft->replaces->head : number,
 		.older = draft->replaces ? draft->replaces->older : number,
 		.size = draft->trace[draft->count].offset,
-		.version = draft->version,
-		.ends_at_stores = fluid->is_writable,
+		.instrumentation = draft->instrumentation,
+		.ends_at_stores = mutable_code->is_writable,
 	};
 
-	VECTOR_PUSH(&fluid->editions, edition);
-	fluid->editions.items[edition.head].older = number;
-	return edition;
+	VECTOR_PUSH(&mutable_code->versions, version);
+	mutable_code->versions.items[version.head].older = number;
+	return version;
 }
 
 /* The flags are saved even if they are dead, as they may not be in the new code. */
@@ -248,21 +250,21 @@ void verify_source(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	struct borrowed borrowed;
-	struct edition edition;
+	struct version version;
 	uint32_t stale;
 
 	emit_redirectable(e);
-	edition = add_edition(draft);
-	borrowed = borrow(e, edition.size >= WIDE_SOURCE);
-	stale = emit_stale_exit(draft, borrowed, edition.head);
+	version = add_version(draft);
+	borrowed = borrow(e, version.size >= WIDE_SOURCE);
+	stale = emit_stale_exit(draft, borrowed, version.head);
 
 	e->state.progress = PROGRESS_VERIFYING;
-	for (uint64_t pc = draft->pc, end = pc + edition.size, size; pc < end; pc += size) {
+	for (uint64_t pc = draft->pc, end = pc + version.size, size; pc < end; pc += size) {
 		size = MIN(end - pc, PAGE_SIZE - pc % PAGE_SIZE);
 		emit_load_data(e, borrowed.page,
-			       open_page(e->cache, draft->unit->fluid, &edition, pc));
-		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), unit_bytes(draft->unit, pc), size,
-			stale);
+			       open_page(e->cache, draft->module->mutable_code, &version, pc));
+		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), module_bytes(draft->module, pc),
+			size, stale);
 	}
 	e->state.progress = PROGRESS_BEFORE;
 	meter_open_block(draft);
@@ -284,7 +286,7 @@ bool verify_agrees(const struct draft *draft, const struct fragment *other)
 {
 	uint64_t pc = draft_pc(draft, draft->e.state.insn);
 	const uint8_t *theirs = source_of(other) + (pc - other->pc);
-	const uint8_t *ours = unit_bytes(draft->unit, pc);
+	const uint8_t *ours = module_bytes(draft->module, pc);
 
 	/* Theirs may be shorter, but then differs before its end. */
 	for (unsigned i = 0; i < draft->insns[draft->e.state.insn].length; i++)
@@ -293,28 +295,29 @@ bool verify_agrees(const struct draft *draft, const struct fragment *other)
 	return true;
 }
 
-static bool fits(const struct cache *cache, const struct unit *unit, const struct edition *edition)
+static bool fits(const struct code_cache *cache, const struct module *module,
+		 const struct version *version)
 {
-	return edition->size <= unit->end - unit->start &&
-	       (edition->ends_at_stores || !unit->fluid->is_writable) &&
-	       !memcmp(source_of(&cache->fragments.items[edition->fragment]), unit->text,
-		       edition->size);
+	return version->size <= module->end - module->start &&
+	       (version->ends_at_stores || !module->mutable_code->is_writable) &&
+	       !memcmp(source_of(&cache->fragments.items[version->fragment]), module->text,
+		       version->size);
 }
 
-bool verify_revive(struct cache *cache, struct unit *unit, const struct edition *head)
+bool verify_revive(struct code_cache *cache, struct module *module, const struct version *head)
 {
-	const struct edition *editions = unit->fluid->editions.items;
-	const struct edition *edition = &editions[head->older];
+	const struct version *versions = module->mutable_code->versions.items;
+	const struct version *version = &versions[head->older];
 
-	for (unsigned tried = 1; !fits(cache, unit, edition); tried++) {
+	for (unsigned tried = 1; !fits(cache, module, version); tried++) {
 		/* A head that has been replaced has lost its first instruction. */
-		if (edition->older == head->head || tried == MAX_REVIVED)
+		if (version->older == head->head || tried == MAX_REVIVED)
 			return false;
-		edition = &editions[edition->older];
+		version = &versions[version->older];
 	}
-	open_page(cache, unit->fluid, edition, unit->start);
-	open_page(cache, unit->fluid, edition, unit->start + edition->size - 1);
-	if (edition != head)
-		redirect(cache, head->code, edition->code);
+	open_page(cache, module->mutable_code, version, module->start);
+	open_page(cache, module->mutable_code, version, module->start + version->size - 1);
+	if (version != head)
+		redirect(cache, head->code, version->code);
 	return true;
 }

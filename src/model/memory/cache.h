@@ -1,8 +1,8 @@
 /*
  * A set-associative array with LRU replacement. Its keys are numbers of lines or of pages.
  *
- * Most caches keep each set in order, newest first. One that shortcuts lead into cannot move its
- * entries, and keeps an age for each instead.
+ * Most caches keep each set in order, newest first. One that filter entries lead into cannot move
+ * its entries, and keeps an age for each instead.
  */
 #ifndef SKIDLESS_MODEL_MEMORY_CACHE_H
 #define SKIDLESS_MODEL_MEMORY_CACHE_H

@@ -3,7 +3,7 @@
 #define SKIDLESS_MODEL_MEMORY_HIERARCHY_H
 
 #include "model/memory/cache.h"
-#include "model/memory/shortcut.h"
+#include "model/memory/hit_filter.h"
 #include "model/processor.h"
 
 #define LINE_TO_PAGE   (TLB_PAGE_SHIFT - CACHE_LINE_SHIFT)
@@ -16,16 +16,16 @@
 #define HINT_BITS      10
 #define STREAM_BITS    6
 
-struct stream {
+struct prefetch_stream {
 	uint64_t line;	/* the last that was asked for */
 	int64_t step;	/* from the one before */
 	uint64_t ahead; /* the last that was prefetched */
 };
 
-/* An access to one line that found no shortcut. */
-struct request {
-	uint64_t access; /* as a word of the trace */
-	uint32_t word;	 /* its index in the batch */
+/* An access to one line that found no filter entry. */
+struct outer_request {
+	uint64_t access; /* as a memref of the trace */
+	uint32_t memref; /* its index in the batch */
 	uint32_t facts;	 /* as far as they are known */
 };
 
@@ -36,16 +36,16 @@ struct l3_request {
 
 /* One core's private part. */
 struct hierarchy {
-	struct shortcuts shortcuts;
+	struct hit_filter hit_filter;
 	uint32_t clock;
 	struct cache l1, l2, dtlb, stlb;
-	uint64_t *shortcut_lines; /* by slot of the DTLB: those of its page that may have one */
+	uint64_t *filter_entry_lines; /* by slot of the DTLB: those of its page that may have one */
 	uint16_t page_hints[1 << HINT_BITS]; /* by a page's low bits: its last slot in the DTLB */
-	struct stream streams[1 << STREAM_BITS];
+	struct prefetch_stream streams[1 << STREAM_BITS];
 
 	/* The requests that wait, and the indices of those that each part has to see. */
 	size_t nr_requests, nr_for_stlb, nr_for_l2, nr_for_l3;
-	struct request requests[MAX_REQUESTS + 1];
+	struct outer_request requests[MAX_REQUESTS + 1];
 	uint16_t for_stlb[MAX_REQUESTS], for_l2[MAX_REQUESTS];
 	struct l3_request for_l3[MAX_REQUESTS * (1 + MAX_PREFETCHES)];
 
@@ -98,23 +98,23 @@ void hierarchy_release(struct hierarchy *core);
 /* Keeps it from running over. */
 void hierarchy_wind_clock(struct hierarchy *core);
 
-/* ---- near.c ---- */
+/* ---- l1.c ---- */
 
 /* The caches must be set up. */
-void near_init(struct hierarchy *core);
+void l1_init(struct hierarchy *core);
 /*
- * Takes the words from @next on, and adds requests. Returns where it stopped: at the end, at a word
- * that is split or unusual, or because there is no more room.
+ * Takes the memrefs from @next on, and adds requests. Returns where it stopped: at the end, at a
+ * memref that is split or unusual, or because there is no more room.
  */
-size_t near_run(struct hierarchy *core, const struct block *block, size_t next);
+size_t l1_run(struct hierarchy *core, const struct block *block, size_t next);
 /* Adds a request for the first line of @access. There must be room. */
-void near_access(struct hierarchy *core, uint64_t access, uint32_t word);
-void near_close_shortcuts(struct hierarchy *core, uint64_t line);
+void l1_access(struct hierarchy *core, uint64_t access, uint32_t memref);
+void l1_close_hit_filter(struct hierarchy *core, uint64_t line);
 
-/* ---- far.c ---- */
+/* ---- outer.c ---- */
 
 /* Gives each request the facts about where its line and its page were found. */
-void far_serve(struct hierarchy *core);
+void outer_serve(struct hierarchy *core);
 
 /* ---- sharing.c ---- */
 

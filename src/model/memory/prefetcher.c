@@ -9,14 +9,14 @@
 /* Up to this many lines, steps need only agree in their direction. */
 #define DENSE_STEP MAX_PREFETCHES
 
-static struct stream *stream_of(struct hierarchy *core, uint64_t line)
+static struct prefetch_stream *stream_of(struct hierarchy *core, uint64_t line)
 {
 	return &core->streams[scramble(line >> LINE_TO_PAGE) >> (64 - STREAM_BITS)];
 }
 
 /* Returns 1 if the line is still to be asked for. */
-static inline size_t run_ahead(struct hierarchy *core, struct stream *stream, int64_t distance,
-			       uint64_t *wanted)
+static inline size_t run_ahead(struct hierarchy *core, struct prefetch_stream *stream,
+			       int64_t distance, uint64_t *wanted)
 {
 	uint64_t line = (stream->line + distance) & TRACE_ADDRESS_MASK >> CACHE_LINE_SHIFT;
 	bool is_new = line != stream->ahead;
@@ -29,7 +29,7 @@ static inline size_t run_ahead(struct hierarchy *core, struct stream *stream, in
 
 size_t prefetcher_follow(struct hierarchy *core, uint64_t line, uint64_t wanted[MAX_PREFETCHES])
 {
-	struct stream *stream = stream_of(core, line);
+	struct prefetch_stream *stream = stream_of(core, line);
 	int64_t before = stream->step, step = (int64_t)(line - stream->line);
 	size_t count = 0;
 

@@ -70,7 +70,7 @@ static unsigned snoop_core(struct hierarchy *other, uint64_t line, enum snoop pu
 	if (!notes)
 		return 0;
 	if (purpose == SNOOP_TO_WRITE || notes & NOTE_MODIFIED)
-		near_close_shortcuts(other, line);
+		l1_close_hit_filter(other, line);
 	return notes & NOTE_MODIFIED ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
 }
 

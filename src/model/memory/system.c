@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "model/memory/hierarchy.h"
 
-/* A slot takes 8 bytes, and a set has at least CACHE_ROW. A shortcut has 16 bits for one. */
+/* A slot takes 8 bytes, and a set has at least CACHE_ROW. A filter entry has 16 bits for one. */
 static const struct {
 	uint32_t slots;
 	const char *fault;
@@ -85,7 +85,7 @@ void hierarchy_init(struct hierarchy *core, struct memory_system *system)
 	cache_init(&core->l2, parts[PART_L2], system->vectors);
 	cache_init(&core->dtlb, parts[PART_DTLB], system->vectors);
 	cache_init(&core->stlb, parts[PART_STLB], system->vectors);
-	near_init(core);
+	l1_init(core);
 	system->nr_users++;
 	sharing_join(core);
 }
@@ -110,7 +110,7 @@ void hierarchy_release(struct hierarchy *core)
 	cache_release(&core->l2);
 	cache_release(&core->dtlb);
 	cache_release(&core->stlb);
-	free(core->shortcut_lines);
+	free(core->filter_entry_lines);
 	memory_system_put(system);
 }
 

@@ -20,15 +20,15 @@ struct build_id_row {
 	struct recorded_build_id id;
 };
 
-void description_init(struct description *description)
+void description_init(struct file_description *description)
 {
-	*description = (struct description){
+	*description = (struct file_description){
 		.ids = TABLE_OF(struct id_row),
 		.build_ids = TABLE_OF(struct build_id_row),
 	};
 }
 
-void description_free(struct description *description)
+void description_free(struct file_description *description)
 {
 	free(description->events.items);
 	free(description->words.items);
@@ -38,7 +38,8 @@ void description_free(struct description *description)
 	strings_free(&description->names);
 }
 
-void description_add_event(struct description *description, struct cursor *attr, struct cursor *ids)
+void description_add_event(struct file_description *description, struct cursor *attr,
+			   struct cursor *ids)
 {
 	size_t index = description->events.count;
 	struct recorded_event event = { .index = index, .leader = index, .merged_into = index };
@@ -56,7 +57,8 @@ void description_add_event(struct description *description, struct cursor *attr,
 	}
 }
 
-const struct recorded_event *description_event(const struct description *description, uint64_t id)
+const struct recorded_event *description_event(const struct file_description *description,
+					       uint64_t id)
 {
 	const struct id_row *row = table_find(&description->ids, &id);
 
@@ -68,14 +70,15 @@ static const char *take_string(struct cursor *body)
 	return cursor_text(body, cursor_u32(body));
 }
 
-static const char *keep_string(struct description *description, struct cursor *body)
+static const char *keep_string(struct file_description *description, struct cursor *body)
 {
 	const char *text = take_string(body);
 
 	return *text ? strings_add(&description->names, text) : NULL;
 }
 
-void description_add_build_id(struct description *description, uint16_t misc, struct cursor *body)
+void description_add_build_id(struct file_description *description, uint16_t misc,
+			      struct cursor *body)
 {
 	const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct recorded_build_id id;
@@ -98,7 +101,7 @@ void description_add_build_id(struct description *description, uint16_t misc, st
 	row->id = id;
 }
 
-const struct recorded_build_id *description_build_id(const struct description *description,
+const struct recorded_build_id *description_build_id(const struct file_description *description,
 						     const char *path)
 {
 	const struct build_id_row *row = table_find(&description->build_ids, &path);
@@ -106,7 +109,7 @@ const struct recorded_build_id *description_build_id(const struct description *d
 	return row ? &row->id : NULL;
 }
 
-static void read_build_ids(struct description *description, struct cursor *body)
+static void read_build_ids(struct file_description *description, struct cursor *body)
 {
 	while (body->left) {
 		struct perf_event_header header;
@@ -121,13 +124,13 @@ static void read_build_ids(struct description *description, struct cursor *body)
 	}
 }
 
-static void read_command_line(struct description *description, struct cursor *body)
+static void read_command_line(struct file_description *description, struct cursor *body)
 {
 	for (uint32_t left = cursor_u32(body); left && !body->overrun; left--)
 		VECTOR_PUSH(&description->words, keep_string(description, body) ?: "");
 }
 
-static void read_event_names(struct description *description, struct cursor *body)
+static void read_event_names(struct file_description *description, struct cursor *body)
 {
 	uint32_t count = cursor_u32(body);
 	uint32_t attr_size = cursor_u32(body);
@@ -142,7 +145,7 @@ static void read_event_names(struct description *description, struct cursor *bod
 	}
 }
 
-void description_update_event(struct description *description, struct cursor *body)
+void description_update_event(struct file_description *description, struct cursor *body)
 {
 	uint64_t kind = cursor_u64(body);
 	const struct recorded_event *event = description_event(description, cursor_u64(body));
@@ -152,7 +155,7 @@ void description_update_event(struct description *description, struct cursor *bo
 			strings_add(&description->names, cursor_text(body, body->left));
 }
 
-static void read_groups(struct description *description, struct cursor *body)
+static void read_groups(struct file_description *description, struct cursor *body)
 {
 	size_t next = 0; /* groups come in order and do not overlap */
 
@@ -167,7 +170,7 @@ static void read_groups(struct description *description, struct cursor *body)
 	}
 }
 
-static void read_capabilities(struct description *description, struct cursor *body)
+static void read_capabilities(struct file_description *description, struct cursor *body)
 {
 	for (uint32_t left = cursor_u32(body); left && !body->overrun; left--) {
 		const char *name = take_string(body);
@@ -178,7 +181,7 @@ static void read_capabilities(struct description *description, struct cursor *bo
 	}
 }
 
-static void read_hybrid_capabilities(struct description *description, struct cursor *body)
+static void read_hybrid_capabilities(struct file_description *description, struct cursor *body)
 {
 	for (uint32_t left = cursor_u32(body); left && !body->overrun; left--) {
 		read_capabilities(description, body);
@@ -186,9 +189,10 @@ static void read_hybrid_capabilities(struct description *description, struct cur
 	}
 }
 
-void description_add_feature(struct description *description, uint64_t feature, struct cursor *body)
+void description_add_feature(struct file_description *description, uint64_t feature,
+			     struct cursor *body)
 {
-	static void (*const readers[])(struct description *, struct cursor *) = {
+	static void (*const readers[])(struct file_description *, struct cursor *) = {
 		[PERFDATA_BUILD_ID] = read_build_ids,
 		[PERFDATA_CMDLINE] = read_command_line,
 		[PERFDATA_EVENT_DESC] = read_event_names,
@@ -224,7 +228,7 @@ static char *cut_at(char *text, const char *mark)
 }
 
 /* Takes them off the end of the CPU's description. */
-static void read_gaps(struct description *description)
+static void read_gaps(struct file_description *description)
 {
 	struct recording_info *info = &description->info;
 	char *cpu = memory_copy_string(info->cpu);
@@ -258,7 +262,7 @@ static void describe_model(struct recording_info *info, struct strings *names)
 	free(model);
 }
 
-void description_finish(struct description *description)
+void description_finish(struct file_description *description)
 {
 	struct recording_info *info = &description->info;
 	struct recorded_event *events = description->events.items;

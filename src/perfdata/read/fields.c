@@ -40,7 +40,7 @@ static struct recorded_bytes take_bytes(struct cursor *body, uint64_t size, size
 }
 
 /* perf requires the ID to be in the same place for every event of a file. */
-static const struct recorded_event *find_event(const struct description *description,
+static const struct recorded_event *find_event(const struct file_description *description,
 					       struct cursor body)
 {
 	const struct recorded_event *first = description->events.items;
@@ -95,7 +95,7 @@ static void read_readings(struct cursor *body, uint64_t format, struct recorded_
 	sample->readings = take_words(body, sample->nr_readings * words_per_reading(format));
 }
 
-struct recorded_reading fields_reading(const struct description *description,
+struct recorded_reading fields_reading(const struct file_description *description,
 				       const struct recorded_sample *sample, size_t index)
 {
 	const uint64_t format = sample->event->attr.read_format;
@@ -182,7 +182,7 @@ static void read_details(struct cursor *body, const struct perf_event_attr *attr
 }
 
 /* Flattened, here and below, so that the cursor lives in registers. */
-__attribute__((flatten)) const char *fields_read_sample(const struct description *description,
+__attribute__((flatten)) const char *fields_read_sample(const struct file_description *description,
 							const struct perf_event_header *record,
 							struct recorded_sample *sample)
 {
@@ -203,7 +203,7 @@ __attribute__((flatten)) const char *fields_read_sample(const struct description
 	return body.overrun ? "a sample's fields overrun its record" : NULL;
 }
 
-__attribute__((flatten)) uint64_t fields_sample_time(const struct description *description,
+__attribute__((flatten)) uint64_t fields_sample_time(const struct file_description *description,
 						     const struct perf_event_header *record)
 {
 	struct cursor body = cursor_of_record(record);
@@ -216,14 +216,14 @@ __attribute__((flatten)) uint64_t fields_sample_time(const struct description *d
 	return word_if(&body, type & PERF_SAMPLE_TIME);
 }
 
-bool fields_have_times(const struct description *description)
+bool fields_have_times(const struct file_description *description)
 {
 	const struct perf_event_attr *attr = &description->events.items[0].attr;
 
 	return attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME;
 }
 
-struct trailer fields_trailer(const struct description *description,
+struct trailer fields_trailer(const struct file_description *description,
 			      const struct perf_event_header *record)
 {
 	const uint64_t *words = (const uint64_t *)record;

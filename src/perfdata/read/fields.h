@@ -8,17 +8,17 @@
  * Fills in all that the record itself says. @sample is zero, or as the last call left it. Returns
  * NULL, or what is wrong with the record.
  */
-const char *fields_read_sample(const struct description *description,
+const char *fields_read_sample(const struct file_description *description,
 			       const struct perf_event_header *record,
 			       struct recorded_sample *sample);
 /* Only its time, or 0. */
-uint64_t fields_sample_time(const struct description *description,
+uint64_t fields_sample_time(const struct file_description *description,
 			    const struct perf_event_header *record);
-struct recorded_reading fields_reading(const struct description *description,
+struct recorded_reading fields_reading(const struct file_description *description,
 				       const struct recorded_sample *sample, size_t index);
 
 /* Whether records that are not samples have times. There is at least one event. */
-bool fields_have_times(const struct description *description);
+bool fields_have_times(const struct file_description *description);
 
 struct trailer {
 	uint64_t time;
@@ -26,7 +26,7 @@ struct trailer {
 };
 
 /* What ends such a record. A field that it lacks is 0. */
-struct trailer fields_trailer(const struct description *description,
+struct trailer fields_trailer(const struct file_description *description,
 			      const struct perf_event_header *record);
 
 #endif

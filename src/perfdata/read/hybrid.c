@@ -93,7 +93,7 @@ static void merge_event(struct recorded_event *event, struct strings *names, str
 	event->merged_into = first->event->index;
 }
 
-void hybrid_merge(struct description *description, const bool *chosen)
+void hybrid_merge(struct file_description *description, const bool *chosen)
 {
 	struct table seen = TABLE_OF(struct occurrences), firsts = TABLE_OF(struct first_event);
 

@@ -8,6 +8,6 @@
 const char *hybrid_common_name(struct strings *names, const char *name);
 
 /* As recording_merge_cores(). */
-void hybrid_merge(struct description *description, const bool *chosen);
+void hybrid_merge(struct file_description *description, const bool *chosen);
 
 #endif

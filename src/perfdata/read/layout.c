@@ -8,7 +8,8 @@
 #define PIPE_HEADER_SIZE offsetof(struct perfdata_header, attr_entry_size)
 #define OLD_HEADER_SIZE	 offsetof(struct perfdata_header, features)
 
-static void read_event(struct source *source, struct description *description, struct cursor attr)
+static void read_event(struct record_source *source, struct file_description *description,
+		       struct cursor attr)
 {
 	struct perfdata_section section;
 	struct cursor ids;
@@ -22,7 +23,7 @@ static void read_event(struct source *source, struct description *description, s
 	free(bytes);
 }
 
-static void read_events(struct source *source, struct description *description,
+static void read_events(struct record_source *source, struct file_description *description,
 			const struct perfdata_header *header)
 {
 	struct cursor table, entry = { .left = header->attr_entry_size };
@@ -43,7 +44,7 @@ static bool has_feature(const struct perfdata_header *header, unsigned feature)
 	return header->features[feature / 64] >> feature % 64 & 1;
 }
 
-static void read_features(struct source *source, struct description *description,
+static void read_features(struct record_source *source, struct file_description *description,
 			  const struct perfdata_header *header)
 {
 	uint64_t entry = header->data.offset + header->data.size;
@@ -67,14 +68,14 @@ static void read_features(struct source *source, struct description *description
 	}
 }
 
-static struct perfdata_section rest_of_file(const struct source *source, uint64_t offset)
+static struct perfdata_section rest_of_file(const struct record_source *source, uint64_t offset)
 {
 	offset = MIN(offset, source->size);
 	return (struct perfdata_section){ offset, source->size - offset };
 }
 
 /* A recorder writes the data's size last. With no data, the table of features comes at once. */
-static bool is_unfinished(struct source *source, const struct perfdata_header *header)
+static bool is_unfinished(struct record_source *source, const struct perfdata_header *header)
 {
 	struct perfdata_section first;
 
@@ -85,7 +86,8 @@ static bool is_unfinished(struct source *source, const struct perfdata_header *h
 	       first.offset > source->size;
 }
 
-static struct perfdata_section read_parts(struct source *source, struct description *description,
+static struct perfdata_section read_parts(struct record_source *source,
+					  struct file_description *description,
 					  const struct perfdata_header *header)
 {
 	struct perfdata_section rest = rest_of_file(source, header->data.offset);
@@ -108,7 +110,8 @@ static struct perfdata_section read_parts(struct source *source, struct descript
 	return header->data;
 }
 
-struct perfdata_section layout_read(struct source *source, struct description *description)
+struct perfdata_section layout_read(struct record_source *source,
+				    struct file_description *description)
 {
 	const struct perfdata_section nothing = { 0 };
 	struct perfdata_header header = { 0 };

@@ -5,6 +5,7 @@
 #include "perfdata/read/description.h"
 
 /* Reads the events and features that lie outside the data. Returns the data that the file has. */
-struct perfdata_section layout_read(struct source *source, struct description *description);
+struct perfdata_section layout_read(struct record_source *source,
+				    struct file_description *description);
 
 #endif

@@ -24,7 +24,7 @@ struct change {
 	};
 };
 
-struct version {
+struct machine_version {
 	uint64_t since;
 	const void *value;
 };
@@ -32,18 +32,18 @@ struct version {
 /* The values that a process's space or a thread's name has had. */
 struct history {
 	uint64_t key;
-	VECTOR(struct version) versions;
+	VECTOR(struct machine_version) versions;
 };
 
-struct machine {
-	struct description *description;
+struct recorded_machine {
+	struct file_description *description;
 	VECTOR(struct change) changes;
 	VECTOR(struct recorded_space *) spaces; /* the kernel's first */
 	struct table processes, threads;	/* of struct history */
 };
 
-static struct recorded_space *add_space(struct machine *machine, struct recorded_space *parent,
-					uint64_t moment)
+static struct recorded_space *add_space(struct recorded_machine *machine,
+					struct recorded_space *parent, uint64_t moment)
 {
 	struct recorded_space *space = recorded_space_new(parent, moment);
 
@@ -51,9 +51,9 @@ static struct recorded_space *add_space(struct machine *machine, struct recorded
 	return space;
 }
 
-struct machine *machine_new(struct description *description)
+struct recorded_machine *machine_new(struct file_description *description)
 {
-	struct machine *machine = memory_new(1, sizeof(*machine));
+	struct recorded_machine *machine = memory_new(1, sizeof(*machine));
 
 	machine->description = description;
 	machine->processes = machine->threads = TABLE_OF(struct history);
@@ -68,7 +68,7 @@ static void free_histories(struct table *histories)
 	table_free(histories);
 }
 
-void machine_free(struct machine *machine)
+void machine_free(struct recorded_machine *machine)
 {
 	for (size_t i = 0; i < machine->spaces.count; i++)
 		recorded_space_free(machine->spaces.items[i]);
@@ -79,7 +79,7 @@ void machine_free(struct machine *machine)
 	free(machine);
 }
 
-static const char *keep_name(struct machine *machine, struct cursor *body)
+static const char *keep_name(struct recorded_machine *machine, struct cursor *body)
 {
 	return strings_add(&machine->description->names, cursor_text(body, body->left));
 }
@@ -115,7 +115,8 @@ static void trim_stack(struct recorded_mapping *mapping, struct perfdata_stack_p
 	mapping->end -= padding.above;
 }
 
-static void read_mapping(struct machine *machine, struct cursor *body, struct change *change)
+static void read_mapping(struct recorded_machine *machine, struct cursor *body,
+			 struct change *change)
 {
 	struct perfdata_stack_padding padding = { 0 };
 	struct recorded_mapping *mapping = &change->mapping;
@@ -134,7 +135,7 @@ static void read_mapping(struct machine *machine, struct cursor *body, struct ch
 		(change->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
-void machine_note(struct machine *machine, const struct perf_event_header *record,
+void machine_note(struct recorded_machine *machine, const struct perf_event_header *record,
 		  struct cursor *body, uint64_t moment)
 {
 	struct change change = { .moment = moment,
@@ -162,7 +163,7 @@ static void set_value(struct table *histories, uint64_t key, uint64_t moment, co
 {
 	struct history *history = table_get(histories, &key);
 
-	VECTOR_PUSH(&history->versions, (struct version){ moment, value });
+	VECTOR_PUSH(&history->versions, (struct machine_version){ moment, value });
 }
 
 /* Before its first value it has that one: perf may describe a process after its first samples. */
@@ -178,22 +179,24 @@ static const void *value_at(const struct table *histories, uint64_t key, uint64_
 	return history->versions.items[count ? count - 1 : 0].value;
 }
 
-struct recorded_space *machine_kernel(const struct machine *machine)
+struct recorded_space *machine_kernel(const struct recorded_machine *machine)
 {
 	return machine->spaces.items[0];
 }
 
-struct recorded_space *machine_space(const struct machine *machine, uint32_t pid, uint64_t moment)
+struct recorded_space *machine_space(const struct recorded_machine *machine, uint32_t pid,
+				     uint64_t moment)
 {
 	return (struct recorded_space *)value_at(&machine->processes, pid, moment);
 }
 
-const char *machine_thread_name(const struct machine *machine, uint32_t tid, uint64_t moment)
+const char *machine_thread_name(const struct recorded_machine *machine, uint32_t tid,
+				uint64_t moment)
 {
 	return value_at(&machine->threads, tid, moment) ?: tid ? NULL : "swapper";
 }
 
-struct lull machine_lull(const struct machine *machine, uint64_t moment)
+struct lull machine_lull(const struct recorded_machine *machine, uint64_t moment)
 {
 	const struct change *changes = machine->changes.items;
 	const size_t count = machine->changes.count;
@@ -203,7 +206,8 @@ struct lull machine_lull(const struct machine *machine, uint64_t moment)
 			      past < count ? changes[past].moment : UINT64_MAX };
 }
 
-static struct recorded_space *renew_space(struct machine *machine, const struct change *change,
+static struct recorded_space *renew_space(struct recorded_machine *machine,
+					  const struct change *change,
 					  struct recorded_space *parent)
 {
 	struct recorded_space *space = add_space(machine, parent, change->moment);
@@ -218,7 +222,7 @@ static bool is_kernel_proper(const struct recorded_mapping *mapping)
 	       !strncmp(mapping->path, PERFDATA_KERNEL, strlen(PERFDATA_KERNEL));
 }
 
-static void apply_mapping(struct machine *machine, struct change *change)
+static void apply_mapping(struct recorded_machine *machine, struct change *change)
 {
 	struct recorded_mapping *mapping = &change->mapping;
 	struct recorded_space *space = machine_kernel(machine);
@@ -240,7 +244,7 @@ static void apply_mapping(struct machine *machine, struct change *change)
 	recorded_space_add(space, mapping);
 }
 
-static void apply_fork(struct machine *machine, const struct change *change)
+static void apply_fork(struct recorded_machine *machine, const struct change *change)
 {
 	const char *name = machine_thread_name(machine, change->parent.tid, change->moment);
 
@@ -254,7 +258,7 @@ static void apply_fork(struct machine *machine, const struct change *change)
 			    : machine_space(machine, change->parent.pid, change->moment));
 }
 
-static void apply_name(struct machine *machine, const struct change *change)
+static void apply_name(struct recorded_machine *machine, const struct change *change)
 {
 	set_value(&machine->threads, change->tid, change->moment, change->name);
 	if (change->misc & PERF_RECORD_MISC_COMM_EXEC)
@@ -268,7 +272,7 @@ static int compare_changes(const void *left, const void *right)
 	return COMPARE(a->moment, b->moment) ?: COMPARE(a->order, b->order);
 }
 
-void machine_settle(struct machine *machine)
+void machine_settle(struct recorded_machine *machine)
 {
 	struct change *changes = machine->changes.items;
 

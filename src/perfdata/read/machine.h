@@ -4,27 +4,29 @@
 
 #include "perfdata/read/description.h"
 
-struct machine;
+struct recorded_machine;
 
-struct machine *machine_new(struct description *description);
-void machine_free(struct machine *machine);
+struct recorded_machine *machine_new(struct file_description *description);
+void machine_free(struct recorded_machine *machine);
 
 /* Takes an MMAP, MMAP2, COMM or FORK, in any order. Leaves an overrun if it makes no sense. */
-void machine_note(struct machine *machine, const struct perf_event_header *record,
+void machine_note(struct recorded_machine *machine, const struct perf_event_header *record,
 		  struct cursor *body, uint64_t moment);
 /* Call it once, after the last of them and before any question. */
-void machine_settle(struct machine *machine);
+void machine_settle(struct recorded_machine *machine);
 
-struct recorded_space *machine_kernel(const struct machine *machine);
+struct recorded_space *machine_kernel(const struct recorded_machine *machine);
 /* Both return NULL if the recording does not say. */
-struct recorded_space *machine_space(const struct machine *machine, uint32_t pid, uint64_t moment);
-const char *machine_thread_name(const struct machine *machine, uint32_t tid, uint64_t moment);
+struct recorded_space *machine_space(const struct recorded_machine *machine, uint32_t pid,
+				     uint64_t moment);
+const char *machine_thread_name(const struct recorded_machine *machine, uint32_t tid,
+				uint64_t moment);
 
 /* Moments between which nothing changes. @until is excluded. */
 struct lull {
 	uint64_t since, until;
 };
 
-struct lull machine_lull(const struct machine *machine, uint64_t moment);
+struct lull machine_lull(const struct recorded_machine *machine, uint64_t moment);
 
 #endif

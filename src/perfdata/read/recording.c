@@ -17,7 +17,7 @@
 /* Of samples that wait for earlier ones. Two rounds of 256 CPUs' default buffers fit twice. */
 #define MAX_WAITING_BYTES (512 << 20)
 
-struct counter {
+struct counter_value {
 	struct {
 		uint64_t id, tid;
 	} key;
@@ -25,7 +25,7 @@ struct counter {
 };
 
 /* What is known of the last sample's thread. Most often it holds for the next one too. */
-struct setting {
+struct reading_setting {
 	struct lull lull;
 	uint32_t pid, tid;
 	struct recorded_space *space;
@@ -34,16 +34,16 @@ struct setting {
 };
 
 struct recording {
-	struct source source;
-	struct description description;
-	struct machine *machine;
+	struct record_source source;
+	struct file_description description;
+	struct recorded_machine *machine;
 	struct records *records;
 	struct deferred_chains deferred;
 	uint64_t serial; /* of the present record */
 	uint64_t lost_records, lost_samples;
 	struct timeline *timeline;
 	bool has_times, is_sorted;
-	struct setting setting;
+	struct reading_setting setting;
 	struct recorded_sample sample;
 	bool (*wants)(void *user, const struct recorded_sample *sample); /* or NULL */
 	void *chooser;
@@ -62,7 +62,7 @@ static const struct perf_event_header *next_record(struct recording *recording, 
 	return record;
 }
 
-static void note_attr(struct description *description, struct cursor *body)
+static void note_attr(struct file_description *description, struct cursor *body)
 {
 	struct cursor size = *body, attr = { 0 };
 
@@ -76,7 +76,7 @@ static void note_attr(struct description *description, struct cursor *body)
 
 static uint64_t moment_of(const struct recording *recording, const struct perf_event_header *record)
 {
-	const struct description *description = &recording->description;
+	const struct file_description *description = &recording->description;
 
 	if (!description->events.count)
 		return 0;
@@ -88,7 +88,7 @@ static uint64_t moment_of(const struct recording *recording, const struct perf_e
 static size_t note(struct recording *recording, const struct perf_event_header *record,
 		   struct cursor *body)
 {
-	struct description *description = &recording->description;
+	struct file_description *description = &recording->description;
 
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
@@ -172,8 +172,8 @@ static bool next_in_file(void *user, struct timed_record *next)
 
 static int load(struct recording *recording, const char *path, struct error *error)
 {
-	struct description *description = &recording->description;
-	struct source *source = &recording->source;
+	struct file_description *description = &recording->description;
+	struct record_source *source = &recording->source;
 
 	if (source_open(source, strings_add(&description->names, path), error))
 		return -1;
@@ -211,8 +211,8 @@ struct recording *recording_open_watched(const char *path, recording_progress *p
 {
 	struct recording *recording = memory_new(1, sizeof(*recording));
 
-	recording->source = (struct source){ .progress = progress, .watcher = user };
-	recording->counters = TABLE_OF(struct counter);
+	recording->source = (struct record_source){ .progress = progress, .watcher = user };
+	recording->counters = TABLE_OF(struct counter_value);
 	deferred_init(&recording->deferred);
 	description_init(&recording->description);
 	recording->machine = machine_new(&recording->description);
@@ -239,12 +239,12 @@ const struct recording_info *recording_info(const struct recording *recording)
 	return &recording->description.info;
 }
 
-static struct setting find_setting(const struct machine *machine,
-				   const struct recorded_sample *sample)
+static struct reading_setting find_setting(const struct recorded_machine *machine,
+					   const struct recorded_sample *sample)
 {
 	struct recorded_space *space = machine_space(machine, sample->pid, sample->moment);
 
-	return (struct setting){
+	return (struct reading_setting){
 		.lull = machine_lull(machine, sample->moment),
 		.pid = sample->pid,
 		.tid = sample->tid,
@@ -257,7 +257,7 @@ static struct setting find_setting(const struct machine *machine,
 
 static void add_setting(struct recording *recording, struct recorded_sample *sample)
 {
-	struct setting *setting = &recording->setting;
+	struct reading_setting *setting = &recording->setting;
 
 	sample->moment = recording->has_times ? sample->time : recording->serial;
 	if (sample->pid != setting->pid || sample->tid != setting->tid ||
@@ -301,9 +301,9 @@ static const struct recorded_sample *count_reading(struct recording *recording)
 	struct recorded_reading reading = recording_reading(
 		recording, sample, sample->nr_readings - recording->readings_left--);
 	/* An inherited counter keeps its ID, but each thread has its own value. */
-	struct counter wanted = { .key = { reading.id,
-					   sample->event->attr.inherit ? sample->tid : 0 } };
-	struct counter *counter;
+	struct counter_value wanted = { .key = { reading.id,
+						 sample->event->attr.inherit ? sample->tid : 0 } };
+	struct counter_value *counter;
 
 	if (!reading.event)
 		return NULL;
@@ -326,7 +326,7 @@ static const struct recorded_sample *next_counted(struct recording *recording)
 		sample = next_sample(recording);
 		if (!sample) {
 			table_free(&recording->counters);
-			recording->counters = TABLE_OF(struct counter);
+			recording->counters = TABLE_OF(struct counter_value);
 		}
 		if (!sample || !sample->nr_readings ||
 		    !(sample->event->attr.read_format & PERF_FORMAT_ID))

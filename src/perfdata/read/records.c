@@ -14,11 +14,11 @@
 #define CACHE_LINE     64
 
 struct records {
-	struct source *source;
+	struct record_source *source;
 	VECTOR(struct perfdata_section) sections; /* one for each file */
 	size_t section;
 	uint64_t section_end;
-	struct view *view;
+	struct file_window *view;
 	const uint8_t *bytes; /* the view's */
 	uint64_t next_visit;
 	uint64_t unread;   /* the offset of the next record in the file */
@@ -40,9 +40,9 @@ static void add_part(struct records *records, const struct source_part *part)
 		source_fault(records->source, part->start, strerror(errno));
 }
 
-struct records *records_new(struct source *source, struct perfdata_section data)
+struct records *records_new(struct record_source *source, struct perfdata_section data)
 {
-	struct view *view = view_open(source->fd, source_whole_size(source));
+	struct file_window *view = view_open(source->fd, source_whole_size(source));
 	struct records *records;
 
 	if (!view)
@@ -105,7 +105,7 @@ static bool holds_record(const struct records *records)
 /* Past a new end, the rest of its page reads as zeros and raises no signal. */
 static bool is_intact(struct records *records)
 {
-	struct source *source = records->source;
+	struct record_source *source = records->source;
 	struct stat status;
 
 	if (!fstat(source->fd, &status) && (uint64_t)status.st_size < source->size)

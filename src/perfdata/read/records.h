@@ -10,7 +10,7 @@ struct records;
  * @data lies within the first file, and the source's parts follow it. Returns NULL with errno set
  * if that file cannot be mapped.
  */
-struct records *records_new(struct source *source, struct perfdata_section data);
+struct records *records_new(struct record_source *source, struct perfdata_section data);
 void records_free(struct records *records);
 void records_rewind(struct records *records);
 

@@ -30,7 +30,7 @@ static int check_magic(const char *name, uint64_t magic, struct error *error)
 			 name);
 }
 
-static int cannot_read(const struct source *source, struct error *error)
+static int cannot_read(const struct record_source *source, struct error *error)
 {
 	return error_set(error, "cannot read %s: %s", source->name, strerror(errno));
 }
@@ -48,7 +48,7 @@ static bool copy_stream(FILE *from, FILE *to)
 }
 
 /* Copies the rest of @from, which has had its magic number read, to a file that has no name. */
-static int spool(struct source *source, FILE *from, struct error *error)
+static int spool(struct record_source *source, FILE *from, struct error *error)
 {
 	const char *folder = getenv("TMPDIR") ?: P_tmpdir;
 	const uint64_t magic = PERFDATA_MAGIC;
@@ -65,7 +65,7 @@ static int spool(struct source *source, FILE *from, struct error *error)
 	return source->fd < 0 ? -1 : 0;
 }
 
-static int adopt(struct source *source, FILE *file, struct error *error)
+static int adopt(struct record_source *source, FILE *file, struct error *error)
 {
 	uint64_t magic = 0;
 	struct stat status;
@@ -87,7 +87,7 @@ static int adopt(struct source *source, FILE *file, struct error *error)
 	return 0;
 }
 
-static int open_file(struct source *source, const char *path, struct error *error)
+static int open_file(struct record_source *source, const char *path, struct error *error)
 {
 	FILE *file = fopen(path, "re");
 	int result;
@@ -104,7 +104,7 @@ static int is_part(const struct dirent *entry)
 	return !fnmatch(HEADER_FILE ".+([0-9])", entry->d_name, FNM_EXTMATCH);
 }
 
-static void add_part(struct source *source, const char *name)
+static void add_part(struct record_source *source, const char *name)
 {
 	char path[PATH_MAX];
 	struct stat status;
@@ -125,7 +125,7 @@ static void add_part(struct source *source, const char *name)
 	}
 }
 
-static int open_folder(struct source *source, struct error *error)
+static int open_folder(struct record_source *source, struct error *error)
 {
 	struct dirent **entries;
 	char path[PATH_MAX];
@@ -150,7 +150,7 @@ static int open_folder(struct source *source, struct error *error)
 	return 0;
 }
 
-int source_open(struct source *source, const char *path, struct error *error)
+int source_open(struct record_source *source, const char *path, struct error *error)
 {
 	const bool is_stdin = !strcmp(path, "-");
 	struct stat status;
@@ -168,7 +168,7 @@ int source_open(struct source *source, const char *path, struct error *error)
 	return result;
 }
 
-void source_close(struct source *source)
+void source_close(struct record_source *source)
 {
 	if (source->fd >= 0)
 		close(source->fd);
@@ -177,7 +177,7 @@ void source_close(struct source *source)
 	free(source->parts.items);
 }
 
-uint64_t source_whole_size(const struct source *source)
+uint64_t source_whole_size(const struct record_source *source)
 {
 	const struct source_part *parts = source->parts.items;
 	const size_t count = source->parts.count;
@@ -185,7 +185,7 @@ uint64_t source_whole_size(const struct source *source)
 	return count ? parts[count - 1].start + parts[count - 1].size : source->size;
 }
 
-bool source_fault(struct source *source, uint64_t offset, const char *what)
+bool source_fault(struct record_source *source, uint64_t offset, const char *what)
 {
 	const struct source_part *part = NULL;
 
@@ -198,7 +198,7 @@ bool source_fault(struct source *source, uint64_t offset, const char *what)
 	return false;
 }
 
-bool source_read(struct source *source, uint64_t offset, void *to, size_t size)
+bool source_read(struct record_source *source, uint64_t offset, void *to, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t got = offset > source->size ? 0
@@ -213,7 +213,8 @@ bool source_read(struct source *source, uint64_t offset, void *to, size_t size)
 	return true;
 }
 
-void *source_load(struct source *source, struct perfdata_section section, struct cursor *cursor)
+void *source_load(struct record_source *source, struct perfdata_section section,
+		  struct cursor *cursor)
 {
 	void *bytes;
 
@@ -231,7 +232,7 @@ void *source_load(struct source *source, struct perfdata_section section, struct
 	return NULL;
 }
 
-bool source_afford(struct source *source, uint64_t offset, uint64_t size)
+bool source_afford(struct record_source *source, uint64_t offset, uint64_t size)
 {
 	if (size > source->allowance)
 		return source_fault(source, offset,

@@ -20,7 +20,7 @@ struct source_part {
 	uint64_t start, size;
 };
 
-struct source {
+struct record_source {
 	const char *name;
 	int fd;	       /* it can seek */
 	uint64_t size; /* of that file, which has the header */
@@ -33,23 +33,24 @@ struct source {
 };
 
 /* Returns 0, or -1 if @path cannot be read or does not start as a perf.data file does. */
-int source_open(struct source *source, const char *path, struct error *error);
-void source_close(struct source *source);
+int source_open(struct record_source *source, const char *path, struct error *error);
+void source_close(struct record_source *source);
 /* The position after the last byte of the last file. */
-uint64_t source_whole_size(const struct source *source);
+uint64_t source_whole_size(const struct record_source *source);
 
 /* Notes that @what is wrong at @offset, which may be the position of a part's byte. Returns false.
  */
-bool source_fault(struct source *source, uint64_t offset, const char *what);
+bool source_fault(struct record_source *source, uint64_t offset, const char *what);
 
 /* Each of these notes a fault if it fails. */
-bool source_read(struct source *source, uint64_t offset, void *to, size_t size);
+bool source_read(struct record_source *source, uint64_t offset, void *to, size_t size);
 /* Returns the section's bytes, to be freed, and a @cursor over them; or NULL. */
-void *source_load(struct source *source, struct perfdata_section section, struct cursor *cursor);
+void *source_load(struct record_source *source, struct perfdata_section section,
+		  struct cursor *cursor);
 /*
  * Whether @size more bytes of the file may be kept. Compression and overlapping sections would
  * otherwise let a small file fill our memory.
  */
-bool source_afford(struct source *source, uint64_t offset, uint64_t size);
+bool source_afford(struct record_source *source, uint64_t offset, uint64_t size);
 
 #endif

@@ -9,9 +9,9 @@
 #include "base/order.h"
 #include "perfdata/read/cursor.h"
 
-#define STRETCH_SAMPLES 1024
+#define RUN_SAMPLES 1024
 
-struct stretch {
+struct timeline_run {
 	uint64_t earliest; /* in it; once settled, in all that follow too */
 	bool is_shuffled;
 };
@@ -28,12 +28,12 @@ struct waiting {
 struct timeline {
 	timeline_source *source;
 	void *user;
-	VECTOR(struct stretch) stretches;
+	VECTOR(struct timeline_run) runs;
 	uint64_t nr_noted, last_noted;
 	bool is_settled;
 
 	VECTOR(struct waiting) heap;
-	size_t held, budget;
+	size_t held, overhead;
 	__uint128_t floor, ceiling; /* this pass gives the ranks from the one up to the other */
 	uint64_t nr_read;
 	uint64_t horizon; /* no unread sample is earlier */
@@ -41,12 +41,12 @@ struct timeline {
 	void *given; /* the copy that the caller has */
 };
 
-struct timeline *timeline_new(timeline_source *source, void *user, size_t budget)
+struct timeline *timeline_new(timeline_source *source, void *user, size_t overhead)
 {
 	struct timeline *timeline = memory_new(1, sizeof(*timeline));
 
 	*timeline = (struct timeline){
-		.source = source, .user = user, .budget = budget, .ceiling = LAST_RANK
+		.source = source, .user = user, .overhead = overhead, .ceiling = LAST_RANK
 	};
 	return timeline;
 }
@@ -58,20 +58,20 @@ void timeline_free(struct timeline *timeline)
 	for (size_t i = 0; i < timeline->heap.count; i++)
 		free(timeline->heap.items[i].copy);
 	free(timeline->heap.items);
-	free(timeline->stretches.items);
+	free(timeline->runs.items);
 	free(timeline->given);
 	free(timeline);
 }
 
 void timeline_note(struct timeline *timeline, uint64_t time)
 {
-	if (timeline->nr_noted++ % STRETCH_SAMPLES) {
-		struct stretch *last = &timeline->stretches.items[timeline->stretches.count - 1];
+	if (timeline->nr_noted++ % RUN_SAMPLES) {
+		struct timeline_run *last = &timeline->runs.items[timeline->runs.count - 1];
 
 		last->earliest = MIN(last->earliest, time);
 		last->is_shuffled |= time < timeline->last_noted;
 	} else {
-		VECTOR_PUSH(&timeline->stretches, (struct stretch){ .earliest = time });
+		VECTOR_PUSH(&timeline->runs, (struct timeline_run){ .earliest = time });
 	}
 	timeline->last_noted = time;
 }
@@ -83,23 +83,22 @@ bool timeline_is_empty(const struct timeline *timeline)
 
 static void settle(struct timeline *timeline)
 {
-	struct stretch *stretches = timeline->stretches.items;
+	struct timeline_run *runs = timeline->runs.items;
 
-	for (size_t i = timeline->stretches.count; i > 1; i--)
-		stretches[i - 2].earliest =
-			MIN(stretches[i - 2].earliest, stretches[i - 1].earliest);
+	for (size_t i = timeline->runs.count; i > 1; i--)
+		runs[i - 2].earliest = MIN(runs[i - 2].earliest, runs[i - 1].earliest);
 	timeline->is_settled = true;
 }
 
 /* The earliest that can follow sample @number, which has @time. */
 static uint64_t horizon_after(const struct timeline *timeline, uint64_t number, uint64_t time)
 {
-	const struct stretch *stretches = timeline->stretches.items;
-	const size_t index = number / STRETCH_SAMPLES, count = timeline->stretches.count;
+	const struct timeline_run *runs = timeline->runs.items;
+	const size_t index = number / RUN_SAMPLES, count = timeline->runs.count;
 
-	if (index < count && stretches[index].is_shuffled)
-		return stretches[index].earliest;
-	return index + 1 < count ? MIN(time, stretches[index + 1].earliest) : time;
+	if (index < count && runs[index].is_shuffled)
+		return runs[index].earliest;
+	return index + 1 < count ? MIN(time, runs[index + 1].earliest) : time;
 }
 
 static size_t cost_of(const struct waiting *waiting)
@@ -118,7 +117,7 @@ static int compare_waiting(const void *left, const void *right)
 static void postpone(struct timeline *timeline)
 {
 	VECTOR_SORT(&timeline->heap, compare_waiting);
-	while (timeline->held > timeline->budget / 2 && timeline->heap.count > 1) {
+	while (timeline->held > timeline->overhead / 2 && timeline->heap.count > 1) {
 		struct waiting *last = &timeline->heap.items[--timeline->heap.count];
 
 		timeline->ceiling = last->rank;
@@ -142,7 +141,7 @@ static void hold(struct timeline *timeline, const struct timed_record *sample, _
 		heap[hole] = heap[(hole - 1) / 2];
 	heap[hole] = new;
 	timeline->held += cost_of(&new);
-	if (timeline->held > timeline->budget)
+	if (timeline->held > timeline->overhead)
 		postpone(timeline);
 }
 

@@ -21,11 +21,11 @@
 #define FAULT_BYTES (64 << 10) /* what Linux maps around one fault, by default */
 #define SLACK_BYTES (UINT16_MAX + 1)
 
-struct view {
+struct file_window {
 	uint8_t *bytes;
 	uint64_t size; /* with the slack */
 	volatile sig_atomic_t has_failed;
-	struct view *next;
+	struct file_window *next;
 
 	/* Offsets of steps: the reader's, the one that it has left, and the one after its own. */
 	uint64_t present, behind, ahead;
@@ -35,13 +35,13 @@ struct view {
 	sem_t has_work, is_idle;
 };
 
-static struct view *views;
+static struct file_window *views;
 static struct sigaction former_action;
 
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
 	(void)context;
-	for (struct view *view = views; view; view = view->next) {
+	for (struct file_window *view = views; view; view = view->next) {
 		const uint64_t page =
 			((uintptr_t)info->si_addr & PAGE_MASK) - (uintptr_t)view->bytes;
 
@@ -56,7 +56,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 	raise(number);
 }
 
-static void guard(struct view *view)
+static void guard(struct file_window *view)
 {
 	const struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
 	sigset_t bus_error;
@@ -72,9 +72,9 @@ static void guard(struct view *view)
 	views = view;
 }
 
-static void unguard(struct view *view)
+static void unguard(struct file_window *view)
 {
-	struct view **link = &views;
+	struct file_window **link = &views;
 
 	while (*link != view)
 		link = &(*link)->next;
@@ -83,20 +83,20 @@ static void unguard(struct view *view)
 		sigaction(SIGBUS, &former_action, NULL);
 }
 
-static void advise(const struct view *view, uint64_t offset, uint64_t size, int advice)
+static void advise(const struct file_window *view, uint64_t offset, uint64_t size, int advice)
 {
 	if (offset < view->size)
 		madvise(view->bytes + offset, MIN(size, view->size - offset), advice);
 }
 
 /* One page brings its neighbours; asking for all would walk each of them, at twice the cost. */
-static void map_ahead(struct view *view)
+static void map_ahead(struct file_window *view)
 {
 	for (uint64_t at; (at = atomic_fetch_add(&view->claimed, FAULT_BYTES)) < STEP_BYTES;)
 		advise(view, view->ahead + at, PAGE_SIZE, MADV_POPULATE_READ);
 }
 
-static void drop(const struct view *view, uint64_t step)
+static void drop(const struct file_window *view, uint64_t step)
 {
 	advise(view, step, STEP_BYTES, MADV_DONTNEED);
 }
@@ -109,7 +109,7 @@ static void take(sem_t *semaphore)
 
 static void *help(void *user)
 {
-	struct view *view = user;
+	struct file_window *view = user;
 
 	for (take(&view->has_work); !view->is_closing; take(&view->has_work)) {
 		drop(view, view->behind);
@@ -119,10 +119,10 @@ static void *help(void *user)
 	return NULL;
 }
 
-struct view *view_open(int fd, uint64_t size)
+struct file_window *view_open(int fd, uint64_t size)
 {
 	void *bytes = mmap(NULL, size + SLACK_BYTES, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct view *view;
+	struct file_window *view;
 
 	if (bytes == MAP_FAILED)
 		return NULL;
@@ -138,7 +138,7 @@ struct view *view_open(int fd, uint64_t size)
 	return view;
 }
 
-bool view_overlay(struct view *view, uint64_t offset, const char *path, uint64_t size)
+bool view_overlay(struct file_window *view, uint64_t offset, const char *path, uint64_t size)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	bool is_mapped;
@@ -151,7 +151,7 @@ bool view_overlay(struct view *view, uint64_t offset, const char *path, uint64_t
 	return is_mapped;
 }
 
-void view_close(struct view *view)
+void view_close(struct file_window *view)
 {
 	if (view->has_helper) {
 		take(&view->is_idle);
@@ -166,12 +166,12 @@ void view_close(struct view *view)
 	free(view);
 }
 
-const uint8_t *view_bytes(const struct view *view)
+const uint8_t *view_bytes(const struct file_window *view)
 {
 	return view->bytes;
 }
 
-uint64_t view_visit(struct view *view, uint64_t offset)
+uint64_t view_visit(struct file_window *view, uint64_t offset)
 {
 	const uint64_t step = offset - offset % STEP_BYTES;
 
@@ -193,7 +193,7 @@ uint64_t view_visit(struct view *view, uint64_t offset)
 	return view->ahead;
 }
 
-bool view_has_failed(const struct view *view)
+bool view_has_failed(const struct file_window *view)
 {
 	return view->has_failed;
 }

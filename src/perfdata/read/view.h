@@ -9,20 +9,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct view;
+struct file_window;
 
 /* The first @size bytes, and room for the longest record after them. Returns NULL with errno set.
  */
-struct view *view_open(int fd, uint64_t size);
-void view_close(struct view *view);
+struct file_window *view_open(int fd, uint64_t size);
+void view_close(struct file_window *view);
 
 /* Puts @size bytes of another file at @offset, a page's boundary. Returns false with errno set. */
-bool view_overlay(struct view *view, uint64_t offset, const char *path, uint64_t size);
+bool view_overlay(struct file_window *view, uint64_t offset, const char *path, uint64_t size);
 
-const uint8_t *view_bytes(const struct view *view);
+const uint8_t *view_bytes(const struct file_window *view);
 /* Says that the reader is at @offset. Returns the offset at which to say it again. */
-uint64_t view_visit(struct view *view, uint64_t offset);
+uint64_t view_visit(struct file_window *view, uint64_t offset);
 /* Whether zeros have stood in for any bytes. */
-bool view_has_failed(const struct view *view);
+bool view_has_failed(const struct file_window *view);
 
 #endif

@@ -15,7 +15,7 @@ struct name_row {
 };
 
 /* Where a node went. Frame 0 is the root, so it also stands for a node that is left out. */
-struct placing {
+struct frame_placing {
 	uint32_t frame, depth;
 };
 
@@ -58,7 +58,7 @@ static int heaviest_first(const void *left, const void *right, void *rows)
 static void add_nodes(struct flame *flame, const struct table *table, size_t limit)
 {
 	const struct profile_node *nodes = table->rows;
-	struct placing *placings = memory_new(table->count, sizeof(*placings));
+	struct frame_placing *placings = memory_new(table->count, sizeof(*placings));
 	uint32_t *order = memory_new(table->count, sizeof(*order));
 
 	for (size_t i = 0; i < table->count; i++)
@@ -67,11 +67,11 @@ static void add_nodes(struct flame *flame, const struct table *table, size_t lim
 	for (size_t i = 0; i < table->count && json_array_size(flame->frames) <= limit; i++) {
 		const struct profile_node *node = &nodes[order[i]];
 		const bool is_root = node->key.parent == PROFILE_NO_PARENT;
-		const struct placing parent =
-			is_root ? (struct placing){ 0 } : placings[node->key.parent];
+		const struct frame_placing parent =
+			is_root ? (struct frame_placing){ 0 } : placings[node->key.parent];
 
 		if ((is_root || parent.frame) && parent.depth < MAX_DEPTH)
-			placings[order[i]] = (struct placing){
+			placings[order[i]] = (struct frame_placing){
 				add_frame(flame, parent.frame, node->key.function,
 					  node->total.period),
 				parent.depth + 1,

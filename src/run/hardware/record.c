@@ -9,13 +9,13 @@
 #include "host/ring.h"
 #include "run/hardware/describe.h"
 #include "run/hardware/hardware.h"
-#include "run/hardware/tally.h"
+#include "run/hardware/totals.h"
 #include "run/jit_maps.h"
 #include "run/native.h"
 
 #define TICK (100 * MILLISECOND)
 
-struct session {
+struct kernel_session {
 	const struct record_options *options;
 	const struct host_setup *setup;
 	struct native native;
@@ -28,7 +28,7 @@ struct session {
 	struct jit_maps jits;
 };
 
-static void watch_rings(struct session *session)
+static void watch_rings(struct kernel_session *session)
 {
 	const struct rings *rings = session->rings;
 
@@ -39,7 +39,7 @@ static void watch_rings(struct session *session)
 }
 
 /* The kernel lets inherited events have a ring only if each is for one CPU. */
-static int open_thread(struct session *session, pid_t tid, struct error *error)
+static int open_thread(struct kernel_session *session, pid_t tid, struct error *error)
 {
 	struct host_descriptors *descriptors = &session->descriptors;
 
@@ -57,7 +57,7 @@ static int open_thread(struct session *session, pid_t tid, struct error *error)
 	return 0;
 }
 
-static int open_events(struct session *session, struct error *error)
+static int open_events(struct kernel_session *session, struct error *error)
 {
 	pid_t pid = session->options->pid ?: session->native.pid;
 	struct pids tids = { 0 };
@@ -75,7 +75,7 @@ static int open_events(struct session *session, struct error *error)
 static int open_mapped(void *user, const struct perfdata_stamp *stamp,
 		       struct perfdata_mapping *recorded)
 {
-	struct session *session = user;
+	struct kernel_session *session = user;
 	const struct engine_mapping mapping = { recorded->start, recorded->end,	  recorded->offset,
 						recorded->major, recorded->minor, recorded->inode,
 						recorded->prot,	 recorded->flags, recorded->path };
@@ -87,7 +87,7 @@ static int open_mapped(void *user, const struct perfdata_stamp *stamp,
 	return fd;
 }
 
-static void drain(struct session *session)
+static void drain(struct kernel_session *session)
 {
 	for (size_t i = 0; i < session->rings->count; i++)
 		capture_add(&session->capture, session->chunk,
@@ -96,7 +96,7 @@ static void drain(struct session *session)
 }
 
 /* Returns whether to go on. */
-static bool tick(const struct session *session)
+static bool tick(const struct kernel_session *session)
 {
 	const struct record_options *options = session->options;
 
@@ -110,7 +110,7 @@ static bool tick(const struct session *session)
 	return !output_failed(session->capture.output);
 }
 
-static void follow(struct session *session)
+static void follow(struct kernel_session *session)
 {
 	const struct record_options *options = session->options;
 	struct native *native = &session->native;
@@ -140,7 +140,7 @@ static void follow(struct session *session)
 }
 
 /* A ring tells of a loss only before its next record, so the last is known to the events alone. */
-static void add_last_loss(struct session *session)
+static void add_last_loss(struct kernel_session *session)
 {
 	struct capture *capture = &session->capture;
 	struct sideband_trailer trailer =
@@ -157,7 +157,7 @@ static void add_last_loss(struct session *session)
 	free(bytes.data);
 }
 
-static void summarise(const struct session *session, struct record_result *result)
+static void summarise(const struct kernel_session *session, struct record_result *result)
 {
 	const struct host_descriptors *descriptors = &session->descriptors;
 	struct stat_count counts[RUN_MAX_EVENTS] = { 0 };
@@ -166,7 +166,7 @@ static void summarise(const struct session *session, struct record_result *resul
 		while (end < descriptors->count &&
 		       descriptors->items[end].tid == descriptors->items[first].tid)
 			end++;
-		tally_add(counts, session->setup, descriptors->items + first, end - first);
+		totals_add(counts, session->setup, descriptors->items + first, end - first);
 	}
 	for (size_t i = 0; i < session->setup->events.count; i++) {
 		const struct host_event *opened = &session->setup->events.items[i];
@@ -188,7 +188,7 @@ static void summarise(const struct session *session, struct record_result *resul
 }
 
 /* A program that outlives the recording does not hold up the file. */
-static int finish(struct session *session, struct record_result *result, struct error *error)
+static int finish(struct kernel_session *session, struct record_result *result, struct error *error)
 {
 	const struct record_options *options = session->options;
 	const bool has_ended = session->native.has_ended;
@@ -205,7 +205,7 @@ static int finish(struct session *session, struct record_result *result, struct 
 	return (has_ended ? 0 : native_finish(&session->native, &result->engine, error)) ?: failed;
 }
 
-static int run(struct session *session, struct output *output, struct record_result *result,
+static int run(struct kernel_session *session, struct output *output, struct record_result *result,
 	       struct error *error)
 {
 	const struct record_options *options = session->options;
@@ -241,9 +241,9 @@ static struct output *create_output(const struct record_options *options, struct
 int hardware_record(const struct record_options *options, struct record_result *result,
 		    struct error *error)
 {
-	struct session session = { .options = options,
-				   .setup = &options->hardware->setup,
-				   .rings = &options->hardware->rings };
+	struct kernel_session session = { .options = options,
+					  .setup = &options->hardware->setup,
+					  .rings = &options->hardware->rings };
 	struct output *output;
 	int failed;
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "run/hardware/hardware.h"
-#include "run/hardware/tally.h"
 #include "run/hardware/threads.h"
+#include "run/hardware/totals.h"
 
 static int count_together(const struct host_setup *setup, struct native *native,
 			  struct stat_result *result, struct error *error)
@@ -16,7 +16,7 @@ static int count_together(const struct host_setup *setup, struct native *native,
 	} else {
 		native_start(native);
 		failed = native_finish(native, &result->engine, error);
-		tally_add(result->totals, setup, descriptors.items, descriptors.count);
+		totals_add(result->totals, setup, descriptors.items, descriptors.count);
 	}
 	host_close(&descriptors);
 	return failed;
@@ -36,8 +36,8 @@ int hardware_stat(const struct stat_options *options, struct stat_result *result
 		stat_result_free(result);
 		return -1;
 	}
-	tally_scale(result->totals, setup, nr_events);
+	totals_scale(result->totals, setup, nr_events);
 	for (size_t i = 0; i < result->threads.count; i++)
-		tally_scale(result->threads.items[i].counts, setup, nr_events);
+		totals_scale(result->threads.items[i].counts, setup, nr_events);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "engine/process/procfs.h"
-#include "run/hardware/tally.h"
+#include "run/hardware/totals.h"
 
 #define OPTIONS                                                                                \
 	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | \
@@ -55,7 +55,7 @@ static void part(struct tracing *tracing, struct living *thread)
 {
 	struct stat_count *counts = tracing->result->threads.items[thread->row].counts;
 
-	tally_add(counts, tracing->setup, thread->descriptors.items, thread->descriptors.count);
+	totals_add(counts, tracing->setup, thread->descriptors.items, thread->descriptors.count);
 	for (size_t i = 0; i < RUN_MAX_EVENTS; i++) {
 		tracing->result->totals[i].count += counts[i].count;
 		tracing->result->totals[i].enabled += counts[i].enabled;

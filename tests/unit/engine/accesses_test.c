@@ -92,14 +92,15 @@ static void note(const uint64_t *word)
 
 static bool accessed(void *thread, const struct trace_batch *batch)
 {
-	size_t words = 0;
+	size_t memrefs = 0;
 
 	(void)thread;
 	for (size_t i = 0; i < batch->count; i++)
-		words += batch->steps[i].path->nr_words;
-	assert_int_equal(words, batch->nr_words);
-	for (size_t i = 0; i < words; i += batch->words[i] >> TRACE_TAG_SHIFT & TAG_RANGE ? 2 : 1)
-		note(&batch->words[i]);
+		memrefs += batch->steps[i].path->nr_memrefs;
+	assert_int_equal(memrefs, batch->nr_memrefs);
+	for (size_t i = 0; i < memrefs;
+	     i += batch->memrefs[i] >> TRACE_TAG_SHIFT & TAG_RANGE ? 2 : 1)
+		note(&batch->memrefs[i]);
 	for (size_t i = 0; i < batch->nr_returns; i++) {
 		assert_int_equal(batch->steps[batch->returns[i].step].path->taken, TRACE_RETURN);
 		calls[nr_calls++ % ARRAY_SIZE(calls)] = batch->returns[i];

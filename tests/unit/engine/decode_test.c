@@ -97,7 +97,7 @@ static void assert_same(struct insn one, struct insn other)
 	SAME(displacement), SAME(kinds), SAME(length), SAME(flow), SAME(flags), SAME(far_form);
 	SAME(base), SAME(condition), SAME(modrm), SAME(rex), SAME(uses_fs), SAME(short_address);
 	SAME(index_extension), SAME(base_extension), SAME(has_rex2), SAME(is_absolute);
-	SAME(is_cpuid), SAME(is_xgetbv), SAME(cue);
+	SAME(is_cpuid), SAME(is_xgetbv), SAME(marker);
 #undef SAME
 }
 

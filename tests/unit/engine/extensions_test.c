@@ -138,11 +138,11 @@ static unsigned named_size(void)
 				 bytes[1], bytes[2], bytes[3], bytes[4], bytes[5], text);      \
 	} while (0)
 
-static bool mentions(const char *const *words)
+static bool mentions(const char *const *memrefs)
 {
-	while (*words && !strstr(text, *words))
-		words++;
-	return *words;
+	while (*memrefs && !strstr(text, *memrefs))
+		memrefs++;
+	return *memrefs;
 }
 
 #define MENTIONS(...) mentions((const char *const[]){ __VA_ARGS__, NULL })
@@ -391,7 +391,7 @@ static void flags_and_accesses_are_as_specified(void **state)
 static void our_own_code_reaches_all_32_registers(void **state)
 {
 	uint8_t bytes[MAX_INSN_LENGTH];
-	struct cache cache = { .memory = bytes };
+	struct code_cache cache = { .memory = bytes };
 	struct area *area = &cache.areas[AREA_FAST];
 
 	(void)state;
@@ -406,12 +406,12 @@ static void our_own_code_reaches_all_32_registers(void **state)
 		area->end = sizeof(bytes);
 		emitter_open(&e, &cache, AREA_FAST, 0);
 		emit_memory(&e, SIZE_64, 0x8d, reg,
-			    (struct memory_operand){ base, index, 2, .displacement = i });
+			    (struct emitted_operand){ base, index, 2, .displacement = i });
 		EXPECT(disassemble(bytes, area->next) == area->next);
 		address = named_address(strchr(text, '['), 0);
 		EXPECT(named_register(strrchr(text, '\t') + 1) == reg && address.base == base &&
 		       address.index == index && address.displacement == i);
-		free(area->spans.items);
+		free(area->ranges.items);
 		free(area->marks.items);
 		*area = (struct area){ 0 };
 	}

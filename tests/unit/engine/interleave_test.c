@@ -13,9 +13,9 @@
 #include "engine/supervise/interleave.h"
 
 static const struct trace_path path = { .counts = { [TRACE_INSTRUCTION] = 32 } };
-static struct cache cache = { .users = 1 };
-static struct crew *crew;
-static struct lane *a, *b;
+static struct code_cache cache = { .users = 1 };
+static struct interleaver *interleaver;
+static struct trace_queue *a, *b;
 static char order[64];
 
 /* A letter for each step, and a capital for a thread's end. Only c meets no other. */
@@ -30,13 +30,13 @@ static void ended(void *thread)
 	order[strlen(order)] = (char)((uintptr_t)thread - 'a' + 'A');
 }
 
-static void run(struct lane *lane, size_t count)
+static void run(struct trace_queue *queue, size_t count)
 {
 	struct trace_step steps[8];
 
 	for (size_t i = 0; i < count; i++)
 		steps[i] = (struct trace_step){ &path, 0 };
-	lane_add_batch(lane, &(struct trace_batch){ steps, .count = count }, &cache);
+	queue_add_batch(queue, &(struct trace_batch){ steps, .count = count }, &cache);
 }
 
 static void begin(void)
@@ -44,19 +44,19 @@ static void begin(void)
 	static const struct engine_observer observer = { .accessed = accessed, .ended = ended };
 
 	memset(order, 0, sizeof(order));
-	crew = crew_new(&observer);
-	a = lane_new(crew, (void *)'a', &a, NULL);
-	b = lane_new(crew, (void *)'b', &b, a);
+	interleaver = interleaver_new(&observer);
+	a = queue_new(interleaver, (void *)'a', &a, NULL);
+	b = queue_new(interleaver, (void *)'b', &b, a);
 }
 
 static void finish(const char *expected)
 {
-	lane_end(a);
-	lane_end(b);
-	assert_null(crew_advance(crew, UINT64_MAX));
+	queue_end(a);
+	queue_end(b);
+	assert_null(interleaver_advance(interleaver, UINT64_MAX));
 	assert_string_equal(order, expected);
 	assert_int_equal(cache.users, 1);
-	crew_free(crew);
+	interleaver_free(interleaver);
 }
 
 static void threads_that_ran_in_turn_are_delivered_side_by_side(void **state)
@@ -64,7 +64,7 @@ static void threads_that_ran_in_turn_are_delivered_side_by_side(void **state)
 	(void)state;
 	begin();
 	run(a, 4);
-	assert_ptr_equal(crew_advance(crew, UINT64_MAX), b);
+	assert_ptr_equal(interleaver_advance(interleaver, UINT64_MAX), b);
 	assert_string_equal(order, "a");
 	run(b, 4);
 	finish("ababababAB");
@@ -72,15 +72,15 @@ static void threads_that_ran_in_turn_are_delivered_side_by_side(void **state)
 
 static void only_threads_that_meet_keep_short_turns(void **state)
 {
-	struct lane *c;
+	struct trace_queue *c;
 
 	(void)state;
 	begin();
-	c = lane_new(crew, (void *)'c', &c, NULL);
+	c = queue_new(interleaver, (void *)'c', &c, NULL);
 	run(a, 8);
 	run(b, 8);
 	run(c, 8);
-	lane_end(c);
+	queue_end(c);
 	finish("abc"
 	       "abcc"
 	       "ab"
@@ -96,8 +96,8 @@ static void a_sleeper_is_not_waited_for_and_wakes_in_the_present(void **state)
 	(void)state;
 	begin();
 	run(a, 4);
-	crew_advance(crew, UINT64_MAX)->is_asleep = true;
-	assert_null(crew_advance(crew, UINT64_MAX));
+	interleaver_advance(interleaver, UINT64_MAX)->is_asleep = true;
+	assert_null(interleaver_advance(interleaver, UINT64_MAX));
 	assert_string_equal(order, "aaaa");
 	run(a, 2);
 	run(b, 2);
@@ -110,8 +110,8 @@ static void a_thread_goes_on_after_the_release_that_came_before_it(void **state)
 	for (uint64_t key = 7; key <= 8; key++) {
 		begin();
 		run(a, 3);
-		lane_add_sync(a, (struct sync){ SYNC_RELEASE, 7, 100 });
-		lane_add_sync(b, (struct sync){ SYNC_ACQUIRE, key, 101 });
+		queue_add_sync(a, (struct sync){ SYNC_RELEASE, 7, 100 });
+		queue_add_sync(b, (struct sync){ SYNC_ACQUIRE, key, 101 });
 		run(b, 3);
 		finish(key == 7 ? "aaabAbbB" : "abababBA");
 	}
@@ -122,8 +122,8 @@ static void a_later_release_holds_nothing_up(void **state)
 	(void)state;
 	begin();
 	run(a, 3);
-	lane_add_sync(a, (struct sync){ SYNC_RELEASE, KEY_EXIT, 102 });
-	lane_add_sync(b, (struct sync){ SYNC_ACQUIRE | SYNC_JOINS, 7, 101 });
+	queue_add_sync(a, (struct sync){ SYNC_RELEASE, KEY_EXIT, 102 });
+	queue_add_sync(b, (struct sync){ SYNC_ACQUIRE | SYNC_JOINS, 7, 101 });
 	run(b, 3);
 	finish("abababBA");
 }

@@ -15,15 +15,15 @@
 #define CODE_SIZE 400000
 
 static uint8_t code[CODE_SIZE];
-static struct cache cache;
+static struct code_cache cache;
 static struct area *const area = &cache.areas[AREA_FAST];
 
 static int open_area(void **state)
 {
 	(void)state;
-	free(area->spans.items);
+	free(area->ranges.items);
 	free(area->marks.items);
-	cache = (struct cache){ .memory = code, .areas[AREA_FAST].end = CODE_SIZE };
+	cache = (struct code_cache){ .memory = code, .areas[AREA_FAST].end = CODE_SIZE };
 	return 0;
 }
 

@@ -17,7 +17,7 @@
 #include <sys/user.h>
 
 #include "base/memory.h"
-#include "engine/supervise/raw_words.h"
+#include "engine/supervise/raw_memrefs.h"
 #include "engine/translate/decoded.h"
 #include "engine/translate/footprint.h"
 
@@ -28,7 +28,7 @@
 static uint8_t *code, *data;
 static sigjmp_buf escape;
 
-struct range {
+struct code_range {
 	unsigned start, end;
 };
 
@@ -53,36 +53,37 @@ __attribute__((target("avx512bw"))) static int run(uint64_t mask, const uint8_t 
 }
 
 /* As generated code and the supervisor would work it out between them. */
-static struct range predict(const struct operand *operand, uint64_t mask)
+static struct code_range predict(const struct operand *operand, uint64_t mask)
 {
 	uint64_t access = (uint64_t)operand->tag << TRACE_TAG_SHIFT;
-	uint64_t words[] = { operand->header.word, access, mask };
+	uint64_t memrefs[] = { operand->header.word, access, mask };
 	unsigned start;
 
 	if (operand->header.word) {
-		raw_words_cook(words, ARRAY_SIZE(words), NULL);
-		access = words[0];
+		raw_memrefs_cook(memrefs, ARRAY_SIZE(memrefs), NULL);
+		access = memrefs[0];
 	}
 	if (access == TRACE_NO_ACCESS)
-		return (struct range){ 0 };
+		return (struct code_range){ 0 };
 	start = access & TRACE_ADDRESS_MASK;
-	return (struct range){ start, start + (access >> TRACE_TAG_SHIFT & TAG_SIZE_MASK) + 1 };
+	return (struct code_range){ start,
+				    start + (access >> TRACE_TAG_SHIFT & TAG_SIZE_MASK) + 1 };
 }
 
 /* Some stores fault on lanes that they would not write. */
-static bool writes_just(struct range range, uint64_t mask)
+static bool writes_just(struct code_range range, uint64_t mask)
 {
-	struct range written = { 0 };
+	struct code_range written = { 0 };
 
 	memset(data, FILLER, 64);
 	run(mask, data);
 	for (unsigned i = 0; i < 64; i++)
 		if (data[i] != FILLER)
-			written = (struct range){ written.end ? written.start : i, i + 1 };
+			written = (struct code_range){ written.end ? written.start : i, i + 1 };
 	return written.start == range.start && written.end == range.end;
 }
 
-static bool reads_just(struct range range, uint64_t mask)
+static bool reads_just(struct code_range range, uint64_t mask)
 {
 	const uint8_t *low = data - range.start, *high = data + PAGE_SIZE - range.end;
 
@@ -111,7 +112,7 @@ static bool check(void)
 	for (unsigned bits = 1; bits <= 128; bits *= 2) {
 		uint64_t mask =
 			bits > 64 ? 0 : 1ULL << (bits / 2 + nrand48(seed) % ((bits + 1) / 2));
-		struct range range;
+		struct code_range range;
 
 		if (nrand48(seed) % 2)
 			mask |= mask << 2;

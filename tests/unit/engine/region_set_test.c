@@ -7,63 +7,63 @@
 
 #include <cmocka.h>
 
-#include "engine/supervise/region_set.h"
+#include "engine/supervise/vma_set.h"
 
 #define NR_PAGES 256
 #define AT(page) ((uint64_t)(page)*0x1000)
 
 static unsigned short seed[3] = { 1, 2, 3 };
-static struct region *owners[NR_PAGES];
+static struct vma *owners[NR_PAGES];
 
-static void own(const struct region *region, struct region *owner)
+static void own(const struct vma *vma, struct vma *owner)
 {
-	for (uint64_t at = region->mapping.start; at < region->mapping.end; at += AT(1))
+	for (uint64_t at = vma->mapping.start; at < vma->mapping.end; at += AT(1))
 		owners[at / AT(1)] = owner;
 }
 
 /* Removes the region at @page, or starts one there. */
-static void toggle(struct region_set *set, int page)
+static void toggle(struct vma_set *set, int page)
 {
 	const struct engine_mapping whole = { .end = AT(NR_PAGES),
 					      .inode = 1,
 					      .path = "file",
 					      .prot = nrand48(seed) % 2 ? PROT_EXEC : PROT_READ };
-	struct region *region = owners[page];
+	struct vma *vma = owners[page];
 	int end = page + 1;
 
-	if (region) {
-		own(region, NULL);
-		region_set_remove(set, region);
+	if (vma) {
+		own(vma, NULL);
+		vma_set_remove(set, vma);
 		return;
 	}
 	while (end < NR_PAGES && !owners[end] && nrand48(seed) % 4)
 		end++;
-	region = region_set_add(set, &whole, AT(page), AT(end));
-	assert_int_equal(region->mapping.offset, AT(page));
-	own(region, region);
+	vma = vma_set_add(set, &whole, AT(page), AT(end));
+	assert_int_equal(vma->mapping.offset, AT(page));
+	own(vma, vma);
 }
 
-static void check_range(const struct region_set *set, int start, int end)
+static void check_range(const struct vma_set *set, int start, int end)
 {
-	const struct region *first = NULL, *last = NULL, *here = owners[start];
+	const struct vma *first = NULL, *last = NULL, *here = owners[start];
 
 	for (int page = start; page < end; page++) {
 		first = first ?: owners[page];
 		last = owners[page] ?: last;
 	}
-	assert_ptr_equal(region_set_first(set, AT(start), AT(end)), first);
-	assert_ptr_equal(region_set_last(set, AT(start), AT(end)), last);
-	assert_ptr_equal(region_at(set, AT(start + 1) - 1),
+	assert_ptr_equal(vma_set_first(set, AT(start), AT(end)), first);
+	assert_ptr_equal(vma_set_last(set, AT(start), AT(end)), last);
+	assert_ptr_equal(vma_at(set, AT(start + 1) - 1),
 			 here && here->mapping.prot == PROT_EXEC ? here : NULL);
 }
 
-static void check_list(const struct region_set *set)
+static void check_list(const struct vma_set *set)
 {
-	const struct region *region;
+	const struct vma *vma;
 	uint64_t size = 0;
 
-	FOR_EACH_REGION(region, set)
-		size += region->mapping.end - region->mapping.start;
+	FOR_EACH_VMA(vma, set)
+		size += vma->mapping.end - vma->mapping.start;
 	for (int page = 0; page < NR_PAGES; page++)
 		size -= AT(!!owners[page]);
 	assert_int_equal(size, 0);
@@ -71,7 +71,7 @@ static void check_list(const struct region_set *set)
 
 static void random_changes_leave_it_like_the_array(void **state)
 {
-	struct region_set set = { 0 };
+	struct vma_set set = { 0 };
 
 	(void)state;
 	for (int round = 0; round < 10000; round++) {
@@ -80,8 +80,8 @@ static void random_changes_leave_it_like_the_array(void **state)
 			    (int)(nrand48(seed) % (NR_PAGES + 1)));
 		check_list(&set);
 	}
-	region_set_clear(&set);
-	assert_null(region_set_first(&set, 0, UINT64_MAX));
+	vma_set_clear(&set);
+	assert_null(vma_set_first(&set, 0, UINT64_MAX));
 }
 
 int main(void)

@@ -104,7 +104,8 @@ static struct program random_program(void)
 	return program;
 }
 
-static void make_calls(struct program *program, const struct call *calls, struct verdicts *verdicts)
+static void make_calls(struct program *program, const struct syscall *calls,
+		       struct verdicts *verdicts)
 {
 	struct sock_fprog filter = { program->length, program->code };
 
@@ -123,7 +124,8 @@ static void make_calls(struct program *program, const struct call *calls, struct
 	_exit(0);
 }
 
-static void ask_kernel(struct program *program, const struct call *calls, struct verdicts *verdicts)
+static void ask_kernel(struct program *program, const struct syscall *calls,
+		       struct verdicts *verdicts)
 {
 	pid_t child;
 	int status;
@@ -149,11 +151,11 @@ static void random_filters_give_the_kernels_verdicts(void **state)
 	(void)state;
 	for (int round = 0; round < NR_FILTERS; round++) {
 		struct program program = random_program();
-		struct filter *filter = filter_new(NULL, program.code, program.length);
-		struct call calls[NR_CALLS];
+		struct seccomp_filter *filter = filter_new(NULL, program.code, program.length);
+		struct syscall calls[NR_CALLS];
 
 		for (int i = 0; i < NR_CALLS; i++) {
-			calls[i] = CALL(getppid, 0);
+			calls[i] = SYSCALL(getppid, 0);
 			for (size_t j = 0; j < ARRAY_SIZE(calls[i].args); j++)
 				calls[i].args[j] = (uint64_t)random_word() << 32 | random_word();
 		}
@@ -170,12 +172,12 @@ static void random_filters_give_the_kernels_verdicts(void **state)
 static void a_newer_filter_cannot_allow_what_an_older_forbids(void **state)
 {
 	const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-	struct filter *strict = filter_new_strict(), *newer = filter_new(strict, &allow, 1);
+	struct seccomp_filter *strict = filter_new_strict(), *newer = filter_new(strict, &allow, 1);
 
 	(void)state;
 	filter_put(strict);
-	assert_true(filter_allows(newer, &CALL(write, 1)));
-	assert_false(filter_allows(newer, &CALL(futex, 0)));
+	assert_true(filter_allows(newer, &SYSCALL(write, 1)));
+	assert_false(filter_allows(newer, &SYSCALL(futex, 0)));
 	filter_put(newer);
 }
 

@@ -229,7 +229,7 @@ static void the_models_names_have_the_lists_encodings(void **state)
 	assert_true(compared > 600);
 }
 
-static bool same(const struct encoding *a, const struct encoding *b)
+static bool same(const struct event_encoding *a, const struct event_encoding *b)
 {
 	return a->config == b->config && a->config1 == b->config1;
 }
@@ -244,7 +244,7 @@ static unsigned compare_with_libpfm(const struct cpu *cpu, FILE *differing)
 	for (size_t i = 0; i < table.count; i++) {
 		const struct named_event *ours = &table.items[i];
 		const struct named_event *used = names_find(&corrected, word_of(ours->name));
-		struct encoding theirs;
+		struct event_encoding theirs;
 
 		if (!used)
 			continue;

@@ -24,8 +24,8 @@ static inline const struct trace_path *make_path_with_words(struct test_path *ou
 {
 	make_path(out, start, code);
 	for (unsigned i = 0; code[i]; i++) {
-		out->insns[i].nr_words = !!strchr("lsm", code[i]);
-		out->path.nr_words += out->insns[i].nr_words;
+		out->insns[i].nr_memrefs = !!strchr("lsm", code[i]);
+		out->path.nr_memrefs += out->insns[i].nr_memrefs;
 	}
 	return &out->path;
 }

@@ -16,7 +16,7 @@
 #define MAX_ENTRIES 512
 #define TLB_FACTS   (ACCESS_DTLB_MISS | ACCESS_STLB_MISS)
 
-/* ---- The reference: no shortcuts, no filter, and a clock that never runs over ---- */
+/* ---- The reference: no filter entries, no filter, and a clock that never runs over ---- */
 
 struct entry {
 	uint64_t key, age; /* it is empty if its age is 0 */
@@ -139,28 +139,28 @@ static void power_on(unsigned cores, enum vectors vectors)
 	memory_system_put(system);
 }
 
-static struct access_reader run(unsigned core, const uint64_t *words, size_t count)
+static struct access_reader run(unsigned core, const uint64_t *memrefs, size_t count)
 {
 	static struct test_path path;
 	static struct trace_step step = { &path.path, 0 };
 
 	make_path(&path, 0x1000, "m");
-	path.path.nr_words = count;
+	path.path.nr_memrefs = count;
 	return (struct access_reader){
-		.passage =
-			processor_run(processors[core],
-				      &(struct trace_batch){ &step, 1, words, .nr_words = count }),
+		.simulated = processor_run(
+			processors[core],
+			&(struct trace_batch){ &step, 1, memrefs, .nr_memrefs = count }),
 		.end = count,
 	};
 }
 
 static unsigned facts_of(unsigned core, unsigned tag, uint64_t address)
 {
-	uint64_t word = make_word(tag, address, 8);
-	struct access_reader reader = run(core, &word, 1);
+	uint64_t memref = make_word(tag, address, 8);
+	struct access_reader reader = run(core, &memref, 1);
 	struct outcome access;
 
-	assert_true(passage_next_access(&reader, &access));
+	assert_true(simulated_next_access(&reader, &access));
 	return access.facts & ~(ACCESS_LOAD | ACCESS_STORE | TLB_FACTS);
 }
 
@@ -172,7 +172,7 @@ struct checker {
 static void expect(struct checker *checker, uint64_t address, unsigned facts)
 {
 	if (!checker->rest.count)
-		assert_true(passage_next_access(&checker->reader, &checker->rest));
+		assert_true(simulated_next_access(&checker->reader, &checker->rest));
 	assert_int_equal(checker->rest.address, address);
 	assert_int_equal(checker->rest.facts, facts);
 	assert_int_equal(checker->rest.latency, expected_latency(facts));
@@ -180,13 +180,13 @@ static void expect(struct checker *checker, uint64_t address, unsigned facts)
 	checker->rest.address = (address | 63) + 1;
 }
 
-static void check_word(struct checker *checker, unsigned core, const uint64_t *word)
+static void check_word(struct checker *checker, unsigned core, const uint64_t *memref)
 {
-	unsigned tag = *word >> 48, flags = tag & TAG_LOCKED ? ACCESS_LOCKED : 0, facts, second;
+	unsigned tag = *memref >> 48, flags = tag & TAG_LOCKED ? ACCESS_LOCKED : 0, facts, second;
 	unsigned operation = tag & LOAD ? ACCESS_LOAD : ACCESS_STORE;
-	uint64_t address = *word & TRACE_ADDRESS_MASK;
+	uint64_t address = *memref & TRACE_ADDRESS_MASK;
 
-	for (uint64_t at = address; tag & TAG_RANGE && at < address + word[1]; at = (at | 63) + 1)
+	for (uint64_t at = address; tag & TAG_RANGE && at < address + memref[1]; at = (at | 63) + 1)
 		expect(checker, at, operation | expected_of_line(core, at / 64, tag & STORE));
 	if (tag & TAG_RANGE || !(tag & MODIFY))
 		return;
@@ -202,7 +202,8 @@ static void check_word(struct checker *checker, unsigned core, const uint64_t *w
 		expect(checker, address, ACCESS_STORE | ACCESS_L1 | flags);
 }
 
-/* Mostly near the last one. The areas agree in their shortcuts, and two in their tags as well. */
+/* Mostly near the last one. The areas agree in their filter entries, and two in their tags as well.
+ */
 static uint64_t random_address(uint64_t *seed, uint64_t last)
 {
 	static const uint64_t areas[] = { 0, 0x20000, 0x7f0000020000, 0x7fc000020000 };
@@ -212,7 +213,7 @@ static uint64_t random_address(uint64_t *seed, uint64_t last)
 	return areas[draw(seed, 4)] + draw(seed, 1 << (8 + draw(seed, 9)));
 }
 
-static size_t random_words(uint64_t *seed, uint64_t *words, size_t room)
+static size_t random_words(uint64_t *seed, uint64_t *memrefs, size_t room)
 {
 	static const unsigned tags[] = {
 		LOAD, STORE, MODIFY, MODIFY | TAG_LOCKED, LOAD | TAG_PREFETCH, MODIFY | TAG_PREFETCH
@@ -225,13 +226,13 @@ static size_t random_words(uint64_t *seed, uint64_t *words, size_t room)
 
 		address = random_address(seed, address);
 		if (choice == 0) {
-			words[count++] = make_word(tags[draw(seed, 2)] | TAG_RANGE, address, 1);
-			words[count++] = draw(seed, 2) ? draw(seed, 700) : 0;
+			memrefs[count++] = make_word(tags[draw(seed, 2)] | TAG_RANGE, address, 1);
+			memrefs[count++] = draw(seed, 2) ? draw(seed, 700) : 0;
 		} else {
-			words[count++] = choice == 1
-						 ? TRACE_NO_ACCESS
-						 : make_word(tags[draw(seed, choice < 9 ? 6 : 2)],
-							     address, 1 << draw(seed, 7));
+			memrefs[count++] = choice == 1
+						   ? TRACE_NO_ACCESS
+						   : make_word(tags[draw(seed, choice < 9 ? 6 : 2)],
+							       address, 1 << draw(seed, 7));
 		}
 	}
 	return count;
@@ -261,15 +262,15 @@ static void bring_clocks_near_their_end(unsigned core)
 static void compare_on_random_trace(uint64_t seed, unsigned cores)
 {
 	for (unsigned batch = 0; batch < 600; batch++) {
-		uint64_t words[1200];
-		size_t count = random_words(&seed, words, batch % 50 ? 64 : ARRAY_SIZE(words));
+		uint64_t memrefs[1200];
+		size_t count = random_words(&seed, memrefs, batch % 50 ? 64 : ARRAY_SIZE(memrefs));
 		unsigned core = draw(&seed, cores);
-		struct checker checker = { .reader = run(core, words, count) };
+		struct checker checker = { .reader = run(core, memrefs, count) };
 
 		for (size_t i = 0; i < count; i++)
-			check_word(&checker, core, &words[i]);
+			check_word(&checker, core, &memrefs[i]);
 		assert_false(checker.rest.count ||
-			     passage_next_access(&checker.reader, &checker.rest));
+			     simulated_next_access(&checker.reader, &checker.rest));
 		if (batch == 300)
 			bring_clocks_near_their_end(core);
 	}
@@ -350,7 +351,7 @@ static void a_core_that_comes_late_finds_earlier_lines_and_leaves_its_own(void *
 
 static bool contends(unsigned core, unsigned tag)
 {
-	return run(core, &(uint64_t){ make_word(tag, 0x5000, 8) }, 1).passage->contended;
+	return run(core, &(uint64_t){ make_word(tag, 0x5000, 8) }, 1).simulated->contended;
 }
 
 static void readers_alone_do_not_contend(void **state)

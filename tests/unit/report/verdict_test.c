@@ -21,9 +21,9 @@ struct use {
 	bool is_early;
 };
 
-static struct tally tally(uint64_t samples)
+static struct sharing_counts counts(uint64_t samples)
 {
-	return (struct tally){ samples, samples * PERIOD };
+	return (struct sharing_counts){ samples, samples * PERIOD };
 }
 
 static bool is_false(const struct use *uses, size_t count)
@@ -40,12 +40,12 @@ static bool is_false(const struct use *uses, size_t count)
 			.offset = uses[i].offset,
 			.size = 8,
 			.object.name = "object",
-			.all = tally(uses[i].reads + uses[i].writes),
-			.writes = tally(uses[i].writes),
-			.transfers = tally(uses[i].transfers),
+			.all = counts(uses[i].reads + uses[i].writes),
+			.writes = counts(uses[i].writes),
+			.transfers = counts(uses[i].transfers),
 			.last = uses[i].is_early ? START - 1 : END,
 		};
-		line.transfers = tally(line.transfers.samples + uses[i].transfers);
+		line.transfers = counts(line.transfers.samples + uses[i].transfers);
 	}
 	verdict_explain(&line, &strings);
 	strings_free(&strings);

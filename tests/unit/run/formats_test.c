@@ -44,7 +44,7 @@ static const uint64_t architectural[1408 / 8] = {
 static const struct example {
 	const char *cpu;
 	enum pebs_format format;
-	const uint64_t *words;
+	const uint64_t *memrefs;
 	size_t size;
 } examples[] = {
 	{ NULL, 0, fixed, 144 },
@@ -78,7 +78,7 @@ static void each_format_is_read_from_its_words(void **state)
 	(void)state;
 	FOR_EACH_EXAMPLE(example)
 	{
-		struct record record = must_read(example->format, example->words, example->size);
+		struct record record = must_read(example->format, example->memrefs, example->size);
 
 		assert_true(record.registers.flags == 0x246 && record.registers.ip == 0x2000);
 		for (unsigned i = 0; i < 16; i++)
@@ -94,7 +94,7 @@ static void each_format_is_read_from_its_words(void **state)
 			assert_int_equal(record.snapshot->values[1], 0x800000000004);
 		for (size_t size = 1; size < example->size; size++)
 			assert_int_equal(
-				record_read(&record, example->format, example->words, size),
+				record_read(&record, example->format, example->memrefs, size),
 				RECORD_TRUNCATED);
 	}
 }
@@ -124,7 +124,7 @@ static void the_model_writes_those_words(void **state)
 				 &registers);
 		driver_flush(&rig.task->driver);
 		assert_int_equal(rig.task->driver.stats.pebs_bytes, example->size);
-		assert_memory_equal(rig.task->memory.records, example->words, example->size);
+		assert_memory_equal(rig.task->memory.records, example->memrefs, example->size);
 	}
 }
 
@@ -147,18 +147,18 @@ static void memory_fields_and_retire_latency_are_read(void **state)
 
 static void fragments_and_filler_make_one_record(void **state)
 {
-	const uint64_t words[44] = {
+	const uint64_t memrefs[44] = {
 		0x80000000c0000040,	     AT(16) = 0x1008, AT(64) = 0x20,
 		AT(96) = 0x0000010040000100, AT(160) = 0x77,
 	};
-	struct record record = must_read(15, words, sizeof(words));
+	struct record record = must_read(15, memrefs, sizeof(memrefs));
 
 	(void)state;
 	assert_true(record.fragments == 2 && record.ip == 0x1008);
 	assert_true(record.nr_lbr == 8 && record.lbr[0].from == 0x77);
-	assert_int_equal(record_read(&record, 15, words, 96), RECORD_TRUNCATED);
-	assert_int_equal(record_read(&record, 15, words + 8, 32), RECORD_END);
-	assert_int_equal(record_read(&record, 15, words + 12, 256), RECORD_BAD_GROUPS);
+	assert_int_equal(record_read(&record, 15, memrefs, 96), RECORD_TRUNCATED);
+	assert_int_equal(record_read(&record, 15, memrefs + 8, 32), RECORD_END);
+	assert_int_equal(record_read(&record, 15, memrefs + 12, 256), RECORD_BAD_GROUPS);
 }
 
 static void a_wrong_first_word_is_refused(void **state)
@@ -191,7 +191,7 @@ static void garbled_records_stay_within_their_bytes(void **state)
 	for (int round = 0; round < 50000; round++) {
 		const struct example *example = &examples[rig_draw(ARRAY_SIZE(examples))];
 		size_t size = example->size - (rig_draw(4) ? 0 : rig_draw(example->size));
-		uint8_t *bytes = memcpy(memory_new(size, 1), example->words, size);
+		uint8_t *bytes = memcpy(memory_new(size, 1), example->memrefs, size);
 		struct record record;
 
 		for (unsigned flips = 1 + rig_draw(3); flips; flips--)
@@ -208,7 +208,7 @@ static void garbled_records_stay_within_their_bytes(void **state)
 /* The fifth record's LBR group would cross into the second page. */
 static void the_model_splits_a_record_at_a_page(void **state)
 {
-	const uint64_t *words = (const uint64_t *)rig.tasks[0].memory.records;
+	const uint64_t *memrefs = (const uint64_t *)rig.tasks[0].memory.records;
 
 	(void)state;
 	rig_start("ptl");
@@ -216,14 +216,14 @@ static void the_model_splits_a_record_at_a_page(void **state)
 	for (int i = 0; i < 5; i++)
 		rig_run(0x1000, "j", 0x1000);
 	driver_flush(&rig.task->driver);
-	assert_int_equal(words[4 * 880 / 8], 0x80000000c0000040);
-	assert_int_equal(words[(4 * 880 + 64) / 8], 0x0000030040000340);
+	assert_int_equal(memrefs[4 * 880 / 8], 0x80000000c0000040);
+	assert_int_equal(memrefs[(4 * 880 + 64) / 8], 0x0000030040000340);
 	assert_true(rig.nr_samples == 5 && rig.samples[4].nr_branches == 5);
 }
 
 static void an_event_that_needs_only_the_ip_gets_32_bytes(void **state)
 {
-	const uint64_t *words = (const uint64_t *)rig.tasks[0].memory.records;
+	const uint64_t *memrefs = (const uint64_t *)rig.tasks[0].memory.records;
 
 	(void)state;
 	rig_start("spr");
@@ -231,7 +231,7 @@ static void an_event_that_needs_only_the_ip_gets_32_bytes(void **state)
 	RIG_ADD({ { 0xc4, .precise = 2, .branch_filter = BRANCH_ANY }, .period = 1 });
 	assert_true(rig_msr(0x186) == 0x4181d0 && rig_msr(0x187) == 0x4004100c4);
 	rig_run(0x1000, "lj", 0x1000);
-	assert_true(words[0] == 0x0020000000000000 && words[4] == 0x032000001f000008);
+	assert_true(memrefs[0] == 0x0020000000000000 && memrefs[4] == 0x032000001f000008);
 }
 
 int main(void)

@@ -11,36 +11,36 @@
 #define MAX_SAMPLES 100000
 #define BATCH	    CADENCE_BATCH
 
-static struct pace pace_at(uint64_t mean)
+static struct period_tuner pace_at(uint64_t mean)
 {
-	struct pace pace;
+	struct period_tuner tuner;
 
-	pace_init(&pace, 0, MAX_SAMPLES, 0);
-	pace.mean = mean;
-	return pace;
+	tuner_init(&tuner, 0, MAX_SAMPLES, 0);
+	tuner.mean = mean;
+	return tuner;
 }
 
-static struct cadence cadence_of(struct pace *pace, uint64_t least)
+static struct cadence cadence_of(struct period_tuner *tuner, uint64_t least)
 {
 	struct cadence cadence;
 
-	cadence_init(&cadence, pace, least);
+	cadence_init(&cadence, tuner, least);
 	return cadence;
 }
 
 static void the_users_period_is_never_changed(void **state)
 {
 	struct cadence cadence;
-	struct pace pace;
+	struct period_tuner tuner;
 
 	(void)state;
-	pace_init(&pace, 1000, MAX_SAMPLES, 0);
-	cadence = cadence_of(&pace, 1);
-	assert_false(pace_is_outgrown(&pace, UINT64_MAX));
+	tuner_init(&tuner, 1000, MAX_SAMPLES, 0);
+	cadence = cadence_of(&tuner, 1);
+	assert_false(tuner_is_outgrown(&tuner, UINT64_MAX));
 	for (uint64_t sample = 0; sample < 1000; sample++) {
 		assert_int_equal(cadence_period(&cadence, sample + 1000000), 1000);
 		assert_int_equal(cadence_period(&cadence, sample), 1000);
-		assert_int_equal(pace_admit(&pace, 1000), 1000);
+		assert_int_equal(tuner_admit(&tuner, 1000), 1000);
 		assert_int_equal(cadence_advance(&cadence), 1000);
 	}
 }
@@ -53,34 +53,34 @@ static void the_file_grows_with_the_mean_up_to_its_limit(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++) {
-		struct pace pace = pace_at(limits[i].mean);
+		struct period_tuner tuner = pace_at(limits[i].mean);
 
-		assert_false(pace_is_outgrown(&pace, limits[i].samples - 1));
-		assert_true(pace_is_outgrown(&pace, limits[i].samples));
+		assert_false(tuner_is_outgrown(&tuner, limits[i].samples - 1));
+		assert_true(tuner_is_outgrown(&tuner, limits[i].samples));
 	}
 }
 
 static void a_sample_near_the_mean_is_kept_as_it_is(void **state)
 {
-	struct pace pace = pace_at(1024);
+	struct period_tuner tuner = pace_at(1024);
 
 	(void)state;
 	for (uint64_t period = 1024 - 32; period <= 1024 + 32; period++)
-		assert_int_equal(pace_admit(&pace, period), period);
+		assert_int_equal(tuner_admit(&tuner, period), period);
 }
 
 static void one_of_each_run_of_late_samples_stands_for_them_all(void **state)
 {
 	(void)state;
 	for (unsigned run = 2; run <= 32; run *= 2) {
-		struct pace pace = pace_at(256ULL * run);
+		struct period_tuner tuner = pace_at(256ULL * run);
 
 		for (int round = 0; round < 100; round++) {
 			unsigned kept = 0;
 			uint64_t sum = 0;
 
 			for (unsigned i = 0; i < run; i++) {
-				uint64_t period = pace_admit(&pace, 251);
+				uint64_t period = tuner_admit(&tuner, 251);
 
 				kept += period != 0;
 				sum += period;
@@ -95,25 +95,25 @@ static void one_of_each_run_of_late_samples_stands_for_them_all(void **state)
 static void thinning_keeps_the_sum_of_mixed_periods(void **state)
 {
 	const uint64_t periods[] = { 257, 509, 257, 1021, 2053, 257, 509 };
-	struct pace pace = pace_at(2048);
+	struct period_tuner tuner = pace_at(2048);
 	uint64_t offered = 0, admitted = 0;
 
 	(void)state;
 	for (int i = 0; i < 7000; i++) {
 		offered += periods[i % 7];
-		admitted += pace_admit(&pace, periods[i % 7]);
+		admitted += tuner_admit(&tuner, periods[i % 7]);
 	}
 	assert_in_range(admitted, offered - offered / 100, offered + offered / 100);
 }
 
 static void thinning_does_not_fall_in_step_with_a_loop(void **state)
 {
-	struct pace pace = pace_at(1024);
+	struct period_tuner tuner = pace_at(1024);
 	unsigned kept[4] = { 0 };
 
 	(void)state;
 	for (int i = 0; i < 16000; i++)
-		kept[i % 4] += pace_admit(&pace, 257) != 0;
+		kept[i % 4] += tuner_admit(&tuner, 257) != 0;
 	for (int place = 0; place < 4; place++)
 		assert_in_range(kept[place], 900, 1100);
 }
@@ -122,8 +122,8 @@ static void periods_are_primes_around_the_mean(void **state)
 {
 	(void)state;
 	for (uint64_t mean = 256; mean <= 1 << 24; mean *= 2) {
-		struct pace pace = pace_at(mean);
-		struct cadence cadence = cadence_of(&pace, 1);
+		struct period_tuner tuner = pace_at(mean);
+		struct cadence cadence = cadence_of(&tuner, 1);
 		unsigned changes = 0;
 
 		for (uint64_t batch = 1; batch <= 50; batch++) {
@@ -140,12 +140,12 @@ static void periods_are_primes_around_the_mean(void **state)
 
 static void a_short_thread_has_its_fair_chance_of_a_sample(void **state)
 {
-	struct pace pace = pace_at(4096);
+	struct period_tuner tuner = pace_at(4096);
 	unsigned sampled = 0;
 
 	(void)state;
 	for (int thread = 0; thread < 8000; thread++) {
-		struct cadence cadence = cadence_of(&pace, 1);
+		struct cadence cadence = cadence_of(&tuner, 1);
 
 		assert_in_range(cadence_period(&cadence, 0), 1, cadence.periods[0]);
 		sampled += cadence_period(&cadence, 0) <= 4096 / 8;
@@ -155,18 +155,18 @@ static void a_short_thread_has_its_fair_chance_of_a_sample(void **state)
 
 static void the_first_period_is_one_that_the_counter_takes(void **state)
 {
-	struct pace pace = pace_at(256);
+	struct period_tuner tuner = pace_at(256);
 
 	(void)state;
 	for (int thread = 0; thread < 1000; thread++)
-		assert_in_range(cadence_of(&pace, 128).first, 128, 264);
+		assert_in_range(cadence_of(&tuner, 128).first, 128, 264);
 }
 
-/* The engine traces by the plan, so a period that changed afterwards would miss its stretch. */
+/* The engine traces by the plan, so a period that changed afterwards would miss its burst. */
 static void a_planned_period_is_the_one_that_the_driver_gets(void **state)
 {
-	struct pace pace = pace_at(4096);
-	struct cadence cadence = cadence_of(&pace, 1);
+	struct period_tuner tuner = pace_at(4096);
+	struct cadence cadence = cadence_of(&tuner, 1);
 	uint64_t plan[20 * BATCH] = { 0 }, planned = 0;
 
 	(void)state;
@@ -178,7 +178,7 @@ static void a_planned_period_is_the_one_that_the_driver_gets(void **state)
 		assert_int_equal(planned, 1 + (taken / BATCH + CADENCE_AHEAD) * BATCH);
 		assert_int_equal(plan[taken + 1], cadence.periods[0]);
 		if (taken == BATCH + 5)
-			pace.mean *= 2;
+			tuner.mean *= 2;
 	}
 	assert_in_range(plan[4UL * BATCH], 4096 - 128, 4096 + 128);
 	assert_in_range(plan[4UL * BATCH + 1], 8192 - 256, 8192 + 256);

@@ -1,0 +1,252 @@
+/*
+ * Follows the supervisor's plan: counts down to the next burst, traces through it, and keeps
+ * the trace from overtaking its reader.
+ */
+#include "engine/runtime/runtime.h"
+
+/* Another round of counting down costs more than tracing this many events. */
+#define SHORTEST_SKIP	  128
+#define LONGEST_COUNTDOWN (1LL << 40)
+#define WINDOW_COUNTDOWN  4096 /* taken branches */
+
+/* Waking the supervisor is a system call, so it is done only for a batch of work. */
+#define WAKE_BURSTS  16
+#define WAKE_CHUNKS  5 /* that are left */
+#define WAKE_RECORDS (4 * TRACE_CHUNK)
+
+static uint16_t unread(const struct context *context, const struct budget *budget)
+{
+	return budget->cursor - LOAD(context->consumed);
+}
+
+static void put(struct context *context, struct budget *budget, uint32_t record)
+{
+	if (budget->cursor % TRACE_CHUNK == 0) {
+		mailbox_ring(context, unread(context, budget) >= WAKE_RECORDS);
+		for (uint32_t seen; (uint16_t)(budget->cursor - (seen = LOAD(context->consumed))) >=
+				    TRACE_SLOTS - TRACE_CHUNK;)
+			mailbox_await_reader(context, &context->consumed, seen);
+	}
+	context->trace[budget->cursor++ % TRACE_SLOTS] = record;
+}
+
+static void put_wide(struct context *context, struct budget *budget, uint64_t value)
+{
+	put(context, budget, value);
+	put(context, budget, value >> 32);
+}
+
+static void put_calls(struct context *context, struct budget *budget)
+{
+	const struct call_ring *calls = &context->calls;
+
+	put(context, budget, RECORD_CALLS);
+	for (unsigned age = 0; age < TRACE_MAX_CALLS; age++) {
+		unsigned slot = (calls->next - 1 - age) % CALL_SLOTS;
+
+		if (!calls->sites[slot])
+			break;
+		put(context, budget, calls->sites[slot]);
+		put_wide(context, budget, calls->targets[slot]);
+	}
+	put(context, budget, 0);
+}
+
+/* The runtime leaves the vector registers alone, so they still hold the program's values. */
+static void put_stop(struct context *context, struct budget *budget, uint64_t pc)
+{
+	uint64_t xmm[16][2];
+
+	__asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+			 "movups %%xmm\\n, 16 * \\n(%1)\n"
+			 ".endr"
+			 : "=m"(xmm)
+			 : "r"(xmm));
+	put(context, budget, RECORD_STOP);
+	put_wide(context, budget, pc);
+	put_wide(context, budget, context->flags);
+	for (int i = 0; i < NR_REGS; i++)
+		put_wide(context, budget, context->registers[i]);
+	for (int i = 0; i < 16; i++) {
+		put_wide(context, budget, xmm[i][0]);
+		put_wide(context, budget, xmm[i][1]);
+	}
+}
+
+static void copy_budget(struct budget *to, const struct budget *from)
+{
+	for (int i = 0; i < NR_STRIPES; i++)
+		STORE(to->stripes[i], from->stripes[i]);
+	STORE(to->horizon, from->horizon);
+	STORE(to->tracing, from->tracing);
+	STORE(to->burst, from->burst);
+	STORE(to->chunk, from->chunk);
+	STORE(to->memrefs, from->memrefs);
+	STORE(to->is_outside_region, from->is_outside_region);
+	STORE(to->is_paused, from->is_paused);
+	STORE(to->cursor, from->cursor);
+}
+
+static void commit(struct context *context)
+{
+	STORE(context->committing, true);
+	copy_budget(&context->budget, &context->next_budget);
+	STORE(context->committing, false);
+}
+
+static void stop_tracing(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct budget *budget = &context->next_budget;
+
+	if (!budget->tracing)
+		return;
+	put(context, budget, RECORD_END);
+	put_wide(context, budget, position);
+	put_wide(context, budget, pc);
+	budget->tracing = false;
+	commit(context);
+	mailbox_ring(context, budget->burst % WAKE_BURSTS == 0 ||
+				      LOAD(context->planned) - budget->burst <= PLAN_LOW);
+}
+
+static const struct burst *next_burst(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct budget *budget = &context->next_budget;
+
+	for (;; budget->burst++) {
+		/* None is left, or so many that one of the two numbers is damaged. */
+		while (LOAD(context->planned) - budget->burst - 1 >= PLAN_SLOTS) {
+			stop_tracing(context, position, pc);
+			commit(context);
+			mailbox_ask(context, REQUEST_DRAIN);
+		}
+		if (context->plan[budget->burst % PLAN_SLOTS].to > position)
+			return &context->plan[budget->burst % PLAN_SLOTS];
+	}
+}
+
+static int64_t countdown(uint64_t events)
+{
+	uint64_t longest = LONGEST_COUNTDOWN;
+
+	if (HEADER->has_windows) /* whose clock is read only in the runtime */
+		longest = HEADER->max_increment > 1 ? WINDOW_COUNTDOWN * 8 : WINDOW_COUNTDOWN;
+	return (int64_t)(events < longest ? events : longest);
+}
+
+/* The stripe that came nearest to running out is probably in a hot loop, and gets half. */
+static void share_stripes(struct budget *budget, uint64_t position, int64_t events)
+{
+	int64_t share = events / (2L * NR_STRIPES);
+	int hottest = 0;
+
+	for (int i = 1; i < NR_STRIPES; i++)
+		if (budget->stripes[i] > budget->stripes[hottest])
+			hottest = i;
+	for (int i = 0; i < NR_STRIPES; i++)
+		budget->stripes[i] = -share;
+	budget->stripes[hottest] -= events - NR_STRIPES * share;
+	budget->horizon = position + events;
+}
+
+static void next_memref_chunk(struct context *context, uint64_t pc)
+{
+	struct budget *budget = &context->next_budget;
+
+	budget->chunk++;
+	mailbox_ring(context, (int32_t)(LOAD(context->chunk_limit) - budget->chunk) <= WAKE_CHUNKS);
+	for (uint32_t seen; (int32_t)((seen = LOAD(context->chunk_limit)) - budget->chunk) <= 0;)
+		mailbox_await_reader(context, &context->chunk_limit, seen);
+	put(context, budget, RECORD_CHUNK);
+	put_wide(context, budget, pc);
+	budget->memrefs = context->self + memref_chunk_offset(budget->chunk);
+}
+
+void budget_mark_sync(struct context *context, uint64_t pc, unsigned kind, uint64_t key)
+{
+	struct budget *budget = &context->next_budget;
+
+	if (!kind || !context->budget.tracing)
+		return;
+	copy_budget(budget, &context->budget);
+	put(context, budget, RECORD_SYNC);
+	put_wide(context, budget, pc);
+	put(context, budget, kind);
+	put_wide(context, budget, key);
+	put_wide(context, budget, read_tsc(context));
+	commit(context);
+	mailbox_ring(context, false);
+}
+
+/* Traced code uses stripe 0 alone. */
+static void trace_for(struct context *context, uint64_t position, int64_t events)
+{
+	struct budget *budget = &context->next_budget;
+
+	if (!budget->tracing) {
+		put(context, budget, RECORD_BEGIN);
+		put_wide(context, budget, position);
+		if (HEADER->keeps_calls)
+			put_calls(context, budget);
+		budget->tracing = true;
+	}
+	/* Traced code comes back here whenever it finds the cursor on a chunk's boundary. */
+	if (budget->cursor % TRACE_CHUNK == 0)
+		put(context, budget, RECORD_PADDING);
+	for (int i = 0; i < NR_STRIPES; i++)
+		STORE(budget->stripes[i], i ? 0 : -events);
+	budget->horizon = position + events;
+}
+
+static void cross_region_boundary(struct context *context, uint64_t position, uint64_t pc)
+{
+	struct budget *budget = &context->next_budget;
+
+	if (HEADER->pauses)
+		stop_tracing(context, position, pc);
+	put(context, budget, RECORD_REGION_BOUNDARY);
+	put_wide(context, budget, pc);
+	budget->is_outside_region = !budget->is_outside_region;
+	budget->is_paused = budget->is_outside_region && HEADER->pauses;
+	share_stripes(budget, position, 0);
+}
+
+/* Fast code goes on charging the stripes, which only have to last. */
+static void stand_still(struct budget *budget)
+{
+	for (int i = 0; i < NR_STRIPES; i++)
+		STORE(budget->stripes[i], -LONGEST_COUNTDOWN);
+}
+
+void budget_update(struct context *context, uint64_t pc)
+{
+	/* A stripe is checked only as a fragment starts, so it can overrun by one fragment. */
+	const uint64_t overrun = HEADER->max_increment;
+	uint64_t position = budget_position(&context->budget);
+	const struct burst *burst;
+
+	copy_budget(&context->next_budget, &context->budget);
+	if (HEADER->stops && budget_ends_burst(&context->budget, context->plan, position))
+		put_stop(context, &context->next_budget, pc);
+	if (context->budget.memrefs & MEMREF_CHUNK_FULL)
+		next_memref_chunk(context, pc);
+	if (context->budget.is_outside_region != is_outside_regions(context))
+		cross_region_boundary(context, position, pc);
+	if (context->next_budget.is_paused) {
+		stand_still(&context->next_budget);
+		commit(context);
+		return;
+	}
+	burst = next_burst(context, position, pc);
+	/* Every stripe's share must hold a whole fragment, or the thread would come straight back.
+	 */
+	if (burst->from > position + overrun * 4 * NR_STRIPES + SHORTEST_SKIP) {
+		stop_tracing(context, position, pc);
+		share_stripes(&context->next_budget, position,
+			      countdown(burst->from - position - overrun * NR_STRIPES));
+	} else {
+		trace_for(context, position,
+			  countdown(burst->to - position + (HEADER->stops ? 0 : overrun)));
+	}
+	commit(context);
+}

@@ -1,0 +1,142 @@
+/* Reads a mapping's code from the target, a piece at a time. */
+#include "engine/translate/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#define PIECE 0x1000
+#define LOOK  0x400
+
+struct module *module_new(uint64_t start, uint64_t end, uint64_t bias)
+{
+	void *text = mmap(NULL, end - start, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct module *module;
+
+	if (text == MAP_FAILED)
+		return NULL;
+	module = memory_new(1, sizeof(*module));
+	*module = (struct module){
+		.start = start, .end = end, .bias = bias, .users = 1, .text = text
+	};
+	module->loaded = memory_new((end - start) / PIECE, sizeof(*module->loaded));
+	return module;
+}
+
+struct module *module_new_mutable(uint64_t bias, struct extents extents)
+{
+	struct module *module = memory_new(1, sizeof(*module));
+
+	*module = (struct module){ .bias = bias, .users = 1, .text = memory_new(LOOK, 1) };
+	module->mutable_code = memory_new(1, sizeof(*module->mutable_code));
+	module->mutable_code->extents = extents;
+	module->mutable_code->pages = TABLE_OF(struct mutable_page);
+	return module;
+}
+
+struct module *module_get(struct module *module)
+{
+	module->users++;
+	return module;
+}
+
+void module_put(struct module *module)
+{
+	if (!module || --module->users)
+		return;
+	if (module->mutable_code) {
+		table_free(&module->mutable_code->pages);
+		free(module->mutable_code->versions.items);
+		free(module->mutable_code);
+		free(module->text);
+	} else {
+		munmap(module->text, module->end - module->start);
+	}
+	free(module->hooks.items);
+	free(module->sequences.items);
+	free(module->loaded);
+	free(module);
+}
+
+static bool find_extent(const struct mutable_code *mutable_code, uint64_t pc, struct extent *extent)
+{
+	return mutable_code->extents.find(mutable_code->extents.owner, pc, extent);
+}
+
+static bool has_text(const struct module *module, uint64_t pc)
+{
+	return pc >= module->start && pc < module->end;
+}
+
+bool module_holds(const struct module *module, uint64_t pc)
+{
+	struct extent extent;
+
+	return module->mutable_code
+		       ? find_extent(module->mutable_code, pc, &extent) && extent.is_mutable
+		       : has_text(module, pc);
+}
+
+void module_look(struct module *module, const struct remote *memory, uint64_t pc)
+{
+	struct extent extent = { .end = pc };
+
+	module->mutable_code->is_writable = false;
+	while (extent.end < pc + LOOK && find_extent(module->mutable_code, extent.end, &extent))
+		module->mutable_code->is_writable |= extent.is_writable;
+	module->start = pc;
+	module->end = pc + remote_read_some(memory, pc, module->text, MIN(extent.end - pc, LOOK));
+}
+
+const struct hook *module_hook(const struct module *module, uint64_t pc, bool is_return)
+{
+	for (size_t i = 0; i < module->hooks.count; i++) {
+		const struct hook *hook = &module->hooks.items[i];
+
+		if (hook->end ? is_return && pc >= hook->pc && pc < hook->end : pc == hook->pc)
+			return hook;
+	}
+	return NULL;
+}
+
+static bool load(struct module *module, const struct remote *memory, uint64_t pc)
+{
+	uint64_t piece = (pc - module->start) / PIECE;
+
+	if (!has_text(module, pc))
+		return false;
+	if (module->mutable_code)
+		return true;
+	if (!module->loaded[piece])
+		module->loaded[piece] = remote_read(memory, module->start + piece * PIECE,
+						    module->text + piece * PIECE, PIECE);
+	return module->loaded[piece];
+}
+
+bool module_is_current(const struct module *module, const struct remote *memory)
+{
+	uint8_t text[PIECE];
+
+	for (uint64_t offset = 0; offset < module->end - module->start; offset += PIECE)
+		if (module->loaded[offset / PIECE] &&
+		    (!remote_read(memory, module->start + offset, text, PIECE) ||
+		     memcmp(text, module->text + offset, PIECE) != 0))
+			return false;
+	return true;
+}
+
+void module_decode(struct module *module, const struct remote *memory, uint64_t pc,
+		   struct insn *insn)
+{
+	uint64_t size = MAX_INSN_LENGTH;
+
+	if (!load(module, memory, pc)) {
+		*insn = INSN_UNSUPPORTED;
+		return;
+	}
+	if (!load(module, memory, pc + size - 1))
+		size = module->mutable_code ? module->end - pc : PIECE - pc % PIECE;
+	decode(module_bytes(module, pc), size, insn);
+}
