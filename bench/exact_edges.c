@@ -53,7 +53,7 @@ static void named(void *profile, const struct engine_task *task, bool exec)
 	(void)profile, (void)task, (void)exec;
 }
 
-static void mapped(void *user, const struct engine_mapping *mapping)
+static void mapped(void *user, const struct mapping *mapping)
 {
 	struct profile *profile = user;
 

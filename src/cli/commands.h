@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_CLI_COMMANDS_H
 #define SKIDLESS_CLI_COMMANDS_H
 
-#include "run/measure.h"
+#include "measure/measure.h"
 
 int command_stat(int argc, char **argv);
 int command_record(int argc, char **argv);

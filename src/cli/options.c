@@ -10,9 +10,9 @@
 #include "base/memory.h"
 #include "cli/process.h"
 #include "cli/text.h"
-#include "run/geometry.h"
-#include "run/hardware/hardware.h"
-#include "run/names.h"
+#include "measure/backends/perf_event/hardware.h"
+#include "measure/geometry.h"
+#include "measure/names.h"
 
 #define MAX_OPTIONS    32
 #define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "engine/isa.h"
 #include "events/events.h"
-#include "run/measure.h"
+#include "measure/measure.h"
 
 #define OPTION_FIRST_OWN 300  /* a command numbers its options that have no letter from here */
 #define OPTIONS_GO_ON	 (-1) /* from options_read() */

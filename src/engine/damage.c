@@ -1,7 +1,7 @@
 /* The error that ends a run whose program has written to our memory. */
 #include "engine/damage.h"
 
-#include "engine/process/procfs.h"
+#include "process/procfs.h"
 
 void engine_note_damage(struct engine_result *result, const struct engine_task *task,
 			const char *what)

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include "engine/damage.h"
-#include "engine/process/access.h"
-#include "engine/process/deadlock.h"
-#include "engine/process/launch.h"
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/access.h"
+#include "process/deadlock.h"
+#include "process/launch.h"
+#include "process/procfs.h"
 
 #define SIGNAL_BELL (1U << NR_BELLS)
 #define TICK	    (100 * MILLISECOND)
@@ -328,7 +328,9 @@ int engine_run(const struct engine_config *config, struct engine_result *result,
 				 "cannot make shared memory, by System V or by memfd_create: %s",
 				 strerror(errno));
 	relay_open(&supervisor.relay, &doorbell_at(&supervisor.doorbells, 0)->rung, SIGNAL_BELL);
-	pid = config->pid ?: launch(config, &supervisor.relay, &result->randomised, error);
+	pid = config->pid
+		      ?: launch(config->argv, !engine_is_attached(config), &supervisor.relay,
+				&result->randomised, error);
 	if (pid > 0)
 		run_program(&supervisor, pid);
 	relay_close(&supervisor.relay);

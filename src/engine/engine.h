@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "engine/isa.h"
+#include "process/maps.h"
 #include "trace/access.h"
 
 enum engine_mode {
@@ -22,15 +23,6 @@ struct engine_task {
 	pid_t pid, tid;
 	pid_t parent_pid, parent_tid; /* of the thread that created it; 0 for the first */
 	char name[16];		      /* as the program set it: any bytes but NUL */
-};
-
-/* Memory, as /proc/PID/maps describes it. */
-struct engine_mapping {
-	uint64_t start, end, offset;
-	uint32_t major, minor;
-	uint64_t inode;
-	uint32_t prot, flags; /* PROT_*; MAP_PRIVATE or MAP_SHARED */
-	const char *path;     /* "" if anonymous, or a name such as "[vdso]" */
 };
 
 /*
@@ -55,7 +47,7 @@ struct engine_observer {
 	 */
 	void (*named)(void *thread, const struct engine_task *task, bool exec);
 	/* Optional. What the process's threads were seen to do before this has been delivered. */
-	void (*mapped)(void *thread, const struct engine_mapping *mapping);
+	void (*mapped)(void *thread, const struct mapping *mapping);
 	/* The thread's last call. Every started thread gets one. */
 	void (*ended)(void *thread);
 

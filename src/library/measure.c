@@ -14,10 +14,10 @@
 #include "library/call.h"
 #include "library/read.h"
 #include "library/result.h"
-#include "run/geometry.h"
-#include "run/hardware/hardware.h"
-#include "run/measure.h"
-#include "run/names.h"
+#include "measure/backends/perf_event/hardware.h"
+#include "measure/geometry.h"
+#include "measure/measure.h"
+#include "measure/names.h"
 
 #define SAMPLING_FLAGS (SKIDLESS_CALL_STACKS | SKIDLESS_ACCESSES | SKIDLESS_SOURCE_LINES)
 

@@ -7,8 +7,8 @@
 #include "cli/commands.h"
 #include "cli/doctor/doctor.h"
 #include "cli/text.h"
-#include "engine/process/procfs.h"
-#include "run/hardware/hardware.h"
+#include "measure/backends/perf_event/hardware.h"
+#include "process/procfs.h"
 
 #define HYPERVISOR_LEAF 0x40000000
 #define MAX_WORDS	8

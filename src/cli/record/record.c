@@ -17,7 +17,7 @@
 #include "cli/record/registers.h"
 #include "cli/running/backend.h"
 #include "cli/running/taps.h"
-#include "run/hardware/hardware.h"
+#include "measure/backends/perf_event/hardware.h"
 
 #define MAX_RING_PAGES (1 << 18)
 

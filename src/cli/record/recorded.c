@@ -5,7 +5,7 @@
 
 #include "cli/process.h"
 #include "cli/text.h"
-#include "run/hardware/hardware.h"
+#include "measure/backends/perf_event/hardware.h"
 
 #define BYTES_PER_MB	    1e6
 #define LEAST_WHOLE_PERCENT 99.5 /* the kernel's two times are not read at one instant */

@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_CLI_RECORD_RECORDED_H
 #define SKIDLESS_CLI_RECORD_RECORDED_H
 
-#include "run/run.h"
+#include "measure/run.h"
 
 /* @width, at first 0, is that of the line on the terminal. */
 void recorded_show_progress(int *width, const struct record_progress *progress);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "events/words.h"
-#include "run/run.h"
+#include "measure/run.h"
 
 static bool is_called(struct word word, const char *prefix, const char *name, unsigned number)
 {

@@ -1,6 +1,6 @@
 #include "cli/running/backend.h"
 
-#include "run/hardware/hardware.h"
+#include "measure/backends/perf_event/hardware.h"
 
 struct attempt {
 	struct shared_options *shared;

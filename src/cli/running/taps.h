@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "cli/text_file.h"
-#include "run/run.h"
+#include "measure/run.h"
 
 struct taps {
 	struct run_taps run;

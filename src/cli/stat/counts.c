@@ -10,9 +10,9 @@
 #include "cli/stat/natively.h"
 #include "cli/stat/rates.h"
 #include "cli/text.h"
-#include "run/geometry.h"
-#include "run/hardware/hardware.h"
-#include "run/measure.h"
+#include "measure/backends/perf_event/hardware.h"
+#include "measure/geometry.h"
+#include "measure/measure.h"
 
 #define NOT_COUNTED   "<not counted>" /* as in perf */
 #define NS_PER_SECOND 1e9

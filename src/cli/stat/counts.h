@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "cli/stat/series.h"
-#include "run/run.h"
+#include "measure/run.h"
 
 struct counts {
 	const struct stat_options *options;

@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_CLI_STAT_RATES_H
 #define SKIDLESS_CLI_STAT_RATES_H
 
-#include "run/run.h"
+#include "measure/run.h"
 
 struct rate {
 	const char *unit; /* NULL if there is no rate */

@@ -16,6 +16,7 @@
 
 #include "engine/runtime/layout.h"
 #include "engine/runtime/memrefs.h"
+#include "process/abi.h"
 
 #define LOAD(field)	    __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
@@ -414,10 +415,6 @@ static inline uint64_t context_pc(const struct context *context, unsigned reason
 				       : context->place & ((1ULL << PLACE_BITS) - 1);
 }
 
-#define USER_CS	       0x33 /* 64-bit code */
-#define USER_SS	       0x2b
-#define SYSCALL_LENGTH 2
-
 #ifndef SYS_mseal /* since Linux 6.10 */
 #define SYS_mseal 462
 #endif
@@ -428,9 +425,6 @@ static inline uint64_t context_pc(const struct context *context, unsigned reason
 	 1 << (SIGUSR2 - 1) | 1 << (SIGPIPE - 1) | 1 << (SIGALRM - 1) | 1 << (SIGTERM - 1) |      \
 	 1 << (SIGSTKFLT - 1) | 1 << (SIGVTALRM - 1) | 1 << (SIGPROF - 1) | 1 << (SIGIO - 1) |    \
 	 1 << (SIGPWR - 1))
-
-/* Where sigreturn finds the address to return to, from the stack pointer (struct ucontext). */
-#define FRAME_RIP 168
 
 static inline bool range_overlaps(uint64_t start, uint64_t size, uint64_t from, uint64_t to)
 {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/remainder.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 int attach_check_room(pid_t pid, struct error *error)
 {

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "engine/process/procfs.h"
+#include "process/procfs.h"
 
 #define MAX_BLOCK_BITS 8
 #define RESERVE_SIZE   (4ULL << 30) /* of addresses; pages exist only once they are touched */
@@ -43,7 +43,7 @@ void contexts_clear(struct contexts *contexts)
 /* The lowest place for @size bytes, from @address on. */
 static uint64_t find_room(const struct remote *memory, uint64_t address, size_t size, uint64_t end)
 {
-	const struct engine_mapping *taken;
+	const struct mapping *taken;
 	struct maps maps;
 
 	if (!remote_maps(memory, address, end, &maps))

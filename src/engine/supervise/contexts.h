@@ -5,8 +5,8 @@
 #ifndef SKIDLESS_ENGINE_SUPERVISE_CONTEXTS_H
 #define SKIDLESS_ENGINE_SUPERVISE_CONTEXTS_H
 
-#include "engine/process/share.h"
 #include "engine/translate/code_cache.h"
+#include "process/share.h"
 
 /* Our memory counts against the program's RLIMIT_AS, so no part of it takes more than this share.
  */

@@ -7,22 +7,22 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "engine/process/maps.h"
 #include "engine/supervise/supervisor.h"
+#include "process/maps.h"
 
 #define MAX_STACK (128 << 20) /* the least room that the kernel leaves the first stack */
 
 static void announce_anonymous(const struct thread *thread, uint64_t start, uint64_t end,
 			       const char *name)
 {
-	thread_announce(thread, &(struct engine_mapping){ .start = start,
-							  .end = end,
-							  .prot = PROT_READ | PROT_WRITE,
-							  .flags = MAP_PRIVATE,
-							  .path = name });
+	thread_announce(thread, &(struct mapping){ .start = start,
+						   .end = end,
+						   .prot = PROT_READ | PROT_WRITE,
+						   .flags = MAP_PRIVATE,
+						   .path = name });
 }
 
-static bool is_bss(const struct engine_mapping *before, const struct engine_mapping *mapping)
+static bool is_bss(const struct mapping *before, const struct mapping *mapping)
 {
 	return before && before->inode && before->end == mapping->start && !*mapping->path &&
 	       before->prot & PROT_WRITE && before->flags == MAP_PRIVATE;
@@ -32,9 +32,9 @@ static bool is_bss(const struct engine_mapping *before, const struct engine_mapp
  * The same file from where @mapping ends. One that overlapped it would cost quipper the file's
  * code, which it has merged with the data.
  */
-static struct engine_mapping continuation_of(const struct engine_mapping *mapping)
+static struct mapping continuation_of(const struct mapping *mapping)
 {
-	struct engine_mapping next = *mapping;
+	struct mapping next = *mapping;
 
 	next.offset += mapping->end - mapping->start;
 	next.start = mapping->end;
@@ -53,14 +53,14 @@ static uint64_t stack_bottom(const struct thread *thread, uint64_t top)
 /* Announces what lies in a range, which is a program's or a library's if it @may_be_bss. */
 static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool may_be_bss)
 {
-	const struct engine_mapping *before = NULL;
+	const struct mapping *before = NULL;
 	struct maps maps;
 
 	/* From the mapping before it, which a .bss goes on from. */
 	if (!remote_maps(&thread->space->memory, start - !!start, end, &maps))
 		return;
 	for (size_t i = 0; i < maps.data.count; before = &maps.data.items[i++]) {
-		struct engine_mapping mapping = maps.data.items[i];
+		struct mapping mapping = maps.data.items[i];
 
 		if (mapping.end <= start || mapping.start >= end ||
 		    install_overlaps(thread->space, mapping.start, 1))
@@ -78,17 +78,17 @@ static void scan(const struct thread *thread, uint64_t start, uint64_t end, bool
 }
 
 /* Its bounds, or zeros if there is none or it is the heap. */
-static struct engine_mapping mapping_at(const struct thread *thread, uint64_t address)
+static struct mapping mapping_at(const struct thread *thread, uint64_t address)
 {
-	struct engine_mapping found = { 0 };
-	const struct engine_mapping *mapping;
+	struct mapping found = { 0 };
+	const struct mapping *mapping;
 	struct maps maps;
 
 	if (!remote_maps(&thread->space->memory, address, address + 1, &maps))
 		return found;
 	mapping = mapping_list_find(&maps.data, address, address + 1);
 	if (mapping && strcmp(mapping->path, "[heap]") != 0)
-		found = (struct engine_mapping){ .start = mapping->start, .end = mapping->end };
+		found = (struct mapping){ .start = mapping->start, .end = mapping->end };
 	maps_free(&maps);
 	return found;
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "engine/process/procfs.h"
+#include "process/procfs.h"
 
 #define DECISECOND (100 * MILLISECOND)
 

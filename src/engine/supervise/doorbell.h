@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 
 #include "engine/runtime/shared.h"
-#include "engine/segment.h"
+#include "process/segment.h"
 
 struct doorbells {
 	struct segment segments[NR_SEGMENT_KINDS]; /* in the order in which they were made */

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 /* The gap between polls is this fraction of a watch's age, which bounds the time that is lost. */
 #define POLLS_PER_AGE 32

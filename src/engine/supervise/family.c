@@ -4,10 +4,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "engine/process/auxv.h"
-#include "engine/process/procfs.h"
+#include "engine/supervise/auxv.h"
 #include "engine/supervise/supervisor.h"
 #include "engine/supervise/vma_table.h"
+#include "process/procfs.h"
 
 bool family_clone_flags(const struct thread *parent, const struct syscall *call, uint64_t *flags)
 {

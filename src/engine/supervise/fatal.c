@@ -3,8 +3,8 @@
  * Then it is queued like any other, and the threads run on until we have passed it on. So whoever
  * could tell the difference waits for that: the sender, and a thread that is about to exit or exec.
  */
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 /* A thread that sleeps where only SIGKILL wakes it may never take the signal. */
 #define LONGEST_WAIT (250 * MILLISECOND)

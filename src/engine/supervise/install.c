@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
 #include "engine/supervise/vma_table.h"
+#include "process/procfs.h"
 
 #define MIN_CACHE_SIZE 0x400000
 #define LOWEST_BASE    (DEFAULT_BASE - 0x10000L * BASE_STEP)
@@ -24,7 +24,7 @@ static uint64_t find_syscall(const struct space *space, const struct maps *maps)
 	uint8_t page[PAGE_SIZE];
 
 	for (size_t i = maps->executable.count; i--;) {
-		const struct engine_mapping *mapping = &maps->executable.items[i];
+		const struct mapping *mapping = &maps->executable.items[i];
 
 		for (uint64_t at = mapping->start;
 		     at < mapping->end && !(mapping->prot & PROT_WRITE) &&
@@ -82,10 +82,10 @@ static long keep_from_children(const struct injector *injector, const struct cod
 
 /* ---- What a skidless that was killed has left ---- */
 
-static const struct engine_mapping *find_cache(const struct maps *maps)
+static const struct mapping *find_cache(const struct maps *maps)
 {
 	for (size_t i = 0; i < maps->executable.count; i++) {
-		const struct engine_mapping *mapping = &maps->executable.items[i];
+		const struct mapping *mapping = &maps->executable.items[i];
 
 		if (mapping->start >= LOWEST_BASE && mapping->start <= DEFAULT_BASE &&
 		    (DEFAULT_BASE - mapping->start) % BASE_STEP == 0 &&
@@ -97,7 +97,7 @@ static const struct engine_mapping *find_cache(const struct maps *maps)
 
 enum leftovers install_leftovers(pid_t tid, const struct maps *maps)
 {
-	const struct engine_mapping *cache = find_cache(maps);
+	const struct mapping *cache = find_cache(maps);
 	struct doorbell doorbell;
 
 	if (!cache)
@@ -112,7 +112,7 @@ enum leftovers install_leftovers(pid_t tid, const struct maps *maps)
 /* Returns the base that is free by this, or 0. */
 static uint64_t clear_leftovers(const struct injector *injector, const struct maps *maps)
 {
-	const struct engine_mapping *cache = find_cache(maps), *data;
+	const struct mapping *cache = find_cache(maps), *data;
 
 	if (!cache)
 		return 0;
@@ -356,9 +356,9 @@ static bool has_segment(const struct mapping_list *list, const struct segment *s
 	const uint64_t end = address + segment->size;
 	uint64_t at = address;
 
-	for (const struct engine_mapping *found;
-	     (found = mapping_list_find(list, at, at + 1)) && found->inode == segment->inode &&
-	     found->start - found->offset == address && at < end;)
+	for (const struct mapping *found; (found = mapping_list_find(list, at, at + 1)) &&
+					  found->inode == segment->inode &&
+					  found->start - found->offset == address && at < end;)
 		at = found->end;
 	return at >= end;
 }

@@ -4,8 +4,8 @@
  */
 #include <sys/param.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 #define POLL_TIME (200 * MICROSECOND)
 /* For a thread that is stopped or stuck in a way that we cannot tell from slowness. */

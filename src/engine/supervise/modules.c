@@ -5,13 +5,13 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "engine/process/map_files.h"
-#include "engine/process/procfs.h"
 #include "engine/supervise/object.h"
 #include "engine/supervise/vma_table.h"
 #include "engine/supervise/vmas.h"
 #include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
+#include "process/map_files.h"
+#include "process/procfs.h"
 
 /* A file that changed this recently could change again and keep its time stamp. */
 #define TIME_STAMP_GRAIN (2 * SECOND)
@@ -19,7 +19,7 @@
 /* Returns false if other processes cannot be trusted to have the same code there. */
 static bool identify(const struct vma *vma, int fd, struct file_identity *identity)
 {
-	const struct engine_mapping *mapping = &vma->mapping;
+	const struct mapping *mapping = &vma->mapping;
 	struct timespec now;
 	struct stat file;
 
@@ -41,8 +41,7 @@ static bool identify(const struct vma *vma, int fd, struct file_identity *identi
 }
 
 /* The program, the libraries that it names and the vdso are never unloaded. */
-static bool is_there_for_good(const struct thread *thread, const struct engine_mapping *mapping,
-			      int fd)
+static bool is_there_for_good(const struct thread *thread, const struct mapping *mapping, int fd)
 {
 	struct procfs_path program = procfs_path(thread->task.tid, "exe");
 	char name[PATH_MAX] = "";
@@ -75,7 +74,7 @@ static void ask_for_room(const struct thread *thread)
 
 /* The table is read from memory, where the loader has relocated it. */
 static void find_sequences(struct module *module, const struct space *space,
-			   const struct engine_mapping *mapping, int fd)
+			   const struct mapping *mapping, int fd)
 {
 	uint64_t size, table = object_find_sequences(fd, mapping, &size);
 
@@ -102,7 +101,7 @@ static bool give_mutable_module(const struct thread *thread, struct vma *vma, in
 	return true;
 }
 
-static struct module *read_module(const struct thread *thread, const struct engine_mapping *mapping,
+static struct module *read_module(const struct thread *thread, const struct mapping *mapping,
 				  int fd)
 {
 	struct code_cache *cache = thread->space->cache;

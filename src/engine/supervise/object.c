@@ -38,7 +38,7 @@ static Elf *read_object(int fd)
 }
 
 /* What the loader has added to the file's addresses. */
-static uint64_t load_bias(Elf *elf, const struct engine_mapping *mapping)
+static uint64_t load_bias(Elf *elf, const struct mapping *mapping)
 {
 	GElf_Phdr segment;
 
@@ -50,7 +50,7 @@ static uint64_t load_bias(Elf *elf, const struct engine_mapping *mapping)
 	return 0;
 }
 
-uint64_t object_find_sequences(int fd, const struct engine_mapping *mapping, uint64_t *size)
+uint64_t object_find_sequences(int fd, const struct mapping *mapping, uint64_t *size)
 {
 	Elf *elf = read_object(fd);
 	Elf_Scn *section = NULL;
@@ -117,7 +117,7 @@ static bool describe_hook(struct hook *hook, const char *name, size_t size,
 	return hook->sync;
 }
 
-static uint64_t address_of(Elf *elf, const GElf_Sym *symbol, const struct engine_mapping *mapping)
+static uint64_t address_of(Elf *elf, const GElf_Sym *symbol, const struct mapping *mapping)
 {
 	GElf_Shdr section;
 
@@ -128,7 +128,7 @@ static uint64_t address_of(Elf *elf, const GElf_Sym *symbol, const struct engine
 }
 
 static void search_table(struct module *module, Elf *elf, Elf_Scn *table, size_t strings,
-			 const struct engine_mapping *mapping, const char *const *names)
+			 const struct mapping *mapping, const char *const *names)
 {
 	Elf_Data *data = elf_getdata(table, NULL);
 	GElf_Sym symbol;
@@ -149,7 +149,7 @@ static void search_table(struct module *module, Elf *elf, Elf_Scn *table, size_t
 	}
 }
 
-void object_find_hooks(struct module *module, int fd, const struct engine_mapping *mapping,
+void object_find_hooks(struct module *module, int fd, const struct mapping *mapping,
 		       const char *const *names)
 {
 	Elf *elf = read_object(fd);

@@ -2,8 +2,8 @@
  * Many programs do not wait for their helpers, which end a moment later, each waking the next. We
  * follow those to their ends, but do not hold up the command for a daemon.
  */
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 #define QUIET_TIME   (20 * MILLISECOND) /* with all of them asleep */
 #define LONGEST_STAY SECOND

@@ -2,8 +2,8 @@
 #ifndef SKIDLESS_ENGINE_SUPERVISE_PROCESS_TABLE_H
 #define SKIDLESS_ENGINE_SUPERVISE_PROCESS_TABLE_H
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/space.h"
+#include "process/procfs.h"
 
 struct process_thread {
 	pid_t tid;

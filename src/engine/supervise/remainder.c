@@ -10,8 +10,8 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/timeouts.h"
+#include "process/procfs.h"
 
 #define MAX_TRANSFER  0x7ffff000 /* where Linux ends any one by itself */
 #define FIRST_ENDLESS 5		 /* the minor numbers from /dev/zero to /dev/urandom */

@@ -2,8 +2,8 @@
  * Delivers the program's signals. The kernel builds each frame from native registers, and the
  * thread comes back to the cache at the first instruction of its handler.
  */
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 #define POPF  0x9d
 #define RDTSC 0x310f

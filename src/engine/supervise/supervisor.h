@@ -12,11 +12,11 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
-#include "engine/process/relay.h"
 #include "engine/supervise/doorbell.h"
 #include "engine/supervise/fallback.h"
 #include "engine/supervise/space.h"
 #include "engine/supervise/stream.h"
+#include "process/relay.h"
 
 #define NO_FALLBACK NR_FALLBACK_CAUSES
 
@@ -191,7 +191,7 @@ bool thread_write(const struct thread *thread, uint64_t address, const void *byt
 /* Tells the observer if its name is new. */
 void thread_check_name(struct thread *thread);
 /* Tells the observer of a mapping, after what the threads of its space have done so far. */
-void thread_announce(const struct thread *thread, const struct engine_mapping *mapping);
+void thread_announce(const struct thread *thread, const struct mapping *mapping);
 void thread_set_alarm(struct thread *thread, uint64_t time);
 /* It has run, or is about to run, instructions that we will not see. */
 void thread_note_fallback(struct thread *thread, enum fallback_cause cause);
@@ -335,8 +335,8 @@ void vmas_discard(struct thread *thread, uint64_t start, uint64_t size);
 /* More of the space's code may have become writable, in one of the ways of writers.c. */
 void vmas_review_writable(struct thread *thread);
 /* These two add what is new in a range: of one @mapping, and of all that the kernel has. */
-void vmas_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
-	      uint64_t end, bool pristine);
+void vmas_add(struct thread *thread, const struct mapping *mapping, uint64_t start, uint64_t end,
+	      bool pristine);
 void vmas_scan(struct thread *thread, uint64_t start, uint64_t size, bool pristine);
 /* These two go through the whole space, and drop what has vanished too. */
 void vmas_update(struct thread *thread, const struct maps *maps, bool pristine);

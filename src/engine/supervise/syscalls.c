@@ -9,8 +9,8 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 #ifndef ARCH_SHSTK_ENABLE /* since Linux 6.6 */
 #define ARCH_SHSTK_ENABLE 0x5001
@@ -218,11 +218,11 @@ bool syscalls_allow(struct thread *thread, const struct syscall *call)
 
 static void finish_mmap(struct thread *thread, uint64_t start, const uint64_t *args)
 {
-	const struct engine_mapping anonymous = { .start = start,
-						  .end = start + roundup(args[1], PAGE_SIZE),
-						  .prot = args[2] & PROTECTION,
-						  .flags = MAP_PRIVATE,
-						  .path = "" };
+	const struct mapping anonymous = { .start = start,
+					   .end = start + roundup(args[1], PAGE_SIZE),
+					   .prot = args[2] & PROTECTION,
+					   .flags = MAP_PRIVATE,
+					   .path = "" };
 
 	vmas_retire(thread, start, args[1]);
 	if (!(args[2] & PROT_EXEC))

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/supervisor.h"
+#include "process/procfs.h"
 
 static const struct engine_observer *observer_of(const struct thread *thread)
 {
@@ -219,7 +219,7 @@ void thread_check_name(struct thread *thread)
 	observer_of(thread)->named(thread->stream.observed, &task, false);
 }
 
-void thread_announce(const struct thread *thread, const struct engine_mapping *mapping)
+void thread_announce(const struct thread *thread, const struct mapping *mapping)
 {
 	const struct engine_observer *observer = observer_of(thread);
 	struct thread *other;

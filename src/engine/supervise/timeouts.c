@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "engine/process/procfs.h"
+#include "process/procfs.h"
 
 #define NONE UINT64_MAX
 

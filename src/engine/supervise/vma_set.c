@@ -6,12 +6,12 @@
 
 static int compare(const void *a, const void *b)
 {
-	const struct engine_mapping *first = a, *second = b;
+	const struct mapping *first = a, *second = b;
 
 	return (first->start >= second->end) - (first->end <= second->start);
 }
 
-struct vma *vma_set_add(struct vma_set *set, const struct engine_mapping *whole, uint64_t start,
+struct vma *vma_set_add(struct vma_set *set, const struct mapping *whole, uint64_t start,
 			uint64_t end)
 {
 	struct vma *vma = memory_new(1, sizeof(*vma));
@@ -51,7 +51,7 @@ void vma_set_clear(struct vma_set *set)
 
 static struct vma *find_any(const struct vma_set *set, uint64_t start, uint64_t end)
 {
-	const struct engine_mapping range = { .start = start, .end = end };
+	const struct mapping range = { .start = start, .end = end };
 	struct vma *const *node = start < end ? tfind(&range, &set->tree, compare) : NULL;
 
 	return node ? *node : NULL;

@@ -10,8 +10,8 @@
 
 /* Memory that is executable, or was until mprotect(), and is likely to be again. */
 struct vma {
-	struct engine_mapping mapping; /* owns its path */
-	bool pristine;		       /* it still holds what its file does */
+	struct mapping mapping; /* owns its path */
+	bool pristine;		/* it still holds what its file does */
 	bool is_provisional; /* its module is not mutable, though it may be replaced between windows
 			      */
 	struct module *module; /* NULL until code in it is wanted */
@@ -27,7 +27,7 @@ struct vma_set {
 #define FOR_EACH_VMA(vma, set) LIST_FOREACH(vma, &(set)->all, in_all)
 
 /* Adds the part of @whole from @start to @end, which no VMA may overlap. It has no module. */
-struct vma *vma_set_add(struct vma_set *set, const struct engine_mapping *whole, uint64_t start,
+struct vma *vma_set_add(struct vma_set *set, const struct mapping *whole, uint64_t start,
 			uint64_t end);
 void vma_set_remove(struct vma_set *set, struct vma *vma);
 void vma_set_clear(struct vma_set *set);

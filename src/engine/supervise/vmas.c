@@ -5,14 +5,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "engine/process/procfs.h"
 #include "engine/supervise/vma_table.h"
 #include "engine/translate/sequence.h"
 #include "engine/translate/translate.h"
+#include "process/procfs.h"
 
 /* ---- Code that can change with no call that we see ---- */
 
-static bool is_writable(const struct space *space, const struct engine_mapping *mapping)
+static bool is_writable(const struct space *space, const struct mapping *mapping)
 {
 	if (mapping->prot & PROT_WRITE || mapping->flags == MAP_SHARED)
 		return true;
@@ -23,7 +23,7 @@ static bool is_writable(const struct space *space, const struct engine_mapping *
 
 bool vma_is_generated(const struct space *space, const struct vma *vma)
 {
-	const struct engine_mapping *mapping = &vma->mapping;
+	const struct mapping *mapping = &vma->mapping;
 
 	return is_writable(space, mapping) || (!mapping->inode && mapping->prot & PROT_READ &&
 					       strcmp(mapping->path, "[vdso]") != 0);
@@ -76,7 +76,7 @@ static bool change(struct space *space, struct vma *vma, uint64_t start, uint64_
 		   int protection)
 {
 	bool drops_code = vma->module && vma->module != space->mutable_code;
-	struct engine_mapping old = vma->mapping;
+	struct mapping old = vma->mapping;
 	bool pristine = vma->pristine;
 
 	start = MAX(start, old.start);
@@ -175,8 +175,8 @@ void vmas_review_writable(struct thread *thread)
 
 /* ---- Finding code ---- */
 
-void vmas_add(struct thread *thread, const struct engine_mapping *mapping, uint64_t start,
-	      uint64_t end, bool pristine)
+void vmas_add(struct thread *thread, const struct mapping *mapping, uint64_t start, uint64_t end,
+	      bool pristine)
 {
 	struct space *space = thread->space;
 
@@ -224,7 +224,7 @@ struct vma *vmas_find(struct thread *thread, uint64_t pc)
 {
 	struct vma_set *vmas = &thread->space->vmas;
 	struct vma *vma = vma_at(vmas, pc);
-	const struct engine_mapping *mapping;
+	const struct mapping *mapping;
 	struct maps maps;
 
 	if (vma || pc >= USER_SPACE || !read_maps(thread, pc, pc + 1, &maps))
@@ -244,7 +244,7 @@ struct vma *vmas_find(struct thread *thread, uint64_t pc)
 	return vma_at(vmas, pc);
 }
 
-static bool is_part_of(const struct engine_mapping *part, const struct engine_mapping *whole)
+static bool is_part_of(const struct mapping *part, const struct mapping *whole)
 {
 	return whole && part->start >= whole->start && part->end <= whole->end &&
 	       part->prot == whole->prot && part->flags == whole->flags &&
@@ -258,7 +258,7 @@ void vmas_update(struct thread *thread, const struct maps *maps, bool pristine)
 	bool drops_code = false;
 
 	for (struct vma *vma = LIST_FIRST(&thread->space->vmas.all), *next; vma; vma = next) {
-		const struct engine_mapping *known = &vma->mapping;
+		const struct mapping *known = &vma->mapping;
 
 		next = LIST_NEXT(vma, in_all);
 		if (!is_part_of(known,

@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "engine/engine.h"
 #include "engine/runtime/shared.h"
-#include "engine/segment.h"
 #include "engine/translate/module.h"
+#include "process/segment.h"
 
 /* Fits struct state. */
 #define MAX_FRAGMENT 120

@@ -13,8 +13,8 @@
 
 #include "base/memory.h"
 #include "base/table.h"
-#include "engine/process/remote.h"
 #include "engine/translate/decode.h"
+#include "process/remote.h"
 
 /* A function whose calls are reported, or that orders threads. */
 struct hook {

@@ -1,0 +1,216 @@
+#include "measure/backends/perf_event/describe.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "measure/convert.h"
+#include "measure/copied_text.h"
+#include "process/maps.h"
+#include "process/procfs.h"
+
+#define NAME_SIZE (EVENT_NAME_SIZE + REAL_NAME_SIZE + 8)
+
+struct whole_header {
+	struct header header;
+	struct header_event *events;
+	char (*names)[NAME_SIZE];
+	uint64_t *ids;
+	struct header_node *nodes;
+	struct header_pmu pmus[HOST_MAX_PMUS];
+	char cpu_id[64];
+};
+
+/* As in perf, it says which type of core it is for, and that the kernel was denied. */
+static void name_event(char *name, const struct host_setup *setup, const struct host_event *opened)
+{
+	const struct event *event = opened->event;
+	const char *text = event->label ?: event->name;
+	bool is_cut = !event->label && !event->names_rings && opened->attr.exclude_kernel;
+	const char *ring = !is_cut ? ""
+			   : strpbrk(text, ":/") && opened->attr.type != PERF_TYPE_BREAKPOINT
+				   ? "u"
+				   : ":u";
+
+	if (opened->index == HOST_OUR_EVENT) {
+		text = opened->pmu ? "mem-loads-aux" : "dummy:u";
+		ring = "";
+	}
+	if (!opened->pmu || setup->host->nr_pmus < 2 || !strncmp(text, "cpu_", strlen("cpu_")))
+		snprintf(name, NAME_SIZE, "%s%s", text, ring);
+	else if (!strncmp(text, "cpu/", strlen("cpu/")))
+		snprintf(name, NAME_SIZE, "%s%s%s", opened->pmu->names.name, text + strlen("cpu"),
+			 ring);
+	else
+		snprintf(name, NAME_SIZE, "%s/%s%s/", opened->pmu->names.name, text, ring);
+}
+
+static void describe_events(struct whole_header *whole, const struct host_setup *setup,
+			    const struct host_descriptors *descriptors)
+{
+	uint64_t *id = whole->ids;
+
+	for (size_t i = 0; i < setup->events.count; i++) {
+		const struct host_event *opened = &setup->events.items[i];
+		struct header_event *event = &whole->events[i];
+
+		*event = (struct header_event){ .attr = opened->attr,
+						.name = whole->names[i],
+						.ids = id };
+		if (!(event->attr.read_format &
+		      PERF_FORMAT_GROUP)) /* in no record, and too new for some readers */
+			event->attr.read_format = 0;
+		name_event(whole->names[i], setup, opened);
+		whole->events[opened->leader].group_size++;
+		for (size_t j = 0; j < descriptors->count; j++)
+			if (descriptors->items[j].event == i)
+				id[event->nr_ids++] = host_event_id(&descriptors->items[j]);
+		id += event->nr_ids;
+	}
+}
+
+struct header *describe_header(const struct host_setup *setup,
+			       const struct host_descriptors *descriptors,
+			       char *const *command_line)
+{
+	struct whole_header *whole = memory_new(1, sizeof(*whole));
+	const struct host *host = setup->host;
+
+	whole->events = memory_new(setup->events.count, sizeof(*whole->events));
+	whole->names = memory_new(setup->events.count, sizeof(*whole->names));
+	whole->ids = memory_new(descriptors->count + 1, sizeof(*whole->ids));
+	whole->nodes = memory_new(host->nodes.count, sizeof(*whole->nodes));
+	describe_events(whole, setup, descriptors);
+	for (size_t i = 0; i < host->nodes.count; i++)
+		whole->nodes[i] = (struct header_node){ host->nodes.items[i].number,
+							host->nodes.items[i].cpus };
+	for (size_t i = 0; i < host->nr_pmus; i++) {
+		const struct host_pmu *pmu = &host->pmus[i];
+
+		whole->pmus[i] = (struct header_pmu){ pmu->names.name, pmu->type, pmu->lbr_depth,
+						      pmu->nr_branch_counters };
+	}
+	snprintf(whole->cpu_id, sizeof(whole->cpu_id), "%s,%u,%u,%u", host->vendor, host->family,
+		 host->model, host->stepping);
+	whole->header = (struct header){
+		.events = whole->events,
+		.nr_events = setup->events.count,
+		.front_ids = descriptors->count,
+		.version = "skidless " SKIDLESS_VERSION,
+		.cpu_description = host->brand,
+		.cpu_id = whole->cpu_id,
+		.command_line = command_line,
+		.nr_cpus = host->online.items[host->online.count - 1] + 1,
+		.nr_online_cpus = host->online.count,
+		.nodes = whole->nodes,
+		.nr_nodes = host->nodes.count,
+		.pmus = whole->pmus,
+		.nr_pmus = host->nr_pmus,
+	};
+	return &whole->header;
+}
+
+void describe_free(struct header *header)
+{
+	struct whole_header *whole = (struct whole_header *)header;
+
+	free(whole->events);
+	free(whole->names);
+	free(whole->ids);
+	free(whole->nodes);
+	free(whole);
+}
+
+/* It comes near the start, after at most the per-CPU symbols. 0 if it is hidden from us. */
+static uint64_t find_kernel_text(void)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	uint64_t address = 0;
+	char line[1024];
+
+	while (symbols && fgets(line, sizeof(line), symbols)) {
+		if (strstr(line, " _text\n")) {
+			address = strtoull(line, NULL, 16);
+			break;
+		}
+	}
+	if (symbols)
+		fclose(symbols);
+	return address;
+}
+
+static void add_all(struct capture *capture, struct bytes *bytes)
+{
+	capture_add(capture, bytes->data, bytes->size);
+	free(bytes->data);
+}
+
+void describe_kernel(struct capture *capture)
+{
+	const struct sideband_trailer trailer =
+		capture_trailer(capture, (struct perfdata_stamp){ 0 });
+	struct bytes bytes = { 0 };
+	bool is_sampled = false;
+	uint64_t text;
+
+	for (size_t i = 0; i < capture->header->nr_events; i++)
+		is_sampled |= !capture->header->events[i].attr.exclude_kernel;
+	text = is_sampled ? find_kernel_text() : 0;
+	if (!text)
+		return;
+	sideband_add_kernel(&bytes, &trailer, text);
+	add_all(capture, &bytes);
+}
+
+struct destination {
+	struct bytes *bytes;
+	const struct sideband_trailer *trailer;
+};
+
+static void add_mapping(void *user, const struct mapping *from)
+{
+	const struct destination *to = user;
+	const struct perfdata_mapping mapping = convert_mapping(from);
+
+	sideband_add_mmap(to->bytes, to->trailer, &mapping);
+}
+
+static void add_mappings(struct bytes *bytes, const struct sideband_trailer *trailer,
+			 const struct mapping *mappings, size_t count)
+{
+	struct copied_text text = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		copied_text_restore(&text, (pid_t)trailer->stamp.tid, &mappings[i], add_mapping,
+				    &(struct destination){ bytes, trailer });
+	copied_text_clear(&text);
+}
+
+void describe_process(struct capture *capture, pid_t pid)
+{
+	struct sideband_trailer trailer =
+		capture_trailer(capture, (struct perfdata_stamp){ pid, pid, 0 });
+	struct bytes bytes = { 0 };
+	struct pids tids = { 0 };
+	struct maps maps;
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		char name[16] = "";
+
+		procfs_name(tids.items[i], name);
+		trailer.stamp.tid = tids.items[i];
+		sideband_add_comm(&bytes, &trailer, name, false);
+	}
+	/* A leader that has exited shows none. */
+	if (tids.count &&
+	    maps_read(&maps, tids.items[procfs_is_alive(procfs_stat(pid)) ? 0 : tids.count - 1])) {
+		trailer.stamp.tid = pid;
+		add_mappings(&bytes, &trailer, maps.executable.items, maps.executable.count);
+		if (capture->header->events->attr.sample_type & PERF_SAMPLE_ADDR)
+			add_mappings(&bytes, &trailer, maps.data.items, maps.data.count);
+		maps_free(&maps);
+	}
+	free(tids.items);
+	add_all(capture, &bytes);
+}

@@ -1,0 +1,14 @@
+/* From the readings of a thread's descriptors to a count for each of the user's events. */
+#ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_TOTALS_H
+#define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_TOTALS_H
+
+#include "host/descriptors.h"
+#include "measure/run.h"
+
+/* Adds to @counts, which has one for each event of the list, and leaves them unscaled. */
+void totals_add(struct stat_count *counts, const struct host_setup *setup,
+		const struct host_descriptor *descriptors, size_t count);
+/* Scales them up to the whole of the time. */
+void totals_scale(struct stat_count *counts, const struct host_setup *setup, size_t nr_events);
+
+#endif

@@ -1,0 +1,318 @@
+/* What /proc says about a thread. */
+#include "process/procfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "process/tracee.h"
+
+#define EXITING		0x4    /* PF_EXITING */
+#define PIDFD_OF_THREAD O_EXCL /* since Linux 6.9 */
+
+struct procfs_path procfs_path(pid_t tid, const char *format, ...)
+{
+	struct procfs_path path;
+	int length = snprintf(path.text, sizeof(path.text), "/proc/%d/", tid);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(path.text + length, sizeof(path.text) - length, format, arguments);
+	va_end(arguments);
+	return path;
+}
+
+/* For free(); NULL if the thread has gone. It is made as a whole, so its fields agree. */
+static char *read_status(pid_t tid)
+{
+	FILE *file = fopen(procfs_path(tid, "status").text, "re");
+	char *text = NULL;
+	size_t size;
+
+	if (!file)
+		return NULL;
+	if (getdelim(&text, &size, '\0', file) <= 0) {
+		free(text);
+		text = NULL;
+	}
+	fclose(file);
+	return text;
+}
+
+/* The name comes first, and has its newlines escaped. */
+static uint64_t status_field(const char *status, const char *field, int skip, int base)
+{
+	char label[32], *rest;
+	int length = snprintf(label, sizeof(label), "\n%s:", field);
+	uint64_t value = 0;
+
+	rest = status ? strstr(status, label) : NULL;
+	if (rest)
+		for (rest += length; skip-- >= 0;)
+			value = *rest == '\n' ? 0 : strtoull(rest, &rest, base);
+	return value;
+}
+
+uint64_t procfs_status(pid_t tid, const char *field, int skip, int base)
+{
+	char *status = read_status(tid);
+	uint64_t value = status_field(status, field, skip, base);
+
+	free(status);
+	return value;
+}
+
+void procfs_name(pid_t tid, char name[16])
+{
+	int fd = open(procfs_path(tid, "comm").text, O_RDONLY | O_CLOEXEC);
+	ssize_t length;
+
+	if (fd < 0)
+		return;
+	length = read(fd, name, 16);
+	if (length > 0)
+		name[length - 1] = '\0'; /* in place of the newline */
+	close(fd);
+}
+
+/* Leaves @text empty if it cannot be read. */
+static void read_line(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		close(fd);
+}
+
+/* "TID (NAME) STATE ...", where the name may hold anything. Fields are numbered as in proc(5). */
+struct procfs_stat procfs_stat(pid_t tid)
+{
+	uint64_t fields[23];
+	char text[512], *rest;
+	char state;
+
+	read_line(procfs_path(tid, "task/%d/stat", tid).text, text, sizeof(text));
+	rest = strrchr(text, ')');
+	if (!rest || strlen(rest) < strlen(") R "))
+		return (struct procfs_stat){ 0 };
+	state = rest[2];
+	rest += strlen(") R");
+	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoull(rest, &rest, 10);
+	return (struct procfs_stat){ state, (pid_t)fields[4], fields[9], fields[22],
+				     (fields[16] + fields[17]) * (SECOND / sysconf(_SC_CLK_TCK)) };
+}
+
+bool procfs_is_leaving(pid_t tid)
+{
+	struct procfs_stat stat = procfs_stat(tid);
+
+	return !procfs_is_alive(stat) || stat.flags & EXITING;
+}
+
+/* Like any folder, it has two links and one for each folder in it. */
+unsigned procfs_count_threads(pid_t pid)
+{
+	struct stat folder;
+
+	return stat(procfs_path(pid, "task").text, &folder) ? 0 : folder.st_nlink - 2;
+}
+
+/* In this order, as a thread's exec may replace a dead leader between the two questions. */
+bool procfs_is_running(pid_t pid)
+{
+	return procfs_count_threads(pid) > 1 || procfs_is_alive(procfs_stat(pid));
+}
+
+struct procfs_times procfs_times(pid_t tid)
+{
+	struct procfs_times times;
+	char text[80], *rest;
+
+	read_line(procfs_path(tid, "schedstat").text, text, sizeof(text));
+	times.run = strtoull(text, &rest, 10);
+	times.wait = strtoull(rest, NULL, 10);
+	return times;
+}
+
+int procfs_syscall(pid_t tid)
+{
+	char text[16];
+
+	read_line(procfs_path(tid, "syscall").text, text, sizeof(text));
+	return isdigit(text[0]) ? (int)strtol(text, NULL, 10) : -1;
+}
+
+static void list_numbers(const char *path, struct pids *pids)
+{
+	DIR *folder = opendir(path);
+
+	pids->count = 0;
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (isdigit(entry->d_name[0]))
+			VECTOR_PUSH(pids, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
+void procfs_list_threads(pid_t pid, struct pids *pids)
+{
+	list_numbers(procfs_path(pid, "task").text, pids);
+}
+
+void procfs_list_processes(struct pids *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+bool procfs_add_children(pid_t pid, struct pids *pids)
+{
+	struct pids tids = { 0 };
+	bool is_listed = false;
+	char *word = NULL;
+	size_t size;
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		FILE *file = fopen(procfs_path(pid, "task/%d/children", tids.items[i]).text, "re");
+
+		if (!file)
+			continue;
+		while (getdelim(&word, &size, ' ', file) > 0)
+			VECTOR_PUSH(pids, (pid_t)strtol(word, NULL, 10));
+		fclose(file);
+		is_listed = true;
+	}
+	free(word);
+	free(tids.items);
+	return is_listed;
+}
+
+/* "LOAD LOAD LOAD RUNNING/ALL PID" */
+struct procfs_load procfs_load(void)
+{
+	struct procfs_load load;
+	char text[80], *rest = text;
+
+	read_line("/proc/loadavg", text, sizeof(text));
+	for (int i = 0; i < 3; i++)
+		rest += strcspn(rest, " ") + (strchr(rest, ' ') != NULL);
+	load.running = strtoul(rest, &rest, 10);
+	load.last_pid = (pid_t)strtol(rest + strcspn(rest, " "), NULL, 10);
+	return load;
+}
+
+int procfs_ptrace_scope(void)
+{
+	char text[8];
+
+	read_line("/proc/sys/kernel/yama/ptrace_scope", text, sizeof(text));
+	return (int)strtol(text, NULL, 10);
+}
+
+struct procfs_signals procfs_signals(pid_t tid)
+{
+	char *status = read_status(tid);
+	struct procfs_signals signals = {
+		status_field(status, "SigPnd", 0, 16), status_field(status, "ShdPnd", 0, 16),
+		status_field(status, "SigBlk", 0, 16), status_field(status, "SigIgn", 0, 16),
+		status_field(status, "SigCgt", 0, 16),
+	};
+
+	free(status);
+	return signals;
+}
+
+bool procfs_ignores(pid_t tid, int signal)
+{
+	struct procfs_signals signals = procfs_signals(tid);
+	bool by_default =
+		signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
+
+	return (by_default ? ~signals.caught : signals.ignored) & signal_bit(signal);
+}
+
+/* Its inode, or 0. */
+static ino_t namespace_of(pid_t tid, const char *kind)
+{
+	struct stat file;
+
+	return stat(procfs_path(tid, "ns/%s", kind).text, &file) ? 0 : file.st_ino;
+}
+
+bool procfs_shares_namespace(pid_t tid, const char *kind)
+{
+	ino_t theirs = namespace_of(tid, kind);
+
+	return !theirs || theirs == namespace_of(getpid(), kind);
+}
+
+/* NSpid has an id for each namespace, from ours inwards. A sibling namespace has the same depth. */
+pid_t procfs_id_seen_by(pid_t tid, pid_t viewer)
+{
+	char *status = read_status(viewer);
+	int depth = 0;
+
+	while (status_field(status, "NSpid", depth + 1, 10))
+		depth++;
+	free(status);
+	if (!procfs_status(tid, "NSpid", depth + 1, 10) &&
+	    namespace_of(tid, "pid") != namespace_of(viewer, "pid"))
+		return 0;
+	return (pid_t)procfs_status(tid, "NSpid", depth, 10);
+}
+
+uint64_t procfs_address_limit(pid_t tid)
+{
+	struct rlimit limit;
+
+	if (prlimit(tid, RLIMIT_AS, NULL, &limit) < 0)
+		getrlimit(RLIMIT_AS, &limit);
+	return limit.rlim_cur;
+}
+
+struct stat procfs_descriptor(pid_t tid, int fd)
+{
+	struct stat file = { 0 };
+
+	stat(procfs_path(tid, "fd/%d", fd).text, &file);
+	return file;
+}
+
+int procfs_copy_descriptor(pid_t tid, int fd)
+{
+	int handle = pidfd_open(tid, PIDFD_OF_THREAD), copy;
+
+	if (handle < 0)
+		handle = pidfd_open((pid_t)procfs_status(tid, "Tgid", 0, 10), 0);
+	if (handle < 0)
+		return -1;
+	copy = pidfd_getfd(handle, fd, 0);
+	close(handle);
+	return copy;
+}
+
+bool file_is_privileged(const char *path)
+{
+	const mode_t set_group = S_ISGID | S_IXGRP;
+	struct stat file;
+
+	if (stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+		return false;
+	return (file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+	       ((file.st_mode & set_group) == set_group && file.st_gid != getegid()) ||
+	       (geteuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}

@@ -1,0 +1,108 @@
+/* What /proc says about a thread. */
+#ifndef SKIDLESS_PROCESS_PROCFS_H
+#define SKIDLESS_PROCESS_PROCFS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+struct procfs_path {
+	char text[PATH_MAX + 64];
+};
+
+/* "/proc/TID/" and the rest. */
+struct procfs_path procfs_path(pid_t tid, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* The number in @base after "@field:" and @skip others in its status, or 0. */
+uint64_t procfs_status(pid_t tid, const char *field, int skip, int base);
+/* Leaves @name alone if the thread has gone. */
+void procfs_name(pid_t tid, char name[16]);
+
+struct procfs_stat {
+	char state; /* the letter that ps shows, or 0 if the thread has gone */
+	pid_t parent;
+	uint64_t flags;	    /* the kernel's PF_* */
+	uint64_t born;	    /* in clock ticks since the machine started */
+	uint64_t reaped_ns; /* CPU time of the children that it has waited for, in whole ticks */
+};
+
+struct procfs_stat procfs_stat(pid_t tid);
+
+static inline bool procfs_is_alive(struct procfs_stat stat)
+{
+	return stat.state && stat.state != 'Z' && stat.state != 'X';
+}
+
+/* One that the kernel runs for a process, as for io_uring. It never reaches user mode, or stops. */
+static inline bool procfs_is_worker(struct procfs_stat stat)
+{
+	return stat.flags & 0x4010; /* PF_USER_WORKER, PF_IO_WORKER */
+}
+
+/* Whether it has gone, or is so far on its way out that it may have no memory. */
+bool procfs_is_leaving(pid_t tid);
+
+unsigned procfs_count_threads(pid_t pid);
+/* Whether any thread of the process is alive. */
+bool procfs_is_running(pid_t pid);
+
+/* Nanoseconds on a CPU, and in the queue for one. */
+struct procfs_times {
+	uint64_t run, wait;
+};
+
+struct procfs_times procfs_times(pid_t tid);
+
+/* The number of the system call in which it sleeps, or -1. */
+int procfs_syscall(pid_t tid);
+
+struct pids {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+/* During an exec a list of threads may hold none that is still there, but not this often. */
+#define PROCFS_LOOKS 8
+
+/* Each replaces what @pids held. Processes come in rising order. */
+void procfs_list_threads(pid_t pid, struct pids *pids);
+void procfs_list_processes(struct pids *pids);
+/* Appends to @pids. Returns false if they cannot be listed. */
+bool procfs_add_children(pid_t pid, struct pids *pids);
+
+struct procfs_load {
+	unsigned running; /* threads of the machine that want a CPU, the caller included */
+	pid_t last_pid;	  /* that was given out */
+};
+
+struct procfs_load procfs_load(void);
+
+/* kernel.yama.ptrace_scope, or 0. */
+int procfs_ptrace_scope(void);
+
+/* Sets of signals. The first two are those that are pending. */
+struct procfs_signals {
+	uint64_t own, shared, blocked, ignored, caught;
+};
+
+struct procfs_signals procfs_signals(pid_t tid);
+bool procfs_ignores(pid_t tid, int signal);
+/* False only if it is known not to be in our namespace of this @kind, such as "ipc". */
+bool procfs_shares_namespace(pid_t tid, const char *kind);
+/* The id that a thread has in the pid namespace of @viewer, or 0. */
+pid_t procfs_id_seen_by(pid_t tid, pid_t viewer);
+/* Its RLIMIT_AS. */
+uint64_t procfs_address_limit(pid_t tid);
+
+/* The file behind its descriptor @fd, or zeros. */
+struct stat procfs_descriptor(pid_t tid, int fd);
+/* Returns a descriptor of ours for the same open file, or -1. This needs Linux 5.6. */
+int procfs_copy_descriptor(pid_t tid, int fd);
+
+/* Whether running @path gives privileges that the kernel withholds from a traced process. */
+bool file_is_privileged(const char *path);
+
+#endif
