@@ -5,7 +5,7 @@
 
 #include "engine/engine.h"
 #include "events/events.h"
-#include "model/processor.h"
+#include "model/timing/processor.h"
 
 /* The parts of the model that a run needs besides PMUs. Each makes it slower. */
 struct machine {

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "events/words.h"
-#include "model/processor.h"
+#include "model/timing/processor.h"
 
 #define LINE_BYTES (1 << CACHE_LINE_SHIFT)
 #define EXAMPLE	   "L1=48K:12,L2=2M:16:16,L3=8M:16,dtlb=64:4,prefetch=off"

@@ -5,7 +5,7 @@
 #include "driver/driver.h"
 #include "measure/core.h"
 #include "measure/run.h"
-#include "model/model.h"
+#include "model/pmu/pmu.h"
 
 struct soft_pmu_config {
 	const struct cpu *cpu;

@@ -1,5 +1,6 @@
-skidless_part(model SOURCES counter.c cpuid.c lbr.c simulated.c predictor.c records.c registers.c
-	retire.c step_ranges.c walk.c memory/cache.c memory/accounting.c memory/outer.c memory/coarse_predictor.c
-	memory/l1.c memory/prefetcher.c memory/processor.c memory/sharing.c memory/hit_filter.c
-	memory/system.c
+skidless_part(model
+	SOURCES branch/coarse_predictor.c branch/predictor.c cache/cache.c cache/coherence.c
+		cache/hierarchy.c cache/hit_filter.c cache/l1.c cache/outer.c cache/prefetcher.c
+		pmu/counter.c pmu/cpuid.c pmu/lbr.c pmu/records.c pmu/registers.c pmu/retire.c
+		pmu/step_ranges.c pmu/walk.c timing/accounting.c timing/processor.c timing/simulated.c
 	USES arch base)

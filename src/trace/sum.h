@@ -37,7 +37,7 @@ static inline uint16_t path_sum_memrefs(struct path_sum sum)
 }
 
 /* Adds it to @counts. */
-static inline void path_sum_pay(struct path_sum sum, struct trace_counts *counts)
+static inline void path_sum_flush(struct path_sum sum, struct trace_counts *counts)
 {
 	__m128i lower = _mm_sub_epi16(sum.both, _mm_slli_epi16(sum.upper, 8));
 	uint16_t sums[16];

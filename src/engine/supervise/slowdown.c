@@ -27,7 +27,7 @@ void code_survey_add(struct code_survey *survey, const struct trace_step *steps,
 		*word |= 1ULL << hash % 64;
 		path_sum_add(&sum, steps[i].path);
 	}
-	path_sum_pay(sum, &survey->counts);
+	path_sum_flush(sum, &survey->counts);
 }
 
 /* How long the window's work would have taken at the speed of its typical part. */

@@ -162,7 +162,7 @@ size_t stream_take_memrefs(struct stream *stream, uint32_t end)
 		count += made;
 	} while (made && count < most);
 	stream->held = stepper.held - stepper.paths + RECORD_FIRST_PATH;
-	path_sum_pay(stepper.sum, &counts);
+	path_sum_flush(stepper.sum, &counts);
 	pass_on(&joining, steps + count, memrefs + path_sum_memrefs(stepper.sum),
 		joining.batch.steps == steps ? &counts : NULL);
 	return count;

@@ -12,7 +12,7 @@
 #include "../model/paths.h"
 #include "base/memory.h"
 #include "driver/driver.h"
-#include "model/model.h"
+#include "model/pmu/pmu.h"
 
 #define RIG_GROUPS  8
 #define RIG_MEMBERS 6

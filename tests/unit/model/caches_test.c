@@ -10,7 +10,7 @@
 #include "accesses.h"
 #include "arch/cpu.h"
 #include "base/memory.h"
-#include "model/memory/hierarchy.h"
+#include "model/cache/internal.h"
 
 #define MAX_CORES   70
 #define MAX_ENTRIES 512

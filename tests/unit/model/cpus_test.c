@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "model/model.h"
+#include "model/pmu/pmu.h"
 
 #define HYBRID                                       \
 	{                                            \

@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_TESTS_MODEL_MSRS_H
 #define SKIDLESS_TESTS_MODEL_MSRS_H
 
-#include "model/model.h"
+#include "model/pmu/pmu.h"
 
 static struct model *model;
 

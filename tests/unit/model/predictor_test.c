@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "model/predictor.h"
+#include "model/branch/predictor.h"
 #include "paths.h"
 
 static struct predictor *predictor;

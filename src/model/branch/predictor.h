@@ -1,0 +1,31 @@
+/* The branch predictor: says which branches of a trace a modern core would have got wrong. */
+#ifndef SKIDLESS_MODEL_BRANCH_PREDICTOR_H
+#define SKIDLESS_MODEL_BRANCH_PREDICTOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "trace/trace.h"
+
+/* The mispredicted branches of one path. */
+struct mispredicts {
+	bool taken; /* its final, taken branch */
+	unsigned nr_untaken;
+	uint16_t untaken[TRACE_MAX_PATH]; /* offsets, rising */
+};
+
+struct predictor;
+
+/* Release it with free(). */
+struct predictor *predictor_new(void);
+/* Predicts each branch of @step, and learns from what it did. */
+void predictor_run(struct predictor *predictor, const struct trace_step *step,
+		   struct mispredicts *misses);
+/* The same for @count steps, whose mispredicts are only added to @missed. */
+void predictor_run_many(struct predictor *predictor, const struct trace_step *steps, size_t count,
+			struct trace_counts *missed);
+/* The trace has a gap. What was learnt stays. */
+void predictor_skip(struct predictor *predictor);
+
+#endif

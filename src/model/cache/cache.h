@@ -1,0 +1,89 @@
+/*
+ * A set-associative array with LRU replacement. Its keys are numbers of lines or of pages.
+ *
+ * Most caches keep each set in order, newest first. One that filter entries lead into cannot move
+ * its entries, and keeps an age for each instead.
+ */
+#ifndef SKIDLESS_MODEL_CACHE_CACHE_H
+#define SKIDLESS_MODEL_CACHE_CACHE_H
+
+#include <stddef.h>
+
+#include "arch/memory.h"
+
+#define CACHE_MAX_WAYS 256
+#define CACHE_ROW      16 /* ways that are compared at once; a set is padded to whole rows */
+/* Ages are compared as signed numbers. This leaves a batch's worth of room. */
+#define CACHE_LAST_AGE (INT32_MAX - (1 << 24))
+
+/* An entry is a key above these bits, or 0. */
+enum note {
+	NOTE_MODIFIED = 1 << 0,	  /* so it is also a truth value */
+	NOTE_PREFETCHED = 1 << 1, /* and not yet asked for */
+	NOTE_VALID = 1 << 2,
+	NOTE_BITS = 3,
+};
+
+enum vectors {
+	VECTORS_NONE,
+	VECTORS_AVX2,
+	VECTORS_AVX512,
+};
+
+struct cache {
+	uint64_t *entries; /* by slot; pages that no key needs are never touched */
+	/* The owner's clock at the last use, or NULL. One more follows, which means nothing. */
+	uint32_t *ages;
+	size_t nr_sets;
+	uint32_t ways;
+	uint64_t reciprocal; /* of @nr_sets, as a fraction of 64 bits */
+	size_t stride;	     /* slots from one set to the next */
+	uint32_t nr_slots;
+	enum vectors vectors; /* the widest that can search it */
+};
+
+enum vectors vectors_widest(void);
+/* Zeros that take no room until they are written. */
+void *lazy_new(size_t size);
+void lazy_free(void *start, size_t size);
+
+void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors vectors);
+void cache_keep_ages(struct cache *cache);
+void cache_release(struct cache *cache);
+/* Makes every age CACHE_MAX_WAYS at most, and keeps their order in each set. */
+void cache_rejuvenate(struct cache *cache);
+
+/* Returns @key's entry, or NULL. */
+uint64_t *cache_find(const struct cache *cache, uint64_t key);
+void cache_remove(struct cache *cache, uint64_t *entry);
+/* Makes @key the newest of its set, in a cache without ages. */
+void cache_add(struct cache *cache, uint64_t key, unsigned notes);
+
+static inline uint64_t entry_of(uint64_t key, unsigned notes)
+{
+	return key << NOTE_BITS | NOTE_VALID | notes;
+}
+
+static inline uint64_t entry_key(uint64_t entry)
+{
+	return entry >> NOTE_BITS;
+}
+
+/* Of @key's set. Two products give the remainder (Lemire, Kaser and Kurz, 2019). */
+static inline size_t cache_first_slot(const struct cache *cache, uint64_t key)
+{
+	uint64_t fraction = (uint32_t)key * cache->reciprocal;
+
+	return (size_t)((unsigned __int128)fraction * cache->nr_sets >> 64) * cache->stride;
+}
+
+/* Has the host fetch the first row of @key's set. GCC would drop a call, as having no effect. */
+static __always_inline void cache_expect(const struct cache *cache, uint64_t key)
+{
+	const uint64_t *set = cache->entries + cache_first_slot(cache, key);
+
+	__builtin_prefetch(set);
+	__builtin_prefetch(set + CACHE_ROW / 2);
+}
+
+#endif

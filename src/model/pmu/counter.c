@@ -1,0 +1,114 @@
+/* The counters' values, and what their control registers make them count. */
+#include "model/pmu/state.h"
+
+uint64_t counter_value(const struct model *model, const struct pmu_counter *counter)
+{
+	return -counter->left & LOW_BITS(model->cpu->counter_bits);
+}
+
+void counter_load(const struct model *model, struct pmu_counter *counter, uint64_t value)
+{
+	unsigned bits = model->cpu->counter_bits;
+	int64_t left = BIT(bits) - (value & LOW_BITS(bits));
+
+	counter->left_at_burst += left - counter->left;
+	counter->left_at_entry += left - counter->left;
+	counter->left = left;
+}
+
+union event_select counter_selector(const struct model *model, unsigned bit)
+{
+	union fixed_control control;
+	union event_select select;
+
+	if (bit < FIRST_FIXED)
+		return (union event_select){ .raw = model->event_select[bit] };
+	control.raw = model->fixed_control >> FIXED_CONTROL_SHIFT(bit - FIRST_FIXED);
+	select.raw = cpu_fixed_code(bit - FIRST_FIXED);
+	select.user = control.user;
+	select.kernel = control.kernel;
+	select.enable = control.user || control.kernel;
+	select.any_thread = control.any_thread;
+	select.interrupt = control.interrupt;
+	select.adaptive = control.adaptive;
+	return select;
+}
+
+/* Older cores fill the memory fields of two kinds only if IA32_PEBS_ENABLE has a further bit. */
+static enum pebs_kind kind_of(const struct model *model, unsigned bit, uint64_t config)
+{
+	const struct constraint *row = constraint_find(model->cpu->precise_constraints, config, 0);
+	enum pebs_kind kind = row ? row->kind : PEBS_PLAIN;
+	uint64_t needed = 0;
+
+	if (model->cpu->perfmon_version >= PERFMON_WITHOUT_KIND_BITS)
+		return kind;
+	if (kind == PEBS_LOAD_LATENCY)
+		needed = PEBS_ENABLE_LOAD_LATENCY(bit);
+	else if (kind == PEBS_PRECISE_STORE)
+		needed = PEBS_ENABLE_PRECISE_STORE;
+	return only_has(needed, model->pebs_enable) ? kind : PEBS_PLAIN;
+}
+
+static void decode_memory(struct model *model, struct pmu_counter *counter, uint64_t config)
+{
+	const struct extra_register *extra = cpu_extra_register(model->cpu, config);
+
+	counter->kind = kind_of(model, counter->bit, config);
+	counter->extra = extra ? model->shared[extra->shared] : 0;
+	if (counter->meaning->source == EVENT_CYCLES)
+		model->counting_cycles |= BIT(counter->bit);
+}
+
+static void decode_counter(struct model *model, struct pmu_counter *counter)
+{
+	union event_select select = counter_selector(model, counter->bit);
+	const struct event_meaning *meaning = NULL;
+
+	if (select.enable && select.user)
+		meaning = cpu_event_meaning(model->cpu, select.raw & model->cpu->config_bits);
+	counter->meaning = meaning;
+	counter->interrupts = select.interrupt;
+	counter->adaptive = select.adaptive;
+	if (!meaning)
+		return;
+	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
+		counter->kind_mask[kind] =
+			meaning->source == EVENT_RETIRED && meaning->kinds & TRACE_BIT(kind) ? 0xff
+											     : 0;
+	if (model->config.has_memory)
+		decode_memory(model, counter, select.raw & model->cpu->config_bits);
+	model->running[model->nr_running++] = counter;
+	model->counts_mispredicts |= meaning->source == EVENT_MISPREDICTED;
+	model->lbr.logging |= select.logs_branches ? BIT(counter->bit) : 0;
+}
+
+/* On older cores, the upper half of IA32_PEBS_ENABLE is not about fixed counters. */
+static uint64_t precise_counters(const struct model *model)
+{
+	uint64_t set = 0;
+
+	if (!has_arch_pebs(model->cpu))
+		return has_adaptive_pebs(model->cpu) ? model->pebs_enable
+						     : (uint32_t)model->pebs_enable;
+	FOR_EACH_COUNTER(bit, model->global_control)
+		if ((union arch_pebs_config){ model->pebs_configs[counter_slot(bit)] }.enable)
+			set |= BIT(bit);
+	return set;
+}
+
+void counters_decode(struct model *model)
+{
+	model->nr_running = 0;
+	model->counts_mispredicts = false;
+	model->counting_cycles = 0;
+	model->lbr.logging = 0;
+	FOR_EACH_COUNTER(bit, model->global_control)
+		decode_counter(model, counter_of(model, bit));
+	model->precise = precise_counters(model);
+	lbr_decode(model);
+
+	if (!model->predictor &&
+	    (model->counts_mispredicts || (model->lbr.kinds && !model->config.no_lbr_mispredict)))
+		model->predictor = predictor_new();
+}

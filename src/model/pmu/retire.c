@@ -1,0 +1,177 @@
+/* What the PMU does with a trace that has no accesses, with totals, and with gaps. */
+#include <assert.h>
+#include <emmintrin.h>
+
+#include "model/pmu/state.h"
+
+#define LONG_BATCH 32 /* steps; fewer are not worth summing first */
+
+_Static_assert(offsetof(struct trace_path, counts) + sizeof(__m128i) <= sizeof(struct trace_path),
+	       "a path's counts are loaded as one vector");
+
+static inline int64_t events_on(const struct pmu_counter *counter, const struct trace_path *path)
+{
+	__m128i counts = _mm_loadu_si128((const __m128i *)path->counts);
+	__m128i mask = _mm_load_si128((const __m128i *)counter->kind_mask);
+	__m128i sums = _mm_sad_epu8(_mm_and_si128(counts, mask), _mm_setzero_si128());
+
+	return _mm_cvtsi128_si64(_mm_add_epi64(sums, _mm_unpackhi_epi64(sums, sums)));
+}
+
+/* Counts a whole path at once. If a counter would overflow, counts nothing and returns false. */
+static inline bool count_path(struct model *model, const struct trace_path *path)
+{
+	for (unsigned i = 0; i < model->nr_running; i++) {
+		struct pmu_counter *counter = model->running[i];
+		int64_t left = counter->left - events_on(counter, path);
+
+		if (__builtin_expect(left <= 0, 0)) {
+			while (i--)
+				model->running[i]->left += events_on(model->running[i], path);
+			return false;
+		}
+		counter->left = left;
+	}
+	model->now.time += path->counts[TRACE_INSTRUCTION];
+	return true;
+}
+
+void fire_timer(struct model *model)
+{
+	model->next_tick = model->now.time - model->now.time % MODEL_TICK + MODEL_TICK;
+	model->config.tick(model->config.user);
+}
+
+static inline void execute(struct model *model, const struct trace_step *step,
+			   struct mispredicts *misses, const struct trace_registers *after)
+{
+	if (model->predictor)
+		predictor_run(model->predictor, step, misses);
+	if ((model->counts_mispredicts && (misses->taken || misses->nr_untaken)) ||
+	    !count_path(model, step->path))
+		walk_path(model, step, misses, after);
+	else
+		lbr_log(model, step, misses->taken);
+	check_timer(model, step);
+}
+
+void model_execute(struct model *model, const struct trace_step *steps, size_t count)
+{
+	struct mispredicts misses;
+
+	/* Counters are likeliest to overflow at the end, as a burst is traced to reach a sample.
+	 */
+	for (size_t tail = 0; tail <= LONG_BATCH && count >= LONG_BATCH + tail;
+	     tail += LONG_BATCH) {
+		if (steps_execute(model, steps, count - tail)) {
+			steps += count - tail;
+			count = tail;
+			break;
+		}
+	}
+	misses.taken = false;
+	misses.nr_untaken = 0;
+	for (const struct trace_step *step = steps; step < steps + count; step++)
+		execute(model, step, &misses, NULL);
+}
+
+void model_execute_to(struct model *model, const struct trace_step *step,
+		      const struct trace_registers *registers)
+{
+	execute(model, step, &(struct mispredicts){ 0 }, registers);
+}
+
+void model_warm_up(struct model *model, const struct trace_step *steps, size_t count)
+{
+	if (model->predictor)
+		predictor_run_many(model->predictor, steps, count, &(struct trace_counts){ 0 });
+	if (model->lbr.keeps_calls)
+		for (size_t i = 0; i < count; i++)
+			lbr_log(model, &steps[i], false);
+	else if (model->lbr.kinds)
+		lbr_clear(&model->lbr);
+}
+
+static void count_events(struct model *model, struct pmu_counter *counter, uint64_t events)
+{
+	while (events >= (uint64_t)counter->left) {
+		events -= counter->left;
+		counter->left = 0;
+		counters_overflow(model, BIT(counter->bit));
+	}
+	counter->left -= events;
+}
+
+void model_count(struct model *model, const struct trace_counts *counts)
+{
+	assert(!model->counts_mispredicts && !model->precise);
+
+	model->now.time += counts->of[TRACE_INSTRUCTION];
+	for (unsigned i = 0; i < model->nr_running; i++) {
+		uint64_t events = 0;
+
+		for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
+			if (model->running[i]->kind_mask[kind])
+				events += counts->of[kind];
+		count_events(model, model->running[i], events);
+	}
+}
+
+/* Takes the gap to be as rich in events as the burst before it. */
+static void pass_time(struct model *model, const struct pmu_counter *counter, uint64_t events)
+{
+	int64_t seen = counter->left_at_burst - counter->left;
+
+	if (seen)
+		model->time_per_event =
+			(double)(model->now.time - model->time_at_burst) / (double)seen;
+	model->now.time += (uint64_t)(model->time_per_event * (double)events);
+	model->time_at_burst = model->now.time;
+}
+
+bool model_skip(struct model *model, unsigned kinds, uint64_t events)
+{
+	lbr_clear(&model->lbr);
+	if (model->predictor)
+		predictor_skip(model->predictor);
+	if (!events || !model->nr_running)
+		return true;
+	for (unsigned i = 0; i < model->nr_running; i++)
+		if (events >= (uint64_t)model->running[i]->left)
+			return false;
+
+	pass_time(model, model->running[0], events);
+	for (unsigned i = 0; i < model->nr_running; i++) {
+		struct pmu_counter *counter = model->running[i];
+
+		assert(counter->meaning->kinds == kinds &&
+		       counter->meaning->source == EVENT_RETIRED);
+		counter->left -= events;
+		counter->left_at_burst = counter->left;
+	}
+	return true;
+}
+
+uint64_t model_headroom(const struct model *model)
+{
+	uint64_t least =
+		model->next_tick > model->now.time ? model->next_tick - model->now.time : 1;
+
+	for (unsigned i = 0; i < model->nr_running; i++)
+		if ((uint64_t)model->running[i]->left < least)
+			least = model->running[i]->left;
+	return least;
+}
+
+uint64_t model_time(const struct model *model)
+{
+	return model->now.time;
+}
+
+void model_wait_until(struct model *model, uint64_t time)
+{
+	if (time <= model->now.time)
+		return;
+	model->time_at_burst += time - model->now.time;
+	model->now.time = time;
+}

@@ -1,0 +1,227 @@
+/* The model's state, and what its files share. */
+#ifndef SKIDLESS_MODEL_PMU_STATE_H
+#define SKIDLESS_MODEL_PMU_STATE_H
+
+#include "arch/arch_pebs.h"
+#include "model/branch/predictor.h"
+#include "model/pmu/pmu.h"
+
+#define TSC_PER_MICROSECOND (MODEL_TSC_PER_SECOND / 1000000)
+
+/* Deeper than the LBR, so that the slot after the newest is free to be scribbled on. */
+#define LBR_RING_SIZE (2 * LBR_MAX_DEPTH)
+
+struct pmu_counter {
+	/* 0xff at each kind of trace_path.counts that it adds up; zeros unless it is exact */
+	_Alignas(16) uint8_t kind_mask[16];
+	int64_t left; /* events until it overflows: 2^width less its value, so never 0 */
+	uint8_t bit;  /* in the global registers */
+
+	/* Decoded from the control registers. */
+	const struct event_meaning *meaning; /* NULL unless it is set to count user mode */
+	bool interrupts, adaptive;
+	enum pebs_kind kind;
+	uint64_t extra; /* the value of its event's threshold or response register */
+
+	/* Less @left, these are what it has counted since the last gap and the last LBR entry. */
+	int64_t left_at_burst, left_at_entry;
+};
+
+struct lbr {
+	uint64_t control, select, depth; /* registers */
+
+	unsigned kinds; /* those being recorded: none while it is off or frozen */
+	bool keeps_calls;
+	uint64_t logging; /* the set of counters that log into it */
+	bool is_plain;	  /* neither of those two, and no cycle counts */
+	uint64_t cycles_at_entry;
+	uint64_t next_ip; /* where the last path led */
+	unsigned newest;
+	union lbr_info infos[TRACE_NR_KINDS][2]; /* by whether the branch was mispredicted */
+	struct lbr_entry ring[LBR_RING_SIZE];
+};
+
+/* The instruction that is retiring. */
+struct retiring {
+	uint64_t ip, end;
+	struct pebs_registers registers;
+	const struct trace_registers *known; /* or NULL */
+
+	/* In a simulated batch. */
+	size_t step;
+	uint64_t cycles;       /* since the instruction before */
+	struct outcome access; /* the one that a counter overflows on; without facts if none */
+};
+
+struct moment {
+	uint64_t time;
+	uint64_t slots; /* a cycle has one for each instruction that could retire in it */
+	uint64_t cycles;
+};
+
+struct model {
+	struct model_config config;
+	const struct cpu *cpu;
+
+	struct pmu_counter counters[MAX_COUNTERS]; /* by counter_slot() */
+	struct pmu_counter *running[MAX_COUNTERS];
+	unsigned nr_running;
+	bool counts_mispredicts;
+	uint64_t counting_cycles; /* a set of counters */
+
+	uint64_t event_select[MAX_GENERAL], shared[NR_SHARED];
+	uint64_t fixed_control, global_control, global_status, debug_control;
+	uint64_t pebs_enable, pebs_data_config, ds_area;
+	uint64_t pebs_base, pebs_index, pebs_configs[MAX_COUNTERS];
+	uint64_t precise; /* the set of counters that write records */
+
+	struct lbr lbr;
+	struct predictor *predictor; /* NULL until something needs it */
+	struct retiring retiring;
+
+	struct moment now;
+	uint64_t next_tick;
+	uint64_t time_at_burst;
+	double time_per_event; /* in the last burst that had any */
+};
+
+static inline struct pmu_counter *counter_of(struct model *model, unsigned bit)
+{
+	return &model->counters[counter_slot(bit)];
+}
+
+static inline bool has_arch_pebs(const struct cpu *cpu)
+{
+	return cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL;
+}
+
+static inline bool has_adaptive_pebs(const struct cpu *cpu)
+{
+	return cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE && !has_arch_pebs(cpu);
+}
+
+static inline bool has_legacy_lbr(const struct cpu *cpu)
+{
+	return cpu->lbr_format != LBR_FORMAT_ARCHITECTURAL;
+}
+
+static inline bool has_retire_latency(const struct model *model)
+{
+	return model->cpu->has_retire_latency && model->config.timing;
+}
+
+static inline bool only_has(uint64_t value, uint64_t valid)
+{
+	return !(value & ~valid);
+}
+
+static inline bool is_canonical(uint64_t address)
+{
+	return address + BIT(47) < BIT(48);
+}
+
+/* ---- cpuid.c ---- */
+
+uint64_t cpuid_capabilities(const struct model *model);
+/* The bits of union arch_pebs_config that the CPU has. */
+uint64_t cpuid_pebs_groups(const struct cpu *cpu);
+
+/* ---- counter.c ---- */
+
+uint64_t counter_value(const struct model *model, const struct pmu_counter *counter);
+void counter_load(const struct model *model, struct pmu_counter *counter, uint64_t value);
+/* Counter @bit's controls, put as if it were a general counter. */
+union event_select counter_selector(const struct model *model, unsigned bit);
+/* Works out from the registers what retiring an instruction has to do. */
+void counters_decode(struct model *model);
+
+/* Whether a running @counter counts such an access. */
+static inline bool counter_takes(const struct model *model, const struct pmu_counter *counter,
+				 unsigned facts, unsigned latency)
+{
+	const struct event_meaning *meaning = counter->meaning;
+
+	switch (meaning->source) {
+	case EVENT_ACCESS:
+		return !!(facts & meaning->operations) & !(facts & meaning->lacks) &
+		       (!meaning->facts | !!(facts & meaning->facts));
+	case EVENT_SLOW_LOAD:
+		return !!(facts & ACCESS_LOAD) & (latency > (uint16_t)counter->extra);
+	case EVENT_OFFCORE:
+		return offcore_matches(model->cpu, counter->extra, facts);
+	default:
+		return false;
+	}
+}
+
+/* ---- lbr.c ---- */
+
+/* The @age-th newest entry. */
+static inline struct lbr_entry *lbr_entry(struct lbr *lbr, unsigned age)
+{
+	return &lbr->ring[(lbr->newest - age) % LBR_RING_SIZE];
+}
+
+void lbr_init(struct model *model);
+void lbr_clear(struct lbr *lbr);
+void lbr_decode(struct model *model);
+/* As model_read_msr() and model_write_msr(), for its own registers. */
+bool lbr_read_msr(struct model *model, uint32_t msr, uint64_t *value);
+bool lbr_write_msr(struct model *model, uint32_t msr, uint64_t value);
+/* The newest entry has just been written, and the LBR is not plain. */
+void lbr_follow(struct model *model, const struct trace_step *step);
+/* The next path does not start where the last one led. */
+void lbr_divert(struct lbr *lbr);
+void lbr_freeze(struct model *model);
+
+/* The entry is always written, and kept by moving on: a test here would be hard to predict. */
+static inline void lbr_log(struct model *model, const struct trace_step *step, bool mispredicted)
+{
+	const struct trace_path *path = step->path;
+	struct lbr *lbr = &model->lbr;
+	unsigned kept = lbr->kinds >> path->taken & 1;
+
+	if (__builtin_expect(path->start != lbr->next_ip, 0))
+		lbr_divert(lbr);
+	lbr->next_ip = path->taken ? step->target : path->start + path->size;
+	*lbr_entry(lbr, -1) = (struct lbr_entry){ path->start + path->last, step->target,
+						  lbr->infos[path->taken][mispredicted] };
+	lbr->newest += kept;
+	if (!lbr->is_plain && kept)
+		lbr_follow(model, step);
+}
+
+/* ---- records.c ---- */
+
+/* Writes one record for @counters and reloads them. Returns whether it calls for an interrupt. */
+bool records_write(struct model *model, uint64_t counters);
+
+/* ---- retire.c ---- */
+
+void fire_timer(struct model *model);
+
+static inline void check_timer(struct model *model, const struct trace_step *retired)
+{
+	if (__builtin_expect(model->now.time >= model->next_tick, 0) && retired->path->taken)
+		fire_timer(model);
+}
+
+/* ---- step_ranges.c ---- */
+
+/* When so many more instructions will have retired, if they lose @stall cycles. */
+struct moment moment_after(const struct model *model, uint64_t instructions, uint64_t stall);
+/* As model_execute(), unless something might happen on the way: then it only returns false. */
+bool steps_execute(struct model *model, const struct trace_step *steps, size_t count);
+
+/* ---- walk.c ---- */
+
+/* The retiring instruction has taken @counters from all ones to zero. */
+void counters_overflow(struct model *model, uint64_t counters);
+/* @after are the thread's registers at the end of the path, or NULL. */
+void walk_path(struct model *model, const struct trace_step *step, const struct mispredicts *misses,
+	       const struct trace_registers *after);
+/* Retires the path at @place. */
+void walk_simulated(struct model *model, const struct simulated_batch *simulated,
+		    struct batch_position place, const struct mispredicts *misses);
+
+#endif
