@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "report/text.h"
+#include "views/text.h"
 
 /* Prints text_escape(@text, ""). */
 void text_print(FILE *to, const char *text);

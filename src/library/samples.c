@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "library/message.h"
-#include "report/code.h"
-#include "report/stack.h"
+#include "symbols/recorded/code.h"
+#include "symbols/recorded/stack.h"
 
 #define SLOT(member) offsetof(struct skidless_sample, member)
 

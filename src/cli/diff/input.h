@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "cli/reading/input.h"
-#include "report/comparison.h"
+#include "profile/comparison.h"
 
 #define HOST_ISA  "host"	  /* that of a run without --isa */
 #define WHOLE_RUN "the whole run" /* without --regions */

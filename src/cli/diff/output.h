@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "report/comparison.h"
+#include "profile/comparison.h"
 
 struct change_text {
 	char text[32];

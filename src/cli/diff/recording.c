@@ -1,6 +1,6 @@
 /* A recording as a result: the sums of its periods, by event and by function. */
 #include "cli/diff/input.h"
-#include "report/profile.h"
+#include "profile/profile.h"
 
 static void read_traits(const struct recording_info *info, struct strings *names,
 			const char **traits)

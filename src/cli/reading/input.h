@@ -7,7 +7,7 @@
 #include "cli/options.h"
 #include "cli/reading/filter.h"
 #include "cli/reading/progress.h"
-#include "report/resolver.h"
+#include "symbols/recorded/resolver.h"
 
 enum {
 	INPUT_JSON = OPTION_FIRST_OWN,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/text.h"
-#include "report/views.h"
+#include "views/views.h"
 
 #define BRANCH_WIDTH 34 /* of the three columns of a branch */
 

@@ -3,7 +3,7 @@
 #define SKIDLESS_CLI_REPORT_ANNOTATE_H
 
 #include "cli/reading/input.h"
-#include "report/annotate.h"
+#include "profile/annotate.h"
 
 /* Prints the function that the user @named. Returns 0 or -1. */
 int annotate_show(struct input *input, const char *named, struct error *error);

@@ -8,7 +8,7 @@
 #include "cli/reading/input.h"
 #include "cli/report/report.h"
 #include "cli/text.h"
-#include "report/sharing.h"
+#include "profile/memory/sharing.h"
 
 #define TOP_LINES 20 /* in text, without --show-all */
 

@@ -1,14 +1,14 @@
-/* Gathers the views of a recording into the Report that report/html/types.js describes. */
+/* Gathers the views of a recording into the Report that views/html/types.js describes. */
 #include <sys/param.h>
 #include <sys/stat.h>
 
 #include "cli/report/report.h"
 #include "cli/text.h"
 #include "cli/text_file.h"
-#include "report/html/flame.h"
-#include "report/html/heat.h"
-#include "report/html/page.h"
-#include "report/text.h"
+#include "views/html/flame.h"
+#include "views/html/heat.h"
+#include "views/html/page.h"
+#include "views/text.h"
 
 /* These bound the page's size. Events share the rows and the frames. */
 #define MAX_EVENTS	32

@@ -8,7 +8,7 @@
 #include "cli/reading/input.h"
 #include "cli/report/report.h"
 #include "cli/text.h"
-#include "report/mem.h"
+#include "profile/memory/mem.h"
 
 #define TOP_ROWS  12 /* of each of the default tables */
 #define BAR_WIDTH 40

@@ -3,7 +3,7 @@
 #define SKIDLESS_CLI_REPORT_REPORT_H
 
 #include "cli/reading/input.h"
-#include "report/views.h"
+#include "views/views.h"
 
 #define REPORT_KEY_LIST "sym, srcline, addr, dso, comm, pid, tid"
 

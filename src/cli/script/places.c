@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "cli/text.h"
-#include "report/mapped_file.h"
+#include "symbols/recorded/mapped_file.h"
 
 #define RECENT_BITS  16
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15

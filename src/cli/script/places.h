@@ -3,7 +3,7 @@
 #define SKIDLESS_CLI_SCRIPT_PLACES_H
 
 #include "base/memory.h"
-#include "report/resolver.h"
+#include "symbols/recorded/resolver.h"
 
 /* A name, and its form for a terminal. Both are NULL if there is none. */
 struct shown {

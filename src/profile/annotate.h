@@ -1,0 +1,60 @@
+/* One function, instruction by instruction, with what a profile says of each. */
+#ifndef SKIDLESS_PROFILE_ANNOTATE_H
+#define SKIDLESS_PROFILE_ANNOTATE_H
+
+#include "base/memory.h"
+#include "profile/profile.h"
+#include "symbols/disassembly.h"
+
+#define ANNOTATE_MAX_MEBIBYTES 16 /* of a function */
+
+/* A function that a sample or a branch lies in. */
+struct seen_function {
+	struct {
+		struct binary *binary; /* NULL if only its name is known */
+		const char *name;
+		uint64_t start;
+	} key;
+	const char *library;
+	uint64_t end;
+};
+
+struct annotated_line {
+	struct {
+		const char *file;
+		uint64_t number;
+	} key;
+	const char *text; /* NULL if the file does not give it */
+	struct profile_weight weight;
+};
+
+struct annotated_instruction {
+	uint64_t address; /* the file's own */
+	struct disassembly code;
+	struct source_frame source; /* the innermost */
+	struct profile_weight weight;
+	uint64_t taken, mispredicted; /* entries of branch stacks that start here */
+	uint64_t executed, left;      /* blocks that pass through it, and those that end at it */
+};
+
+struct annotation {
+	VECTOR(struct annotated_instruction) instructions;
+	struct table lines; /* of struct annotated_line, heaviest first */
+	struct profile_weight total;
+	uint64_t taken;
+	VECTOR(const char *) notes; /* what is missing, and why */
+};
+
+/* A table of struct seen_function, for the caller to free. */
+struct table annotate_functions(const struct profile *profile);
+
+/* Wants PROFILE_BRANCHES and PROFILE_BLOCKS. Returns 0 or -1, and needs annotation_free(). */
+int annotation_build(struct annotation *annotation, const struct profile *profile,
+		     const struct profile_event *event, const struct seen_function *function,
+		     struct error *error);
+/* NULL if the instruction has no line. */
+struct annotated_line *annotation_line(const struct annotation *annotation,
+				       const struct annotated_instruction *instruction);
+void annotation_free(struct annotation *annotation);
+
+#endif

@@ -1,0 +1,15 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+skidless_part(views
+	SOURCES branches.c calls.c rows.c summary.c text.c
+		html/flame.c html/heat.c html/page.c html/page_text.S
+	USES base profile
+	LIBRARIES PkgConfig::JANSSON)
+
+# The scripts become one, in this order. types.js is only for tsc.
+set(scripts dom.js table.js listings.js flame.js source.js memory.js sharing.js main.js)
+string(JOIN "," script_list ${scripts})
+set(embedded page.html page.css ${scripts})
+list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
+set_source_files_properties(html/page_text.S PROPERTIES OBJECT_DEPENDS "${embedded}"
+	COMPILE_OPTIONS "-DPAGE_SCRIPTS=${script_list};-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/html")

@@ -1,0 +1,206 @@
+/* The views of the call tree: callers and callees, and whole stacks. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/order.h"
+#include "views/rows.h"
+
+#define NR_HOTTEST 5
+
+/* A function, or with a callee, the calls from it to that one. */
+struct call_total {
+	struct {
+		struct code_function function, callee;
+	} key;
+	struct profile_weight total, self;
+	size_t visit; /* the last stack in its total: recursion counts once */
+	json_t *row;  /* of a function that is shown */
+};
+
+static const struct profile_node *parent_of(const struct view *view,
+					    const struct profile_node *node)
+{
+	const struct profile_node *nodes = view->event->nodes.rows;
+
+	return node->key.parent == PROFILE_NO_PARENT ? NULL : &nodes[node->key.parent];
+}
+
+static struct call_total *add_once(struct table *totals, struct call_total wanted)
+{
+	struct call_total *total = table_get(totals, &wanted.key);
+
+	if (total->visit != wanted.visit)
+		profile_weight_add(&total->total, wanted.total);
+	total->visit = wanted.visit;
+	return total;
+}
+
+static void add_stack(const struct view *view, const struct profile_node *leaf, size_t visit,
+		      struct table *functions, struct table *calls)
+{
+	struct call_total one = { .key.function = leaf->key.function,
+				  .total = leaf->self,
+				  .visit = visit };
+
+	profile_weight_add(&add_once(functions, one)->self, leaf->self);
+	for (const struct profile_node *node = leaf; (node = parent_of(view, node));) {
+		one.key.callee = one.key.function;
+		one.key.function = node->key.function;
+		add_once(calls, one);
+		one.key.callee = (struct code_function){ 0 };
+		add_once(functions, one);
+	}
+}
+
+static int compare_functions(const struct code_function *a, const struct code_function *b)
+{
+	return view_text_compare(a->name, b->name) ?: view_text_compare(a->library, b->library);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct call_total *a = left, *b = right;
+
+	return COMPARE(b->total.period, a->total.period)
+		       ?: COMPARE(a->self.period, b->self.period)
+		       ?: compare_functions(&a->key.function, &b->key.function)
+		       ?: compare_functions(&a->key.callee, &b->key.callee);
+}
+
+static json_t *function_to_json(struct code_function function)
+{
+	return json_pack("{so so}", "function", text_to_json(function.name), "library",
+			 text_to_json(function.library));
+}
+
+/* Its lists start empty. The row is made once, and is the caller's to release. */
+static json_t *show_function(const struct view *view, struct call_total *total)
+{
+	const uint64_t whole = view->event->total.period;
+
+	if (total->row)
+		return json_incref(total->row);
+	total->row = function_to_json(total->key.function);
+	json_object_update_new(total->row,
+			       json_pack("{so so so so s[] s[]}", "children",
+					 view_share(total->total.period, whole), "self",
+					 view_share(total->self.period, whole), "samples",
+					 text_count_to_json(total->total.samples), "self_samples",
+					 text_count_to_json(total->self.samples), "callers",
+					 "callees"));
+	return total->row;
+}
+
+static void list_neighbour(const struct view *view, const struct table *functions,
+			   struct code_function of, const char *list,
+			   struct code_function neighbour, struct profile_weight weight)
+{
+	const struct call_total wanted = { .key.function = of };
+	const struct call_total *total = table_find(functions, &wanted.key);
+
+	if (total->row)
+		json_array_append_new(json_object_get(total->row, list),
+				      view_weigh(view, function_to_json(neighbour), weight));
+}
+
+static bool is_wanted(const struct call_total *total, const char *function)
+{
+	return !function ||
+	       (total->key.function.name && !strcmp(total->key.function.name, function));
+}
+
+static int compare_selves(const void *left, const void *right)
+{
+	const struct call_total *a = left, *b = right;
+
+	return COMPARE(b->self.period, a->self.period) ?: compare_totals(a, b);
+}
+
+static json_t *show_functions(const struct view *view, struct table *functions,
+			      const char *function)
+{
+	json_t *rows = json_array(), *hottest = json_array(), *json;
+	size_t count = 0;
+
+	table_sort(functions, compare_totals);
+	TABLE_FOR_EACH(struct call_total, total, functions)
+		if (is_wanted(total, function) && count++ < view->limit)
+			json_array_append_new(rows, show_function(view, total));
+	table_sort(functions, compare_selves);
+	TABLE_FOR_EACH(struct call_total, total, functions)
+		if (is_wanted(total, function) && (function || total->self.samples) &&
+		    json_array_size(hottest) < NR_HOTTEST)
+			json_array_append_new(hottest, show_function(view, total));
+	json = view_of_rows(rows, count);
+	json_object_set_new(json, "hottest", hottest);
+	return json;
+}
+
+json_t *view_callers(const struct view *view, const char *function)
+{
+	struct table functions = TABLE_OF(struct call_total), calls = TABLE_OF(struct call_total);
+	size_t visit = 0;
+	json_t *json;
+
+	TABLE_FOR_EACH(struct profile_node, node, &view->event->nodes)
+		if (node->self.samples)
+			add_stack(view, node, ++visit, &functions, &calls);
+	json = show_functions(view, &functions, function);
+	table_sort(&calls, compare_totals);
+	TABLE_FOR_EACH(struct call_total, call, &calls) {
+		list_neighbour(view, &functions, call->key.function, "callees", call->key.callee,
+			       call->total);
+		list_neighbour(view, &functions, call->key.callee, "callers", call->key.function,
+			       call->total);
+	}
+	table_free(&functions);
+	table_free(&calls);
+	return json;
+}
+
+/* Flame graphs write a library in brackets for code without a name. */
+static const char *frame_name(const struct view *view, struct code_function function)
+{
+	if (function.name || *function.library == '[')
+		return function.name ?: function.library;
+	return strings_format(&view->profile->code.resolver->names, "[%s]", function.library);
+}
+
+static json_t *stack_to_json(const struct view *view, const struct profile_node *leaf)
+{
+	const struct profile_thread *threads = view->profile->threads.rows;
+	const struct profile_node *node = leaf;
+	json_t *stack = json_array();
+
+	do {
+		json_array_insert_new(stack, 0, text_to_json(frame_name(view, node->key.function)));
+		node = parent_of(view, node);
+	} while (node);
+	if (view->profile->wants & PROFILE_COMMANDS)
+		json_array_insert_new(
+			stack, 0,
+			text_to_json(threads[leaf->key.thread].key.command ?: UNKNOWN_NAME));
+	return view_weigh(view, json_pack("{so}", "stack", stack), leaf->self);
+}
+
+static int compare_leaves(const void *left, const void *right)
+{
+	const struct profile_node *const *a = left, *const *b = right;
+
+	return COMPARE((*b)->self.period, (*a)->self.period) ?: COMPARE(*a, *b);
+}
+
+json_t *view_stacks(const struct view *view)
+{
+	VECTOR(const void *) leaves = { 0 };
+	json_t *rows = json_array();
+
+	TABLE_FOR_EACH(struct profile_node, node, &view->event->nodes)
+		if (node->self.samples)
+			VECTOR_PUSH(&leaves, node);
+	VECTOR_SORT(&leaves, compare_leaves);
+	for (size_t i = 0; i < MIN(leaves.count, view->limit); i++)
+		json_array_append_new(rows, stack_to_json(view, leaves.items[i]));
+	free(leaves.items);
+	return view_of_rows(rows, leaves.count);
+}

@@ -1,0 +1,62 @@
+/* Totals over all events of a recording. */
+#include "views/rows.h"
+
+struct seen_address {
+	uint64_t key;
+};
+
+struct summary_totals {
+	uint64_t samples, periods, entries, mispredicted, weights;
+	struct table addresses;
+};
+
+static void add_sample(struct summary_totals *totals, const struct recorded_sample *sample)
+{
+	totals->samples++;
+	totals->periods += sample->period;
+	totals->entries += sample->nr_branches;
+	for (size_t i = 0; i < sample->nr_branches; i++)
+		totals->mispredicted += sample->branches[i].mispred;
+	totals->weights += sample->weight;
+	if (sample->address)
+		table_get(&totals->addresses, &sample->address);
+}
+
+static uint64_t sum_counted_periods(struct recording *recording)
+{
+	const struct recorded_sample *sample;
+	uint64_t sum = 0;
+
+	while ((sample = recording_next_counted(recording)))
+		sum += sample->period;
+	return sum;
+}
+
+static json_t *count_if(uint64_t has_field, uint64_t count)
+{
+	return has_field ? text_count_to_json(count) : json_null();
+}
+
+json_t *view_summary(struct recording *recording)
+{
+	const struct recording_info *info = recording_info(recording);
+	struct summary_totals totals = { .addresses = TABLE_OF(struct seen_address) };
+	const struct recorded_sample *sample;
+	uint64_t fields = 0;
+
+	for (size_t i = 0; i < info->nr_events; i++)
+		fields |= info->events[i].attr.sample_type;
+	while ((sample = recording_next(recording)))
+		add_sample(&totals, sample);
+	if (fields & PERF_SAMPLE_READ)
+		totals.periods = sum_counted_periods(recording);
+	table_free(&totals.addresses);
+	return json_pack("{so so so so so so}", "samples", text_count_to_json(totals.samples),
+			 "sum_periods", text_count_to_json(totals.periods), "branch_entries",
+			 count_if(fields & PERF_SAMPLE_BRANCH_STACK, totals.entries),
+			 "mispredicted_entries",
+			 count_if(fields & PERF_SAMPLE_BRANCH_STACK, totals.mispredicted),
+			 "sum_weights", count_if(fields & PERF_SAMPLE_WEIGHT_TYPE, totals.weights),
+			 "distinct_data_addresses",
+			 count_if(fields & PERF_SAMPLE_ADDR, totals.addresses.count));
+}

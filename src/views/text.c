@@ -1,0 +1,57 @@
+/* Escapes text, and turns text and counts into JSON. */
+#include "views/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+#include "base/memory.h"
+
+#define ESCAPE_LENGTH 4 /* of \xNN */
+
+/* The bytes of the character at @text, or 0 if it could move the cursor or reorder the line. */
+static size_t visible_length(const char *text)
+{
+	mbstate_t state = { 0 };
+	wchar_t character;
+	size_t length = mbrtowc(&character, text, strnlen(text, MB_CUR_MAX), &state);
+
+	return length <= MB_CUR_MAX && wcwidth(character) > 0 ? length : 0;
+}
+
+char *text_escape(const char *text, const char *also)
+{
+	char *escaped = memory_new(strlen(text) + 1, ESCAPE_LENGTH);
+	char *end = escaped;
+
+	while (*text) {
+		size_t length = strchr(also, *text) ? 0 : visible_length(text);
+
+		if (length) {
+			end = mempcpy(end, text, length);
+			text += length;
+		} else {
+			end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	return escaped;
+}
+
+json_t *text_to_json(const char *text)
+{
+	json_t *string = text ? json_string(text) : json_null();
+	char *escaped;
+
+	if (string || !text)
+		return string;
+	escaped = text_escape(text, "");
+	string = json_string(escaped);
+	free(escaped);
+	return string;
+}
+
+json_t *text_count_to_json(uint64_t count)
+{
+	return json_integer(MIN(count, INT64_MAX));
+}

@@ -1,0 +1,18 @@
+/* Names and numbers from a file or a program, made safe for a terminal and for JSON. */
+#ifndef SKIDLESS_VIEWS_TEXT_H
+#define SKIDLESS_VIEWS_TEXT_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+/*
+ * Returns a new string in which these are written as \xNN: bytes that are not UTF-8, characters
+ * that take no room on a terminal, and the bytes in @also.
+ */
+char *text_escape(const char *text, const char *also);
+/* A JSON string: @text itself if it is UTF-8, else escaped. NULL becomes null. */
+json_t *text_to_json(const char *text);
+/* JSON has no room for a count over 2^63, which only a damaged file gives. */
+json_t *text_count_to_json(uint64_t count);
+
+#endif
