@@ -1,5 +1,5 @@
 skidless_part(cli
-	SOURCES list.c options.c process.c text.c text_file.c
+	SOURCES list.c option_table.c options.c process.c text.c text_file.c
 		decode/decode.c decode/output.c
 		diff/counts.c diff/diff.c diff/output.c diff/recording.c
 		doctor/doctor.c doctor/facts.c

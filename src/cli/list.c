@@ -28,31 +28,19 @@ static const char *const origins[NR_NAME_ORIGINS] = {
 	[NAME_LIBPFM] = "libpfm4",
 };
 
-static int take_option(void *user, int option, const char *value, struct error *error)
-{
-	struct list_request *request = user;
-
-	(void)option, (void)value, (void)error;
-	request->json = true;
-	return 0;
-}
-
-static const struct option names[] = {
-	{ "json", no_argument, NULL, 'j' },
+static const struct option_row option_rows[] = {
+	{ OPTION_JSON(list_request, json) },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.takes = TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_WORDS,
-	.letters = "j",
-	.names = names,
-	.take = take_option,
+	.takes = TAKES_MODEL | TAKES_EVENT_LISTS,
+	.words = COMPLETE_EVENTS,
+	.options = option_rows,
 	.usage =
 		"Usage: skidless list [OPTION]... [WORD]...\n"
 		"Show a CPU's events, or those with each WORD in their name, description or mark.\n"
-		"The model produces those marked 'exact' or 'modelled'; 'measured' need no PMU.\n"
-		"\n"
-		"  -j, --json                 print one JSON object\n",
+		"The model produces those marked 'exact' or 'modelled'; 'measured' need no PMU.\n",
 	.examples = "  skidless list exact\n"
 		    "  skidless list branch taken\n"
 		    "  skidless list --model gnr --event-lists ~/perfmon l2 miss\n",

@@ -120,6 +120,32 @@ static int help(char *self, char **words)
 	return process_flush_output();
 }
 
+/* skidless --complete WORD...: what the last word may become, for packaging/completion.bash. */
+static int complete(char *self, int count, char **words)
+{
+	const bool asks_for_help = count > 1 && !strcmp(words[0], "help");
+	const struct command *command = find_command(words);
+	const int name_length = command && strchr(command->name, ' ') ? 2 : 1;
+
+	if (command && count > name_length) {
+		char **argv = words + name_length - 3;
+
+		argv[0] = self;
+		argv[1] = (char *)command->name;
+		argv[2] = (char *)"--complete";
+		return command->run(count - name_length + 3, argv);
+	}
+	words += asks_for_help;
+	count -= asks_for_help;
+	puts(count == 1 && *words[0] == '-' ? "words\n--help\n--version" : "words");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (count == 1)
+			printf("%.*s\n", (int)strcspn(commands[i].name, " "), commands[i].name);
+		else if (count == 2)
+			puts(rest_of_name(&commands[i], words[0]) ?: "");
+	return process_flush_output();
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *command;
@@ -141,6 +167,8 @@ int main(int argc, char **argv)
 		print_family(stderr, argv[1]);
 		return EXIT_USAGE;
 	}
+	if (!strcmp(argv[1], "--complete"))
+		return complete(argv[0], argc - 2, argv + 2);
 	if (!strcmp(argv[1], "--version")) {
 		puts("skidless " SKIDLESS_VERSION);
 		return process_flush_output();

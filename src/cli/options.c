@@ -2,7 +2,6 @@
 #include "cli/options.h"
 
 #include <assert.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,84 +13,77 @@
 #include "measure/geometry.h"
 #include "measure/names.h"
 
-#define MAX_OPTIONS    32
 #define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
 
-enum {
-	OPTION_WORD = 1, /* what getopt_long() calls an argument that is no option */
-	OPTION_EVENT_LISTS = 256,
-	OPTION_PMU,
-	OPTION_MODEL, /* this and those after it imply the model */
-	OPTION_CACHE,
-	OPTION_ISA,
-	OPTION_REGIONS,
-	OPTION_FIRST_TAP,
+static int take_model(void *cpu, const struct option_use *use, struct error *error)
+{
+	const struct cpu *found = names_find_cpu(use->value, error);
+
+	if (!found)
+		return -1;
+	*(const struct cpu **)cpu = found;
+	return 0;
+}
+
+static int take_isa(void *user, const struct option_use *use, struct error *error)
+{
+	struct shared_options *shared = user;
+
+	shared->isa = names_find_isa(use->value, error);
+	return shared->isa ? 0 : -1;
+}
+
+static const struct option_row model_options[] = {
+	{ 0, "model", "NAME", "the CPU, from those below; by default " CPU_DEFAULT,
+	  OPTION_FIELD(take_model, shared_options, cpu), .completes = COMPLETE_CPUS,
+	  .implies_model = true },
+	{ 0 },
 };
 
-static const struct shared_option {
-	unsigned needs; /* enum command_takes */
-	struct option option;
-	const char *letter, *help;
-} shared_options[] = {
-	{ TAKES_EVENTS, { "event", required_argument, NULL, 'e' }, "e:", "" },
-	{ TAKES_OUTPUT, { "output", required_argument, NULL, 'o' }, "o:", "" },
-	{ TAKES_MODEL,
-	  { "model", required_argument, NULL, OPTION_MODEL },
-	  "",
-	  "      --model NAME           the CPU, from those below; by default " CPU_DEFAULT "\n" },
-	{ TAKES_EVENT_LISTS,
-	  { "event-lists", required_argument, NULL, OPTION_EVENT_LISTS },
-	  "",
-	  "      --event-lists DIR      a copy of github.com/intel/perfmon, for all of\n"
-	  "                             Intel's names; by default $" LISTS_VARIABLE "\n" },
-	{ TAKES_PROGRAM,
-	  { "cache", required_argument, NULL, OPTION_CACHE },
-	  "",
-	  "      --cache LIST           other caches and TLBs, as SIZE[:WAYS[:CYCLES]]:\n"
-	  "                             L1=32K:8,L2=1M:16:14,L3=8M:16,dtlb=64,prefetch=off\n" },
-	{ TAKES_PROGRAM,
-	  { "isa", required_argument, NULL, OPTION_ISA },
-	  "",
-	  "      --isa LEVEL            show the program a fixed CPU, so that counts repeat\n"
-	  "                             across machines: x86-64-v2, x86-64-v3 or x86-64-v4\n" },
-	{ TAKES_PROGRAM,
-	  { "regions", no_argument, NULL, OPTION_REGIONS },
-	  "",
-	  "      --regions              only between the marks of <skidless/regions.h>\n" },
-	{ TAKES_PROGRAM,
-	  { "pmu", required_argument, NULL, OPTION_PMU },
-	  "",
-	  "      --pmu auto|hardware|model\n"
-	  "                             where numbers come from; by default $" PMU_VARIABLE ",\n"
-	  "                             or auto\n" },
-	{ TAKES_PROGRAM,
-	  { "driver-stats", required_argument, NULL, OPTION_FIRST_TAP + TAP_STATS },
-	  "",
-	  "      --driver-stats FILE    write the driver's interrupts and costs as JSON\n" },
-	{ TAKES_PROGRAM,
-	  { "trace-msr", required_argument, NULL, OPTION_FIRST_TAP + TAP_REGISTERS },
-	  "",
-	  "      --trace-msr FILE       write a line for each of its register accesses\n" },
-	{ TAKES_PROGRAM,
-	  { "raw-pebs", required_argument, NULL, OPTION_FIRST_TAP + TAP_RECORDS },
-	  "",
-	  "      --raw-pebs FILE        write the bytes of its PEBS buffers, for 'decode'\n" },
-	{ 0,
-	  { "help", no_argument, NULL, 'h' },
-	  "h",
-	  "  -h, --help                 show this help\n" },
+static const struct option_row list_options[] = {
+	{ 0, "event-lists", "DIR",
+	  "a copy of github.com/intel/perfmon, for all of\n"
+	  "Intel's names; by default $" LISTS_VARIABLE,
+	  OPTION_FOLDER(shared_options, lists) },
+	{ 0 },
 };
 
-struct reader {
+static const struct option_row program_options[] = {
+	{ 0, "cache", "LIST",
+	  "other caches and TLBs, as SIZE[:WAYS[:CYCLES]]:\n"
+	  "L1=32K:8,L2=1M:16:14,L3=8M:16,dtlb=64,prefetch=off",
+	  OPTION_TEXTS(shared_options, cache_texts), .implies_model = true },
+	{ 0, "isa", "LEVEL",
+	  "show the program a fixed CPU, so that counts repeat\nacross machines: ", take_isa,
+	  .choices = "x86-64-v2, x86-64-v3 or x86-64-v4", .implies_model = true },
+	{ 0, "regions", NULL, "only between the marks of <skidless/regions.h>",
+	  OPTION_FLAG(shared_options, regions), .implies_model = true },
+	{ 0, "pmu", "auto|hardware|model",
+	  "where numbers come from; by default $" PMU_VARIABLE ",\nor auto",
+	  OPTION_TEXT(shared_options, pmu_text) },
+	{ 0, "driver-stats", "FILE", "write the driver's interrupts and costs as JSON",
+	  OPTION_FILE(shared_options, taps[TAP_STATS]), .implies_model = true },
+	{ 0, "trace-msr", "FILE", "write a line for each of its register accesses",
+	  OPTION_FILE(shared_options, taps[TAP_REGISTERS]), .implies_model = true },
+	{ 0, "raw-pebs", "FILE", "write the bytes of its PEBS buffers, for 'decode'",
+	  OPTION_FILE(shared_options, taps[TAP_RECORDS]), .implies_model = true },
+	{ 0 },
+};
+
+static const struct option_row help_option[] = {
+	{ 'h', "help", .help = "show this help" },
+	{ 0 },
+};
+
+struct command_line {
 	int argc;
 	char **argv; /* from the command's name on */
 	const struct command_syntax *syntax;
+	struct option_table table;
 	void *request;
 	struct shared_options *shared;
 	bool help, names_model;
-	const char *lists;
 	size_t nr_words;
-	VECTOR(const char *) cache_texts; /* read last, as they depend on the model */
 };
 
 static bool takes(const struct command_syntax *syntax, unsigned wanted)
@@ -99,12 +91,12 @@ static bool takes(const struct command_syntax *syntax, unsigned wanted)
 	return (syntax->takes & wanted) == wanted;
 }
 
-static void print_help(const struct command_syntax *syntax)
+static void print_help(const struct command_line *line)
 {
-	fputs(syntax->usage, stdout);
-	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++)
-		if (takes(syntax, shared_options[i].needs))
-			fputs(shared_options[i].help, stdout);
+	const struct command_syntax *syntax = line->syntax;
+
+	puts(syntax->usage);
+	option_table_print_help(&line->table);
 	if (takes(syntax, TAKES_MODEL))
 		printf("\nCPUs: %s\n", names_of_cpus().text);
 	if (takes(syntax, TAKES_EVENTS))
@@ -116,186 +108,140 @@ static void print_help(const struct command_syntax *syntax)
 		     "cannot be run and 127 if it is not found.");
 }
 
-int options_number(const char *option, const char *text, uint64_t min, uint64_t max,
-		   uint64_t *number, struct error *error)
+static int take_word(struct command_line *line, const char *word, struct error *error)
 {
-	if (word_to_number(word_of(text), number) && *number >= min && *number <= max)
+	if (line->syntax->words) {
+		line->shared->words[line->nr_words++] = (char *)word;
 		return 0;
-	return error_set(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-			 option, min, max, text);
-}
-
-static int refuse_word(const struct command_syntax *syntax, const char *command, const char *word,
-		       struct error *error)
-{
-	if (strstr(syntax->letters, "i:"))
+	}
+	if (strchr(line->table.letters, 'i'))
 		return error_set(error, "unexpected argument '%s'; to read a file, give -i FILE",
 				 word);
-	if (takes(syntax, TAKES_EVENTS))
+	if (takes(line->syntax, TAKES_EVENTS))
 		return error_set(error,
 				 "unexpected argument '%s'; events follow -e, with commas between",
 				 word);
 	return error_set(error, "unexpected argument '%s'; see 'skidless %s --help'", word,
-			 command);
+			 line->argv[0]);
 }
 
-static int take_word(struct reader *reader, char *word, struct error *error)
+static int take_option(struct command_line *line, const struct option_use *use, struct error *error)
 {
-	if (!takes(reader->syntax, TAKES_WORDS))
-		return refuse_word(reader->syntax, reader->argv[0], word, error);
-	reader->shared->words[reader->nr_words++] = word;
-	return 0;
+	const struct option_row *row = use->row;
+
+	line->help |= row == help_option;
+	line->names_model |= row == model_options;
+	if (row->implies_model)
+		line->shared->model_option = row->name;
+	return row->take ? row->take((char *)line->request + row->offset, use, error) : 0;
 }
 
-static int take_shared(struct reader *reader, int option, struct error *error)
+static enum option_found next(struct command_line *line, struct option_use *use,
+			      struct error *error)
 {
-	switch (option) {
-	case 'e':
-		VECTOR_PUSH(&reader->shared->event_texts, optarg);
-		return 0;
-	case 'o':
-		reader->shared->output = optarg;
-		return *optarg ? 0 : error_set(error, "-o needs the name of a file");
-	case OPTION_MODEL:
-		reader->names_model = true;
-		reader->shared->cpu = names_find_cpu(optarg, error);
-		return reader->shared->cpu ? 0 : -1;
-	case OPTION_EVENT_LISTS:
-		reader->lists = optarg;
-		return *optarg ? 0 : error_set(error, "--event-lists needs the name of a folder");
-	case OPTION_CACHE:
-		VECTOR_PUSH(&reader->cache_texts, optarg);
-		return 0;
-	case OPTION_ISA:
-		reader->shared->isa = names_find_isa(optarg, error);
-		return reader->shared->isa ? 0 : -1;
-	case OPTION_REGIONS:
-		reader->shared->regions = true;
-		return 0;
-	case OPTION_PMU:
-		reader->shared->pmu_text = optarg;
-		return 0;
-	case 'h':
-		reader->help = true;
-		return 0;
-	default:
-		reader->shared->taps[option - OPTION_FIRST_TAP] = optarg;
-		return *optarg ? 0 : error_set(error, "an output option needs the name of a file");
-	}
+	return option_table_next(&line->table, line->argc, line->argv,
+				 takes(line->syntax, TAKES_PROGRAM), use, error);
 }
 
-static int take(struct reader *reader, int option, struct error *error)
+static int take_rest(struct command_line *line, struct error *error)
 {
-	if (option == OPTION_WORD)
-		return take_word(reader, optarg, error);
-	for (const struct shared_option *row = shared_options;
-	     row < shared_options + ARRAY_SIZE(shared_options); row++) {
-		if (row->option.val != option || !takes(reader->syntax, row->needs))
-			continue;
-		if (option >= OPTION_MODEL)
-			reader->shared->model_option = row->option.name;
-		return take_shared(reader, option, error);
-	}
-	return reader->syntax->take(reader->request, option, optarg, error);
-}
-
-/* Words what getopt_long() found wrong in the argument @word. */
-static int refuse(const struct reader *reader, int verdict, const char *word, struct error *error)
-{
-	const char letter[] = { '-', optopt, '\0' };
-	bool is_long = !strncmp(word, "--", 2);
-	const char *name = is_long ? word : letter;
-
-	if (verdict == ':')
-		return error_set(error, "option '%s' needs a value", name);
-	if (is_long && optopt)
-		return error_set(error, "option '%.*s' takes no value", (int)strcspn(word, "="),
-				 word);
-	return error_set(error, "unknown option '%s'; see 'skidless %s --help'", name,
-			 reader->argv[0]);
-}
-
-struct getopt_tables {
-	struct option names[MAX_OPTIONS];
-	char letters[4 * MAX_OPTIONS];
-};
-
-static void fill_tables(struct getopt_tables *tables, const struct command_syntax *syntax)
-{
-	/* '+' stops at the program, '-' hands over words; ':' tells a missing value apart. */
-	char *end = stpcpy(tables->letters, takes(syntax, TAKES_PROGRAM) ? "+:" : "-:");
-	size_t count = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(shared_options); i++) {
-		if (takes(syntax, shared_options[i].needs)) {
-			tables->names[count++] = shared_options[i].option;
-			end = stpcpy(end, shared_options[i].letter);
-		}
-	}
-	for (const struct option *own = syntax->names; own->name; own++) {
-		assert(count + 1 < MAX_OPTIONS);
-		tables->names[count++] = *own;
-	}
-	snprintf(end, tables->letters + sizeof(tables->letters) - end, "%s", syntax->letters);
-}
-
-static int take_rest(struct reader *reader, struct error *error)
-{
-	if (takes(reader->syntax, TAKES_PROGRAM)) {
-		reader->shared->program = reader->argv + optind;
-		if (reader->shared->pid && optind < reader->argc)
+	if (takes(line->syntax, TAKES_PROGRAM)) {
+		line->shared->program = line->argv + optind;
+		if (line->shared->pid && optind < line->argc)
 			return error_set(
 				error,
 				"give either -p or a program; to stop after a time, add --duration SECONDS");
-		if (reader->shared->pid || optind < reader->argc)
+		if (line->shared->pid || optind < line->argc)
 			return 0;
 		return error_set(error, "no program to run; try 'skidless %s -- PROGRAM'",
-				 reader->argv[0]);
+				 line->argv[0]);
 	}
-	for (int i = optind; i < reader->argc; i++)
-		if (take_word(reader, reader->argv[i], error))
+	for (int i = optind; i < line->argc; i++)
+		if (take_word(line, line->argv[i], error))
 			return -1;
 	return 0;
 }
 
-static int take_all(struct reader *reader, struct error *error)
+static int take_all(struct command_line *line, struct error *error)
 {
-	struct getopt_tables tables = { 0 };
+	while (!line->help) {
+		struct option_use use;
+		enum option_found found = next(line, &use, error);
 
-	fill_tables(&tables, reader->syntax);
-	optind = 0; /* makes getopt_long() start afresh, at 1 */
-	while (!reader->help) {
-		const char *word = reader->argv[optind ?: 1];
-		int option =
-			getopt_long(reader->argc, reader->argv, tables.letters, tables.names, NULL);
-
-		if (option == -1)
-			return take_rest(reader, error);
-		if (option == '?' || option == ':')
-			return refuse(reader, option, word, error);
-		if (take(reader, option, error))
+		if (found == FOUND_END)
+			return take_rest(line, error);
+		if (found == FOUND_ERROR || (found == FOUND_WORD ? take_word(line, use.value, error)
+								 : take_option(line, &use, error)))
 			return -1;
 	}
 	return 0;
 }
 
-static const char *choose_lists(const struct reader *reader)
+static void complete_value(const struct shared_options *shared, enum completion kind,
+			   const char *choices)
 {
+	static const char *const of_the_shell[] = {
+		[COMPLETE_FILES] = "files", [COMPLETE_FOLDERS] = "folders", [COMPLETE_PIDS] = "pids"
+	};
+
+	if (kind == COMPLETE_EVENTS && shared->lists)
+		printf("events\n--model=%s\n--event-lists=%s\n", shared->cpu->name, shared->lists);
+	else if (kind == COMPLETE_EVENTS)
+		printf("events\n--model=%s\n", shared->cpu->name);
+	else if (kind == COMPLETE_CPUS)
+		option_print_choices(names_of_cpus().text);
+	else if (kind == COMPLETE_CHOICES)
+		option_print_choices(choices);
+	else
+		puts(of_the_shell[kind]);
+}
+
+/* Of the last argument. The options before it are taken, as the events depend on them. */
+static void complete(struct command_line *line)
+{
+	const char *last = line->argv[line->argc - 1];
+	enum option_found found;
+	struct option_use use;
+	struct error ignored;
+
+	while ((found = next(line, &use, &ignored)) != FOUND_END) {
+		if (found != FOUND_OPTION)
+			continue;
+		if (use.value && optind == line->argc) {
+			/* The shell cannot replace a value that is joined to a letter, as in
+			 * -ofile. */
+			if (use.value == last || !strncmp(last, "--", 2))
+				complete_value(line->shared, use.row->completes,
+					       use.row->choices ?: use.row->value);
+			return;
+		}
+		take_option(line, &use, &ignored);
+	}
+	if (takes(line->syntax, TAKES_PROGRAM) && optind < line->argc - (*last == '-'))
+		printf("program\n%d\n", line->argc - 1 - optind);
+	else if (line->syntax->words && *last != '-')
+		complete_value(line->shared, line->syntax->words, "");
+	else
+		option_table_print_names(&line->table, *last == '-');
+}
+
+static const char *choose_lists(const struct command_line *line)
+{
+	const struct shared_options *shared = line->shared;
 	const char *variable = getenv(LISTS_VARIABLE);
 
 	/* A run with the default events has no use for a list, and should not wait for one. */
-	if (reader->lists ||
-	    (takes(reader->syntax, TAKES_PROGRAM) && !reader->shared->event_texts.count))
-		return reader->lists;
+	if (shared->lists || (takes(line->syntax, TAKES_PROGRAM) && !shared->event_texts.count))
+		return shared->lists;
 	return variable && *variable ? variable : NULL;
 }
 
-static int read_events(const struct reader *reader, struct error *error)
+static int read_events(const struct command_line *line, struct error *error)
 {
-	struct shared_options *shared = reader->shared;
-	bool runs = takes(reader->syntax, TAKES_PROGRAM);
+	struct shared_options *shared = line->shared;
+	bool runs = takes(line->syntax, TAKES_PROGRAM);
 
-	shared->lists = choose_lists(reader);
+	shared->lists = choose_lists(line);
 	shared->catalogue = catalogue_open(shared->cpu, shared->smt, shared->lists, error);
 	if (!shared->catalogue)
 		return -1;
@@ -311,64 +257,69 @@ static int read_events(const struct reader *reader, struct error *error)
 }
 
 /* Without --model, a run that wants branch counters gets the first CPU that has them. */
-static int read_events_for_a_cpu(const struct reader *reader, struct error *error)
+static int read_events_for_a_cpu(const struct command_line *line, struct error *error)
 {
-	struct shared_options *shared = reader->shared;
-	int result = read_events(reader, error);
+	struct shared_options *shared = line->shared;
+	int result = read_events(line, error);
 
 	for (size_t i = 0; i < shared->events.count; i++)
 		shared->wants_branch_counters |=
 			!!(shared->events.items[i].spec.branch_filter & BRANCH_COUNTERS);
-	if (reader->names_model || !shared->wants_branch_counters ||
-	    !takes(reader->syntax, TAKES_PROGRAM))
+	if (line->names_model || !shared->wants_branch_counters ||
+	    !takes(line->syntax, TAKES_PROGRAM))
 		return result;
 	events_free(&shared->events);
 	shared->events = (struct event_list){ 0 };
 	catalogue_close(shared->catalogue);
 	for (shared->cpu = cpus; !shared->cpu->logging_counters;)
 		shared->cpu++;
-	return read_events(reader, error);
+	return read_events(line, error);
 }
 
-static int read_geometry(const struct reader *reader, struct error *error)
+static int read_geometry(struct shared_options *shared, struct error *error)
 {
-	struct shared_options *shared = reader->shared;
-
 	shared->geometry = *shared->cpu->memory;
-	for (size_t i = 0; i < reader->cache_texts.count; i++)
-		if (geometry_parse(&shared->geometry, reader->cache_texts.items[i], error))
+	for (size_t i = 0; i < shared->cache_texts.count; i++)
+		if (geometry_parse(&shared->geometry, shared->cache_texts.items[i], error))
 			return -1;
 	return 0;
 }
 
-static int fail(const struct reader *reader, const struct error *error, int status)
+static int fail(const struct command_line *line, const struct error *error, int status)
 {
 	text_say("%s", error->message);
-	return takes(reader->syntax, TAKES_PROGRAM) ? EXIT_OUR_FAILURE : status;
+	return takes(line->syntax, TAKES_PROGRAM) ? EXIT_OUR_FAILURE : status;
 }
 
-static int read_all(struct reader *reader)
+static int read_all(struct command_line *line)
 {
 	struct error error;
 
-	if (take_all(reader, &error))
-		return fail(reader, &error, EXIT_USAGE);
-	if (reader->help) {
-		print_help(reader->syntax);
+	optind = 0; /* makes getopt_long() start afresh, at 1 */
+	if (line->argc > 2 && !strcmp(line->argv[1], "--complete")) {
+		line->argc--;
+		line->argv++;
+		complete(line);
 		return process_flush_output();
 	}
-	if (takes(reader->syntax, TAKES_PROGRAM) &&
-	    measure_read_pmu(&reader->shared->pmu, "--pmu", reader->shared->pmu_text, &error))
-		return fail(reader, &error, EXIT_USAGE);
-	if (takes(reader->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(reader, &error))
-		return fail(reader, &error, EXIT_FAILURE);
-	return read_geometry(reader, &error) ? fail(reader, &error, EXIT_USAGE) : OPTIONS_GO_ON;
+	if (take_all(line, &error))
+		return fail(line, &error, EXIT_USAGE);
+	if (line->help) {
+		print_help(line);
+		return process_flush_output();
+	}
+	if (takes(line->syntax, TAKES_PROGRAM) &&
+	    measure_read_pmu(&line->shared->pmu, "--pmu", line->shared->pmu_text, &error))
+		return fail(line, &error, EXIT_USAGE);
+	if (takes(line->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(line, &error))
+		return fail(line, &error, EXIT_FAILURE);
+	return read_geometry(line->shared, &error) ? fail(line, &error, EXIT_USAGE) : OPTIONS_GO_ON;
 }
 
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
 		 struct shared_options *shared)
 {
-	struct reader reader = {
+	struct command_line line = {
 		.argc = argc - 1,
 		.argv = argv + 1,
 		.syntax = syntax,
@@ -382,8 +333,16 @@ int options_read(int argc, char **argv, const struct command_syntax *syntax, voi
 		.cpu = cpu_find(CPU_DEFAULT),
 		.smt = true,
 	};
-	status = read_all(&reader);
-	free(reader.cache_texts.items);
+	assert(!syntax->takes || request == shared);
+	option_table_add(&line.table, syntax->options);
+	if (takes(syntax, TAKES_MODEL))
+		option_table_add(&line.table, model_options);
+	if (takes(syntax, TAKES_EVENT_LISTS))
+		option_table_add(&line.table, list_options);
+	if (takes(syntax, TAKES_PROGRAM))
+		option_table_add(&line.table, program_options);
+	option_table_add(&line.table, help_option);
+	status = read_all(&line);
 	if (status != OPTIONS_GO_ON)
 		options_free(shared);
 	return status;
@@ -395,5 +354,6 @@ void options_free(struct shared_options *shared)
 	catalogue_close(shared->catalogue);
 	hardware_free(shared->hardware);
 	free(shared->event_texts.items);
+	free(shared->cache_texts.items);
 	free(shared->words);
 }

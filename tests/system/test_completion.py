@@ -64,7 +64,7 @@ class Completion(TestCase):
         self.assertEqual(self.offers("stat --isa "), ["x86-64-v2", "x86-64-v3", "x86-64-v4"])
 
     def test_the_command_knows_each_value_that_is_offered(self):
-        """They are picked out of the prose of --help, which may change."""
+        """A row lists its choices apart from the table that parses them."""
         calls = program("cli/calls")
         self.succeed(SKIDLESS, "mem", "record", calls)
         for line, rest in (("report --sort", []), ("mem report --sort", []), ("script -F", []),

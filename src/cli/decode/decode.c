@@ -13,10 +13,6 @@
 
 #define WINDOW_SIZE (1 << 20) /* only filler can make a record this long */
 
-enum {
-	OPTION_FORMAT = OPTION_FIRST_OWN,
-};
-
 struct decode_request {
 	struct shared_options shared;
 	const char *input;
@@ -39,50 +35,34 @@ static const char *const causes[] = {
 	[RECORD_BAD_GROUPS] = "it names reserved, unsupported or repeated groups, or no basic one",
 };
 
-static int take_format(struct decode_request *request, const char *text, struct error *error)
+static int take_format(void *user, const struct option_use *use, struct error *error)
 {
+	struct decode_request *request = user;
 	uint64_t number = PEBS_FORMAT_ARCHITECTURAL;
 
-	if (!word_is(word_of(text), "arch") &&
-	    (!word_to_number(word_of(text), &number) || number > PEBS_FORMAT_SNAPSHOTS))
+	if (!word_is(word_of(use->value), "arch") &&
+	    (!word_to_number(word_of(use->value), &number) || number > PEBS_FORMAT_SNAPSHOTS))
 		return error_set(error, "--format takes 0 to %d or arch, not '%s'",
-				 PEBS_FORMAT_SNAPSHOTS, text);
+				 PEBS_FORMAT_SNAPSHOTS, use->value);
 	request->format = number;
 	request->has_format = true;
 	return 0;
 }
 
-static int take_option(void *user, int option, const char *value, struct error *error)
-{
-	struct decode_request *request = user;
-
-	if (option == OPTION_FORMAT)
-		return take_format(request, value, error);
-	if (option == 'i')
-		request->input = value;
-	else
-		request->json = true;
-	return 0;
-}
-
-static const struct option names[] = {
-	{ "input", required_argument, NULL, 'i' },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "json", no_argument, NULL, 'j' },
+static const struct option_row option_rows[] = {
+	{ 'i', "input", "FILE", "the buffer; - is standard input",
+	  OPTION_FILE(decode_request, input) },
+	{ 0, "format", "N|arch", "the record format, 0 to 6; by default the CPU's",
+	  .take = take_format },
+	{ OPTION_JSON(decode_request, json) },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
 	.takes = TAKES_MODEL,
-	.letters = "i:j",
-	.names = names,
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless decode [OPTION]... -i FILE\n"
-		 "Print the records of a raw PEBS buffer, such as 'record --raw-pebs' writes.\n"
-		 "\n"
-		 "  -i, --input FILE           the buffer; - is standard input\n"
-		 "      --format N|arch        the record format, 0 to 6; by default the CPU's\n"
-		 "  -j, --json                 print one JSON object\n",
+		 "Print the records of a raw PEBS buffer, such as 'record --raw-pebs' writes.\n",
 	.examples = "  skidless record --model ptl --raw-pebs pebs.bin -- ./prog\n"
 		    "  skidless decode --model ptl -i pebs.bin\n",
 };
@@ -177,7 +157,7 @@ static int open_and_decode(const struct decode_request *request)
 	FILE *file;
 	int status;
 
-	if (!request->input || !*request->input) {
+	if (!request->input) {
 		text_say("no buffer to decode; try 'skidless decode -i FILE'");
 		return EXIT_USAGE;
 	}

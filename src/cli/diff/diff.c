@@ -16,19 +16,16 @@
 
 #define MAX_LIMIT 1000000 /* percent */
 
-enum {
-	OPTION_FAIL_ABOVE = INPUT_FIRST_OWN,
-};
-
 struct diff_request {
 	struct input input; /* what both recordings are opened with */
-	bool is_gate, has_filter;
+	bool is_gate;
 	uint64_t limit; /* see LIMIT_PER_PERCENT */
 };
 
-static int take_limit(struct diff_request *request, const char *value, struct error *error)
+static int take_limit(void *user, const struct option_use *use, struct error *error)
 {
-	const char *number = value + strspn(value, " \t+");
+	struct diff_request *request = user;
+	const char *number = use->value + strspn(use->value, " \t+");
 	char *end;
 	double percent = strtod(number, &end);
 	bool is_decimal = end > number && end == number + strspn(number, "0123456789.");
@@ -39,43 +36,35 @@ static int take_limit(struct diff_request *request, const char *value, struct er
 		return error_set(error,
 				 "--fail-above takes a percentage from 0 to %d, such as 0.5%%, "
 				 "not '%s'",
-				 MAX_LIMIT, value);
+				 MAX_LIMIT, use->value);
 	request->is_gate = true;
 	request->limit = llround(percent * LIMIT_PER_PERCENT);
 	return 0;
 }
 
-static int take_option(void *user, int option, const char *value, struct error *error)
+static int refuse_input(void *user, const struct option_use *use, struct error *error)
 {
-	struct diff_request *request = user;
-
-	if (option == OPTION_FAIL_ABOVE)
-		return take_limit(request, value, error);
-	if (option == 'i')
-		return error_set(error, "diff takes its two files without --input");
-	request->has_filter |= option == 'e' || option >= INPUT_FILTER;
-	return input_take_option(&request->input, option, value, error);
+	(void)user;
+	return error_set(error, "diff takes its two files without %s", use->name);
 }
 
-static const struct option names[] = {
-	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
-	INPUT_OPTIONS,
+static const struct option_row option_rows[] = {
+	{ 0, "fail-above", "PERCENT",
+	  "exit with 1 if an event's total rose by more, or if\n"
+	  "the results cannot show that it did not",
+	  .take = take_limit },
+	{ 0, "json", NULL, "print one JSON object", OPTION_FLAG(input, json) },
+	{ 0, "input", "FILE", .take = refuse_input },
+	{ .help = "For recordings:" },
+	{ .rows = input_filter_options },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.takes = TAKES_WORDS,
-	.letters = "e:",
-	.names = names,
-	.take = take_option,
-	.usage =
-		"Usage: skidless diff [OPTION]... BEFORE AFTER\n"
-		"Compare two recordings, or two results of 'stat --json'. - is standard input.\n"
-		"\n"
-		"      --fail-above PERCENT   exit with 1 if an event's total rose by more, or if\n"
-		"                             the results cannot show that it did not\n"
-		"      --json                 print one JSON object\n"
-		"For recordings:\n" INPUT_FILTER_HELP,
+	.words = COMPLETE_FILES,
+	.options = option_rows,
+	.usage = "Usage: skidless diff [OPTION]... BEFORE AFTER\n"
+		 "Compare two recordings, or two results of 'stat --json'. - is standard input.\n",
 	.examples = "  skidless diff perf.data.old perf.data\n"
 		    "  skidless diff main.json branch.json --fail-above 1%\n",
 };
@@ -130,7 +119,7 @@ static int read_counts(const struct diff_request *request, FILE *file, struct st
 
 	if (diff_read_counts(file, strings, result, &error))
 		return fail(&error);
-	if (!request->has_filter)
+	if (!request->input.has_filter)
 		return EXIT_SUCCESS;
 	text_say("filters choose samples, and %s has only counts", result->name);
 	return EXIT_USAGE;

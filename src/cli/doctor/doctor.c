@@ -107,21 +107,19 @@ static void print_advice(const json_t *facts)
 	}
 }
 
-static int take_option(void *json, int option, const char *value, struct error *error)
-{
-	(void)option, (void)value, (void)error;
-	*(bool *)json = true;
-	return 0;
-}
+struct doctor_request {
+	bool json;
+};
+
+static const struct option_row option_rows[] = {
+	{ OPTION_JSON(doctor_request, json) },
+	{ 0 },
+};
 
 static const struct command_syntax syntax = {
-	.letters = "j",
-	.names = (const struct option[]){ { "json", no_argument, NULL, 'j' }, { 0 } },
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless doctor [OPTION]...\n"
-		 "Show what this machine can measure, and the steps that would unlock more.\n"
-		 "\n"
-		 "  -j, --json                 print one JSON object\n",
+		 "Show what this machine can measure, and the steps that would unlock more.\n",
 	.examples = "  skidless doctor\n"
 		    "  skidless doctor --json\n",
 };
@@ -129,15 +127,15 @@ static const struct command_syntax syntax = {
 int command_doctor(int argc, char **argv)
 {
 	struct shared_options shared;
-	bool json = false;
-	int status = options_read(argc, argv, &syntax, &json, &shared);
+	struct doctor_request request = { 0 };
+	int status = options_read(argc, argv, &syntax, &request, &shared);
 	json_t *facts;
 
 	if (status != OPTIONS_GO_ON)
 		return status;
 	options_free(&shared);
 	facts = doctor_facts();
-	if (json) {
+	if (request.json) {
 		text_print_json(stdout, facts);
 	} else {
 		print_machine(facts);

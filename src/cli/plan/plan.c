@@ -6,84 +6,32 @@
 #include "cli/plan/output.h"
 #include "cli/process.h"
 #include "cli/text.h"
-#include "events/words.h"
-
-enum {
-	OPTION_SMT = OPTION_FIRST_OWN,
-	OPTION_NO_SMT,
-	OPTION_WATCHDOG,
-	OPTION_NO_WATCHDOG,
-	OPTION_PACK,
-};
 
 struct plan_request {
 	struct shared_options shared;
-	char **arguments; /* as getopt_long() sees them */
 	bool watchdog, pack, json;
 };
 
-/* getopt_long() finds an optional value only after '=', so one after a space is taken here. */
-static int take_switch(const struct plan_request *request, const char *option, const char *value,
-		       bool *on, struct error *error)
-{
-	const char *next = request->arguments[optind];
-
-	if (!value && next && next[0] != '-')
-		value = request->arguments[optind++];
-	*on = !value || word_is(word_of(value), "on");
-	if (*on || word_is(word_of(value), "off"))
-		return 0;
-	return error_set(error, "%s takes on or off, not '%s'", option, value);
-}
-
-static int take_option(void *user, int option, const char *value, struct error *error)
-{
-	struct plan_request *request = user;
-
-	switch (option) {
-	case OPTION_SMT:
-		return take_switch(request, "--smt", value, &request->shared.smt, error);
-	case OPTION_WATCHDOG:
-		return take_switch(request, "--watchdog", value, &request->watchdog, error);
-	case OPTION_NO_SMT:
-		request->shared.smt = false;
-		return 0;
-	case OPTION_NO_WATCHDOG:
-		request->watchdog = false;
-		return 0;
-	case OPTION_PACK:
-		request->pack = true;
-		return 0;
-	default:
-		request->json = true;
-		return 0;
-	}
-}
-
-static const struct option names[] = {
-	{ "smt", optional_argument, NULL, OPTION_SMT },
-	{ "no-smt", no_argument, NULL, OPTION_NO_SMT },
-	{ "watchdog", optional_argument, NULL, OPTION_WATCHDOG },
-	{ "no-watchdog", no_argument, NULL, OPTION_NO_WATCHDOG },
-	{ "pack", no_argument, NULL, OPTION_PACK },
-	{ "json", no_argument, NULL, 'j' },
+static const struct option_row option_rows[] = {
+	OPTION_EVENTS("the events and their groups"),
+	{ 0, "pack", NULL, "merge them into the fewest groups, for perf stat",
+	  OPTION_FLAG(plan_request, pack) },
+	{ 0, "smt", "on|off", "whether a core runs two threads; by default on",
+	  OPTION_SWITCH(shared_options, smt) },
+	{ 0, "no-smt", OPTION_SET(shared_options, smt, false) },
+	{ 0, "watchdog", "on|off", "whether the NMI watchdog runs; by default off",
+	  OPTION_SWITCH(plan_request, watchdog) },
+	{ 0, "no-watchdog", OPTION_SET(plan_request, watchdog, false) },
+	{ OPTION_JSON(plan_request, json) },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
 	.takes = TAKES_MODEL | TAKES_EVENT_LISTS | TAKES_EVENTS,
-	.letters = "j",
-	.names = names,
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless plan -e LIST [OPTION]...\n"
 		 "Show how events fit a CPU's counters, why some do not, and where Linux differs.\n"
-		 "The exit status is 1 if an event is rejected.\n"
-		 "\n"
-		 "  -e, --event LIST           the events and their groups\n"
-		 "      --pack                 merge them into the fewest groups, for perf stat\n"
-		 "      --smt on|off           whether a core runs two threads; by default on\n"
-		 "      --watchdog on|off      whether the NMI watchdog runs; by default off\n"
-		 "  -j, --json                 print one JSON object\n",
+		 "The exit status is 1 if an event is rejected.\n",
 	.examples = "  skidless plan -e cycles,instructions,mem-loads,mem-stores\n"
 		    "  skidless plan --model skx --watchdog -e '{cycles,r1c4,r2c4,r4c4,r8c4}'\n"
 		    "  skidless plan --pack --event-lists perfmon -e \"$(paste -sd, names.txt)\"\n",
@@ -116,7 +64,7 @@ static int show_plan(const struct plan_request *request)
 
 int command_plan(int argc, char **argv)
 {
-	struct plan_request request = { .arguments = argv + 1 };
+	struct plan_request request = { 0 };
 	int status = options_read(argc, argv, &syntax, &request, &request.shared);
 
 	if (status != OPTIONS_GO_ON)

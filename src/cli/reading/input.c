@@ -12,31 +12,48 @@
 
 #define MAX_MISSING_SHOWN 3
 
-static int take_symfs(struct input *input, const char *folder, struct error *error)
+static int take_symfs(void *field, const struct option_use *use, struct error *error)
 {
 	struct stat status;
 
-	if (stat(folder, &status) || !S_ISDIR(status.st_mode))
-		return error_set(error, "--symfs takes a folder, and '%s' is not one", folder);
-	input->symfs = folder;
-	return 0;
+	if (stat(use->value, &status) || !S_ISDIR(status.st_mode))
+		return error_set(error, "--symfs takes a folder, and '%s' is not one", use->value);
+	return option_text(field, use, error);
 }
 
-int input_take_option(struct input *input, int option, const char *value, struct error *error)
+static int take_filter(void *user, const struct option_use *use, struct error *error)
 {
-	if (option == 'e')
-		return filter_add(&input->filter, FILTER_EVENT, value, error);
-	if (option >= INPUT_FILTER && option < INPUT_FIRST_OWN)
-		return filter_add(&input->filter, option - INPUT_FILTER, value, error);
-	if (option == INPUT_SYMFS)
-		return take_symfs(input, value, error);
-	if (option == 'i' && !*value)
-		return error_set(error, "-i needs the name of a file");
-	if (option == 'i')
-		input->path = value;
-	input->json |= option == INPUT_JSON;
-	return 0;
+	struct input *input = user;
+
+	input->has_filter = true;
+	return filter_add(&input->filter, use->row->constant, use->value, error);
 }
+
+const struct option_row input_filter_options[] = {
+	{ 0, "symfs", "DIR", "look for programs and libraries under DIR",
+	  OPTION_FIELD(take_symfs, input, symfs), .completes = COMPLETE_FOLDERS },
+	{ 'e', "event", "NAME,...", "only the samples of these events", take_filter,
+	  .constant = FILTER_EVENT, .completes = COMPLETE_EVENTS },
+	{ 0, "comm", "NAME,...", "only those of threads with these names", take_filter,
+	  .constant = FILTER_COMM, .alias = "comms" },
+	{ 0, "pid", "N,...", "", take_filter, .constant = FILTER_PID, .completes = COMPLETE_PIDS },
+	{ 0, "tid", "N,...", "", take_filter, .constant = FILTER_TID },
+	{ 0, "cpu", "N,...", "only those of these processes, threads or CPUs", take_filter,
+	  .constant = FILTER_CPU },
+	{ 0, "time", "START,END",
+	  "only those between two times, in seconds; either\nmay be left out", take_filter,
+	  .constant = FILTER_TIME },
+	{ .name = "stdio" }, /* perf's; we always print text */
+	{ 0 },
+};
+
+const struct option_row input_options[] = {
+	{ 'i', "input", "FILE", "the recording; by default perf.data, and - is\nstandard input",
+	  OPTION_FILE(input, path) },
+	{ 0, "json", NULL, "print JSON", OPTION_FLAG(input, json) },
+	{ .rows = input_filter_options },
+	{ 0 },
+};
 
 const struct recording_info *input_info(const struct input *input)
 {

@@ -9,46 +9,10 @@
 #include "cli/reading/progress.h"
 #include "symbols/recorded/resolver.h"
 
-enum {
-	INPUT_JSON = OPTION_FIRST_OWN,
-	INPUT_STDIO, /* perf's; we always print text */
-	INPUT_SYMFS,
-	INPUT_FILTER, /* plus an enum filter_kind */
-	INPUT_FIRST_OWN = INPUT_FILTER + NR_FILTER_KINDS,
-};
-
-/* clang-format off */
-#define INPUT_LETTERS "i:e:"
-#define INPUT_OPTIONS \
-	{ "input", required_argument, NULL, 'i' }, \
-	{ "json", no_argument, NULL, INPUT_JSON }, \
-	{ "stdio", no_argument, NULL, INPUT_STDIO }, \
-	{ "symfs", required_argument, NULL, INPUT_SYMFS }, \
-	{ "event", required_argument, NULL, 'e' }, \
-	{ "comms", required_argument, NULL, INPUT_FILTER + FILTER_COMM }, \
-	{ "pid", required_argument, NULL, INPUT_FILTER + FILTER_PID }, \
-	{ "tid", required_argument, NULL, INPUT_FILTER + FILTER_TID }, \
-	{ "cpu", required_argument, NULL, INPUT_FILTER + FILTER_CPU }, \
-	{ "time", required_argument, NULL, INPUT_FILTER + FILTER_TIME }
-
-#define INPUT_FILTER_HELP \
-	"      --symfs DIR            look for programs and libraries under DIR\n" \
-	"  -e, --event NAME,...       only the samples of these events\n" \
-	"      --comm NAME,...        only those of threads with these names\n" \
-	"      --pid N,... --tid N,... --cpu N,...\n" \
-	"                             only those of these processes, threads or CPUs\n" \
-	"      --time START,END       only those between two times, in seconds; either\n" \
-	"                             may be left out\n"
-#define INPUT_HELP \
-	"  -i, --input FILE           the recording; by default perf.data, and - is\n" \
-	"                             standard input\n" \
-	"      --json                 print JSON\n" INPUT_FILTER_HELP
-/* clang-format on */
-
 /* The start of such a command's request. Its resolver's recording gives only the wanted samples. */
 struct input {
 	const char *path, *symfs;
-	bool json;
+	bool json, has_filter;
 	bool prints_as_it_reads; /* so progress must keep off a terminal that it prints to */
 	struct filter filter;	 /* needs filter_free(), which input_run() does */
 
@@ -58,11 +22,12 @@ struct input {
 	bool has_shown_gaps; /* so input_close() need not warn of what ran natively */
 };
 
-/* Takes one of INPUT_OPTIONS. */
-int input_take_option(struct input *input, int option, const char *value, struct error *error);
+/* Rows for a request that starts with a struct input. The first table includes the second. */
+extern const struct option_row input_options[], input_filter_options[];
+
 /*
- * Reads the options, opens the recording and calls @report, which returns 0 or -1. The syntax's
- * take() is given @input. Returns the exit status, which is 1 if the recording is damaged.
+ * Reads the options, opens the recording and calls @report, which returns 0 or -1. @input starts
+ * the request. Returns the exit status, which is 1 if the recording is damaged.
  */
 int input_run(int argc, char **argv, const struct command_syntax *syntax, struct input *input,
 	      int (*report)(struct input *, struct error *));

@@ -26,29 +26,31 @@
 #define MAX_PERCENT	 50
 #define MAX_SECONDS	 1e9
 
-static int take_overhead(struct record_request *request, const char *text, struct error *error)
+int record_take_overhead(void *user, const struct option_use *use, struct error *error)
 {
+	struct record_request *request = user;
 	char *end;
-	double percent = text ? strtod(text, &end) : 0;
+	double percent = use->value ? strtod(use->value, &end) : 0;
 
-	request->overhead = text ? percent / 100 : DEFAULT_OVERHEAD;
-	if (!text || (percent >= MIN_PERCENT && percent <= MAX_PERCENT &&
-		      (!word_of(end).length || word_is(word_of(end), "%"))))
+	request->overhead = use->value ? percent / 100 : DEFAULT_OVERHEAD;
+	if (!use->value || (percent >= MIN_PERCENT && percent <= MAX_PERCENT &&
+			    (!word_of(end).length || word_is(word_of(end), "%"))))
 		return 0;
 	return error_set(
 		error,
 		"--windows takes the percentage of time that it may cost, from %g to %d, not '%s'",
-		MIN_PERCENT, MAX_PERCENT, text);
+		MIN_PERCENT, MAX_PERCENT, use->value);
 }
 
-static int take_duration(struct record_request *request, const char *text, struct error *error)
+static int take_duration(void *user, const struct option_use *use, struct error *error)
 {
+	struct record_request *request = user;
 	static const struct {
 		const char *name;
 		double seconds;
 	} units[] = { { "", 1 }, { "s", 1 }, { "ms", 1e-3 }, { "m", 60 }, { "h", 3600 } };
 	char *end;
-	double number = strtod(text, &end);
+	double number = strtod(use->value, &end);
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		double seconds = number * units[i].seconds;
@@ -60,35 +62,34 @@ static int take_duration(struct record_request *request, const char *text, struc
 	}
 	return error_set(error,
 			 "--duration takes a time above 0, such as 10, 2.5s, 200ms or 5m, not '%s'",
-			 text);
+			 use->value);
 }
 
-static int take_pid(struct record_request *request, const char *text, struct error *error)
+static int take_pid(void *field, const struct option_use *use, struct error *error)
 {
-	uint64_t pid;
-
-	if (request->shared.pid || strchr(text, ','))
+	if (*(pid_t *)field || strchr(use->value, ','))
 		return error_set(error, "-p takes one process; run a skidless for each");
-	if (options_number("-p", text, 1, INT_MAX, &pid, error))
-		return -1;
-	request->shared.pid = (pid_t)pid;
-	return 0;
+	return option_number(field, use, error);
 }
 
-static int take_call_graph(struct record_request *request, const char *text, struct error *error)
+static int take_call_graph(void *user, const struct option_use *use, struct error *error)
 {
-	request->call_graph = word_is(word_of(text), "fp") ? CALLS_BY_FRAME_POINTERS : CALLS_BY_LBR;
-	if (word_is(word_of(text), "fp") || word_is(word_of(text), "lbr"))
+	struct record_request *request = user;
+
+	request->call_graph =
+		word_is(word_of(use->value), "fp") ? CALLS_BY_FRAME_POINTERS : CALLS_BY_LBR;
+	if (word_is(word_of(use->value), "fp") || word_is(word_of(use->value), "lbr"))
 		return 0;
 	return error_set(
 		error,
 		"--call-graph takes lbr or fp, not '%s'; lbr needs neither frame pointers nor debug information",
-		text);
+		use->value);
 }
 
 /* In perf's spellings: mono, monotonic, CLOCK_MONOTONIC or 1. */
-static int take_clock(struct record_request *request, const char *text, struct error *error)
+static int take_clock(void *user, const struct option_use *use, struct error *error)
 {
+	struct record_request *request = user;
 	static const struct {
 		const char *name, *short_name;
 		clockid_t id;
@@ -99,82 +100,69 @@ static int take_clock(struct record_request *request, const char *text, struct e
 		{ "boottime", "boot", CLOCK_BOOTTIME },
 		{ "tai", "tai", CLOCK_TAI },
 	};
-	const struct word name = word_of(text + (strncasecmp(text, "CLOCK_", 6) ? 0 : 6));
+	const struct word name =
+		word_of(use->value + (strncasecmp(use->value, "CLOCK_", 6) ? 0 : 6));
 
 	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++) {
 		char number[16];
 
 		snprintf(number, sizeof(number), "%d", clocks[i].id);
 		if (word_is(name, clocks[i].name) || word_is(name, clocks[i].short_name) ||
-		    word_is(word_of(text), number)) {
+		    word_is(word_of(use->value), number)) {
 			request->has_clock = true;
 			request->clock = clocks[i].id;
 			return 0;
 		}
 	}
-	return error_set(error, "-k takes mono, raw, real, boot or tai, not '%s'", text);
+	return error_set(error, "-k takes mono, raw, real, boot or tai, not '%s'", use->value);
 }
 
 /* As perf does, it rounds up to a power of two. */
-static int take_pages(struct record_request *request, const char *text, struct error *error)
+static int take_pages(void *field, const struct option_use *use, struct error *error)
 {
-	if (options_number("-m", text, 1, MAX_RING_PAGES, &request->ring_pages, error))
+	uint64_t *pages = field;
+
+	if (option_number(pages, use, error))
 		return -1;
-	while (request->ring_pages & (request->ring_pages - 1))
-		request->ring_pages += request->ring_pages & -request->ring_pages;
+	while (*pages & (*pages - 1))
+		*pages += *pages & -*pages;
 	return 0;
 }
 
-int record_take_option(void *user, int option, const char *value, struct error *error)
+static int take_branch_filter(void *user, const struct option_use *use, struct error *error)
 {
 	struct record_request *request = user;
 
-	switch (option) {
-	case 'c':
-		return options_number("-c", value, 1, INT64_MAX, &request->period, error);
-	case 'b':
-		request->any_branch = true;
-		return 0;
-	case 'F':
-		return options_number("-F", value, 1, RUN_MAX_FREQUENCY, &request->frequency,
-				      error);
-	case 'j':
-		if (events_parse_filter(&request->branch_filter, value, error))
-			return -1;
-		request->shared.wants_branch_counters = request->branch_filter & BRANCH_COUNTERS;
-		return 0;
-	case 'I':
-		return registers_parse(&request->registers, value, error);
-	case 'd':
-		request->addresses = true;
-		return 0;
-	case 'W':
-		request->weights = true;
-		return 0;
-	case 'D':
-		return options_number("-D", value, 0, INT_MAX, &request->delay_ms, error);
-	case 'k':
-		return take_clock(request, value, error);
-	case 'p':
-		return take_pid(request, value, error);
-	case OPTION_DURATION:
-		return take_duration(request, value, error);
-	case OPTION_WINDOWS:
-		request->shared.model_option = "windows";
-		return take_overhead(request, value, error);
-	case OPTION_NO_WINDOWS:
-		request->shared.model_option = "no-windows";
-		request->refuses_windows = true;
-		return 0;
-	case 'm':
-		return take_pages(request, value, error);
-	case OPTION_CALL_GRAPH:
-		return take_call_graph(request, value, error);
-	default:
-		request->call_graph = CALLS_ANY_WAY;
-		return 0;
-	}
+	if (events_parse_filter(&request->branch_filter, use->value, error))
+		return -1;
+	request->shared.wants_branch_counters = request->branch_filter & BRANCH_COUNTERS;
+	return 0;
 }
+
+const struct option_row record_rows[] = {
+	{ 'c', "count", "N", "sample every Nth event; by default one is chosen",
+	  OPTION_NUMBER(record_request, period, 1, INT64_MAX) },
+	{ 'F', "freq", "N", "take N samples a second; on the model, of its time",
+	  OPTION_NUMBER(record_request, frequency, 1, RUN_MAX_FREQUENCY) },
+	{ 'g', NULL, NULL, "add the call stack to each sample",
+	  OPTION_SET(record_request, call_graph, CALLS_ANY_WAY) },
+	{ 0, "call-graph", "lbr|fp", "the same from the LBR, or by frame pointers",
+	  .take = take_call_graph },
+	{ 'D', "delay", "MS", "leave out the first MS milliseconds",
+	  OPTION_NUMBER(record_request, delay_ms, 0, INT_MAX) },
+	{ 'k', "clockid", "mono|raw|real|boot|tai",
+	  "take times from this clock; mono for JIT dumps", .take = take_clock },
+	{ 'p', "pid", "PID", "follow a running process until Ctrl-C",
+	  OPTION_FIELD(take_pid, shared_options, pid), .min = 1, .max = INT_MAX,
+	  .completes = COMPLETE_PIDS },
+	{ 0, "no-windows", NULL, "with -p, have the model trace all that it does",
+	  OPTION_FLAG(record_request, refuses_windows), .implies_model = true },
+	{ 0, "duration", "SECONDS", "stop sampling after this time", .take = take_duration },
+	{ 'm', "mmap-pages", "N", "on the hardware, each CPU's buffer; by default 128",
+	  OPTION_FIELD(take_pages, record_request, ring_pages), .min = 1, .max = MAX_RING_PAGES },
+	OPTION_OUTPUT("instead of " RECORD_DEFAULT_OUTPUT "; an old one becomes FILE.old"),
+	{ 0 },
+};
 
 /* Loads and stores, as far as the user wants them. */
 static int add_memory_events(struct record_request *request, struct error *error)
@@ -376,37 +364,31 @@ int record_command(int argc, char **argv, const struct command_syntax *syntax,
 			  : process_end_like(status);
 }
 
-static const struct option names[] = {
-	RECORD_NAMES,
-	{ "branch-any", no_argument, NULL, 'b' },
-	{ "branch-filter", required_argument, NULL, 'j' },
-	{ "intr-regs", optional_argument, NULL, 'I' },
-	{ "data", no_argument, NULL, 'd' },
-	{ "weight", no_argument, NULL, 'W' },
+static const struct option_row option_rows[] = {
+	OPTION_EVENTS("what to sample; by default instructions, or taken\n"
+		      "branches with -b, or loads and stores with -d or -W"),
+	{ 'b', "branch-any", NULL, "add the last taken branches to each sample",
+	  OPTION_FLAG(record_request, any_branch) },
+	{ 'j', "branch-filter", "LIST", "the same for some branches only: ", take_branch_filter,
+	  .choices = "any, any_call,\nany_ret, call, ind_call, ind_jmp, cond; and u,\n"
+		     "counter, save_type, no_flags, no_cycles" },
+	{ 'I', "intr-regs", "[=LIST]", "add registers, such as ax,r8,flags,xmm0",
+	  OPTION_FIELD(registers_take, record_request, registers), .choices = REGISTER_NAMES },
+	{ 'd', "data", NULL, "add data addresses and where the data came from",
+	  OPTION_FLAG(record_request, addresses) },
+	{ 'W', "weight", NULL, "add latencies", OPTION_FLAG(record_request, weights) },
+	RECORD_WINDOWS("run natively but for short windows, which cost\n"
+		       "this share of the time; by default 3"),
+	{ .rows = record_rows },
 	{ 0 },
 };
 
 static const struct command_syntax record_syntax = {
 	.takes = TAKES_MEASUREMENT,
-	.letters = RECORD_LETTERS "bj:I::dW",
-	.names = names,
-	.take = record_take_option,
-	.usage =
-		"Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		"       skidless record [OPTION]... -p PID\n"
-		"Sample a program, its threads and its children into a perf.data file.\n"
-		"\n"
-		"  -e, --event LIST           what to sample; by default instructions, or taken\n"
-		"                             branches with -b, or loads and stores with -d or -W\n"
-		"  -b, --branch-any           add the last taken branches to each sample\n"
-		"  -j, --branch-filter LIST   the same for some branches only: any, any_call,\n"
-		"                             any_ret, call, ind_call, ind_jmp, cond; and u,\n"
-		"                             counter, save_type, no_flags, no_cycles\n"
-		"  -I, --intr-regs[=LIST]     add registers, such as ax,r8,flags,xmm0\n"
-		"  -d, --data                 add data addresses and where the data came from\n"
-		"  -W, --weight               add latencies\n"
-		"      --windows[=PERCENT]    run natively but for short windows, which cost\n"
-		"                             this share of the time; by default 3\n" RECORD_USAGE,
+	.options = option_rows,
+	.usage = "Usage: skidless record [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		 "       skidless record [OPTION]... -p PID\n"
+		 "Sample a program, its threads and its children into a perf.data file.\n",
 	.examples =
 		"  skidless record -g -- ./prog && perf report\n"
 		"  skidless record -b -- ./prog && perf2bolt -p perf.data -o prog.fdata ./prog\n"

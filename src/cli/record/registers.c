@@ -36,13 +36,15 @@ static uint64_t find_register(struct word word)
 	return 0;
 }
 
-int registers_parse(uint64_t *set, const char *text, struct error *error)
+int registers_take(void *field, const struct option_use *use, struct error *error)
 {
-	if (!text) {
+	uint64_t *set = field;
+
+	if (!use->value) {
 		*set |= RUN_GENERAL_REGISTERS;
 		return 0;
 	}
-	for (struct word rest = word_of(text); rest.text;) {
+	for (struct word rest = word_of(use->value); rest.text;) {
 		struct word word = word_split(&rest, ',');
 
 		if (!find_register(word))

@@ -12,39 +12,24 @@
 
 #define TOP_LINES 20 /* in text, without --show-all */
 
-enum {
-	OPTION_SHOW_ALL = INPUT_FIRST_OWN
-};
-
 struct c2c_request {
 	struct input input;
 	bool show_all;
 };
 
-static int take_option(void *user, int option, const char *value, struct error *error)
-{
-	struct c2c_request *request = user;
-
-	request->show_all |= option == OPTION_SHOW_ALL;
-	return input_take_option(&request->input, option, value, error);
-}
-
-static const struct option names[] = {
-	INPUT_OPTIONS,
-	{ "show-all", no_argument, NULL, OPTION_SHOW_ALL },
+static const struct option_row option_rows[] = {
+	{ .rows = input_options },
+	{ 0, "show-all", NULL, "every line that ever moved between cores",
+	  OPTION_FLAG(c2c_request, show_all) },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = INPUT_LETTERS,
-	.names = names,
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless c2c report [OPTION]...\n"
 		 "Show the contended cache lines of a recording, ours or perf's, worst first:\n"
 		 "whether the sharing is false or true, which threads touch which bytes, and what\n"
-		 "to pad.\n"
-		 "\n" INPUT_HELP
-		 "      --show-all             every line that ever moved between cores\n",
+		 "to pad.\n",
 	.examples = "  skidless c2c record -- ./prog && skidless c2c report\n"
 		    "  skidless c2c report -i other.data --json\n",
 };

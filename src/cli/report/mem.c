@@ -69,35 +69,26 @@ static int add_key(struct mem_view *view, struct word word, struct error *error)
 	return 0;
 }
 
-static int take_option(void *user, int option, const char *value, struct error *error)
+static int take_sort(void *sort, const struct option_use *use, struct error *error)
 {
-	struct mem_request *request = user;
-
-	if (option != 's')
-		return input_take_option(&request->input, option, value, error);
-	for (struct word rest = word_of(value); rest.text;)
-		if (add_key(&request->sort, word_split(&rest, ','), error))
+	for (struct word rest = word_of(use->value); rest.text;)
+		if (add_key(sort, word_split(&rest, ','), error))
 			return -1;
 	return 0;
 }
 
-static const struct option names[] = {
-	INPUT_OPTIONS,
-	{ "sort", required_argument, NULL, 's' },
+static const struct option_row option_rows[] = {
+	{ 's', "sort", "KEY,...", "one whole table, by these keys together:\n",
+	  OPTION_FIELD(take_sort, mem_request, sort), .choices = MAIN_KEYS "\n" OTHER_KEYS },
+	{ .rows = input_options },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = INPUT_LETTERS "s:",
-	.names = names,
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless mem report [OPTION]...\n"
 		 "Show the loads and stores of a recording, ours or perf's, by level, function,\n"
-		 "source line and data object, with a histogram of their latencies.\n"
-		 "\n"
-		 "  -s, --sort KEY,...         one whole table, by these keys together:\n"
-		 "                             " MAIN_KEYS "\n"
-		 "                             " OTHER_KEYS "\n" INPUT_HELP,
+		 "source line and data object, with a histogram of their latencies.\n",
 	.examples = "  skidless mem record -- ./prog && skidless mem report\n"
 		    "  skidless mem report --sort object,level\n",
 };

@@ -24,14 +24,6 @@ enum report_view {
 	NR_REPORT_VIEWS,
 };
 
-enum {
-	OPTION_VIEW = INPUT_FIRST_OWN, /* plus an enum report_view */
-	OPTION_CALLERS_OF = OPTION_VIEW + NR_REPORT_VIEWS,
-	OPTION_ANNOTATE,
-	OPTION_LIMIT,
-	OPTION_ALL,
-};
-
 struct report_request {
 	struct input input;
 	enum report_view view;
@@ -76,8 +68,15 @@ static int check_sort(const struct report_request *request, struct error *error)
 			 has_ends ? "by the ends of branches; use -b" : "with --sort");
 }
 
-static int choose_view(struct report_request *request, enum report_view view, struct error *error)
+static int take_view(void *user, const struct option_use *use, struct error *error)
 {
+	struct report_request *request = user;
+	const enum report_view view = use->row->constant;
+
+	if (view == REPORT_HTML && option_text(&request->page, use, error))
+		return -1;
+	if (view != REPORT_HTML && use->value)
+		request->function = use->value;
 	/* perf's --no-children only hides a column, so people give it with other views. */
 	if (request->view && view == REPORT_FUNCTIONS)
 		return 0;
@@ -88,83 +87,49 @@ static int choose_view(struct report_request *request, enum report_view view, st
 	return check_sort(request, error);
 }
 
-static int take_option(void *user, int option, const char *value, struct error *error)
+static int take_sort(void *user, const struct option_use *use, struct error *error)
 {
 	struct report_request *request = user;
 
-	switch (option) {
-	case 'b':
-		return choose_view(request, REPORT_BRANCHES, error);
-	case OPTION_VIEW ... OPTION_VIEW + REPORT_SUMMARY:
-		return choose_view(request, option - OPTION_VIEW, error);
-	case OPTION_VIEW + REPORT_HTML:
-		request->page = strcmp(value, "-") ? value : "/dev/stdout";
-		if (!*value)
-			return error_set(error, "--html needs the name of a file");
-		return choose_view(request, REPORT_HTML, error);
-	case OPTION_CALLERS_OF:
-		request->function = value;
-		return choose_view(request, REPORT_CALLERS, error);
-	case OPTION_ANNOTATE:
-		request->function = value;
-		return choose_view(request, REPORT_ANNOTATE, error);
-	case 's':
-		return report_sort_add(&request->sort, value, error) ?: check_sort(request, error);
-	case OPTION_LIMIT:
-		return options_number("--limit", value, 1, UINT32_MAX, &request->limit, error);
-	case OPTION_ALL:
-		request->limit = VIEW_ALL_ROWS;
-		return 0;
-	case 'n': /* perf's; we always show the samples */
-		return 0;
-	default:
-		return input_take_option(&request->input, option, value, error);
-	}
+	return report_sort_add(&request->sort, use->value, error) ?: check_sort(request, error);
 }
 
-static const struct option names[] = {
-	INPUT_OPTIONS,
-	{ "sort", required_argument, NULL, 's' },
-	{ "no-children", no_argument, NULL, OPTION_VIEW + REPORT_FUNCTIONS },
-	{ "no-branch-stack", no_argument, NULL, OPTION_VIEW + REPORT_FUNCTIONS },
-	{ "children", no_argument, NULL, OPTION_VIEW + REPORT_CALLERS },
-	{ "callers", required_argument, NULL, OPTION_CALLERS_OF },
-	{ "branch-stack", no_argument, NULL, 'b' },
-	{ "blocks", no_argument, NULL, OPTION_VIEW + REPORT_BLOCKS },
-	{ "total-cycles", no_argument, NULL, OPTION_VIEW + REPORT_BLOCKS },
-	{ "folded", no_argument, NULL, OPTION_VIEW + REPORT_FOLDED },
-	{ "summary", no_argument, NULL, OPTION_VIEW + REPORT_SUMMARY },
-	{ "annotate", required_argument, NULL, OPTION_ANNOTATE },
-	{ "html", required_argument, NULL, OPTION_VIEW + REPORT_HTML },
-	{ "limit", required_argument, NULL, OPTION_LIMIT },
-	{ "all", no_argument, NULL, OPTION_ALL },
-	{ "show-nr-samples", no_argument, NULL, 'n' },
+#define VIEW(view) .take = take_view, .constant = (view)
+
+static const struct option_row option_rows[] = {
+	{ 's', "sort", "KEY,...", "one table, by these keys together:\n", take_sort,
+	  .choices = REPORT_KEY_LIST },
+	{ 0, "no-children", NULL, "only the table of functions", VIEW(REPORT_FUNCTIONS),
+	  .alias = "no-branch-stack" },
+	{ 0, "children", NULL, "functions with all that they call, and callers",
+	  VIEW(REPORT_CALLERS) },
+	{ 0, "callers", "FUNCTION", "the callers and callees of one function",
+	  VIEW(REPORT_CALLERS) },
+	{ 'b', "branch-stack", NULL,
+	  "hot and mispredicted branches; a key of --sort may\nend in _from or _to",
+	  VIEW(REPORT_BRANCHES) },
+	{ 0, "blocks", NULL, "hot blocks, with cycles and branch counters", VIEW(REPORT_BLOCKS),
+	  .alias = "total-cycles" },
+	{ 0, "annotate", "FUNCTION", "its source and instructions, with their samples",
+	  VIEW(REPORT_ANNOTATE) },
+	{ 0, "folded", NULL, "a line for each call stack, for flame graphs", VIEW(REPORT_FOLDED) },
+	{ 0, "summary", NULL, "totals over the whole file", VIEW(REPORT_SUMMARY) },
+	{ 0, "html", "FILE", "write all views, and the source, as one web page", VIEW(REPORT_HTML),
+	  .completes = COMPLETE_FILES },
+	{ 0, "limit", "N", "", OPTION_NUMBER(report_request, limit, 1, UINT32_MAX) },
+	{ 0, "all", NULL, "how many rows to show; JSON and --folded have all\nby default",
+	  OPTION_SET(report_request, limit, VIEW_ALL_ROWS) },
+	{ 'n', .name = "show-nr-samples" }, /* perf's; we always show the samples */
+	{ .rows = input_options },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = INPUT_LETTERS "s:bn",
-	.names = names,
-	.take = take_option,
+	.options = option_rows,
 	.usage = "Usage: skidless report [OPTION]...\n"
 		 "Show where a recording, ours or perf's, spent its events. By default it shows\n"
 		 "functions, with their callers or branches if the file has those; for a memory\n"
-		 "recording, it shows what 'mem report' does.\n"
-		 "\n"
-		 "  -s, --sort KEY,...         one table, by these keys together:\n"
-		 "                             " REPORT_KEY_LIST "\n"
-		 "      --no-children          only the table of functions\n"
-		 "      --children             functions with all that they call, and callers\n"
-		 "      --callers FUNCTION     the callers and callees of one function\n"
-		 "  -b, --branch-stack         hot and mispredicted branches; a key of --sort may\n"
-		 "                             end in _from or _to\n"
-		 "      --blocks               hot blocks, with cycles and branch counters\n"
-		 "      --annotate FUNCTION    its source and instructions, with their samples\n"
-		 "      --folded               a line for each call stack, for flame graphs\n"
-		 "      --summary              totals over the whole file\n"
-		 "      --html FILE            write all views, and the source, as one web page\n"
-		 "      --limit N, --all       how many rows to show; JSON and --folded have all\n"
-		 "                             by default\n" INPUT_HELP,
+		 "recording, it shows what 'mem report' does.\n",
 	.examples = "  skidless record -g -- ./prog && skidless report\n"
 		    "  skidless report --sort srcline --limit 10\n"
 		    "  skidless report -b --sort sym\n",
@@ -354,7 +319,8 @@ static int run(struct input *input, struct error *error)
 	if (request->page && (input->json || request->limit))
 		return error_set(error, "--html does not go with --json, --limit or --all");
 	if (request->page)
-		return report_html(input, request->page, error);
+		return report_html(
+			input, strcmp(request->page, "-") ? request->page : "/dev/stdout", error);
 	if (request->view == REPORT_SUMMARY)
 		return show_summary(input);
 	if (request->view == REPORT_ANNOTATE)

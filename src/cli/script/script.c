@@ -8,55 +8,34 @@
 
 #include "cli/commands.h"
 
-enum {
-	OPTION_NANOSECONDS = INPUT_FIRST_OWN,
-	OPTION_NO_INLINE,
-	OPTION_MAX_STACK,
-};
-
-static int take_option(void *user, int option, const char *value, struct error *error)
+static int take_fields(void *choice, const struct option_use *use, struct error *error)
 {
-	struct script *script = user;
-
-	if (option == 'F')
-		return field_choice_add(&script->choice, value, error);
-	if (option == OPTION_MAX_STACK)
-		return options_number("--max-stack", value, 1, UINT32_MAX, &script->max_stack,
-				      error);
-	script->hides_chains |= option == 'G';
-	script->hides_inlined |= option == OPTION_NO_INLINE;
-	script->has_nanoseconds |= option == OPTION_NANOSECONDS;
-	return input_take_option(&script->input, option, value, error);
+	return field_choice_add(choice, use->value, error);
 }
 
-static const struct option names[] = {
-	INPUT_OPTIONS,
-	{ "fields", required_argument, NULL, 'F' },
-	{ "hide-call-graph", no_argument, NULL, 'G' },
-	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK },
-	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
-	{ "ns", no_argument, NULL, OPTION_NANOSECONDS },
+static const struct option_row option_rows[] = {
+	{ .rows = input_options },
+	{ 'F', "fields", "FIELD,...", "what to print; +FIELD and -FIELD edit the default\n",
+	  OPTION_FIELD(take_fields, script, choice),
+	  .choices = "comm, pid, tid, cpu, misc, time, period, event, ip,\n"
+		     "sym, symoff, dso, dsoff, srcline, addr, data_src,\n"
+		     "weight, ins_lat, retire_lat, phys_addr,\n"
+		     "data_page_size, code_page_size, iregs, uregs,\n"
+		     "brstack, brstacksym, brstackoff" },
+	{ 'G', "hide-call-graph", NULL, "print a sample's own address, not its call chain",
+	  OPTION_FLAG(script, hides_chains) },
+	{ 0, "max-stack", "N", "print at most N addresses of a call chain",
+	  OPTION_NUMBER(script, max_stack, 1, UINT32_MAX) },
+	{ 0, "no-inline", NULL, "leave inlined functions out of call chains",
+	  OPTION_FLAG(script, hides_inlined) },
+	{ 0, "ns", NULL, "print times to the nanosecond", OPTION_FLAG(script, has_nanoseconds) },
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
-	.letters = INPUT_LETTERS "F:G",
-	.names = names,
-	.take = take_option,
-	.usage =
-		"Usage: skidless script [OPTION]...\n"
-		"Print the samples of a recording, ours or perf's, in the order of their times.\n"
-		"\n" INPUT_HELP
-		"  -F, --fields FIELD,...     what to print; +FIELD and -FIELD edit the default\n"
-		"                             comm, pid, tid, cpu, misc, time, period, event, ip,\n"
-		"                             sym, symoff, dso, dsoff, srcline, addr, data_src,\n"
-		"                             weight, ins_lat, retire_lat, phys_addr,\n"
-		"                             data_page_size, code_page_size, iregs, uregs,\n"
-		"                             brstack, brstacksym, brstackoff\n"
-		"  -G, --hide-call-graph      print a sample's own address, not its call chain\n"
-		"      --max-stack N          print at most N addresses of a call chain\n"
-		"      --no-inline            leave inlined functions out of call chains\n"
-		"      --ns                   print times to the nanosecond\n",
+	.options = option_rows,
+	.usage = "Usage: skidless script [OPTION]...\n"
+		 "Print the samples of a recording, ours or perf's, in the order of their times.\n",
 	.examples = "  skidless record -b -- ./prog && skidless script -F ip,sym,brstacksym\n"
 		    "  skidless script -F +srcline,-period --comm worker\n"
 		    "  perf record -o - -- ./prog | skidless script -i - --json\n",

@@ -12,11 +12,6 @@
 
 #define MAX_REPEATS 1000000
 
-enum {
-	OPTION_PER_THREAD = OPTION_FIRST_OWN,
-	OPTION_MULTIPLEX,
-};
-
 struct stat_request {
 	struct shared_options shared;
 	uint64_t repeats;
@@ -24,59 +19,34 @@ struct stat_request {
 	bool json, detailed, per_thread, multiplex;
 };
 
-static int take_option(void *user, int option, const char *value, struct error *error)
+static int take_separator(void *field, const struct option_use *use, struct error *error)
 {
-	struct stat_request *request = user;
-
-	switch (option) {
-	case 'r':
-		return options_number("-r", value, 1, MAX_REPEATS, &request->repeats, error);
-	case 'x':
-		request->separator = strcmp(value, "\\t") ? value : "\t";
-		return *value ? 0 : error_set(error, "-x needs a separator, such as -x,");
-	case 'd':
-		request->detailed = true;
-		return 0;
-	case 'j':
-		request->json = true;
-		return 0;
-	case OPTION_MULTIPLEX:
-		request->multiplex = true;
-		return 0;
-	default:
-		request->per_thread = true;
-		return 0;
-	}
+	*(const char **)field = strcmp(use->value, "\\t") ? use->value : "\t";
+	return *use->value ? 0 : error_set(error, "-x needs a separator, such as -x,");
 }
 
-static const struct option names[] = {
-	{ "detailed", no_argument, NULL, 'd' },
-	{ "repeat", required_argument, NULL, 'r' },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "json-output", no_argument, NULL, 'j' },
-	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
-	{ "multiplex", no_argument, NULL, OPTION_MULTIPLEX },
+static const struct option_row option_rows[] = {
+	OPTION_EVENTS("what to count; by default the main exact events"),
+	{ 'd', "detailed", NULL, "add cycles, and loads and misses of caches and TLBs",
+	  OPTION_FLAG(stat_request, detailed) },
+	{ 'r', "repeat", "N", "run N times, and show the mean and its spread",
+	  OPTION_NUMBER(stat_request, repeats, 1, MAX_REPEATS) },
+	{ 0, "per-thread", NULL, "show each thread's counts",
+	  OPTION_FLAG(stat_request, per_thread) },
+	{ 0, "multiplex", NULL, "take turns on the CPU's counters, and estimate",
+	  OPTION_FLAG(stat_request, multiplex) },
+	{ 'x', "field-separator", "SEP", "print perf's columns, separated by SEP",
+	  OPTION_FIELD(take_separator, stat_request, separator) },
+	{ OPTION_JSON(stat_request, json), .alias = "json-output" },
+	OPTION_OUTPUT("print to FILE instead of standard error"),
 	{ 0 },
 };
 
 static const struct command_syntax syntax = {
 	.takes = TAKES_MEASUREMENT,
-	.letters = "dr:x:j",
-	.names = names,
-	.take = take_option,
-	.usage =
-		"Usage: skidless stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-		"Count the events of a program, its threads and its children.\n"
-		"\n"
-		"  -e, --event LIST           what to count; by default the main exact events\n"
-		"  -d, --detailed             add cycles, and loads and misses of caches and TLBs\n"
-		"  -r, --repeat N             run N times, and show the mean and its spread\n"
-		"      --per-thread           show each thread's counts\n"
-		"      --multiplex            take turns on the CPU's counters, and estimate\n"
-		"  -x, --field-separator SEP  print perf's columns, separated by SEP\n"
-		"  -j, --json                 print one JSON object\n"
-		"  -o, --output FILE          print to FILE instead of standard error\n",
+	.options = option_rows,
+	.usage = "Usage: skidless stat [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+		 "Count the events of a program, its threads and its children.\n",
 	.examples = "  skidless stat -- ls -l\n"
 		    "  skidless stat -d -- ./prog\n"
 		    "  skidless stat -e branches,branch-misses -r 5 -- ./prog\n"

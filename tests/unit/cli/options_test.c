@@ -11,6 +11,14 @@
 #include "base/memory.h"
 #include "cli/options.h"
 
+static int read_number(const char *text, uint64_t min, uint64_t max, uint64_t *number,
+		       struct error *error)
+{
+	const struct option_row row = { .size = sizeof(*number), .min = min, .max = max };
+
+	return option_number(number, &(struct option_use){ &row, text, "-c" }, error);
+}
+
 static void numbers_are_read_as_people_type_them(void **state)
 {
 	const char *const texts[] = { "100", " 100 ", "0100", "0x64", "0X64" };
@@ -19,7 +27,7 @@ static void numbers_are_read_as_people_type_them(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		assert_int_equal(options_number("-c", texts[i], 100, 100, &number, &error), 0);
+		assert_int_equal(read_number(texts[i], 100, 100, &number, &error), 0);
 		assert_int_equal(number, 100);
 	}
 }
@@ -45,31 +53,21 @@ static void anything_else_is_refused_with_the_range(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		assert_int_equal(options_number("-c", texts[i], 1, UINT64_MAX, &number, &error),
-				 -1);
+		assert_int_equal(read_number(texts[i], 1, UINT64_MAX, &number, &error), -1);
 		assert_non_null(strstr(error.message, "-c takes a whole number from 1 to 1844"));
 	}
 }
 
-static int take_no_smt(void *request, int option, const char *value, struct error *error)
-{
-	struct shared_options *shared = request;
-
-	(void)value, (void)error;
-	assert_int_equal(option, 'o');
-	shared->smt = false;
-	return 0;
-}
+static const struct option_row rows[] = {
+	OPTION_EVENTS("events"),
+	{ 'o', "one-thread", OPTION_SET(shared_options, smt, false) },
+	{ 0 },
+};
 
 static int read_line(unsigned takes, const char *line, struct shared_options *shared)
 {
 	static char text[200], *argv[20];
-	const struct command_syntax syntax = {
-		.takes = takes,
-		.letters = takes & TAKES_OUTPUT ? "" : "o",
-		.names = (const struct option[]){ { 0 } },
-		.take = take_no_smt,
-	};
+	const struct command_syntax syntax = { .takes = takes, .options = rows };
 	int argc = 0;
 
 	snprintf(text, sizeof(text), "skidless test %s", line);
