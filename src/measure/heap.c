@@ -5,15 +5,10 @@
  */
 #include "measure/heap.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
-
-#define FIRST_CAPACITY 1024
-#define MAX_SMALL      256
-#define MIN_ALIGNMENT  8
+#define MAX_SMALL     256
+#define MIN_ALIGNMENT 8
 
 /* clang-format off */
 #define ALLOCATORS(X) \
@@ -42,56 +37,14 @@ const char *const heap_functions[] = { ALLOCATORS(NAME_OF) NULL };
 static const uint8_t forms[] = { ALLOCATORS(FORM_OF) };
 /* clang-format on */
 
-struct heap_slot {
-	uint64_t key; /* a block's start, or signpost_key(); 0 if the slot is free */
+struct heap_row {
+	uint64_t key; /* a block's start, or signpost_key() */
 	union {
 		uint64_t size;	/* of a block */
 		uint64_t start; /* of the block that a signpost leads to */
 	};
 	uint64_t caller;
 };
-
-static size_t home_of(const struct heap *heap, uint64_t key)
-{
-	return key * 0x9e3779b97f4a7c15 >> (__builtin_clzll(heap->capacity) + 1);
-}
-
-/* The slot that has @key, or the free one in which it belongs. */
-static struct heap_slot *slot_for(const struct heap *heap, uint64_t key)
-{
-	size_t i = home_of(heap, key);
-
-	while (heap->slots[i].key && heap->slots[i].key != key)
-		i = (i + 1) & (heap->capacity - 1);
-	return &heap->slots[i];
-}
-
-static void grow(struct heap *heap)
-{
-	struct heap old = *heap;
-
-	heap->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
-	heap->slots = memory_new(heap->capacity, sizeof(*heap->slots));
-	for (size_t i = 0; i < old.capacity; i++)
-		if (old.slots[i].key)
-			*slot_for(heap, old.slots[i].key) = old.slots[i];
-	free(old.slots);
-}
-
-/* Closes the gap, so that searches need no tombstones. */
-static void vacate(struct heap *heap, const struct heap_slot *slot)
-{
-	size_t mask = heap->capacity - 1, gap = slot - heap->slots;
-
-	for (size_t i = (gap + 1) & mask; heap->slots[i].key; i = (i + 1) & mask) {
-		if (((i - home_of(heap, heap->slots[i].key)) & mask) >= ((i - gap) & mask)) {
-			heap->slots[gap] = heap->slots[i];
-			gap = i;
-		}
-	}
-	heap->slots[gap].key = 0;
-	heap->count--;
-}
 
 /* Blocks of class n have from 2^n bytes to just under twice that. */
 static unsigned class_of(uint64_t size)
@@ -104,34 +57,36 @@ static uint64_t signpost_key(unsigned class, uint64_t granule)
 	return (uint64_t) class << TRACE_TAG_SHIFT | granule;
 }
 
+static struct heap_row *find(const struct heap *heap, uint64_t key)
+{
+	return table_find(&heap->table, &key);
+}
+
 static void remove_block(struct heap *heap, uint64_t start)
 {
-	struct heap_slot *slot;
+	struct heap_row *row;
 	uint64_t size;
 
 	if (start < heap->lowest || start >= heap->highest)
 		return;
-	slot = slot_for(heap, start);
-	if (!slot->key)
+	row = find(heap, start);
+	if (!row)
 		return;
-	size = slot->size;
-	vacate(heap, slot);
+	size = row->size;
+	table_remove(&heap->table, row);
 	if (size <= MAX_SMALL)
 		return;
-	slot = slot_for(heap, signpost_key(class_of(size), start >> class_of(size)));
-	if (slot->key && slot->start == start)
-		vacate(heap, slot);
+	row = find(heap, signpost_key(class_of(size), start >> class_of(size)));
+	if (row && row->start == start)
+		table_remove(&heap->table, row);
 }
 
 static void put(struct heap *heap, uint64_t key, uint64_t value, uint64_t caller)
 {
-	struct heap_slot *slot;
-
-	if (2 * heap->count >= heap->capacity)
-		grow(heap);
-	slot = slot_for(heap, key);
-	heap->count += !slot->key;
-	*slot = (struct heap_slot){ key, { value }, caller };
+	if (!heap->table.row_size)
+		heap->table = TABLE_OF(struct heap_row);
+	*(struct heap_row *)table_get(&heap->table, &key) =
+		(struct heap_row){ key, { value }, caller };
 }
 
 /* It replaces one at the same place whose release was not seen. */
@@ -192,11 +147,11 @@ void heap_follow(struct heap *heap, const struct trace_return *call)
 
 static bool holds(const struct heap *heap, uint64_t start, uint64_t address, struct heap_note *note)
 {
-	const struct heap_slot *slot = slot_for(heap, start);
+	const struct heap_row *row = find(heap, start);
 
-	if (!slot->key || address - start >= slot->size)
+	if (!row || address - start >= row->size)
 		return false;
-	*note = (struct heap_note){ HEAP_NOTE_MAGIC, start, slot->size, slot->caller };
+	*note = (struct heap_note){ HEAP_NOTE_MAGIC, start, row->size, row->caller };
 	return true;
 }
 
@@ -204,10 +159,10 @@ static bool find_large(const struct heap *heap, unsigned class, uint64_t address
 		       struct heap_note *note)
 {
 	for (uint64_t back = 0; back <= MIN(2, address >> class); back++) {
-		const struct heap_slot *signpost =
-			slot_for(heap, signpost_key(class, (address >> class) - back));
+		const struct heap_row *signpost =
+			find(heap, signpost_key(class, (address >> class) - back));
 
-		if (signpost->key && holds(heap, signpost->start, address, note))
+		if (signpost && holds(heap, signpost->start, address, note))
 			return true;
 	}
 	return false;
@@ -231,14 +186,12 @@ struct heap heap_copy(const struct heap *heap)
 {
 	struct heap copy = *heap;
 
-	if (heap->slots)
-		copy.slots = memcpy(memory_new(heap->capacity, sizeof(*heap->slots)), heap->slots,
-				    heap->capacity * sizeof(*heap->slots));
+	copy.table = table_copy(&heap->table);
 	return copy;
 }
 
 void heap_clear(struct heap *heap)
 {
-	free(heap->slots);
+	table_free(&heap->table);
 	*heap = (struct heap){ 0 };
 }

@@ -4,18 +4,16 @@
 
 #include <stdbool.h>
 
+#include "base/table.h"
 #include "perfdata/heap_note.h"
 #include "trace/access.h"
 
 /* For engine_config.hooks. */
 extern const char *const heap_functions[];
 
-struct heap_slot;
-
 /* Zero is empty. */
 struct heap {
-	struct heap_slot *slots;
-	size_t capacity, count;
+	struct table table;
 	uint64_t lowest, highest; /* no block has reached outside them */
 	uint64_t classes;	  /* a bit for each size class that has had a large block */
 };
