@@ -36,7 +36,7 @@ static bool take_counters(struct stream *stream, struct trace_counts *counts)
 		stream->context->counters[i] = 0;
 		is_sound &= times <= most;
 		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
-			counts->of[kind] += times * stream->cache->counters.items[i].of[kind];
+			counts->of[kind] += times * code_cache_counter(stream->cache, i)->of[kind];
 	}
 	for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
 		is_sound &= (int64_t)counts->of[kind] >= 0;

@@ -17,17 +17,18 @@ static void emit_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	const struct gates *gates = code_cache_gates(e->cache);
+	uint32_t *check = &e->cache->fragments.items[e->fragment].check;
 
 	if (draft->pc <= INT32_MAX) {
-		EMIT(e, 0x49, 0x8d, 0x8b, BYTES_32(-draft->pc)); /* lea rcx, [r11 - pc] */
+		emit_op(e, OP_LEA, 8, RCX, AT(R11, -draft->pc));
 	} else {
 		emit_constant(e, RCX, -draft->pc);
-		EMIT(e, 0x4a, 0x8d, 0x0c, 0x19); /* lea rcx, [rcx + r11] */
+		emit_op(e, OP_LEA, 8, RCX, INDEXED(RCX, R11, 1, 0));
 	}
-	EMIT(e, 0xe3, 5); /* jrcxz over the next; a compare would set the flags */
-	e->cache->fragments.items[e->fragment].check = emitter_at(e) - 1;
+	*check = emit_short_branch(e, OP_JRCXZ); /* a compare would set the flags */
 	emit_branch(e, CONDITION_ALWAYS,
 		    draft->entry == ENTRY_RETURN ? gates->return_mismatch : gates->jump_miss);
+	emit_label(e, *check);
 	emit_restore(e, RCX);
 	emit_restore(e, R11);
 }
@@ -37,7 +38,7 @@ static void emit_call_entry(struct emitter *e)
 	e->state = (struct state){ .saved = 1U << R10,
 				   .progress = PROGRESS_SETTLED,
 				   .repair = REPAIR_TOP_FROM_R10 };
-	emit_stack_store(e, 0, R10);
+	emit_store(e, AT(RSP, 0), R10);
 	emit_restore(e, R10);
 	e->state.repair = REPAIR_NONE;
 }
@@ -60,24 +61,24 @@ void emit_entry(struct draft *draft)
 		emit_check(draft);
 	} else if (draft->entry == ENTRY_RETURN) {
 		enter_lookup(e, REPAIR_POPPED_FROM_R11);
-		emit_stack_store(e, -8, R11);
+		emit_store(e, AT(RSP, -8), R11);
 		emit_check(draft);
 	}
 	e->state = (struct state){ 0 };
 }
 
-/* Leaves an eighth of the address of r11's slot in rcx, without touching the flags. */
-static void emit_slot(struct emitter *e, unsigned variant)
+/* Returns the slot for the target in r11. Uses rcx, and keeps the flags. */
+static struct opnd emit_slot(struct emitter *e, unsigned variant)
 {
 	emit_constant(e, RCX, table_address(e->cache->base, variant) / 8);
-	EMIT(e, 0x66, 0x44, 0x89, 0xd9); /* mov cx, r11w */
+	emit_op(e, OP_LOAD, 2, RCX, REGISTER(R11));
+	return INDEXED(NO_REG, RCX, 8, 0);
 }
 
 static void emit_table_jump(struct emitter *e, unsigned instrumentation)
 {
 	enter_lookup(e, REPAIR_NONE);
-	emit_slot(e, ENTRY_JUMP | instrumentation);
-	EMIT(e, 0xff, 0x24, 0xcd, BYTES_32(0)); /* jmp [rcx * 8] */
+	emit_indirect_jump(e, emit_slot(e, ENTRY_JUMP | instrumentation));
 }
 
 static void open_stub(struct emitter *e, struct code_cache *cache, uint64_t pc, enum entry entry)
@@ -111,7 +112,7 @@ uint32_t branch_bridge(const struct draft *draft, uint64_t pc, enum entry entry)
 	emit_save(&e, RCX);
 	emit_constant(&e, R11, pc);
 	emit_table_jump(&e, draft->instrumentation);
-	return e.range;
+	return e.start;
 }
 
 /* Where a direct branch can go now. @stub is set if that is to be patched. */
@@ -150,17 +151,10 @@ static void emit_link(struct emitter *e, enum condition condition, uint32_t code
 	waited_for->links = cache->links.count - 1;
 }
 
-static uint64_t direct_target(const struct draft *draft)
-{
-	unsigned index = draft->e.state.insn;
-
-	return draft_pc(draft, index + 1) + draft->insns[index].displacement;
-}
-
 /* A short loop goes round several copies of itself, each with counters of its own. */
 static enum entry target_entry(const struct draft *draft)
 {
-	if (direct_target(draft) != draft->pc || draft->e.state.insn >= MAX_COPIED_LOOP ||
+	if (draft_target(draft) != draft->pc || draft->e.state.insn >= MAX_COPIED_LOOP ||
 	    draft->instrumentation || draft->module->mutable_code)
 		return ENTRY_PLAIN;
 	if (draft->entry < ENTRY_COPY)
@@ -176,11 +170,11 @@ static void log_taken(struct draft *draft, struct emitter *e)
 static void emit_direct(struct draft *draft, enum condition condition)
 {
 	uint32_t stub;
-	uint32_t code = destination(draft, direct_target(draft), target_entry(draft), &stub);
+	uint32_t code = destination(draft, draft_target(draft), target_entry(draft), &stub);
 	struct emitter *e = &draft->e;
 	struct emitter side;
 
-	if (draft_traces(draft) && draft->insns[e->state.insn].flow != FLOW_JUMP) {
+	if (draft_traces(draft) && draft_insn(draft)->flow != FLOW_JUMP) {
 		emitter_open_side(&side, e);
 		emit_branch(e, condition, emitter_at(&side));
 		e = &side;
@@ -194,15 +188,13 @@ static void emit_direct(struct draft *draft, enum condition condition)
 static void emit_short_only(struct draft *draft, const struct insn *insn)
 {
 	struct emitter *e = &draft->e;
-	const uint8_t *end = module_bytes(draft->module, draft_pc(draft, e->state.insn + 1));
-	uint32_t over;
+	uint32_t taken = emit_short_copy(e, insn, draft_source(draft)), not_taken;
 
-	EMIT(e, insn->short_address ? 0x67 : 0x2e, end[-2], 2);
 	e->state.repair = insn->flow == FLOW_LOOP ? REPAIR_LOOP_COUNT : REPAIR_NONE;
-	EMIT(e, 0xeb, 0);
-	over = emitter_at(e);
+	not_taken = emit_short_branch(e, OP_JMP);
+	emit_label(e, taken);
 	emit_direct(draft, CONDITION_ALWAYS);
-	e->cache->memory[over - 1] = emitter_at(e) - over;
+	emit_label(e, not_taken);
 	e->state.repair = REPAIR_NONE;
 }
 
@@ -212,7 +204,7 @@ static void emit_lookup_start(struct draft *draft, const struct insn *insn)
 
 	emit_save(e, R11);
 	if (insn->flow == FLOW_RETURN)
-		EMIT(e, 0x4c, 0x8b, 0x1c, 0x24); /* mov r11, [rsp] */
+		emit_load(e, R11, AT(RSP, 0));
 	else
 		emit_target_load(draft);
 	emit_save(e, RCX);
@@ -230,11 +222,10 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 	if (insn->flow == FLOW_RETURN)
 		open_calls_pop(draft, RCX);
 	if (insn->flow == FLOW_RETURN && !insn->displacement) {
-		emit_slot(e, ENTRY_RETURN | draft->instrumentation);
-		EMIT(e, 0x48, 0x8b, 0x0c, 0xcd, BYTES_32(0)); /* mov rcx, [rcx * 8] */
-		emit_stack_store(e, 0, RCX);
+		emit_load(e, RCX, emit_slot(e, ENTRY_RETURN | draft->instrumentation));
+		emit_store(e, AT(RSP, 0), RCX);
 		e->state.repair = REPAIR_TOP_FROM_R11;
-		EMIT(e, 0xc3);
+		emit_bare(e, OP_RET);
 		return;
 	}
 	if (insn->flow == FLOW_RETURN)
@@ -245,7 +236,7 @@ static void emit_indirect(struct draft *draft, const struct insn *insn)
 static void emit_direct_call(struct draft *draft, uint64_t return_address)
 {
 	uint32_t stub;
-	uint32_t code = destination(draft, direct_target(draft), ENTRY_CALL, &stub);
+	uint32_t code = destination(draft, draft_target(draft), ENTRY_CALL, &stub);
 
 	emit_save(&draft->e, R10);
 	open_calls_push(draft, R10);
@@ -266,7 +257,7 @@ static void emit_indirect_call(struct draft *draft, const struct insn *insn,
 	emit_branch(e, CONDITION_CALL, emitter_at(&side));
 
 	enter_lookup(&side, REPAIR_TOP_FROM_RCX);
-	emit_stack_store(&side, 0, RCX);
+	emit_store(&side, AT(RSP, 0), RCX);
 	emit_table_jump(&side, draft->instrumentation);
 }
 
@@ -314,12 +305,12 @@ static void emit_marker(struct draft *draft, const struct insn *insn)
 bool emit_flow(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
-	const struct insn *insn = &draft->insns[e->state.insn];
+	const struct insn *insn = draft_insn(draft);
 	bool calls = false;
 
 	/* The branch is not copied, yet it must fault on a CPU without APX. */
 	if (insn->has_rex2)
-		EMIT(e, 0xd5, 0x08, 0x89, 0xc0); /* mov rax, rax, with REX2 */
+		emit_bare(e, OP_APX_NOP);
 	switch (insn->flow) {
 	case FLOW_COND:
 		emit_direct(draft, insn->condition);

@@ -150,6 +150,7 @@ struct code_cache *code_cache_new(enum segment_kind kind, uint64_t base, size_t 
 	cache->memory = segment.memory;
 	cache->base = base;
 	cache->shared_modules = TABLE_OF(struct shared_module);
+	cache->counters = TABLE_OF(struct counter_row);
 	cache->users = 1;
 	cache->mode = config->mode;
 	cache->heeds_markers = config->regions;
@@ -215,7 +216,7 @@ void code_cache_put(struct code_cache *cache)
 	free(cache->links.items);
 	free(cache->paths.items);
 	free(cache->call_sites.items);
-	free(cache->counters.items);
+	table_free(&cache->counters);
 	free(cache->slabs.items);
 	segment_destroy(&cache->segment);
 	free(cache);

@@ -113,7 +113,14 @@ struct link {
 /* The events of a block. They can be negative: a block corrects the branch that fell into it. */
 struct increment {
 	int8_t of[TRACE_NR_KINDS];
-	uint8_t spread; /* tells apart equal increments that should not share a counter */
+};
+
+/* The row's number is that of a counter in each context. */
+struct counter_row {
+	struct {
+		struct increment increment;  /* what one count is worth */
+		uint8_t loop_copy, zeros[4]; /* copies of a loop do not share a counter */
+	} key;
 };
 
 /* A file at an address, as it was when its module was made. */
@@ -150,9 +157,8 @@ struct code_cache {
 		struct trace_path *items; /* by record, from RECORD_FIRST_PATH; they never move */
 		size_t count, capacity;
 	} paths;
-	VECTOR(struct trace_call) call_sites;	   /* an indirect one has no target here */
-	VECTOR(struct increment) counters;	   /* what one count of each is worth */
-	uint16_t counter_numbers[2 * NR_COUNTERS]; /* hash table; number + 1 */
+	VECTOR(struct trace_call) call_sites; /* an indirect one has no target here */
+	struct table counters;		      /* of struct counter_row */
 	VECTOR(uint8_t *) slabs;
 	size_t slab_room;
 	uint32_t stale_exits[VERIFY_TURNS]
@@ -176,6 +182,11 @@ void code_cache_look_ahead(struct code_cache *cache);
 static inline const struct gates *code_cache_gates(const struct code_cache *cache)
 {
 	return (const struct gates *)cache->memory;
+}
+
+static inline const struct increment *code_cache_counter(const struct code_cache *cache, size_t i)
+{
+	return &((const struct counter_row *)cache->counters.rows)[i].key.increment;
 }
 
 /* Each gives the caller a reference, or NULL. */

@@ -248,6 +248,8 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 	insn->short_address = source->address_width != 64;
 	insn->is_cpuid = source->mnemonic == ZYDIS_MNEMONIC_CPUID;
 	insn->is_xgetbv = source->mnemonic == ZYDIS_MNEMONIC_XGETBV;
+	insn->moves_constant = source->mnemonic == ZYDIS_MNEMONIC_MOV &&
+			       source->operand_width == 64 && source->raw.imm[0].size == 32;
 	if (insn->flow == FLOW_RETURN)
 		insn->displacement = (int32_t)source->raw.imm[0].value.u;
 	if (insn->flow == FLOW_INDIRECT_JUMP && source->raw.imm[0].size) {

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define MAX_INSN_LENGTH 15
+#define NO_REG		(-1)
 
 /* From FLOW_TRAP on, an instruction ends its fragment. */
 enum flow {
@@ -58,7 +59,8 @@ struct insn {
 	bool is_absolute:1; /* jmpabs, which is looked up like an indirect jump */
 	bool uses_fs:1, short_address:1;
 	bool is_cpuid:1, is_xgetbv:1;
-	int8_t marker:2; /* what it adds to a thread's depth in regions */
+	bool moves_constant:1; /* of 64 bits, sign-extended from its last four bytes */
+	int8_t marker:2;       /* what it adds to a thread's depth in regions */
 };
 
 #define INSN_UNSUPPORTED ((struct insn){ .flow = FLOW_UNSUPPORTED, .flags = FLAGS_READ })

@@ -44,6 +44,23 @@ static inline uint64_t draft_pc(const struct draft *draft, unsigned insn)
 	return draft->pc + draft->trace[insn].offset;
 }
 
+/* The next three are of the instruction that is to be written next. */
+static inline const struct insn *draft_insn(const struct draft *draft)
+{
+	return &draft->insns[draft->e.state.insn];
+}
+
+static inline const uint8_t *draft_source(const struct draft *draft)
+{
+	return module_bytes(draft->module, draft_pc(draft, draft->e.state.insn));
+}
+
+/* The address that a direct branch or a rip-relative operand names. */
+static inline uint64_t draft_target(const struct draft *draft)
+{
+	return draft_pc(draft, draft->e.state.insn + 1) + draft_insn(draft)->displacement;
+}
+
 static inline void draft_decode(const struct draft *draft, uint64_t pc, struct insn *insn)
 {
 	module_decode(draft->module, draft->memory, pc, insn);

@@ -7,22 +7,47 @@
 
 #include "engine/translate/marks.h"
 
-#define GS	   0x65
-#define CS	   0x2e /* ignored, so it pads without adding an instruction */
-#define REX2	   0xd5
-#define REX_W(reg) (uint8_t)(0x48 | ((reg) >> 3) << 2)
-/* ModRM, SIB and displacement of an absolute address, which gs makes a field of the context. */
-#define ABSOLUTE(reg, field) (uint8_t)(((reg)&7) << 3 | 4), 0x25, BYTES_32(field)
+#define CS	     0x2e /* ignored, so it pads without adding an instruction */
+#define FS	     0x64
+#define GS	     0x65
+#define OPERAND_SIZE 0x66
+#define ADDRESS_SIZE 0x67
+#define REX	     0x40
+#define REX2	     0xd5
+
+#define MODRM(mode, reg, rm) \
+	((mode) << 6 | ((reg)&7) << 3 | ((rm)&7)) /* a SIB has the same fields */
 
 /* A CPU is sure to see a store whole only if it lies within one fetch. */
 #define FETCH_SIZE 16
 #define JUMP_SIZE  5
 
+static const struct {
+	uint32_t opcode; /* its first byte is the highest */
+	uint8_t with_immediate, extension;
+} ops[] = {
+	[OP_LOAD] = { 0x8b },	       [OP_STORE] = { 0x89, 0xc7, 0 },
+	[OP_MOVZX_8] = { 0x0fb6 },     [OP_MOVZX_16] = { 0x0fb7 },
+	[OP_LEA] = { 0x8d },	       [OP_XCHG] = { 0x87 },
+	[OP_AND] = { 0x23 },	       [OP_OR] = { 0x0b },
+	[OP_CMP] = { 0x3b, 0x81, 7 },  [OP_ADD] = { 0, 0x81, 0 },
+	[OP_TEST] = { 0, 0xf7, 0 },    [OP_SHL] = { 0, 0xc1, 4 },
+	[OP_JMP] = { 0xeb },	       [OP_JRCXZ] = { 0xe3 },
+	[OP_RET] = { 0xc3 },	       [OP_CPUID] = { 0x0fa2 },
+	[OP_XGETBV] = { 0x0f01d0 },    [OP_RDTSC] = { 0x0f31 },
+	[OP_APX_NOP] = { 0xd50889c0 }, /* mov rax, rax */
+};
+
+#define EMIT(e, ...) \
+	emit_bytes(e, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+#define BYTES_16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
+#define BYTES_32(value) BYTES_16(value), BYTES_16((value) >> 16)
+
 void emitter_open(struct emitter *e, struct code_cache *cache, enum area_kind area,
 		  uint32_t fragment)
 {
 	*e = (struct emitter){ .cache = cache, .area = &cache->areas[area], .fragment = fragment };
-	e->range = emitter_at(e);
+	e->start = emitter_at(e);
 	marks_open_range(e->area, fragment);
 }
 
@@ -36,7 +61,7 @@ static void put(struct emitter *e, struct state state, const uint8_t *bytes, siz
 {
 	struct area *area = e->area;
 
-	if (area->next == e->range || memcmp(&state, &e->marked, sizeof(state)) != 0 ||
+	if (area->next == e->start || memcmp(&state, &e->marked, sizeof(state)) != 0 ||
 	    area->next + size - area->last_marked > MAX_MARK_DISTANCE) {
 		marks_add(area, state);
 		e->marked = state;
@@ -46,7 +71,7 @@ static void put(struct emitter *e, struct state state, const uint8_t *bytes, siz
 	area->next += size;
 }
 
-void emit_bytes(struct emitter *e, const uint8_t *bytes, size_t size)
+void emit_bytes(struct emitter *e, const void *bytes, size_t size)
 {
 	put(e, e->state, bytes, size);
 }
@@ -61,120 +86,172 @@ void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size)
 	e->marked.insn = ++e->state.insn;
 }
 
+/* ---- Encoding. Each write_*() returns the end of what it wrote. ---- */
+
+static __always_inline uint8_t *write_prefixes(uint8_t *at, unsigned size, unsigned reg,
+					       struct opnd opnd)
+{
+	unsigned base = MAX(opnd.base, 0), index = MAX(opnd.index, 0);
+	unsigned low = (size & 8) | (reg & 8) >> 1 | (index & 8) >> 2 | (base & 8) >> 3;
+	unsigned high = (reg & 16) << 2 | (index & 16) << 1 | (base & 16);
+
+	if (opnd.uses_fs || opnd.uses_gs)
+		*at++ = opnd.uses_fs ? FS : GS;
+	if (opnd.is_short)
+		*at++ = ADDRESS_SIZE;
+	if (size == 2)
+		*at++ = OPERAND_SIZE;
+	if (high)
+		*at++ = REX2; /* which only an opcode of one byte can follow */
+	/* Without REX, the low bytes of rsi and rdi would be taken for dh and bh. */
+	if (high || low || (opnd.is_register && base >= RSP))
+		*at++ = (high ? high : REX) | low;
+	return at;
+}
+
+static __always_inline uint8_t *write_opcode(uint8_t *at, uint32_t opcode)
+{
+	for (int shift = (31 - __builtin_clz(opcode)) & ~7; shift >= 0; shift -= 8)
+		*at++ = opcode >> shift;
+	return at;
+}
+
+/* ModRM, SIB and displacement. The instruction will end @rest bytes after the place @code. */
+static __always_inline uint8_t *write_operand(uint8_t *at, unsigned reg, struct opnd opnd,
+					      uint32_t code, unsigned rest)
+{
+	uint32_t displacement = opnd.displacement;
+	unsigned base = opnd.base < 0 ? RBP : opnd.base & 7;
+	unsigned size = opnd.base >= 0 && opnd.displacement == (int8_t)displacement ? 1 : 4;
+	unsigned mode;
+
+	if (opnd.is_register || (!displacement && base != RBP))
+		size = 0;
+	mode = opnd.is_register ? 3 : opnd.base < 0 ? 0 : MIN(size, 2);
+	if (opnd.in_cache) {
+		*at++ = MODRM(0, reg, RBP);
+		displacement -= code + 1 + size + rest;
+	} else if (opnd.is_register || (opnd.base >= 0 && opnd.index < 0 && base != RSP)) {
+		*at++ = MODRM(mode, reg, base);
+	} else {
+		*at++ = MODRM(mode, reg, RSP);
+		*at++ = opnd.index < 0 ? MODRM(0, RSP, base)
+				       : MODRM(__builtin_ctz(opnd.scale), opnd.index, base);
+	}
+	memcpy(at, &displacement, sizeof(displacement));
+	return at + size;
+}
+
+/* @reg may be the extension of @opcode. */
+static __always_inline void encode(struct emitter *e, uint32_t opcode, unsigned size, unsigned reg,
+				   struct opnd opnd, int32_t immediate, unsigned immediate_size)
+{
+	uint8_t bytes[2 * MAX_INSN_LENGTH];
+	uint8_t *at = write_opcode(write_prefixes(bytes, size, reg, opnd), opcode);
+
+	at = write_operand(at, reg, opnd, emitter_at(e) + (at - bytes), immediate_size);
+	memcpy(at, &immediate, sizeof(immediate));
+	emit_bytes(e, bytes, at + immediate_size - bytes);
+}
+
+void emit_op(struct emitter *e, enum op op, unsigned size, enum reg reg, struct opnd opnd)
+{
+	encode(e, ops[op].opcode, size, reg, opnd, 0, 0);
+}
+
+void emit_op_immediate(struct emitter *e, enum op op, unsigned size, struct opnd opnd,
+		       int32_t value)
+{
+	unsigned opcode = ops[op].with_immediate, width = op == OP_SHL ? 1 : MIN(size, 4);
+
+	if (opcode == 0x81 && (size == 1 || value == (int8_t)value)) {
+		opcode = size == 1 ? 0x80 : 0x83;
+		width = 1;
+	}
+	encode(e, opcode, size, ops[op].extension, opnd, value, width);
+}
+
+void emit_bare(struct emitter *e, enum op op)
+{
+	uint8_t bytes[sizeof(ops[op].opcode)];
+
+	emit_bytes(e, bytes, write_opcode(bytes, ops[op].opcode) - bytes);
+}
+
+void emit_set_if(struct emitter *e, enum condition condition, struct opnd byte)
+{
+	encode(e, 0x0f90 | condition, 1, 0, byte, 0, 0);
+}
+
 void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
 {
 	uint8_t opcode = 0xb8 | (reg & 7);
 
 	if (value >> 32)
-		EMIT(e, 0x48 | reg >> 3, opcode, BYTES_32(value), BYTES_32(value >> 32));
+		EMIT(e, REX | 8 | reg >> 3, opcode, BYTES_32(value), BYTES_32(value >> 32));
 	else
-		EMIT(e, 0x40 | reg >> 3, opcode, BYTES_32(value));
+		EMIT(e, REX | reg >> 3, opcode, BYTES_32(value));
 }
 
-void emit_move(struct emitter *e, enum reg to, enum reg from)
+void emit_load(struct emitter *e, enum reg reg, struct opnd from)
 {
-	EMIT(e, REX_W(from) | to >> 3, 0x89, 0xc0 | (from & 7) << 3 | (to & 7));
+	encode(e, ops[OP_LOAD].opcode, 8, reg, from, 0, 0);
 }
 
-void emit_load(struct emitter *e, enum reg reg, uint32_t field)
+void emit_store(struct emitter *e, struct opnd to, enum reg reg)
 {
-	EMIT(e, GS, REX_W(reg), 0x8b, ABSOLUTE(reg, field));
-}
-
-void emit_load_data(struct emitter *e, enum reg reg, uint32_t data)
-{
-	uint32_t displacement = data - (emitter_at(e) + 7);
-
-	EMIT(e, REX_W(reg), 0x8b, (reg & 7) << 3 | 5, BYTES_32(displacement));
-}
-
-void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value)
-{
-	EMIT(e, GS, 0xc7, ABSOLUTE(0, field), BYTES_32(value));
-}
-
-void emit_store(struct emitter *e, uint32_t field, enum reg reg)
-{
-	EMIT(e, GS, REX_W(reg), 0x89, ABSOLUTE(reg, field));
-}
-
-void emit_store_32(struct emitter *e, uint32_t field, enum reg reg)
-{
-	EMIT(e, GS, REX_W(reg) & ~8, 0x89, ABSOLUTE(reg, field));
-}
-
-void emit_add(struct emitter *e, uint32_t field, int32_t value)
-{
-	if (value == (int8_t)value)
-		EMIT(e, GS, 0x48, 0x83, ABSOLUTE(0, field), (uint8_t)value);
-	else
-		EMIT(e, GS, 0x48, 0x81, ABSOLUTE(0, field), BYTES_32(value));
+	encode(e, ops[OP_STORE].opcode, 8, reg, to, 0, 0);
 }
 
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value)
 {
-	uint8_t rex = REX_W(reg) | reg >> 3;
-	uint8_t operands = (reg & 7) << 3 | 4;
-	uint8_t base = 0x20 | (reg & 7);
-
-	if (value == (int8_t)value)
-		EMIT(e, rex, 0x8d, 0x40 | operands, base, (uint8_t)value); /* lea */
-	else
-		EMIT(e, rex, 0x8d, 0x80 | operands, base, BYTES_32(value));
+	encode(e, ops[OP_LEA].opcode, 8, reg, AT(reg, value), 0, 0);
 }
 
-void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg)
+/* ---- The program's instructions, with other operands ---- */
+
+void emit_relocated(struct emitter *e, const struct insn *insn, const uint8_t *source,
+		    struct opnd to)
 {
-	EMIT(e, REX_W(reg), 0x89, 0x44 | (reg & 7) << 3, 0x24, (uint8_t)offset);
+	unsigned after = insn->modrm + 1 + sizeof(int32_t), rest = insn->length - after;
+	uint8_t bytes[2 * MAX_INSN_LENGTH], *at = mempcpy(bytes, source, insn->modrm);
+
+	if (insn->rex && to.base >= 0)
+		bytes[insn->rex - 1] = (bytes[insn->rex - 1] & ~1) | to.base >> 3;
+	at = write_operand(at, source[insn->modrm] >> 3, to, emitter_at(e) + insn->modrm, rest);
+	at = mempcpy(at, source + after, rest);
+	if (to.in_cache) {
+		emit_copied(e, bytes, at - bytes);
+		return;
+	}
+	emit_bytes(e, bytes, at - bytes);
+	e->state.insn++;
 }
 
-uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, unsigned base)
+void emit_load_operand(struct emitter *e, enum reg reg, const struct insn *insn,
+		       const uint8_t *source)
 {
-	unsigned low = is_wide << 3 | (reg & 8) >> 1 | (index & 8) >> 2 | (base & 8) >> 3;
-	unsigned high = (reg & 16) << 2 | (index & 16) << 1 | (base & 16);
+	const struct opnd prefixes = { 8 * insn->base_extension, 8 * insn->index_extension,
+				       .uses_fs = insn->uses_fs, .is_short = insn->short_address };
+	uint8_t bytes[2 * MAX_INSN_LENGTH];
+	uint8_t *at = write_opcode(write_prefixes(bytes, 8, reg, prefixes), ops[OP_LOAD].opcode);
 
-	if (high)
-		*bytes++ = REX2;
-	*bytes++ = (high ? high : 0x40) | low;
-	return bytes;
+	*at++ = MODRM(source[insn->modrm] >> 6, reg, source[insn->modrm]);
+	at = mempcpy(at, source + insn->modrm + 1, insn->length - insn->modrm - 1);
+	emit_bytes(e, bytes, at - bytes);
 }
 
-void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
-		 struct emitted_operand operand)
-{
-	unsigned base = operand.base < 0 ? RBP : operand.base;
-	unsigned index = operand.index < 0 ? RSP : operand.index;
-	bool is_near = operand.base >= 0 && operand.displacement == (int8_t)operand.displacement;
-	bool has_sib = operand.base < 0 || operand.index >= 0 || (base & 7) == RSP;
-	unsigned mode = is_near ? 0x40 : 0x80;
-	uint8_t bytes[MAX_INSN_LENGTH], *end = bytes;
-
-	if (operand.is_short)
-		*end++ = 0x67;
-	if (size == SIZE_16)
-		*end++ = 0x66;
-	end = write_rex(end, size == SIZE_64, reg, index, base);
-	if (opcode >> 8)
-		*end++ = opcode >> 8;
-	*end++ = opcode;
-	*end++ = (operand.base < 0 ? 0 : mode) | (reg & 7) << 3 | (has_sib ? RSP : base & 7);
-	if (has_sib)
-		*end++ = (operand.index < 0 ? 0 : __builtin_ctz(operand.scale)) << 6 |
-			 (index & 7) << 3 | (base & 7);
-	end = mempcpy(end, &operand.displacement, is_near ? 1 : 4);
-	end = mempcpy(end, &operand.immediate, operand.immediate_size);
-	emit_bytes(e, bytes, end - bytes);
-}
+/* ---- Borrowing registers and flags ---- */
 
 void emit_save(struct emitter *e, enum reg reg)
 {
-	emit_store(e, CONTEXT(registers) + reg * sizeof(uint64_t), reg);
+	encode(e, ops[OP_STORE].opcode, 8, reg, CONTEXT(registers[reg]), 0, 0);
 	e->state.saved |= 1U << reg;
 }
 
 void emit_restore(struct emitter *e, enum reg reg)
 {
-	emit_load(e, reg, CONTEXT(registers) + reg * sizeof(uint64_t));
+	encode(e, ops[OP_LOAD].opcode, 8, reg, CONTEXT(registers[reg]), 0, 0);
 	e->state.saved &= ~(1U << reg);
 }
 
@@ -203,6 +280,32 @@ void emit_restore_flags(struct emitter *e)
 {
 	emit_flags_from_ax(e);
 	emit_restore(e, RAX);
+}
+
+/* ---- Branches ---- */
+
+uint32_t emit_short_branch(struct emitter *e, enum op op)
+{
+	EMIT(e, ops[op].opcode, 0);
+	return emitter_at(e) - 1;
+}
+
+uint32_t emit_short_copy(struct emitter *e, const struct insn *loop_or_jrcxz, const uint8_t *source)
+{
+	EMIT(e, loop_or_jrcxz->short_address ? ADDRESS_SIZE : CS, source[loop_or_jrcxz->length - 2],
+	     0);
+	return emitter_at(e) - 1;
+}
+
+void emit_label(struct emitter *e, uint32_t displacement)
+{
+	assert(emitter_at(e) - (displacement + 1) <= INT8_MAX);
+	e->cache->memory[displacement] = emitter_at(e) - (displacement + 1);
+}
+
+void emit_indirect_jump(struct emitter *e, struct opnd target)
+{
+	encode(e, 0xff, 4, 4, target, 0, 0);
 }
 
 static unsigned opcode_size(enum condition condition)
@@ -266,7 +369,11 @@ void redirect(struct code_cache *cache, uint32_t code, uint32_t target)
 
 void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason)
 {
-	emit_store_constant(e, CONTEXT_PLACE, pc);
-	emit_store_constant(e, CONTEXT_PLACE + 4, (uint16_t)(pc >> 32) | reason << 16);
+	struct opnd upper = CONTEXT(place);
+
+	upper.displacement += 4;
+	encode(e, ops[OP_STORE].with_immediate, 4, 0, CONTEXT(place), (int32_t)pc, 4);
+	encode(e, ops[OP_STORE].with_immediate, 4, 0, upper,
+	       (int32_t)((uint16_t)(pc >> 32) | reason << 16), 4);
 	emit_branch(e, CONDITION_ALWAYS, code_cache_gates(e->cache)->enter);
 }

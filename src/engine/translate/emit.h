@@ -1,7 +1,7 @@
 /*
- * Writes the few instruction forms that generated code is made of. Each one is marked with the
- * emitter's state, so a caller keeps recovery right by updating that state as the code goes.
- * None of them changes the flags unless it says so.
+ * The encoder: the only code that knows opcodes, prefixes and ModRM bytes. Each instruction is
+ * marked with the emitter's state, so a caller keeps recovery right by updating that state as the
+ * code goes. Only the arithmetic ones change the flags.
  */
 #ifndef SKIDLESS_ENGINE_TRANSLATE_EMIT_H
 #define SKIDLESS_ENGINE_TRANSLATE_EMIT_H
@@ -14,7 +14,7 @@ struct emitter {
 	uint32_t fragment;
 	struct state state; /* before the next instruction */
 	struct state marked;
-	uint32_t range;
+	uint32_t start; /* of its code range */
 };
 
 /* A jcc's own 0 to 15, and: */
@@ -26,7 +26,55 @@ enum condition {
 	CONDITION_CALL,
 };
 
-#define CONTEXT(field) ((uint32_t)offsetof(struct context, field))
+enum op {
+	/* For emit_op(); those that say so, also or only for emit_op_immediate(). */
+	OP_LOAD,
+	OP_STORE, /* also */
+	OP_MOVZX_8,
+	OP_MOVZX_16,
+	OP_LEA,
+	OP_XCHG,
+	OP_AND,
+	OP_OR,
+	OP_CMP, /* also */
+	OP_ADD, /* only, as are the next two */
+	OP_TEST,
+	OP_SHL,
+	/* For emit_short_branch(). */
+	OP_JMP,
+	OP_JRCXZ,
+	/* For emit_bare(). */
+	OP_RET,
+	OP_CPUID,
+	OP_XGETBV,
+	OP_RDTSC,
+	OP_APX_NOP, /* faults on a CPU without APX */
+};
+
+#define INVALID_OPCODE 0x06 /* no instruction of 64-bit code starts with it */
+
+/* A register, or memory at base + index * scale + displacement. */
+struct opnd {
+	int8_t base, index; /* from 0 to 31, or NO_REG */
+	uint8_t scale;
+	bool is_register:1;
+	bool in_cache:1; /* the displacement is from the cache's start, and is made rip-relative */
+	bool uses_fs:1, uses_gs:1;
+	bool is_short:1; /* the address has 32 bits */
+	int32_t displacement;
+};
+
+#define REGISTER(reg) ((struct opnd){ reg, NO_REG, .is_register = true })
+#define INDEXED(base, index, scale, offset) \
+	((struct opnd){ base, index, scale, .displacement = (offset) })
+#define AT(base, offset) INDEXED(base, NO_REG, 1, offset)
+#define IN_CACHE(offset) \
+	((struct opnd){ NO_REG, NO_REG, .in_cache = true, .displacement = (offset) })
+/* A field of the thread's context, or an element of one that is an array. */
+#define CONTEXT_ELEMENT(field, index, scale)                   \
+	((struct opnd){ NO_REG, index, scale, .uses_gs = true, \
+			.displacement = offsetof(struct context, field) })
+#define CONTEXT(field) CONTEXT_ELEMENT(field, NO_REG, 1)
 
 /* Only the emitter that was opened last in an area may write to it. */
 void emitter_open(struct emitter *e, struct code_cache *cache, enum area_kind area,
@@ -40,50 +88,30 @@ static inline uint32_t emitter_at(const struct emitter *e)
 }
 
 /* One whole instruction. */
-void emit_bytes(struct emitter *e, const uint8_t *bytes, size_t size);
-#define EMIT(e, ...) \
-	emit_bytes(e, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
-#define BYTES_16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
-#define BYTES_32(value) BYTES_16(value), BYTES_16((value) >> 16)
-
+void emit_bytes(struct emitter *e, const void *bytes, size_t size);
 /* Instruction number state.insn of the program, at its own length; then that one has run. */
 void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size);
+/* The same, with @to for its rip-relative operand. An absolute address takes one more byte. */
+void emit_relocated(struct emitter *e, const struct insn *insn, const uint8_t *source,
+		    struct opnd to);
+/* Loads @reg from the operand of an indirect jump or call, which is not rip-relative. */
+void emit_load_operand(struct emitter *e, enum reg reg, const struct insn *insn,
+		       const uint8_t *source);
 
+/* @size is that of the operation, in bytes. Only OP_CMP with an immediate can have 1. */
+void emit_op(struct emitter *e, enum op op, unsigned size, enum reg reg, struct opnd opnd);
+void emit_op_immediate(struct emitter *e, enum op op, unsigned size, struct opnd opnd,
+		       int32_t value);
+void emit_bare(struct emitter *e, enum op op);
+void emit_set_if(struct emitter *e, enum condition condition, struct opnd byte);
+
+/* These are all of 64 bits. */
 void emit_constant(struct emitter *e, enum reg reg, uint64_t value);
-void emit_move(struct emitter *e, enum reg to, enum reg from);
-void emit_load(struct emitter *e, enum reg reg, uint32_t field);
-/* From a place in the cache. */
-void emit_load_data(struct emitter *e, enum reg reg, uint32_t data);
-void emit_store_constant(struct emitter *e, uint32_t field, uint32_t value);
-void emit_store(struct emitter *e, uint32_t field, enum reg reg);
-void emit_store_32(struct emitter *e, uint32_t field, enum reg reg);
-/* To a 64-bit field of the context. Sets the flags. */
-void emit_add(struct emitter *e, uint32_t field, int32_t value);
+void emit_load(struct emitter *e, enum reg reg, struct opnd from);
+void emit_store(struct emitter *e, struct opnd to, enum reg reg);
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value);
-/* To [rsp + offset]. */
-void emit_stack_store(struct emitter *e, int8_t offset, enum reg reg);
 
-enum operand_size {
-	SIZE_16,
-	SIZE_32,
-	SIZE_64,
-};
-
-struct emitted_operand {
-	int base, index; /* enum reg, or negative for none */
-	unsigned scale;
-	int32_t displacement;
-	bool is_short;
-	uint32_t immediate;
-	unsigned immediate_size;
-};
-
-/* Writes REX for these register numbers, or REX2 if one is above 15, and returns its end. */
-uint8_t *write_rex(uint8_t *bytes, bool is_wide, unsigned reg, unsigned index, unsigned base);
-/* @reg may be the extension of @opcode. Only an opcode of one byte can have r16 to r31. */
-void emit_memory(struct emitter *e, enum operand_size size, unsigned opcode, unsigned reg,
-		 struct emitted_operand operand);
-
+/* To and from the context. */
 void emit_save(struct emitter *e, enum reg reg);
 void emit_restore(struct emitter *e, enum reg reg);
 void emit_restore_all(struct emitter *e);
@@ -92,6 +120,13 @@ void emit_restore_flags(struct emitter *e);
 /* The same, but rax stays borrowed. */
 void emit_flags_from_ax(struct emitter *e);
 
+/* Both return where their one-byte displacement is, for emit_label() to aim at the next byte. */
+uint32_t emit_short_branch(struct emitter *e, enum op op);
+uint32_t emit_short_copy(struct emitter *e, const struct insn *loop_or_jrcxz,
+			 const uint8_t *source);
+void emit_label(struct emitter *e, uint32_t displacement);
+
+void emit_indirect_jump(struct emitter *e, struct opnd target);
 void emit_branch(struct emitter *e, enum condition condition, uint32_t code);
 /* The same, for one that will be aimed elsewhere later. Returns where its displacement is. */
 uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint32_t code);

@@ -3,8 +3,8 @@
 #define SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
 
 #include "engine/runtime/memrefs.h"
+#include "engine/translate/decode.h"
 
-#define NO_REG	     (-1)
 #define MAX_OPERANDS 2
 
 struct address {

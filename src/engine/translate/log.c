@@ -12,11 +12,6 @@
 #define RETURN_MEMREFS 3
 #define SYNC_MEMREFS   3
 
-#define LEA	      0x8d
-#define MOV_TO_MEMORY 0x89
-#define MOV_CONSTANT  0xc7
-#define SET_IF	      0x0f90
-
 void log_begin(struct draft *draft)
 {
 	struct logging *logging = &draft->logging;
@@ -99,16 +94,14 @@ static void borrow_registers(struct draft *draft)
 	emit_load(&draft->e, logging->cursor, CONTEXT(budget.memrefs));
 }
 
-static struct emitted_operand word_at(const struct draft *draft, unsigned word, unsigned byte)
+static struct opnd memref_at(const struct draft *draft, unsigned memref, unsigned byte)
 {
-	return (struct emitted_operand){ draft->logging.cursor, NO_REG,
-					 .displacement = word * sizeof(uint64_t) + byte };
+	return AT(draft->logging.cursor, memref * sizeof(uint64_t) + byte);
 }
 
 static void put_register(struct draft *draft, enum reg reg)
 {
-	emit_memory(&draft->e, SIZE_64, MOV_TO_MEMORY, reg,
-		    word_at(draft, draft->logging.written++, 0));
+	emit_store(&draft->e, memref_at(draft, draft->logging.written++, 0), reg);
 }
 
 static void put_constant(struct draft *draft, uint64_t value)
@@ -117,35 +110,27 @@ static void put_constant(struct draft *draft, uint64_t value)
 	put_register(draft, draft->logging.scratch);
 }
 
-static void add_to_scratch(struct draft *draft, int base, int index, unsigned scale, int32_t amount)
-{
-	emit_memory(&draft->e, SIZE_64, LEA, draft->logging.scratch,
-		    (struct emitted_operand){ base, index, scale, .displacement = amount });
-}
-
 /* Returns the register that then holds the address. */
 static enum reg compute(struct draft *draft, const struct address *address)
 {
 	enum reg scratch = draft->logging.scratch;
 	struct emitter *e = &draft->e;
-	int base = address->base;
+	struct opnd sum =
+		INDEXED(address->base, address->index, address->scale, address->displacement);
 
 	if (address->adds_al) {
-		EMIT(e, 0x40 | (scratch >> 3) << 2, 0x0f, 0xb6,
-		     0xc0 | (scratch & 7) << 3); /* movzx */
-		add_to_scratch(draft, base, scratch, 1, 0);
+		emit_op(e, OP_MOVZX_8, 4, scratch, REGISTER(RAX));
+		emit_op(e, OP_LEA, 8, scratch, INDEXED(sum.base, scratch, 1, 0));
 	} else if (address->uses_fs) {
 		emit_load(e, scratch, CONTEXT(fs_base));
-		add_to_scratch(draft, base, scratch, 1, (int32_t)address->displacement);
-		if (address->index != NO_REG)
-			add_to_scratch(draft, scratch, address->index, address->scale, 0);
-	} else if (address->index == NO_REG && !address->displacement && !address->is_short) {
-		return base;
+		emit_op(e, OP_LEA, 8, scratch, INDEXED(sum.base, scratch, 1, sum.displacement));
+		if (sum.index != NO_REG)
+			emit_op(e, OP_LEA, 8, scratch, INDEXED(scratch, sum.index, sum.scale, 0));
+	} else if (sum.index == NO_REG && !address->displacement && !address->is_short) {
+		return address->base;
 	} else {
-		emit_memory(e, SIZE_64, LEA, scratch,
-			    (struct emitted_operand){ base, address->index, address->scale,
-						      (int32_t)address->displacement,
-						      .is_short = address->is_short });
+		sum.is_short = address->is_short;
+		emit_op(e, OP_LEA, 8, scratch, sum);
 	}
 	return scratch;
 }
@@ -153,7 +138,7 @@ static enum reg compute(struct draft *draft, const struct address *address)
 static void put_access(struct draft *draft, const struct operand *operand)
 {
 	const struct address *address = &operand->address;
-	struct emitted_operand tag = word_at(draft, draft->logging.written, TRACE_TAG_SHIFT / 8);
+	struct opnd tag = memref_at(draft, draft->logging.written, TRACE_TAG_SHIFT / 8);
 
 	if (address->base == NO_REG && address->index == NO_REG && !address->uses_fs) {
 		put_constant(draft, (address->displacement & TRACE_ADDRESS_MASK) |
@@ -161,9 +146,7 @@ static void put_access(struct draft *draft, const struct operand *operand)
 		return;
 	}
 	put_register(draft, compute(draft, address));
-	tag.immediate = operand->tag;
-	tag.immediate_size = sizeof(operand->tag);
-	emit_memory(&draft->e, SIZE_16, MOV_CONSTANT, 0, tag);
+	emit_op_immediate(&draft->e, OP_STORE, sizeof(operand->tag), tag, operand->tag);
 }
 
 /* The shortest forms that the program's own instruction shows the CPU to have. */
@@ -223,9 +206,8 @@ static void put_operand(struct draft *draft, const struct operand *operand)
 	} else if (header.form == RAW_BIT) {
 		put_register(draft, operand->bit_offset);
 	} else if (header.form == RAW_LANES && !operand->mask) {
-		emit_memory(&draft->e, SIZE_32,
-			    SET_IF | draft->insns[draft->e.state.insn].condition, 0,
-			    word_at(draft, draft->logging.written, 0));
+		emit_set_if(&draft->e, draft_insn(draft)->condition,
+			    memref_at(draft, draft->logging.written, 0));
 	} else if (header.form == RAW_LANES) {
 		put_vector(draft, operand, operand->mask,
 			   header.mask_is_vector ? VECTOR_MASK_WORDS : 1);
@@ -238,19 +220,21 @@ static void put_operand(struct draft *draft, const struct operand *operand)
 static void put_time(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
-	unsigned word = draft->logging.written++;
+	unsigned memref = draft->logging.written++;
+	uint32_t no_tsc;
 
 	emit_save(e, RAX);
 	emit_save(e, RDX);
 	emit_save(e, RCX);
 	emit_load(e, RCX, CONTEXT(has_tsc));
-	emit_move(e, RAX, RCX);
-	emit_move(e, RDX, RCX);
-	EMIT(e, 0xe3, 2);    /* jrcxz, which leaves a time of 0 */
-	EMIT(e, 0x0f, 0x31); /* rdtsc */
+	emit_load(e, RAX, REGISTER(RCX));
+	emit_load(e, RDX, REGISTER(RCX));
+	no_tsc = emit_short_branch(e, OP_JRCXZ); /* which leaves a time of 0 */
+	emit_bare(e, OP_RDTSC);
+	emit_label(e, no_tsc);
 	emit_restore(e, RCX);
-	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RAX, word_at(draft, word, 0));
-	emit_memory(e, SIZE_32, MOV_TO_MEMORY, RDX, word_at(draft, word, sizeof(uint32_t)));
+	emit_op(e, OP_STORE, 4, RAX, memref_at(draft, memref, 0));
+	emit_op(e, OP_STORE, 4, RDX, memref_at(draft, memref, sizeof(uint32_t)));
 	emit_restore(e, RDX);
 	emit_restore(e, RAX);
 }
@@ -304,8 +288,7 @@ void log_after(struct draft *draft)
 		const struct operand *operand = &footprint->operands[i];
 
 		if (operand->header.word && operand->header.form == RAW_STRING)
-			emit_memory(&draft->e, SIZE_64, MOV_TO_MEMORY, operand->address.base,
-				    word_at(draft, end - 1, 0));
+			emit_store(&draft->e, memref_at(draft, end - 1, 0), operand->address.base);
 		end -= operand_memrefs(operand);
 	}
 }

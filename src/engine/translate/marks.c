@@ -6,6 +6,10 @@
 
 #include <assert.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/order.h"
 
 /* Only the first mark of a range has a distance of 0, so it also ends the marks before it. */
 struct mark_header {
@@ -24,27 +28,11 @@ static struct mark_header header_at(const struct area *area, size_t at)
 	return header;
 }
 
-static uint32_t hash_of(const uint8_t *bytes, size_t size)
-{
-	const uint64_t spread = 0x9e3779b97f4a7c15;
-	uint64_t hash = 0, word;
-	size_t at = 0;
-
-	for (; at + sizeof(word) <= size; at += sizeof(word)) {
-		memcpy(&word, bytes + at, sizeof(word));
-		hash = (hash ^ hash >> 32 ^ word) * spread;
-	}
-	/* marks_add() leaves room for this load. */
-	memcpy(&word, bytes + at, sizeof(word));
-	word &= (1ULL << 8 * (size - at)) - 1;
-	return (hash ^ hash >> 32 ^ word) * spread >> 32;
-}
-
 static void share_marks(struct area *area, struct code_range *range)
 {
 	const uint8_t *marks = area->marks.items + range->first_mark;
 	size_t size = area->marks.count - range->first_mark;
-	uint32_t hash = hash_of(marks, size);
+	uint32_t hash = hash_words(marks, roundup(size, sizeof(uint64_t)));
 	struct recent_marks *recent = &area->recent_marks[hash >> (32 - RECENT_MARKS_BITS)];
 
 	/* The hash spares us from reading old marks, which are seldom in the CPU's cache. */
@@ -90,29 +78,17 @@ void marks_add(struct area *area, struct state state)
 		differences &= ~(0xffULL << 8 * byte);
 	}
 	memcpy(start, &(struct mark_header){ distance, changed }, sizeof(struct mark_header));
+	memset(end, 0, sizeof(uint64_t)); /* share_marks() hashes whole words */
 	area->marks.count += end - start;
 	area->last_marked = area->next;
 	area->last_state = bytes;
 }
 
-static const struct code_range *find_range(const struct area *area, uint32_t code)
-{
-	size_t low = 0;
-
-	for (size_t high = area->ranges.count; high - low > 1;) {
-		size_t middle = (low + high) / 2;
-
-		if (area->ranges.items[middle].code <= code)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &area->ranges.items[low];
-}
-
 struct mark marks_find(const struct area *area, uint32_t code)
 {
-	const struct code_range *range = find_range(area, code);
+	const struct code_range *ranges = area->ranges.items;
+	const struct code_range *range =
+		&ranges[PARTITION_POINT(i, area->ranges.count - 1, ranges[i + 1].code <= code)];
 	struct mark mark = { .code = range->code, .fragment = range->fragment };
 	size_t at = range->first_mark;
 	struct mark_header header = header_at(area, at);

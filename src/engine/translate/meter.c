@@ -6,8 +6,7 @@
  * branches needs one instruction for a whole fragment. To count everything, blocks with equal
  * events share a counter, which keeps the counters few enough to stay in the CPU's cache.
  */
-#include <string.h>
-
+#include "base/hash.h"
 #include "engine/translate/draft.h"
 #include "engine/translate/increment.h"
 
@@ -45,31 +44,11 @@ static unsigned loop_copy(const struct draft *draft)
 	return draft->entry < ENTRY_COPY ? 0 : draft->entry - ENTRY_COPY + 1;
 }
 
-static uint32_t stripe_field(const struct draft *draft)
+static struct opnd stripe_field(const struct draft *draft)
 {
-	unsigned stripe = (draft->pc * 0x9e3779b97f4a7c15 >> 56) + loop_copy(draft);
+	unsigned stripe = hash_64(draft->pc, 8) + loop_copy(draft);
 
-	return CONTEXT(budget.stripes) +
-	       (draft->instrumentation ? 0 : stripe % NR_STRIPES) * sizeof(int64_t);
-}
-
-static uint32_t counter_field(struct code_cache *cache, const struct increment *increment)
-{
-	uint32_t memrefs[sizeof(*increment) / sizeof(uint32_t)], hash = 0;
-	uint16_t *number;
-
-	memcpy(memrefs, increment, sizeof(memrefs));
-	for (size_t i = 0; i < ARRAY_SIZE(memrefs); i++)
-		hash = (hash + (hash >> 16) + memrefs[i]) * 0x9e3779b1;
-	for (hash >>= 16;; hash++) {
-		number = &cache->counter_numbers[hash % ARRAY_SIZE(cache->counter_numbers)];
-		if (!*number) {
-			VECTOR_PUSH(&cache->counters, *increment);
-			*number = cache->counters.count;
-		}
-		if (!memcmp(&cache->counters.items[*number - 1], increment, sizeof(*increment)))
-			return CONTEXT(counters) + (*number - 1) * sizeof(uint64_t);
-	}
+	return CONTEXT(budget.stripes[draft->instrumentation ? 0 : stripe % NR_STRIPES]);
 }
 
 /* Idle code counts down too, but has no budgeted kinds, and so adds nothing. */
@@ -79,30 +58,27 @@ static bool uses_counters(const struct draft *draft)
 }
 
 /* What to add, and to which field, to bring the increments up to @goal. */
-static int amount_for(const struct draft *draft, struct counted goal, uint32_t *field)
+static int amount_for(const struct draft *draft, struct counted goal, struct opnd *field)
 {
 	struct code_cache *cache = draft->e.cache;
 	struct increment increment = increment_between(draft->trace, draft->e.state.counted, goal);
+	const struct counter_row *row;
 
 	if (!uses_counters(draft)) {
 		*field = stripe_field(draft);
 		return increment_sum(&increment, cache->budgeted);
 	}
-	increment.spread = loop_copy(draft);
-	*field = counter_field(cache, &increment);
+	row = table_get(&cache->counters,
+			&(struct counter_row){ { increment, loop_copy(draft), { 0 } } });
+	*field = CONTEXT(counters[row - (struct counter_row *)cache->counters.rows]);
 	return 1;
-}
-
-static int block_amount(const struct draft *draft, uint32_t *field)
-{
-	return amount_for(draft, draft->block, field);
 }
 
 static bool block_is_free(const struct draft *draft)
 {
-	uint32_t field;
+	struct opnd field;
 
-	return !uses_counters(draft) && !block_amount(draft, &field);
+	return !uses_counters(draft) && !amount_for(draft, draft->block, &field);
 }
 
 static void counted(struct draft *draft)
@@ -114,7 +90,7 @@ static void counted(struct draft *draft)
 static void increment_through(const struct draft *draft, struct emitter *e, enum reg reg,
 			      struct counted goal)
 {
-	uint32_t field;
+	struct opnd field;
 	int amount = amount_for(draft, goal, &field);
 
 	emit_load(e, reg, field);
@@ -141,10 +117,10 @@ static bool flags_are_saved(const struct emitter *e)
 
 static void emit_increment_setting_flags(struct draft *draft)
 {
-	uint32_t field;
-	int amount = block_amount(draft, &field);
+	struct opnd field;
+	int amount = amount_for(draft, draft->block, &field);
 
-	emit_add(&draft->e, field, amount);
+	emit_op_immediate(&draft->e, OP_ADD, 8, field, amount);
 	counted(draft);
 }
 
@@ -168,44 +144,42 @@ static void emit_budget_check(struct draft *draft)
 	struct emitter *e = &draft->e;
 	bool keeps_flags = !flags_are_saved(e) && !flags_are_dead(draft, 0);
 	bool checks_after = e->cache->budgeted && !draft_is_step(draft);
-	uint32_t field;
-	int amount = block_amount(draft, &field);
+	struct opnd field;
+	int amount = amount_for(draft, draft->block, &field);
 	struct emitter side;
-	uint32_t uncharged;
+	uint32_t uncounted;
 
 	if (keeps_flags)
 		emit_save_flags(e);
 	emitter_open_side(&side, e);
 	if (checks_after) {
 		side.state.counted = draft->block;
-		emit_add(&side, field, -amount);
+		emit_op_immediate(&side, OP_ADD, 8, field, -amount);
 		side.state.counted = e->state.counted;
 	}
-	uncharged = emitter_at(&side);
+	uncounted = emitter_at(&side);
 	if (flags_are_saved(&side))
 		emit_flags_from_ax(&side);
 	emit_restore_all(&side);
 	emit_enter_runtime(&side, draft->pc, REASON_BUDGET);
 
 	if (draft->instrumentation) {
-		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(budget.cursor)),
-		     BYTES_32(TRACE_CHUNK - 1)); /* test */
-		emit_branch(e, CONDITION_ZERO, uncharged);
+		emit_op_immediate(e, OP_TEST, 4, CONTEXT(budget.cursor), TRACE_CHUNK - 1);
+		emit_branch(e, CONDITION_ZERO, uncounted);
 	}
 	if (draft->logging.memrefs) {
-		EMIT(e, 0x65, 0xf7, 0x04, 0x25, BYTES_32(CONTEXT(budget.memrefs)),
-		     BYTES_32(MEMREF_CHUNK_FULL)); /* test */
-		emit_branch(e, CONDITION_NOT_ZERO, uncharged);
+		emit_op_immediate(e, OP_TEST, 4, CONTEXT(budget.memrefs), MEMREF_CHUNK_FULL);
+		emit_branch(e, CONDITION_NOT_ZERO, uncounted);
 	}
 	if (draft_is_step(draft)) {
-		emit_add(e, field, 0);
-		emit_branch(e, CONDITION_NOT_SIGN, uncharged);
+		emit_op_immediate(e, OP_ADD, 8, field, 0);
+		emit_branch(e, CONDITION_NOT_SIGN, uncounted);
 	}
 	if (e->cache->budgeted)
-		emit_add(e, field, amount);
+		emit_op_immediate(e, OP_ADD, 8, field, amount);
 	counted(draft);
 	if (checks_after)
-		emit_branch(e, CONDITION_NOT_SIGN, side.range);
+		emit_branch(e, CONDITION_NOT_SIGN, side.start);
 	if (keeps_flags)
 		emit_restore_flags(e);
 }
@@ -281,14 +255,10 @@ void meter_in_lookup(struct draft *draft)
 
 static void emit_record(struct emitter *e, enum reg scratch, uint32_t record)
 {
-	uint8_t modrm = (scratch & 7) << 3 | 4;
-	uint8_t rex = 0x40 | (scratch >> 3) << 2;
-
-	EMIT(e, 0x65, rex, 0x0f, 0xb7, modrm, 0x25, BYTES_32(CONTEXT(budget.cursor))); /* movzx */
-	EMIT(e, 0x65, 0x40 | (scratch >> 3) << 1, 0xc7, 0x04, 0x85 | (scratch & 7) << 3,
-	     BYTES_32(CONTEXT(trace)), BYTES_32(record)); /* mov [scratch * 4 + trace], record */
+	emit_op(e, OP_MOVZX_16, 4, scratch, CONTEXT(budget.cursor));
+	emit_op_immediate(e, OP_STORE, 4, CONTEXT_ELEMENT(trace, scratch, 4), (int32_t)record);
 	emit_add_keeping_flags(e, scratch, 1);
-	EMIT(e, 0x65, rex, 0x89, modrm, 0x25, BYTES_32(CONTEXT(budget.cursor)));
+	emit_op(e, OP_STORE, 4, scratch, CONTEXT(budget.cursor));
 }
 
 void meter_log(struct draft *draft, struct emitter *e, unsigned insns, bool taken)

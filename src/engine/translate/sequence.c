@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/order.h"
 #include "engine/translate/draft.h"
 
 #define MAX_SIZE       0x1000
@@ -23,17 +24,8 @@
 
 static size_t first_after(const struct module *module, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = module->sequences.count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (module->sequences.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, module->sequences.count,
+			       module->sequences.items[i].end <= address);
 }
 
 const struct sequence *sequence_at(const struct module *module, uint64_t pc)
@@ -99,7 +91,7 @@ static uint64_t stored_constant(const struct draft *draft, uint64_t pc)
 	const uint8_t *bytes = module_bytes(draft->module, pc);
 	uint32_t constant;
 
-	if (insn->rex && bytes[insn->rex - 1] & 8 && bytes[insn->rex] == 0xc7) { /* movq */
+	if (insn->moves_constant) {
 		memcpy(&constant, bytes + insn->length - sizeof(constant), sizeof(constant));
 		return constant;
 	}
@@ -157,7 +149,7 @@ static void emit_find_field(struct emitter *e)
 static void emit_swap(struct emitter *e, uint64_t descriptor)
 {
 	emit_constant(e, RCX, descriptor);
-	EMIT(e, 0x49, 0x87, 0x0b); /* xchg [r11], rcx */
+	emit_op(e, OP_XCHG, 8, RCX, AT(R11, 0));
 }
 
 /* Returns where it starts. */
@@ -169,37 +161,52 @@ static uint32_t emit_abort(struct draft *draft, unsigned saved)
 
 	emitter_open_side(&side, &draft->e);
 	side.state.saved |= saved;
-	EMIT(&side, BYTES_32(draft->guarded->signature));
+	emit_bytes(&side, &draft->guarded->signature, sizeof(draft->guarded->signature));
 	start = emitter_at(&side);
 	/* The kernel clears rseq_cs before an abort handler runs, but we may have set it since. */
 	emit_load(&side, R11, CONTEXT(rseq_cs));
-	EMIT(&side, 0x49, 0xc7, 0x03, BYTES_32(0)); /* mov qword [r11], 0 */
+	emit_op_immediate(&side, OP_STORE, 8, AT(R11, 0), 0);
 	meter_refund(draft, &side, RCX);
 	emit_restore_all(&side);
 	emit_branch(&side, CONDITION_ALWAYS, target);
 	return start;
 }
 
-/* Goes to @abort if rcx is 0, and else gives the two registers back. */
-static void emit_abort_if_clear(struct emitter *e, uint32_t abort)
+/* What follows runs only if rcx is 0, up to end_if_clear() with the result. */
+static uint32_t emit_if_clear(struct emitter *e)
 {
-	EMIT(e, 0xe3, 2); /* jrcxz to the branch */
-	EMIT(e, 0xeb, 5); /* jmp over it */
-	emit_branch(e, CONDITION_ALWAYS, abort);
+	uint32_t clear = emit_short_branch(e, OP_JRCXZ);
+	uint32_t set = emit_short_branch(e, OP_JMP);
+
+	emit_label(e, clear);
+	return set;
+}
+
+static void end_if_clear(struct emitter *e, uint32_t set)
+{
+	emit_label(e, set);
 	emit_restore(e, R11);
 	emit_restore(e, RCX);
+}
+
+static void emit_abort_if_clear(struct emitter *e, uint32_t abort)
+{
+	uint32_t set = emit_if_clear(e);
+
+	emit_branch(e, CONDITION_ALWAYS, abort);
+	end_if_clear(e, set);
 }
 
 /* If the kernel has cleared rseq_cs since the access, it must stay clear for the next guard. */
 static void emit_rearm(struct emitter *e, uint64_t descriptor)
 {
+	uint32_t set;
+
 	emit_find_field(e);
 	emit_swap(e, descriptor);
-	EMIT(e, 0xe3, 2);	   /* jrcxz to the store */
-	EMIT(e, 0xeb, 3);	   /* jmp over it */
-	EMIT(e, 0x49, 0x89, 0x0b); /* mov [r11], rcx */
-	emit_restore(e, R11);
-	emit_restore(e, RCX);
+	set = emit_if_clear(e);
+	emit_store(e, AT(R11, 0), RCX);
+	end_if_clear(e, set);
 }
 
 static void emit_atomic_access(struct draft *draft)
@@ -215,7 +222,7 @@ static void emit_atomic_access(struct draft *draft)
 	e->cache->guards_sequences = true;
 	/* An abort can come at any instruction, so all that is borrowed is saved beforehand. */
 	if (borrowed)
-		emit_store(e, CONTEXT(registers) + insn->base * sizeof(uint64_t), insn->base);
+		emit_store(e, CONTEXT(registers[insn->base]), insn->base);
 	emit_find_field(e);
 	abort = emit_abort(draft, borrowed);
 	emit_swap(e, e->cache->base + place);
@@ -236,7 +243,7 @@ bool sequence_emit_guard(struct draft *draft)
 		return true;
 	}
 	emit_find_field(e);
-	EMIT(e, 0x49, 0x8b, 0x0b); /* mov rcx, [r11] */
+	emit_load(e, RCX, AT(R11, 0));
 	emit_abort_if_clear(e, emit_abort(draft, 0));
 	return false;
 }

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/hash.h"
 #include "engine/translate/decode.h"
 
 #define SHAPE_BITS 14
@@ -25,7 +26,7 @@ static uint64_t key_of(uint64_t start, unsigned head)
 
 static struct known_shape *place_of(uint64_t key)
 {
-	return &known[key * 0x9e3779b97f4a7c15 >> (64 - SHAPE_BITS)];
+	return &known[hash_64(key, SHAPE_BITS)];
 }
 
 static const struct shape *recall(uint64_t start)

@@ -84,7 +84,7 @@ static bool emit_body(struct draft *draft)
 	else
 		meter_open_block(draft);
 	while (e->state.insn < draft->count) {
-		const struct insn *insn = &draft->insns[e->state.insn];
+		const struct insn *insn = draft_insn(draft);
 
 		meter_before(draft);
 		log_before(draft);
@@ -149,7 +149,7 @@ static bool emit_fragment(struct draft *draft)
 	if (draft->replaces)
 		redirect(cache, draft->replaces->code, body);
 	else
-		publish(draft, draft->e.range, body);
+		publish(draft, draft->e.start, body);
 	draft->replaces = NULL;
 	return calls;
 }

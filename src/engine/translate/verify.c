@@ -14,15 +14,9 @@
 #include "engine/translate/draft.h"
 #include "engine/translate/translate.h"
 
-#define NO_OPCODE   0x06 /* in 64-bit code */
-#define MAX_REVIVED 8	 /* versions that are tried before another is made */
+#define MAX_REVIVED 8 /* versions that are tried before another is made */
 #define LONG_SOURCE 12
 #define WIDE_SOURCE 24 /* from this size on, a register for 8-byte constants pays */
-
-#define CMP_BYTE      0x80
-#define CMP_CONSTANT  0x81
-#define CMP_EXTENSION 7
-#define CMP_REGISTER  0x39
 
 struct page_bases {
 	uint64_t any;
@@ -37,7 +31,7 @@ static void close_page(struct code_cache *cache, uint32_t place)
 
 	if (!cache->blank_page) {
 		cache->blank_page = code_cache_allocate_data(cache, PAGE_SIZE);
-		memset(cache->memory + cache->blank_page, NO_OPCODE, PAGE_SIZE);
+		memset(cache->memory + cache->blank_page, INVALID_OPCODE, PAGE_SIZE);
 	}
 	STORE(bases->any, cache->base + cache->blank_page);
 	STORE(bases->read_only, cache->base + cache->blank_page);
@@ -140,7 +134,7 @@ static struct borrowed borrow(struct emitter *e, bool is_wide)
 				     turns[turn][1], turn };
 
 	emit_save(e, borrowed.rax);
-	emit_move(e, borrowed.rax, RAX);
+	emit_load(e, borrowed.rax, REGISTER(RAX));
 	emit_save_flags(e);
 	emit_save(e, borrowed.page);
 	if (is_wide)
@@ -153,7 +147,7 @@ static void give_back(struct emitter *e, struct borrowed borrowed, bool with_fla
 	if (with_flags)
 		emit_flags_from_ax(e);
 	e->state.repair = REPAIR_NONE;
-	emit_move(e, RAX, borrowed.rax);
+	emit_load(e, RAX, REGISTER(borrowed.rax));
 	e->state.saved &= ~(1U << RAX);
 	emit_restore_all(e);
 }
@@ -161,19 +155,15 @@ static void give_back(struct emitter *e, struct borrowed borrowed, bool with_fla
 static void compare_word(struct emitter *e, struct borrowed borrowed, int32_t offset,
 			 const uint8_t *bytes, unsigned width)
 {
-	struct emitted_operand operand = { borrowed.page, NO_REG, .displacement = offset };
 	uint64_t value = 0;
 
 	memcpy(&value, bytes, width);
 	if (width == sizeof(value)) {
 		emit_constant(e, borrowed.constant, value);
-		emit_memory(e, SIZE_64, CMP_REGISTER, borrowed.constant, operand);
-		return;
+		emit_op(e, OP_CMP, width, borrowed.constant, AT(borrowed.page, offset));
+	} else {
+		emit_op_immediate(e, OP_CMP, width, AT(borrowed.page, offset), (int32_t)value);
 	}
-	operand.immediate = value;
-	operand.immediate_size = width;
-	emit_memory(e, width == 2 ? SIZE_16 : SIZE_32, width == 1 ? CMP_BYTE : CMP_CONSTANT,
-		    CMP_EXTENSION, operand);
 }
 
 /*
@@ -206,10 +196,10 @@ static uint32_t shared_exit(const struct emitter *e, struct borrowed borrowed)
 		return *code;
 	emitter_open_side(&side, e);
 	side.state.progress = PROGRESS_LEAVING;
-	emit_store_32(&side, CONTEXT(stale), borrowed.page);
+	emit_op(&side, OP_STORE, 4, borrowed.page, CONTEXT(stale));
 	give_back(&side, borrowed, true);
 	emit_branch(&side, CONDITION_ALWAYS, code_cache_gates(e->cache)->enter);
-	return *code = side.range;
+	return *code = side.start;
 }
 
 /* Returns where the code starts that asks for another version. */
@@ -223,7 +213,7 @@ static uint32_t emit_stale_exit(const struct draft *draft, struct borrowed borro
 	emit_store(&side, CONTEXT(place), borrowed.page);
 	emit_constant(&side, borrowed.page, head);
 	emit_branch(&side, CONDITION_ALWAYS, shared);
-	return side.range;
+	return side.start;
 }
 
 static struct version add_version(struct draft *draft)
@@ -261,8 +251,8 @@ void verify_source(struct draft *draft)
 	e->state.progress = PROGRESS_VERIFYING;
 	for (uint64_t pc = draft->pc, end = pc + version.size, size; pc < end; pc += size) {
 		size = MIN(end - pc, PAGE_SIZE - pc % PAGE_SIZE);
-		emit_load_data(e, borrowed.page,
-			       open_page(e->cache, draft->module->mutable_code, &version, pc));
+		emit_load(e, borrowed.page,
+			  IN_CACHE(open_page(e->cache, draft->module->mutable_code, &version, pc)));
 		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), module_bytes(draft->module, pc),
 			size, stale);
 	}
@@ -286,10 +276,10 @@ bool verify_agrees(const struct draft *draft, const struct fragment *other)
 {
 	uint64_t pc = draft_pc(draft, draft->e.state.insn);
 	const uint8_t *theirs = source_of(other) + (pc - other->pc);
-	const uint8_t *ours = module_bytes(draft->module, pc);
+	const uint8_t *ours = draft_source(draft);
 
 	/* Theirs may be shorter, but then differs before its end. */
-	for (unsigned i = 0; i < draft->insns[draft->e.state.insn].length; i++)
+	for (unsigned i = 0; i < draft_insn(draft)->length; i++)
 		if (ours[i] != theirs[i])
 			return false;
 	return true;

@@ -405,8 +405,7 @@ static void our_own_code_reaches_all_32_registers(void **state)
 		area->next = 0;
 		area->end = sizeof(bytes);
 		emitter_open(&e, &cache, AREA_FAST, 0);
-		emit_memory(&e, SIZE_64, 0x8d, reg,
-			    (struct emitted_operand){ base, index, 2, .displacement = i });
+		emit_op(&e, OP_LEA, 8, reg, INDEXED(base, index, 2, i));
 		EXPECT(disassemble(bytes, area->next) == area->next);
 		address = named_address(strchr(text, '['), 0);
 		EXPECT(named_register(strrchr(text, '\t') + 1) == reg && address.base == base &&
