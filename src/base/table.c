@@ -2,9 +2,9 @@
  * A hash table with linear probing, and a set of strings.
  *
  * Callers keep, sort and walk the rows as an array, so a library could only replace the index.
- * With Debian 12's in its place, reports on recordings of 13 to 90 MB took more CPU time: khash 3
- * to 15% more, GLib 4 to 8%, stb_ds 22 to 33% and uthash 57 to 73%. The first two also need global
- * variables to learn a key's size, and the last two take 16 to 42% more memory.
+ * With one of Debian 12's in its place, reports on recordings of 13 to 90 MB took more CPU time:
+ * GLib 9 to 10% more, khash 8 to 17%, stb_ds 22 to 32% and uthash 66 to 73%. The first two also
+ * need a global variable to learn a key's size.
  */
 #include "base/table.h"
 
@@ -17,6 +17,12 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+
+/* With the hash here, probing and removing read no other rows, which would miss the CPU's cache. */
+struct table_slot {
+	uint32_t hash;
+	uint32_t number; /* the row's index + 1, or 0 */
+};
 
 struct string_row {
 	uint64_t key; /* the hash of the text, or the next number that another text has not taken */
@@ -37,14 +43,20 @@ static void *row_at(const struct table *table, size_t index)
 }
 
 /* The slot that has @key, or the empty one where it would go. */
-static inline uint32_t *slot_of(const struct table *table, const void *key)
+static inline struct table_slot *slot_of(const struct table *table, const void *key, uint32_t hash)
 {
-	for (size_t i = hash_words(key, table->key_size);; i++) {
-		uint32_t *slot = &table->slots[i & (table->nr_slots - 1)];
+	for (size_t i = hash;; i++) {
+		struct table_slot *slot = &table->slots[i & (table->nr_slots - 1)];
 
-		if (!*slot || same(row_at(table, *slot - 1), key, table->key_size))
+		if (!slot->number || (slot->hash == hash &&
+				      same(row_at(table, slot->number - 1), key, table->key_size)))
 			return slot;
 	}
+}
+
+static inline struct table_slot *find_slot(const struct table *table, const void *key)
+{
+	return slot_of(table, key, hash_words(key, table->key_size));
 }
 
 static void index_rows(struct table *table, size_t nr_slots)
@@ -53,55 +65,55 @@ static void index_rows(struct table *table, size_t nr_slots)
 	free(table->slots);
 	table->slots = memory_new(nr_slots, sizeof(*table->slots));
 	table->nr_slots = nr_slots;
-	for (size_t i = 0; i < table->count; i++)
-		*slot_of(table, row_at(table, i)) = i + 1;
+	for (size_t i = 0; i < table->count; i++) {
+		uint32_t hash = hash_words(row_at(table, i), table->key_size);
+
+		*slot_of(table, row_at(table, i), hash) = (struct table_slot){ hash, i + 1 };
+	}
 }
 
 void *table_find(const struct table *table, const void *key)
 {
-	uint32_t slot = table->count ? *slot_of(table, key) : 0;
+	uint32_t number = table->count ? find_slot(table, key)->number : 0;
 
-	return slot ? row_at(table, slot - 1) : NULL;
+	return number ? row_at(table, number - 1) : NULL;
 }
 
 void *table_get(struct table *table, const void *key)
 {
-	uint32_t *slot;
+	uint32_t hash = hash_words(key, table->key_size);
+	struct table_slot *slot;
 	void *row;
 
 	if (2 * table->count >= table->nr_slots)
 		index_rows(table, table->nr_slots ? 2 * table->nr_slots : 16);
-	slot = slot_of(table, key);
-	if (*slot)
-		return row_at(table, *slot - 1);
+	slot = slot_of(table, key, hash);
+	if (slot->number)
+		return row_at(table, slot->number - 1);
 	if (table->count == table->capacity)
 		table->rows = memory_reserve(table->rows, &table->capacity, table->count + 1,
 					     table->row_size);
 	row = memset(row_at(table, table->count), 0, table->row_size);
-	*slot = ++table->count;
+	*slot = (struct table_slot){ hash, ++table->count };
 	return memcpy(row, key, table->key_size);
 }
 
 /* Later slots move back to close the gap, so that searches need no tombstones. */
 void table_remove(struct table *table, void *row)
 {
-	size_t mask = table->nr_slots - 1, gap = slot_of(table, row) - table->slots;
-	uint32_t *slots = table->slots, number = slots[gap];
+	struct table_slot *slots = table->slots;
+	size_t mask = table->nr_slots - 1, gap = find_slot(table, row) - slots;
 	const void *last = row_at(table, --table->count);
 
-	for (size_t i = (gap + 1) & mask; slots[i]; i = (i + 1) & mask) {
-		size_t home = hash_words(row_at(table, slots[i] - 1), table->key_size);
-
-		if (((i - home) & mask) >= ((i - gap) & mask)) {
+	find_slot(table, last)->number = slots[gap].number;
+	memmove(row, last, table->row_size);
+	for (size_t i = (gap + 1) & mask; slots[i].number; i = (i + 1) & mask) {
+		if (((i - slots[i].hash) & mask) >= ((i - gap) & mask)) {
 			slots[gap] = slots[i];
 			gap = i;
 		}
 	}
-	slots[gap] = 0;
-	if (row == last)
-		return;
-	*slot_of(table, last) = number;
-	memcpy(row, last, table->row_size);
+	slots[gap].number = 0;
 }
 
 struct table table_copy(const struct table *table)

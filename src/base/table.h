@@ -10,7 +10,7 @@ struct table {
 	size_t row_size;
 	void *rows; /* an array, in the order of their arrival */
 	size_t count, capacity;
-	uint32_t *slots; /* a row's index + 1, or 0 */
+	struct table_slot *slots;
 	size_t nr_slots;
 };
 
