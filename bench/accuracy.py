@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import programs
 import table
+from programs import Program
 from runner import RunFailed, Runner
 
 OVERLAP_TARGET = 0.95
@@ -84,18 +84,27 @@ def overlap(one: Profile, other: Profile) -> float:
     return sum(min(share, shares.get(edge, 0)) for edge, share in one.shares().items())
 
 
-def report_accuracy(runner: Runner, workloads: Sequence[str]) -> None:
-    table.heading("Default record -b against a full trace",
+def accuracy_cells(runner: Runner, program: Program, length: str) -> list[str]:
+    command = program.command(runner, length)
+    runner.run(runner.tool("record"), command)
+    sampled = read_profile(runner)
+    cells = ["", ""]
+    if program.fixed_code:
+        common = overlap(sampled, exact_profile(runner, command))
+        cells = [f"{common:.2%}",
+                 table.verdict(f">= {OVERLAP_TARGET:.0%}", common >= OVERLAP_TARGET)]
+    rate = sampled.mispredicted / sampled.edges.total()
+    full_rate = full_mispredict_rate(runner, command)
+    return [*cells, f"{rate:.3%}", f"{full_rate:.3%}",
+            table.verdict(f"within {MISPREDICT_TARGET:.0%}",
+                          abs(rate - full_rate) <= MISPREDICT_TARGET * full_rate)]
+
+
+def report_accuracy(runner: Runner, title: str, programs: Sequence[Program],
+                    lengths: Sequence[str]) -> None:
+    table.heading(f"Default record -b against a full trace: {title}",
                   "edge overlap", "target", "mispredicted", "in the full trace", "target")
-    for workload in workloads:
-        program = programs.command(workload)
-        runner.run(runner.tool("record"), program)
-        sampled = read_profile(runner)
-        common = overlap(sampled, exact_profile(runner, program))
-        rate = sampled.mispredicted / sampled.edges.total()
-        full_rate = full_mispredict_rate(runner, program)
-        table.row(workload, f"{common:.2%}",
-                  table.verdict(f">= {OVERLAP_TARGET:.0%}", common >= OVERLAP_TARGET),
-                  f"{rate:.3%}", f"{full_rate:.3%}",
-                  table.verdict(f"within {MISPREDICT_TARGET:.0%}",
-                                abs(rate - full_rate) <= MISPREDICT_TARGET * full_rate))
+    for program in programs:
+        for length in lengths:
+            with runner.flagging():
+                table.row(f"{program.name}, {length}", *accuracy_cells(runner, program, length))

@@ -8,22 +8,23 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import programs
 from accuracy import report_accuracy
 from bolt import report_bolt
-from builds import report_build
 from caches import report_misses, report_threads
+from commands import report_commands
 from hardware import report_hardware
 from interrupts import report_interrupts
 from memory import report_memory
 from planning import report_planning
+from programs import BY_HALF, BY_NAME, HALVES, LENGTHS, Program
 from reading import report_reading
-from runner import TOOLS, RunFailed, Runner
-from speed import report_speed, report_startup
+from runner import TOOLS, Runner
+from speed import Plan, report_speed, report_startup
 from windows import report_windows
 
-PARTS = ("speed", "startup", "memory", "accuracy", "misses", "threads", "interrupts", "planning",
-         "reading", "windows", "build", "hardware", "bolt")
+PARTS = ("speed", "startup", "commands", "memory", "accuracy", "misses", "threads", "interrupts",
+         "planning", "reading", "windows", "hardware", "bolt")
+DEFAULT_TOOLS = ("stat", "record", "stacks", "mem", "cachegrind")
 
 
 def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
@@ -44,12 +45,26 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", description=__doc__,
-        epilog="To time one pair quickly: ./dev bench -p speed -w lua -t stat -r 1")
-    for name, choices in (("parts", PARTS), ("workloads", programs.WORKLOADS), ("tools", TOOLS)):
-        parser.add_argument(f"-{name[0]}", f"--{name}", type=some_of(choices), default=choices,
-                            metavar="LIST", help=f"some of {','.join(choices)} (default: all)")
+        epilog="Profile and fit on the tuning half only. "
+               "To time one pair quickly: ./dev bench -w lua -l short -t stat -r 1")
+    for short, name, choices, default, note in (
+            ("-p", "--parts", PARTS, ["speed"], "speed"),
+            ("-H", "--halves", HALVES, None, "both for speed, and held-out for the other parts"),
+            ("-w", "--programs", tuple(BY_NAME), None, "all of those halves"),
+            ("-l", "--lengths", LENGTHS, LENGTHS, "both"),
+            ("-t", "--tools", TOOLS, DEFAULT_TOOLS, ",".join(DEFAULT_TOOLS))):
+        parser.add_argument(short, name, type=some_of(choices), default=default, metavar="LIST",
+                            help=f"some of {', '.join(choices)} (default: {note})")
     parser.add_argument("-r", "--repeats", type=positive, default=3, metavar="N",
                         help="rounds of each timing (default: %(default)s)")
+    parser.add_argument("--thorough", action="store_true",
+                        help="in speed, give Valgrind and the memory tools every run and round; by "
+                             "default they get one round of the short runs, and Valgrind skips "
+                             "browsers and many processes")
+    parser.add_argument("--against", type=Path, metavar="OTHER_SKIDLESS",
+                        help="in speed, time this binary too, in the same rounds")
+    parser.add_argument("--skidless", type=Path, metavar="FILE",
+                        help="the binary to measure (default: the build's)")
     parser.add_argument("--timeout", type=positive, default=300, metavar="SECONDS",
                         help="for each run (default: %(default)s)")
     parser.add_argument("--build", type=Path, required=True, metavar="FOLDER",
@@ -62,44 +77,60 @@ def describe_machine() -> str:
     return f"{names[0]}, {len(os.sched_getaffinity(0))} CPUs, Linux {os.uname().release}"
 
 
-def measure(runner: Runner, options: argparse.Namespace) -> None:
-    if "speed" in options.parts:
-        report_speed(runner, options.workloads, options.tools, options.repeats)
-    if "startup" in options.parts:
-        report_startup(runner, options.tools, options.repeats)
-    if "memory" in options.parts:
-        report_memory(runner, options.workloads, options.tools)
-    if "accuracy" in options.parts:
-        report_accuracy(runner, options.workloads)
-    if "misses" in options.parts:
-        report_misses(runner, options.workloads)
-    if "threads" in options.parts:
-        report_threads(runner, options.repeats)
-    if "interrupts" in options.parts:
-        report_interrupts(runner)
-    if "planning" in options.parts:
-        report_planning(runner, options.repeats)
-    if "windows" in options.parts:
-        report_windows(runner, options.workloads, options.repeats)
-    if "build" in options.parts:
-        report_build(runner, options.tools, options.repeats)
-    if "hardware" in options.parts:
-        report_hardware(runner, options.workloads, options.repeats)
-    if "reading" in options.parts:
-        report_reading(runner, options.repeats)
-    if "bolt" in options.parts:
-        report_bolt(runner, options.repeats)
+def chosen(options: argparse.Namespace, part: str) -> list[tuple[str, list[Program]]]:
+    """The title and the programs of each half that the part is to report on."""
+    halves = options.halves or (HALVES if part == "speed" or options.programs else ["held-out"])
+    names = options.programs or BY_NAME
+    some = {half: [each for each in BY_HALF[half] if each.name in names] for half in halves}
+    return [(f"{'part of ' * (len(programs) < len(BY_HALF[half]))}the {half} half", programs)
+            for half, programs in some.items() if programs]
+
+
+def measure(runner: Runner, options: argparse.Namespace, part: str) -> None:
+    tools, repeats = options.tools, options.repeats
+    plan = Plan(options.lengths, tools, repeats, options.thorough,
+                options.against and options.against.resolve())
+    by_half: dict[str, Callable[[str, list[Program]], None]] = {
+        "speed": lambda title, programs: report_speed(runner, title, programs, plan),
+        "memory": lambda title, programs: report_memory(runner, title, programs, tools),
+        "accuracy": lambda title, programs: report_accuracy(runner, title, programs, plan.lengths),
+        "misses": lambda title, programs: report_misses(runner, title, programs),
+        "windows": lambda title, programs: report_windows(runner, title, programs, repeats),
+        "hardware": lambda title, programs: report_hardware(runner, title, programs, repeats),
+    }
+    whole: dict[str, Callable[[], None]] = {
+        "startup": lambda: report_startup(runner, tools, repeats),
+        "commands": lambda: report_commands(runner, repeats),
+        "threads": lambda: report_threads(runner, repeats),
+        "interrupts": lambda: report_interrupts(runner),
+        "planning": lambda: report_planning(runner, repeats),
+        "reading": lambda: report_reading(runner, repeats),
+        "bolt": lambda: report_bolt(runner, repeats),
+    }
+    if part in whole:
+        whole[part]()
+    else:
+        for title, programs in chosen(options, part):
+            by_half[part](title, programs)
 
 
 def main() -> None:
     options = parse_arguments()
+    skidless = options.skidless or options.build / "skidless"
+    for binary in (skidless, options.against):
+        if binary and not os.access(binary, os.X_OK):
+            sys.exit(f"bench: cannot run {binary}")
+    if not chosen(options, "speed"):
+        sys.exit("bench: none of those programs is in that half")
     print(describe_machine())
     with tempfile.TemporaryDirectory(prefix="skidless-bench-") as folder:
-        programs.put_inputs(Path(folder))
-        try:
-            measure(Runner(options.build.resolve(), Path(folder), options.timeout), options)
-        except (RunFailed, OSError) as failure:
-            sys.exit(f"bench: {failure}")
+        runner = Runner(options.build.resolve(), skidless.resolve(), Path(folder), options.timeout)
+        for part in options.parts:
+            with runner.flagging():
+                measure(runner, options, part)
+    if runner.flags:
+        sys.exit("\n".join(["\nThese runs failed, or ran natively in part (!):",
+                            *dict.fromkeys(runner.flags)]))
 
 
 if __name__ == "__main__":

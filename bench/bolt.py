@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import median
 
 import debian_source
-import programs
 import table
+from programs import BY_NAME
 from runner import RunFailed, Runner
 
 TARGET = 0.95  # of instrumentation's cut in taken branches
-TRAINING_SECONDS = 10
+ROUNDS, TRAINING_ROUNDS = 5, 60  # of the Lua program: about 1 s and 10 s
 TIMINGS = 5  # of each optimised program, in each round
 
 BOLT = "/usr/lib/llvm-19/bin/llvm-bolt"  # by any other path it cannot find its runtime library
@@ -52,16 +52,17 @@ def collect(runner: Runner, profile: str, training: Sequence[str]) -> float:
     return seconds
 
 
-def workload(name: str) -> list[str]:
-    return [f"./{name}", *programs.command("lua")[1:]]
+def workload(runner: Runner, name: str, rounds: int = ROUNDS) -> list[str]:
+    return [f"./{name}", *BY_NAME["lua"].command(runner, rounds)[1:]]
 
 
 def count_taken(runner: Runner, name: str) -> int:
     runner.run([*runner.tool("stat"), "-e", "taken-branches", "--json", "-o", "counts.json"],
-               workload(name))
+               workload(runner, name))
     counts = json.loads((runner.folder / "counts.json").read_text())
-    outputs = runner.native_outputs
-    if counts["ran_natively"] or outputs[tuple(workload(name))] != outputs[tuple(workload("lua"))]:
+    output, original = (runner.native_outputs[tuple(workload(runner, each))]
+                        for each in (name, "lua"))
+    if counts["ran_natively"] or output != original:
         raise RunFailed(f"{name} was not counted in full, or its output is not the original's")
     return int(counts["events"][0]["count"])
 
@@ -71,7 +72,7 @@ def run_round(runner: Runner, training: Sequence[str]) -> dict[str, Outcome]:
     costs = {profile: collect(runner, profile, training) / native for profile in PROFILES}
     for profile in PROFILES:
         runner.time([BOLT, "lua", "-o", profile, f"-data={profile}.fdata", *OPTIMISE])
-    turns = [{name: runner.time(workload(name)) for name in ("lua", *PROFILES)}
+    turns = [{name: runner.time(workload(runner, name)) for name in ("lua", *PROFILES)}
              for _ in range(TIMINGS)]
     return {profile: Outcome(costs[profile], count_taken(runner, profile),
                              median(turn[profile] / turn["lua"] for turn in turns))
@@ -81,8 +82,8 @@ def run_round(runner: Runner, training: Sequence[str]) -> dict[str, Outcome]:
 def report_bolt(runner: Runner, repeats: int) -> None:
     build_lua(runner)
     before = count_taken(runner, "lua")
-    seconds = runner.time(workload("lua"))
-    training = programs.lengthened("lua", max(1, round(TRAINING_SECONDS / seconds)))[1:]
+    seconds = runner.time(workload(runner, "lua"))
+    training = workload(runner, "lua", TRAINING_ROUNDS)[1:]
     rounds = [run_round(runner, training) for _ in range(repeats)]
 
     table.heading(f"BOLT on Lua (median of {repeats}; the share is that of the worst round)",

@@ -4,11 +4,10 @@ import json
 import re
 from typing import NamedTuple
 
-import programs
 import table
 from runner import Runner
 
-PROGRAM = [programs.PYTHON, "-c", "pass"]
+PROGRAM = ["python3", "-c", "pass"]
 PERIOD = "307"
 
 
@@ -31,9 +30,9 @@ KINDS = {
 
 def measure(runner: Runner, model: str, options: list[str]) -> tuple[int, dict[str, int]]:
     """The number of samples, and the driver's statistics."""
-    runner.run([str(runner.build / "skidless"), "record", "--model", model, "-c", PERIOD,
+    runner.run([str(runner.skidless), "record", "--model", model, "-c", PERIOD,
                 "--driver-stats", "driver.json", *options], PROGRAM)
-    (samples,) = re.findall(r"wrote ([\d,]+) samples", (runner.folder / "stderr").read_text())
+    (samples,) = re.findall(r"wrote ([\d,]+) samples", runner.stderr())
     return int(samples.replace(",", "")), json.loads((runner.folder / "driver.json").read_text())
 
 

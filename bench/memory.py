@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import programs
 import table
-from runner import MEMORY_TOOLS, TITLES, Runner
+from programs import LENGTHS, Program
+from runner import MEMORY_TOOLS, TITLES, VALGRIND_TOOLS, Runner
 
-# For each tool: how many times as long the second run is, and the target in MB.
-LIMITS = {tool: (10, 500) if tool in MEMORY_TOOLS else (5, 200)
-          for tool in TITLES if tool != "cachegrind"}
+LIMIT, MEMORY_LIMIT = 200, 500  # in MB; the second is for the MEMORY_TOOLS
 
 
 def shared_bytes(pid: int) -> int:
@@ -35,12 +33,14 @@ def peak_mb(runner: Runner, tool: str, program: Sequence[str]) -> float:
     return max(seen) / 1e6
 
 
-def report_memory(runner: Runner, workloads: Sequence[str], tools: Sequence[str]) -> None:
-    table.heading("Peak memory of skidless", "", "usual run", "longer run", "target")
-    for workload in workloads:
-        for tool in (tool for tool in tools if tool in LIMITS):
-            times, limit = LIMITS[tool]
-            usual = peak_mb(runner, tool, programs.command(workload))
-            longer = peak_mb(runner, tool, programs.lengthened(workload, times))
-            table.row(workload, TITLES[tool], f"{usual:.1f} MB", f"{times}x: {longer:.1f} MB",
-                      table.verdict(f"< {limit} MB", max(usual, longer) < limit))
+def report_memory(runner: Runner, title: str, programs: Sequence[Program],
+                  tools: Sequence[str]) -> None:
+    table.heading(f"Peak memory of skidless: {title}", "", *LENGTHS, "target")
+    for program in programs:
+        for tool in (tool for tool in tools if tool not in VALGRIND_TOOLS):
+            limit = MEMORY_LIMIT if tool in MEMORY_TOOLS else LIMIT
+            with runner.flagging():
+                peaks = [peak_mb(runner, tool, program.command(runner, length))
+                         for length in LENGTHS]
+                table.row(program.name, TITLES[tool], *(f"{peak:.1f} MB" for peak in peaks),
+                          table.verdict(f"< {limit} MB", max(peaks) < limit))

@@ -2,10 +2,11 @@
 
 from statistics import median
 
-import programs
 import table
+from programs import BY_NAME
 from runner import RunFailed, Runner
 
+ROUNDS = 6  # of the Python program
 LEAST_BYTES = 500_000_000
 PERIODS = {"large.data": 10_007, "small.data": 100_003}
 BRANCH_FIELDS = "script -F ip,sym,brstack"
@@ -22,13 +23,13 @@ FLAT = 1.5  # the most that memory may grow by: a longer recording also meets mo
 
 
 def ours(runner: Runner, arguments: str, name: str = "large.data") -> list[str]:
-    return [str(runner.build / "skidless"), *arguments.split(), "-i", name]
+    return [str(runner.skidless), *arguments.split(), "-i", name]
 
 
 def record(runner: Runner) -> None:
     for name, period in PERIODS.items():
         options = ["-e", "instructions:upp", "-c", str(period), "-o", name]
-        runner.run(runner.tool("record") + options, programs.command("python"))
+        runner.run(runner.tool("record") + options, BY_NAME["python"].command(runner, ROUNDS))
     if (runner.folder / "large.data").stat().st_size < LEAST_BYTES:
         raise RunFailed(f"the recording has fewer than {LEAST_BYTES:,} bytes")
 

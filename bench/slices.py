@@ -7,13 +7,13 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from runner import ENVIRONMENT, RunFailed, Runner, wait_for_end
+from runner import RunFailed, Runner, wait_for_end
 
 SLICE = 0.2  # seconds
 
 
 def start(runner: Runner, argv: Sequence[str]) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(argv, cwd=runner.folder, env={**os.environ, **ENVIRONMENT},
+    return subprocess.Popen(argv, cwd=runner.folder, env=runner.environment(),
                             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                             stderr=subprocess.DEVNULL, start_new_session=True)
 

@@ -1,13 +1,14 @@
-"""Prints figures a row at a time, as they are measured."""
+"""Prints figures a row at a time, as they are measured, in Markdown."""
 
 
 def heading(title: str, *columns: str) -> None:
-    print(f"\n{title}")
+    print(f"\n{title}\n")
     row("", *columns)
+    print("|---" * (len(columns) + 1) + "|")
 
 
 def row(label: str, *cells: str) -> None:
-    print((f"{label:<16}" + "".join(f"{cell:>20}" for cell in cells)).rstrip(), flush=True)
+    print(f"| {label:<28} |" + "".join(f" {cell:>14} |" for cell in cells), flush=True)
 
 
 def verdict(target: str, met: bool) -> str:

@@ -13,7 +13,9 @@ tested_tools=(linux-perf bolt-19 llvm-19 libllvm22 clang-19 autofdo strace lua5.
 tested_conda_tools=(samply) # which Debian lacks
 stress_packages=(libpython3.11-testsuite stress-ng postgresql-15)
 lint_packages=(clang-format clang-tidy shellcheck mypy node-typescript)
-bench_packages=(lua5.4 sqlite3 xz-utils valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev)
+bench_packages=(valgrind linux-perf time bolt-19 libbolt-19-dev dpkg-dev
+	xz-utils bzip2 pigz zstd sqlite3 lua5.4 luajit perl ruby busybox clang-19 libopenblas0-serial x264
+	golang-go default-jdk-headless nodejs chromium)
 
 as_root() {
 	if ((EUID == 0)); then
