@@ -187,7 +187,7 @@ enum skidless_flag {
 struct skidless_options {
 	size_t size;	    /* sizeof(struct skidless_options) */
 	uint64_t flags;	    /* enum skidless_flag */
-	const char *events; /* by default instructions, or taken branches with a filter */
+	const char *events; /* by default instructions, taken branches or memory accesses */
 	const char *model;  /* these two as in struct skidless_plan_options */
 	const char *event_lists;
 	const char *isa;    /* a fixed CPU to show the command, such as "x86-64-v3" */

@@ -11,6 +11,7 @@ __attribute__((format(printf, 3, 0))) static void fill(struct error *error, enum
 {
 	error->kind = kind;
 	vsnprintf(error->message, sizeof(error->message), format, args);
+	error->cause_length = (int)strcspn(error->message, ";");
 }
 
 int error_set(struct error *error, const char *format, ...)

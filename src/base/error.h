@@ -6,11 +6,14 @@ enum error_kind {
 	ERROR_FAILED = 1,     /* bad input, or something that we could not do */
 	ERROR_CANNOT_EXECUTE, /* the program exists but cannot be run */
 	ERROR_NO_PROGRAM,     /* the program does not exist */
+	ERROR_NO_PMU,	      /* an event needs a PMU, and this machine has none */
+	ERROR_OTHER_BACKEND,  /* the next step is to use another back end */
 };
 
 struct error {
 	enum error_kind kind;
 	char message[1024]; /* names the thing, the cause and the next step; no final newline */
+	int cause_length;   /* of the part before the next step, which follows a semicolon */
 };
 
 /* Both fill in @error and return -1, so that a caller can return their result. */

@@ -36,4 +36,16 @@ void *memory_reserve(void *items, size_t *capacity, size_t wanted, size_t size);
 		(vector)->items[(vector)->count++] = (__VA_ARGS__);                             \
 	} while (0)
 
+/* A vector of texts that it does not own. */
+struct text_list {
+	const char **items;
+	size_t count, capacity;
+};
+
+/* A view of the one text at @text, or an empty list if that is NULL. */
+static inline struct text_list text_list_of(const char **text)
+{
+	return (struct text_list){ text, *text != NULL, 0 };
+}
+
 #endif

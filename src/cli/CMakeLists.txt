@@ -9,7 +9,7 @@ skidless_part(cli
 		record/registers.c
 		report/annotate.c report/annotate_choice.c report/c2c.c report/html.c report/mem.c
 		report/report.c report/sort.c report/tables.c
-		running/backend.c running/taps.c
+		running/taps.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c
 		stat/counts.c stat/natively.c stat/rates.c stat/series.c stat/stat.c

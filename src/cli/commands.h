@@ -2,8 +2,6 @@
 #ifndef SKIDLESS_CLI_COMMANDS_H
 #define SKIDLESS_CLI_COMMANDS_H
 
-#include "measure/measure.h"
-
 int command_stat(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_mem_record(int argc, char **argv);
@@ -17,9 +15,5 @@ int command_plan(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_decode(int argc, char **argv);
 int command_doctor(int argc, char **argv);
-
-/* Each goes as far as to choose the back end for such a command line. Returns 0 or -1. */
-int command_stat_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error);
-int command_record_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error);
 
 #endif

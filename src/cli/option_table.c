@@ -57,7 +57,7 @@ int option_text(void *field, const struct option_use *use, struct error *error)
 int option_texts(void *field, const struct option_use *use, struct error *error)
 {
 	(void)error;
-	VECTOR_PUSH((struct option_texts *)field, use->value);
+	VECTOR_PUSH((struct text_list *)field, use->value);
 	return 0;
 }
 

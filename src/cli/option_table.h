@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #define MAX_OPTIONS 64
 
@@ -18,11 +19,6 @@ enum completion {
 	COMPLETE_PIDS,
 	COMPLETE_CPUS,
 	COMPLETE_EVENTS,
-};
-
-struct option_texts {
-	const char **items;
-	size_t count, capacity;
 };
 
 /* An option as it was found on a command line. */
@@ -52,7 +48,6 @@ struct option_row {
 	enum completion completes;
 	const char *choices; /* a list in prose: "a, b or c" */
 	const char *alias;   /* a second name, which the help leaves out */
-	bool implies_model;
 	/* A shared table to stand in place of this row. The request starts with its struct. */
 	const struct option_row *rows;
 };
@@ -76,7 +71,7 @@ int option_set(void *field, const struct option_use *use, struct error *error);
 int option_number(void *field, const struct option_use *use, struct error *error);
 /* Into a bool: on or off, and on if the value is left out. */
 int option_switch(void *field, const struct option_use *use, struct error *error);
-/* Into a const char *, or onto a struct option_texts. A path cannot be empty. */
+/* Into a const char *, or onto a struct text_list. A path cannot be empty. */
 int option_text(void *field, const struct option_use *use, struct error *error);
 int option_texts(void *field, const struct option_use *use, struct error *error);
 

@@ -9,34 +9,28 @@
 #include "base/memory.h"
 #include "cli/process.h"
 #include "cli/text.h"
-#include "measure/backends/perf_event/hardware.h"
-#include "measure/geometry.h"
-#include "measure/names.h"
+#include "measure/request/names.h"
 
-#define LISTS_VARIABLE "SKIDLESS_EVENT_LISTS"
-
-static int take_model(void *cpu, const struct option_use *use, struct error *error)
+static int take_model(void *user, const struct option_use *use, struct error *error)
 {
-	const struct cpu *found = names_find_cpu(use->value, error);
+	struct shared_options *shared = user;
 
-	if (!found)
-		return -1;
-	*(const struct cpu **)cpu = found;
-	return 0;
+	shared->request.cpu = names_find_cpu(use->value, error);
+	shared->cpu = shared->request.cpu ?: shared->cpu;
+	return shared->request.cpu ? 0 : -1;
 }
 
 static int take_isa(void *user, const struct option_use *use, struct error *error)
 {
 	struct shared_options *shared = user;
 
-	shared->isa = names_find_isa(use->value, error);
-	return shared->isa ? 0 : -1;
+	shared->request.isa = names_find_isa(use->value, error);
+	return shared->request.isa ? 0 : -1;
 }
 
 static const struct option_row model_options[] = {
-	{ 0, "model", "NAME", "the CPU, from those below; by default " CPU_DEFAULT,
-	  OPTION_FIELD(take_model, shared_options, cpu), .completes = COMPLETE_CPUS,
-	  .implies_model = true },
+	{ 0, "model", "NAME", "the CPU, from those below; by default " CPU_DEFAULT, take_model,
+	  .completes = COMPLETE_CPUS },
 	{ 0 },
 };
 
@@ -44,7 +38,7 @@ static const struct option_row list_options[] = {
 	{ 0, "event-lists", "DIR",
 	  "a copy of github.com/intel/perfmon, for all of\n"
 	  "Intel's names; by default $" LISTS_VARIABLE,
-	  OPTION_FOLDER(shared_options, lists) },
+	  OPTION_FOLDER(measure_request, event_lists) },
 	{ 0 },
 };
 
@@ -52,21 +46,21 @@ static const struct option_row program_options[] = {
 	{ 0, "cache", "LIST",
 	  "other caches and TLBs, as SIZE[:WAYS[:CYCLES]]:\n"
 	  "L1=32K:8,L2=1M:16:14,L3=8M:16,dtlb=64,prefetch=off",
-	  OPTION_TEXTS(shared_options, cache_texts), .implies_model = true },
+	  OPTION_TEXTS(measure_request, cache_texts) },
 	{ 0, "isa", "LEVEL",
 	  "show the program a fixed CPU, so that counts repeat\nacross machines: ", take_isa,
-	  .choices = "x86-64-v2, x86-64-v3 or x86-64-v4", .implies_model = true },
+	  .choices = "x86-64-v2, x86-64-v3 or x86-64-v4" },
 	{ 0, "regions", NULL, "only between the marks of <skidless/regions.h>",
-	  OPTION_FLAG(shared_options, regions), .implies_model = true },
+	  OPTION_FLAG(measure_request, regions) },
 	{ 0, "pmu", "auto|hardware|model",
 	  "where numbers come from; by default $" PMU_VARIABLE ",\nor auto",
-	  OPTION_TEXT(shared_options, pmu_text) },
+	  OPTION_TEXT(measure_request, pmu) },
 	{ 0, "driver-stats", "FILE", "write the driver's interrupts and costs as JSON",
-	  OPTION_FILE(shared_options, taps[TAP_STATS]), .implies_model = true },
+	  OPTION_FILE(shared_options, taps[TAP_STATS]) },
 	{ 0, "trace-msr", "FILE", "write a line for each of its register accesses",
-	  OPTION_FILE(shared_options, taps[TAP_REGISTERS]), .implies_model = true },
+	  OPTION_FILE(shared_options, taps[TAP_REGISTERS]) },
 	{ 0, "raw-pebs", "FILE", "write the bytes of its PEBS buffers, for 'decode'",
-	  OPTION_FILE(shared_options, taps[TAP_RECORDS]), .implies_model = true },
+	  OPTION_FILE(shared_options, taps[TAP_RECORDS]) },
 	{ 0 },
 };
 
@@ -82,7 +76,7 @@ struct command_line {
 	struct option_table table;
 	void *request;
 	struct shared_options *shared;
-	bool help, names_model;
+	bool help;
 	size_t nr_words;
 };
 
@@ -130,9 +124,6 @@ static int take_option(struct command_line *line, const struct option_use *use, 
 	const struct option_row *row = use->row;
 
 	line->help |= row == help_option;
-	line->names_model |= row == model_options;
-	if (row->implies_model)
-		line->shared->model_option = row->name;
 	return row->take ? row->take((char *)line->request + row->offset, use, error) : 0;
 }
 
@@ -146,12 +137,12 @@ static enum option_found next(struct command_line *line, struct option_use *use,
 static int take_rest(struct command_line *line, struct error *error)
 {
 	if (takes(line->syntax, TAKES_PROGRAM)) {
-		line->shared->program = line->argv + optind;
-		if (line->shared->pid && optind < line->argc)
+		line->shared->request.argv = line->argv + optind;
+		if (line->shared->request.pid && optind < line->argc)
 			return error_set(
 				error,
 				"give either -p or a program; to stop after a time, add --duration SECONDS");
-		if (line->shared->pid || optind < line->argc)
+		if (line->shared->request.pid || optind < line->argc)
 			return 0;
 		return error_set(error, "no program to run; try 'skidless %s -- PROGRAM'",
 				 line->argv[0]);
@@ -184,8 +175,9 @@ static void complete_value(const struct shared_options *shared, enum completion 
 		[COMPLETE_FILES] = "files", [COMPLETE_FOLDERS] = "folders", [COMPLETE_PIDS] = "pids"
 	};
 
-	if (kind == COMPLETE_EVENTS && shared->lists)
-		printf("events\n--model=%s\n--event-lists=%s\n", shared->cpu->name, shared->lists);
+	if (kind == COMPLETE_EVENTS && shared->request.event_lists)
+		printf("events\n--model=%s\n--event-lists=%s\n", shared->cpu->name,
+		       shared->request.event_lists);
 	else if (kind == COMPLETE_EVENTS)
 		printf("events\n--model=%s\n", shared->cpu->name);
 	else if (kind == COMPLETE_CPUS)
@@ -225,62 +217,19 @@ static void complete(struct command_line *line)
 		option_table_print_names(&line->table, *last == '-');
 }
 
-static const char *choose_lists(const struct command_line *line)
+static int read_events(struct shared_options *shared, struct error *error)
 {
-	const struct shared_options *shared = line->shared;
-	const char *variable = getenv(LISTS_VARIABLE);
+	const struct measure_request *request = &shared->request;
 
-	/* A run with the default events has no use for a list, and should not wait for one. */
-	if (shared->lists || (takes(line->syntax, TAKES_PROGRAM) && !shared->event_texts.count))
-		return shared->lists;
-	return variable && *variable ? variable : NULL;
-}
-
-static int read_events(const struct command_line *line, struct error *error)
-{
-	struct shared_options *shared = line->shared;
-	bool runs = takes(line->syntax, TAKES_PROGRAM);
-
-	shared->lists = choose_lists(line);
-	shared->catalogue = catalogue_open(shared->cpu, shared->smt, shared->lists, error);
+	shared->catalogue = catalogue_open(shared->cpu, shared->smt,
+					   names_event_lists(request->event_lists), error);
 	if (!shared->catalogue)
 		return -1;
-	if (!runs && catalogue_warning(shared->catalogue))
+	if (catalogue_warning(shared->catalogue))
 		text_say("warning: %s", catalogue_warning(shared->catalogue));
-	if (runs)
-		catalogue_admit_software(shared->catalogue);
-	for (size_t i = 0; i < shared->event_texts.count; i++)
-		if (events_parse(&shared->events, shared->catalogue, shared->event_texts.items[i],
+	for (size_t i = 0; i < request->event_texts.count; i++)
+		if (events_parse(&shared->events, shared->catalogue, request->event_texts.items[i],
 				 error))
-			return -1;
-	return 0;
-}
-
-/* Without --model, a run that wants branch counters gets the first CPU that has them. */
-static int read_events_for_a_cpu(const struct command_line *line, struct error *error)
-{
-	struct shared_options *shared = line->shared;
-	int result = read_events(line, error);
-
-	for (size_t i = 0; i < shared->events.count; i++)
-		shared->wants_branch_counters |=
-			!!(shared->events.items[i].spec.branch_filter & BRANCH_COUNTERS);
-	if (line->names_model || !shared->wants_branch_counters ||
-	    !takes(line->syntax, TAKES_PROGRAM))
-		return result;
-	events_free(&shared->events);
-	shared->events = (struct event_list){ 0 };
-	catalogue_close(shared->catalogue);
-	for (shared->cpu = cpus; !shared->cpu->logging_counters;)
-		shared->cpu++;
-	return read_events(line, error);
-}
-
-static int read_geometry(struct shared_options *shared, struct error *error)
-{
-	shared->geometry = *shared->cpu->memory;
-	for (size_t i = 0; i < shared->cache_texts.count; i++)
-		if (geometry_parse(&shared->geometry, shared->cache_texts.items[i], error))
 			return -1;
 	return 0;
 }
@@ -308,12 +257,10 @@ static int read_all(struct command_line *line)
 		print_help(line);
 		return process_flush_output();
 	}
-	if (takes(line->syntax, TAKES_PROGRAM) &&
-	    measure_read_pmu(&line->shared->pmu, "--pmu", line->shared->pmu_text, &error))
-		return fail(line, &error, EXIT_USAGE);
-	if (takes(line->syntax, TAKES_EVENT_LISTS) && read_events_for_a_cpu(line, &error))
+	if (takes(line->syntax, TAKES_EVENT_LISTS) && !takes(line->syntax, TAKES_PROGRAM) &&
+	    read_events(line->shared, &error))
 		return fail(line, &error, EXIT_FAILURE);
-	return read_geometry(line->shared, &error) ? fail(line, &error, EXIT_USAGE) : OPTIONS_GO_ON;
+	return OPTIONS_GO_ON;
 }
 
 int options_read(int argc, char **argv, const struct command_syntax *syntax, void *request,
@@ -352,8 +299,7 @@ void options_free(struct shared_options *shared)
 {
 	events_free(&shared->events);
 	catalogue_close(shared->catalogue);
-	hardware_free(shared->hardware);
-	free(shared->event_texts.items);
-	free(shared->cache_texts.items);
+	free(shared->request.event_texts.items);
+	free(shared->request.cache_texts.items);
 	free(shared->words);
 }

@@ -2,21 +2,16 @@
 #ifndef SKIDLESS_CLI_OPTIONS_H
 #define SKIDLESS_CLI_OPTIONS_H
 
-#include <sys/types.h>
-
-#include "arch/cpu.h"
 #include "cli/option_table.h"
-#include "engine/isa.h"
-#include "events/events.h"
 #include "measure/measure.h"
 
 #define OPTIONS_GO_ON (-1) /* from options_read() */
 
 /* Rows that commands share, but describe in their own words. */
-#define OPTION_EVENTS(help)                                                            \
-	{                                                                              \
-		'e', "event", "LIST", help, OPTION_TEXTS(shared_options, event_texts), \
-			.completes = COMPLETE_EVENTS                                   \
+#define OPTION_EVENTS(help)                                                             \
+	{                                                                               \
+		'e', "event", "LIST", help, OPTION_TEXTS(measure_request, event_texts), \
+			.completes = COMPLETE_EVENTS                                    \
 	}
 #define OPTION_OUTPUT(help)                                                      \
 	{                                                                        \
@@ -51,27 +46,16 @@ enum tap {
 };
 
 struct shared_options {
-	char **program;	       /* with TAKES_PROGRAM */
-	pid_t pid;	       /* of -p, in place of a program */
-	char **words;	       /* the arguments that are not options; ends with NULL */
-	const struct isa *isa; /* or NULL, for the host's */
-	bool regions;
-	const struct cpu *cpu;
-	struct memory_geometry geometry; /* the CPU's, as --cache has changed it */
-	bool smt;			 /* true by default */
-	bool wants_branch_counters;	 /* this changes the default CPU */
-	const char *taps[NR_TAPS];	 /* paths, or NULL */
-	struct catalogue *catalogue;
-	const char *lists; /* of Intel's names, or NULL */
-	struct option_texts event_texts, cache_texts;
-	struct event_list events; /* those, for @cpu; empty if the user named none */
-	const char *output;	  /* or NULL */
+	struct measure_request request; /* first, so that a row can name its members directly */
+	char **words;			/* the arguments that are not options; ends with NULL */
+	const char *taps[NR_TAPS];	/* paths, or NULL */
+	const char *output;		/* or NULL */
+	const struct cpu *cpu;		/* that of --model, or the default */
+	bool smt;			/* true by default */
 
-	enum pmu pmu;
-	const char *pmu_text;	  /* or NULL */
-	const char *model_option; /* the name of one that implies the model, or NULL */
-	struct pmu_choice choice; /* these two are backend_choose()'s */
-	struct hardware *hardware;
+	/* With TAKES_EVENT_LISTS, unless the command runs a program. */
+	struct catalogue *catalogue;
+	struct event_list events; /* empty if the user named none */
 };
 
 /*

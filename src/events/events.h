@@ -56,6 +56,9 @@ static inline bool event_needs_pmu(const struct event *event)
 	return kernel_event_needs_pmu(&event->known_as);
 }
 
+/* Whether any of them does. */
+bool events_need_pmu(const struct event_list *list);
+
 /* Its name as typed, without modifiers and terms. */
 struct word event_bare_name(const struct event *event);
 /* The first event with that bare name, or NULL. */

@@ -52,6 +52,14 @@ int events_add_companions(struct event_list *list, struct catalogue *catalogue, 
 	return 0;
 }
 
+bool events_need_pmu(const struct event_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (event_needs_pmu(&list->items[i]))
+			return true;
+	return false;
+}
+
 static bool is_companion(const struct event *event)
 {
 	return event->meaning && event->meaning->source == EVENT_COMPANION;

@@ -25,15 +25,6 @@ static bool group_runs_on(const struct host_setup *setup, size_t leader, int cpu
 	return true;
 }
 
-struct rlimit host_raise_file_limit(void)
-{
-	struct rlimit old;
-
-	getrlimit(RLIMIT_NOFILE, &old);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
-	return old;
-}
-
 size_t host_descriptors_per_thread(const struct host_setup *setup)
 {
 	const struct cpu_numbers *online = &setup->host->online;

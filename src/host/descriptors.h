@@ -3,7 +3,6 @@
 #define SKIDLESS_HOST_DESCRIPTORS_H
 
 #include <errno.h>
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "host/setup.h"
@@ -48,8 +47,6 @@ static inline bool host_is_denial(int cause)
 	return cause == EACCES || cause == EPERM;
 }
 
-/* Raises our soft limit on descriptors to the hard one. Returns what to put back. */
-struct rlimit host_raise_file_limit(void);
 /* How many descriptors a recording takes for each thread, over all CPUs. */
 size_t host_descriptors_per_thread(const struct host_setup *setup);
 /* Whether that many more could be opened now. */

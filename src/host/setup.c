@@ -58,13 +58,12 @@ static int refuse(const struct host_request *request, const struct event *event,
 				 host->pmus[pmu].names.name, event->refusal);
 	if (event->refusal)
 		return error_set(error, "%s", event->refusal);
-	error_set(
-		error,
+	return error_set_kind(
+		error, ERROR_NO_PMU,
 		"'%s' needs a PMU, and this %s; use --pmu model, or a software event such as cpu-clock. "
 		"'skidless doctor' says what would unlock more",
 		event->name,
 		host->is_virtual ? "virtual machine has none" : "machine's kernel has found none");
-	return HOST_NO_PMU;
 }
 
 static int check_group(const struct host_request *request, size_t first, struct error *error)
@@ -298,17 +297,17 @@ int host_setup_make(struct host_setup *setup, const struct host_request *request
 		    struct error *error)
 {
 	const struct host *host = request->host;
-	int failure = 0;
+	int failed = 0;
 
 	*setup = (struct host_setup){ .host = host };
-	for (size_t first = 0; !failure && first < request->lists->count;
+	for (size_t first = 0; !failed && first < request->lists->count;
 	     first = group_end(request->lists, first))
-		failure = check_group(request, first, error);
-	for (size_t i = 0; !failure && i < MAX(host->nr_pmus, 1); i++)
-		failure = place(&(struct placing){ setup, request, &request->lists[i],
-						   host->nr_pmus ? &host->pmus[i] : NULL, error });
-	if (failure)
-		return failure;
+		failed = check_group(request, first, error);
+	for (size_t i = 0; !failed && i < MAX(host->nr_pmus, 1); i++)
+		failed = place(&(struct placing){ setup, request, &request->lists[i],
+						  host->nr_pmus ? &host->pmus[i] : NULL, error });
+	if (failed)
+		return failed;
 	if (request->sampling)
 		add_tracking(setup, request);
 	else

@@ -11,7 +11,7 @@
 
 #define HOST_OUR_EVENT SIZE_MAX /* in place of an index: the user did not name it */
 
-/* As in struct record_options. */
+/* As in struct measure_request. */
 struct host_sampling {
 	uint64_t period, frequency, branch_filter, registers;
 	bool addresses, weights, frame_pointers, has_clock;
@@ -48,10 +48,7 @@ struct host_setup {
 	char *advice;	/* why our planner expects the kernel to refuse, or NULL */
 };
 
-/* What a failure returns instead of -1 if an event needs a PMU and there is none. */
-#define HOST_NO_PMU (-2)
-
-/* Asks the kernel nothing. Returns 0 or a failure; either way @setup needs host_setup_free(). */
+/* Asks the kernel nothing. Returns 0 or -1; either way @setup needs host_setup_free(). */
 int host_setup_make(struct host_setup *setup, const struct host_request *request,
 		    struct error *error);
 void host_setup_free(struct host_setup *setup);

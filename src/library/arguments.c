@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "measure/names.h"
+#include "measure/request/names.h"
 
 #define MAX_OPTIONS_SIZE 4096
 

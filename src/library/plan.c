@@ -1,5 +1,6 @@
 /* Parsing and planning events. */
 #include "plan/plan.h"
+#include "measure/request/names.h"
 
 #include <stdlib.h>
 
@@ -92,7 +93,8 @@ static int plan_job(const void *user, FILE *caller, struct skidless_error *error
 	struct error cause;
 	struct plan plan;
 
-	catalogue = catalogue_open(options.cpu, options.smt, request->options.event_lists, &cause);
+	catalogue = catalogue_open(options.cpu, options.smt,
+				   names_event_lists(request->options.event_lists), &cause);
 	if (!catalogue || events_parse(&events, catalogue, request->events, &cause))
 		return worker_report(error, &cause);
 	plan_make(&plan, &events, &options);

@@ -197,11 +197,9 @@ void worker_mute(void)
 
 int worker_report(struct skidless_error *error, const struct error *cause)
 {
-	static const enum skidless_cause causes[] = {
-		[ERROR_FAILED] = SKIDLESS_FAILED,
-		[ERROR_CANNOT_EXECUTE] = SKIDLESS_CANNOT_EXECUTE,
-		[ERROR_NO_PROGRAM] = SKIDLESS_NO_PROGRAM,
-	};
-
-	return fail(error, causes[cause->kind], "%s", cause->message);
+	if (cause->kind == ERROR_NO_PROGRAM)
+		return fail(error, SKIDLESS_NO_PROGRAM, "%s", cause->message);
+	return fail(error,
+		    cause->kind == ERROR_CANNOT_EXECUTE ? SKIDLESS_CANNOT_EXECUTE : SKIDLESS_FAILED,
+		    "%s", cause->message);
 }

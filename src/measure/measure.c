@@ -5,114 +5,213 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "measure/backends/defaults.h"
+#include "measure/backends/model/backend.h"
 #include "measure/backends/perf_event/hardware.h"
-#include "measure/usage.h"
+#include "measure/request/geometry.h"
+#include "measure/request/names.h"
 
-int measure_read_pmu(enum pmu *pmu, const char *option, const char *text, struct error *error)
+/* In the order of falling back. The model is first, as its refusal leads when all refuse. */
+static const struct backend *const backends[] = { &model_backend, &perf_event_backend };
+
+/* Sets @required to the only back end that will do, or to NULL if any will. */
+static int find_required(const struct measure_request *request, const struct backend **required,
+			 struct error *error)
 {
-	static const char *const names[] = {
-		[PMU_AUTO] = "auto", [PMU_HARDWARE] = "hardware", [PMU_MODEL] = "model"
-	};
+	const char *name = request->pmu ?: getenv(PMU_VARIABLE);
+	const char *option = request_model_option(request);
 
-	if (!text) {
-		option = PMU_VARIABLE;
-		text = getenv(PMU_VARIABLE);
-		text = text && *text ? text : names[PMU_AUTO];
-	}
-	for (*pmu = 0; *pmu < ARRAY_SIZE(names); ++*pmu)
-		if (word_is(word_of(text), names[*pmu]))
-			return 0;
-	return error_set(error, "%s takes auto, hardware or model, not '%s'", option, text);
-}
-
-/* A message has the next step after a semicolon. */
-static int cause_length(const struct error *error)
-{
-	return (int)strcspn(error->message, ";");
-}
-
-static int fail_both(const struct error *model, const struct error *hardware, int hardware_failure,
-		     struct error *error)
-{
-	if (hardware_failure == HOST_NO_PMU || !strcmp(model->message, hardware->message))
-		*error = *model;
-	else /* advice to use the other is of no use now */
-		error_set(error, "%.*s; and on the hardware, %s",
-			  strstr(model->message, "--pmu") ? cause_length(model) : INT_MAX,
-			  model->message, hardware->message);
-	return -1;
-}
-
-int measure_choose(struct pmu_choice *choice, enum pmu wish, enum pmu first,
-		   int (*prepare)(void *user, enum pmu pmu, struct error *error), void *user,
-		   struct error *error)
-{
-	struct error errors[PMU_MODEL + 1];
-	int failures[PMU_MODEL + 1] = { 0 };
-
-	*choice = (struct pmu_choice){ .pmu = wish };
-	if (wish != PMU_AUTO)
-		return prepare(user, wish, error) ? -1 : 0;
-	choice->pmu = first;
-	failures[first] = prepare(user, first, &errors[first]);
-	if (!failures[first])
-		return 0;
-	choice->pmu = first == PMU_MODEL ? PMU_HARDWARE : PMU_MODEL;
-	failures[choice->pmu] = prepare(user, choice->pmu, &errors[choice->pmu]);
-	if (failures[choice->pmu])
-		return fail_both(&errors[PMU_MODEL], &errors[PMU_HARDWARE], failures[PMU_HARDWARE],
-				 error);
-	if (failures[first] == HOST_NO_PMU)
-		snprintf(choice->reason, sizeof(choice->reason), "this machine has no PMU");
-	else
-		snprintf(choice->reason, sizeof(choice->reason), "%.*s",
-			 cause_length(&errors[first]), errors[first].message);
+	if (!request->pmu && (!name || !*name))
+		name = "auto";
+	*required = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++)
+		if (word_is(word_of(name), backends[i]->name))
+			*required = backends[i];
+	if (!*required && !word_is(word_of(name), "auto"))
+		return error_set(error, "%s takes auto, hardware or model, not '%s'",
+				 request->pmu ? "--pmu" : PMU_VARIABLE, name);
+	if (option && request->pmu && *required && !(*required)->is_model)
+		return error_set(
+			error,
+			"%s is for the model, not for the %s; leave out either that or --pmu %s",
+			option, (*required)->name, (*required)->name);
+	if (option)
+		*required = &model_backend;
 	return 0;
 }
 
-enum pmu measure_first_for_counts(const struct event_list *events)
+static int read_events(struct measurement *measurement, const struct cpu *cpu, struct error *error)
 {
-	for (size_t i = 0; i < events->count; i++)
-		if (event_needs_pmu(&events->items[i]))
-			return PMU_MODEL;
-	return events->count ? PMU_HARDWARE : PMU_MODEL;
-}
+	const struct measure_request *request = &measurement->request;
 
-int measure_prepare_stat(const struct stat_options *options, struct error *error)
-{
-	if (options->hardware)
-		return hardware_prepare_stat(options->hardware, options, error);
-	return events_check_modelled(options->events, options->cpu, error)
-		       ?: usage_check(options, error);
-}
-
-int measure_prepare_record(const struct record_options *options, struct error *error)
-{
-	if (options->hardware)
-		return hardware_prepare_record(options->hardware, options, error);
-	if (run_check_event_count(options->events, error))
+	measurement->request.cpu = cpu;
+	measurement->catalogue = catalogue_open(cpu, true, request->event_lists, error);
+	if (!measurement->catalogue)
 		return -1;
-	if (options->frame_pointers)
-		return error_set(
-			error,
-			"the model does not follow frame pointers; use --call-graph lbr, which needs none");
-	for (size_t i = 0; i < options->events->count; i++)
-		if (!event_needs_pmu(&options->events->items[i]))
-			return error_set(
-				error,
-				"the model cannot sample '%s'; --pmu hardware can, and needs no PMU for it",
-				options->events->items[i].name);
-	return events_check_modelled(options->events, options->cpu, error);
+	catalogue_admit_software(measurement->catalogue);
+	for (size_t i = 0; i < request->event_texts.count; i++)
+		if (model_backend.add_events(measurement, request->event_texts.items[i], error))
+			return -1;
+	return 0;
 }
 
-int measure_stat(const struct stat_options *options, struct stat_result *result,
+/* Unless it names a CPU, a request for branch counters gets the first that has them. */
+static int read_events_for_a_cpu(struct measurement *measurement, struct error *error)
+{
+	const struct cpu *cpu = measurement->request.cpu;
+	uint64_t filters = measurement->request.branch_filter;
+	int failed = read_events(measurement, cpu ?: cpu_find(CPU_DEFAULT), error);
+
+	for (size_t i = 0; i < measurement->model_events.count; i++)
+		filters |= measurement->model_events.items[i].spec.branch_filter;
+	if (cpu || !(filters & BRANCH_COUNTERS))
+		return failed;
+	events_free(&measurement->model_events);
+	measurement->model_events = (struct event_list){ 0 };
+	catalogue_close(measurement->catalogue);
+	for (cpu = cpus; !cpu->logging_counters;)
+		cpu++;
+	return read_events(measurement, cpu, error);
+}
+
+static int read_geometry(struct measurement *measurement, struct error *error)
+{
+	const struct measure_request *request = &measurement->request;
+
+	measurement->geometry = *request->cpu->memory;
+	for (size_t i = 0; i < request->cache_texts.count; i++)
+		if (geometry_parse(&measurement->geometry, request->cache_texts.items[i], error))
+			return -1;
+	return 0;
+}
+
+static void close_backend(struct measurement *measurement)
+{
+	if (measurement->backend && measurement->backend->close)
+		measurement->backend->close(measurement);
+	measurement->backend = NULL;
+}
+
+/* After a failure, the request is as it was, for the next back end. */
+static int try_backend(struct measurement *measurement, const struct backend *backend,
+		       struct error *error)
+{
+	struct measure_request *request = &measurement->request;
+	const struct measure_request asked = *request;
+
+	measurement->backend = backend;
+	if (!backend->open(measurement, error)) {
+		if (request_stacks_by_lbr(request))
+			request->branch_filter = BRANCH_CALL_STACK;
+		if (!defaults_add_events(measurement, error) &&
+		    !backend_check_event_count(measurement->events, error) &&
+		    !backend->actions[request->action].prepare(measurement, error))
+			return 0;
+	}
+	close_backend(measurement);
+	*request = asked;
+	return -1;
+}
+
+/* Counts prefer the model, on which they repeat, unless none of the events needs a PMU. */
+static const struct backend *preferred_backend(const struct measurement *measurement)
+{
+	const struct event_list *events = &measurement->model_events;
+
+	if (measurement->request.action == MEASURE_COUNT &&
+	    (measurement->request.detailed || !events->count || events_need_pmu(events)))
+		return &model_backend;
+	return &perf_event_backend;
+}
+
+/* Leaves out what adds nothing, and the advice to use a back end that has refused too. */
+static int join_refusals(const struct error *refusals, struct error *error)
+{
+	*error = refusals[0];
+	for (size_t i = 1; i < ARRAY_SIZE(backends); i++) {
+		const struct error before = *error;
+
+		if (refusals[i].kind != ERROR_NO_PMU &&
+		    strcmp(refusals[i].message, refusals[0].message) != 0)
+			error_set(error, "%.*s; and on the %s, %s",
+				  before.kind == ERROR_OTHER_BACKEND ? before.cause_length
+								     : INT_MAX,
+				  before.message, backends[i]->name, refusals[i].message);
+	}
+	return -1;
+}
+
+static int choose_backend(struct measurement *measurement, struct error *error)
+{
+	const struct backend *preferred = preferred_backend(measurement);
+	struct error refusals[ARRAY_SIZE(backends)];
+
+	if (!try_backend(measurement, preferred, error))
+		return 0;
+	if (error->kind == ERROR_NO_PMU)
+		error_set_kind(error, ERROR_NO_PMU, "this machine has no PMU");
+	snprintf(measurement->reason, sizeof(measurement->reason), "%.*s", error->cause_length,
+		 error->message);
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		refusals[i] = *error;
+		if (backends[i] != preferred &&
+		    !try_backend(measurement, backends[i], &refusals[i]))
+			return 0;
+	}
+	return join_refusals(refusals, error);
+}
+
+int measure_open(struct measurement *measurement, const struct measure_request *request,
 		 struct error *error)
 {
-	return (options->hardware ? hardware_stat : usage_stat)(options, result, error);
+	const struct backend *required;
+
+	*measurement = (struct measurement){ .request = *request };
+	/* The default events need no list, and reading one takes time. */
+	if (request->event_texts.count)
+		measurement->request.event_lists = names_event_lists(request->event_lists);
+	if (find_required(request, &required, error) || read_events_for_a_cpu(measurement, error) ||
+	    read_geometry(measurement, error) || request_check(request, error))
+		return -1;
+	measurement->is_backend_named = required;
+	return required ? try_backend(measurement, required, error)
+			: choose_backend(measurement, error);
 }
 
-int measure_record(const struct record_options *options, struct record_result *result,
-		   struct error *error)
+void measure_close(struct measurement *measurement)
 {
-	return (options->hardware ? hardware_record : run_record)(options, result, error);
+	close_backend(measurement);
+	events_free(&measurement->model_events);
+	catalogue_close(measurement->catalogue);
+}
+
+int measure_run(const struct measurement *measurement, struct measure_result *result,
+		struct error *error)
+{
+	*result = (struct measure_result){ 0 };
+	return measurement->backend->actions[measurement->request.action].run(measurement, result,
+									      error);
+}
+
+void measure_result_free(struct measure_result *result)
+{
+	for (size_t i = 0; i < result->threads.count; i++)
+		free(result->threads.items[i].counts);
+	free(result->threads.items);
+}
+
+enum number_kind measure_kind(const struct measurement *measurement,
+			      const struct measure_result *result, size_t index,
+			      struct event_count count)
+{
+	const struct event *event = &measurement->events->items[index];
+
+	return kind_of_number((struct number_origin){
+		.meaning = event->meaning,
+		.is_measured = !measurement->backend->is_model || !event_needs_pmu(event),
+		.is_scaled = measurement->request.action == MEASURE_COUNT
+				     ? count.running != count.enabled && !count.is_partial
+				     : measurement->request.overhead > 0,
+		.has_gaps = result->engine.fallbacks.count,
+	});
 }

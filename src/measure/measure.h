@@ -1,44 +1,30 @@
-/* Chooses between the model and the hardware, and runs a measurement on either. */
+/* Chooses a back end for a request, and runs the measurement there. */
 #ifndef SKIDLESS_MEASURE_MEASURE_H
 #define SKIDLESS_MEASURE_MEASURE_H
 
-#include "measure/run.h"
-
-enum pmu {
-	PMU_AUTO,
-	PMU_HARDWARE,
-	PMU_MODEL,
-};
+#include "measure/backends/backend.h"
 
 #define PMU_VARIABLE "SKIDLESS_PMU"
 
-/* Reads the @text of @option, or if that is NULL the variable. Returns 0 or -1. */
-int measure_read_pmu(enum pmu *pmu, const char *option, const char *text, struct error *error);
-
-struct pmu_choice {
-	enum pmu pmu;
-	char reason[256]; /* why the other was not taken; "" unless that was tried first */
-};
+/*
+ * Checks @request, chooses the back end and adds the default events. Nothing runs yet. Returns 0 or
+ * -1; either way @measurement needs measure_close(). What @request points to must last until then.
+ */
+int measure_open(struct measurement *measurement, const struct measure_request *request,
+		 struct error *error);
+void measure_close(struct measurement *measurement);
 
 /*
- * Calls @prepare for @wish. For PMU_AUTO it does so for @first, and then if need be for the other.
- * @prepare returns 0, -1 or HOST_NO_PMU. Returns 0 or -1.
+ * Runs the program once. Returns 0 or -1; either way @result needs measure_result_free(). If a
+ * recording cannot be written, the program runs on natively and is waited for.
  */
-int measure_choose(struct pmu_choice *choice, enum pmu wish, enum pmu first,
-		   int (*prepare)(void *user, enum pmu pmu, struct error *error), void *user,
-		   struct error *error);
+int measure_run(const struct measurement *measurement, struct measure_result *result,
+		struct error *error);
+void measure_result_free(struct measure_result *result);
 
-/* Which to try first for counting @events: the model, whose counts repeat, if it is of any use. */
-enum pmu measure_first_for_counts(const struct event_list *events);
-
-/* Each checks the options for the back end that they name, and returns as @prepare above does. */
-int measure_prepare_stat(const struct stat_options *options, struct error *error);
-int measure_prepare_record(const struct record_options *options, struct error *error);
-
-/* As run_stat() and run_record(), on either back end. */
-int measure_stat(const struct stat_options *options, struct stat_result *result,
-		 struct error *error);
-int measure_record(const struct record_options *options, struct record_result *result,
-		   struct error *error);
+/* The provenance of event @index in @result. @count is its total, or one thread's part of that. */
+enum number_kind measure_kind(const struct measurement *measurement,
+			      const struct measure_result *result, size_t index,
+			      struct event_count count);
 
 #endif

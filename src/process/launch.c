@@ -4,42 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/personality.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "process/procfs.h"
+#include "process/spawn.h"
 #include "process/tracee.h"
 
-/* A program that is traced in full has no way out of the cache but through us. */
+/* Translated code cannot run without its tracer, so the program must die with us. */
 #define OPTIONS (TRACE_TREE | PTRACE_O_EXITKILL)
-
-#define QUERY_PERSONALITY 0xffffffff
-
-/* The child sends these over a socket that its exec closes. */
-struct report {
-	bool randomised;
-	int error;
-};
-
-static __attribute__((noreturn)) void become_program(char *const *argv, bool stays_traced,
-						     int socket)
-{
-	struct report report = { 0 };
-	char go;
-
-	if (stays_traced)
-		report.randomised =
-			personality(personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0;
-	send(socket, &report, sizeof(report), MSG_NOSIGNAL);
-	if (recv(socket, &go, 1, 0) == 1) {
-		execvp(argv[0], argv);
-		report.error = errno;
-		send(socket, &report, sizeof(report), MSG_NOSIGNAL);
-	}
-	_exit(1);
-}
 
 static int explain_denial(const char *name, pid_t child, struct error *error)
 {
@@ -84,15 +57,6 @@ static bool await_exec(pid_t child)
 	}
 }
 
-static int explain_exec(const char *name, int socket, struct error *error)
-{
-	struct report report;
-
-	if (recv(socket, &report, sizeof(report), MSG_DONTWAIT) != sizeof(report))
-		return error_set(error, "%s was killed before it could start", name);
-	return error_set_exec(error, name, report.error);
-}
-
 static int check_program(const char *name, pid_t child, struct error *error)
 {
 	struct tracee tracee = { .tid = child };
@@ -119,55 +83,40 @@ static int check_program(const char *name, pid_t child, struct error *error)
 	return 0;
 }
 
-static int take_over(const char *name, pid_t child, int socket, bool *randomised,
-		     struct error *error)
+static int trace_to_exec(const struct spawn *spawn, bool *randomised, struct error *error)
 {
-	struct report report = { 0 };
+	const char *name = spawn->argv[0];
+	struct spawn_outcome outcome;
+	bool has_started;
 
-	if (ptrace(PTRACE_SEIZE, child, NULL, (long)OPTIONS) < 0)
-		return explain_denial(name, child, error);
-	send(socket, "", 1, MSG_NOSIGNAL);
-	if (!await_exec(child)) {
-		recv(socket, &report, sizeof(report), MSG_DONTWAIT);
-		return explain_exec(name, socket, error);
+	if (ptrace(PTRACE_SEIZE, spawn->pid, NULL, (long)OPTIONS) < 0) {
+		explain_denial(name, spawn->pid, error);
+		spawn_finish(spawn);
+		return -1;
 	}
-	recv(socket, &report, sizeof(report), MSG_DONTWAIT);
-	*randomised = report.randomised;
-	return check_program(name, child, error);
-}
-
-static void abandon(pid_t child)
-{
-	int status;
-
-	kill(child, SIGKILL);
-	while (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFSTOPPED(status))
-		ptrace(PTRACE_CONT, child, NULL, NULL);
+	spawn_start(spawn);
+	has_started = await_exec(spawn->pid);
+	outcome = spawn_finish(spawn);
+	*randomised = outcome.randomised;
+	if (outcome.exec_errno)
+		return error_set_exec(error, name, outcome.exec_errno);
+	if (!has_started)
+		return error_set(error, "%s was killed before it could start", name);
+	return check_program(name, spawn->pid, error);
 }
 
 pid_t launch(char *const *argv, bool stays_traced, struct relay *relay, bool *randomised,
 	     struct error *error)
 {
-	int sockets[2];
-	pid_t child;
+	struct spawn spawn = { argv, relay, .fixes_addresses = stays_traced };
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
-		return error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
-	child = fork();
-	if (!child) {
-		relay_close(relay);
-		close(sockets[0]);
-		become_program(argv, stays_traced, sockets[1]);
+	if (spawn_fork(&spawn, error))
+		return -1;
+	if (trace_to_exec(&spawn, randomised, error)) {
+		spawn_kill(&spawn);
+		return -1;
 	}
-	if (child < 0) {
-		error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
-	} else if (take_over(argv[0], child, sockets[0], randomised, error)) {
-		abandon(child);
-		child = -1;
-	} else if (!stays_traced) {
-		ptrace(PTRACE_DETACH, child, NULL, NULL);
-	}
-	close(sockets[0]);
-	close(sockets[1]);
-	return child;
+	if (!stays_traced)
+		ptrace(PTRACE_DETACH, spawn.pid, NULL, NULL);
+	return spawn.pid;
 }

@@ -6,8 +6,7 @@
 #include "process/relay.h"
 
 /*
- * Returns the program's pid, or -1 if it did not start or is one that we cannot follow at all. If
- * it
+ * Returns the program's pid, or -1 if it did not start or cannot be traced at all. With
  * @stays_traced, the event of its exec is still to be waited for, and @randomised says whether the
  * system refused to turn address randomisation off.
  */

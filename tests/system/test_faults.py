@@ -73,6 +73,7 @@ class BadInput(FaultCase):
                 (["-e", "instrucions"], "unknown event 'instrucions'.*'instructions'"),
                 (["-e", "slots"], "cannot produce 'slots'"),
                 (["-e", ""], "event"),
+                (["-e", "{loads"], "{loads"),
                 (["--model", "z80\033[2J"], r"unknown model 'z80\\x1b\[2J'.*spr"),
                 (["--pmu", "fast"], "hardware or model, not 'fast'"),
                 (["-o", ""], "name of a file")):

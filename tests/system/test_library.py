@@ -217,6 +217,12 @@ class Counting(LibraryCase):
                          caches="L1=4K:2")
         self.assertEqual(rows["total"], [[event, theirs[event], MODELLED]])
 
+    def test_event_lists_come_from_the_environment(self):
+        with unittest.mock.patch.dict(os.environ, SKIDLESS_EVENT_LISTS="nowhere"):
+            self.refuse(FAILED, "nowhere", "count", "true", events="calls")
+            self.refuse(FAILED, "nowhere", "plan", "calls")
+            self.assertTrue(self.call("count", "true")["total"])
+
     def test_the_status_is_the_commands(self):
         self.assertEqual(self.call("count", "sh", "-c", "exit 3")["summary"][0][0], 3 << 8)
         rows = self.call("count", program("exact/dies"))
@@ -325,6 +331,23 @@ class Sampling(LibraryCase):
         self.assert_in_file(samples)
         self.assertTrue(all(s.fields & 0x1c == 0x1c and s.address and s.weight for s in samples))
 
+    def test_defaults_are_those_of_the_command(self):
+        for options, settings in ((["-d", "-W"], {"flags": ACCESSES}),
+                                  (["-j", "any,counter"], {"filter": "any,counter"}),
+                                  (["-g"], {"flags": CALL_STACKS})):
+            with self.subTest(options):
+                self.record("--pmu", "model", *options, program("stacks/callers"))
+                self.assertTrue(self.samples("measure", program("stacks/callers"), pmu="model",
+                                             output="ours.data", **settings))
+                self.assertEqual(*([sorted({s.event for s in self.samples("read", name)}),
+                                    self.call("read", name, stop=1)["summary"][0][2]]
+                                   for name in ("ours.data", "perf.data")))
+
+    def test_branch_counters_get_a_cpu_that_has_them_unless_one_is_named(self):
+        rows = self.call("measure", "true", filter="any,counter", pmu="model")
+        self.assertNotEqual(rows["summary"][0][2], "Sapphire Rapids")
+        self.refuse(FAILED, "branch counters", "measure", "true", filter="any,counter", model="spr")
+
     def test_a_frequency_and_a_file_alone(self):
         rows = self.call("measure", program("stacks/callers"), frequency=50000, quiet=1,
                          output="perf.data")
@@ -341,7 +364,7 @@ class Sampling(LibraryCase):
                                 ("2^63", {"period": 1 << 63}), ("at most", {"frequency": 10**7}),
                                 ("sideways", {"filter": "sideways"}),
                                 ("LBR", {"filter": "any", "flags": CALL_STACKS}),
-                                ("mem-loads", {"flags": ACCESSES}), ("callback", {"quiet": 1}),
+                                ("callback", {"quiet": 1}),
                                 ("regular", {"output": "/dev/null"}), ("'-'", {"output": "-"}),
                                 ("no/where", {"output": "no/where"})):
             self.refuse(FAILED, words, "measure", "touch", "ran", **settings)

@@ -4,17 +4,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/doctor/doctor.h"
 #include "cli/text.h"
 #include "measure/backends/perf_event/hardware.h"
+#include "measure/measure.h"
 #include "process/procfs.h"
 
 #define HYPERVISOR_LEAF 0x40000000
-#define MAX_WORDS	8
 
 struct findings {
-	struct hardware *hardware;
+	struct hardware hardware;
 	const struct host *host;
 	bool can_trace, can_open, can_open_kernel;
 	struct error trace_error, open_error;
@@ -23,18 +22,19 @@ struct findings {
 
 static const struct {
 	const char *title;
-	int (*foresee)(int argc, char **argv, struct pmu_choice *choice, struct error *error);
-	const char *words; /* a command line that chooses as the titled one does */
+	struct measure_request request; /* gets the same back end as that command */
+	const char *events;
 } commands[] = {
-	{ "stat", command_stat_foresee, "stat true" },
-	{ "stat -e task-clock", command_stat_foresee, "stat -e task-clock true" },
-	{ "record", command_record_foresee, "record true" },
-	{ "record -b", command_record_foresee, "record -b true" },
-	{ "record -g", command_record_foresee, "record -g true" },
-	{ "record -e cpu-clock", command_record_foresee, "record -e cpu-clock true" },
-	{ "mem record", command_record_foresee, "record -d -W true" },
-	{ "c2c record", command_record_foresee,
-	  "record -d -W -e cpu/mem-loads,ldlat=30/upp,cpu/mem-stores/upp true" },
+	{ "stat", { .action = MEASURE_COUNT }, NULL },
+	{ "stat -e task-clock", { .action = MEASURE_COUNT }, "task-clock" },
+	{ "record", { .action = MEASURE_SAMPLE }, NULL },
+	{ "record -b", { .action = MEASURE_SAMPLE, .branch_filter = BRANCH_ANY }, NULL },
+	{ "record -g", { .action = MEASURE_SAMPLE, .call_graph = CALLS_ANY_WAY }, NULL },
+	{ "record -e cpu-clock", { .action = MEASURE_SAMPLE }, "cpu-clock" },
+	{ "mem record", { .action = MEASURE_SAMPLE, .addresses = true, .weights = true }, NULL },
+	{ "c2c record",
+	  { .action = MEASURE_SAMPLE, .addresses = true, .weights = true, .seeks_sharing = true },
+	  NULL },
 };
 
 static json_t *hypervisor_name(void)
@@ -80,7 +80,7 @@ static json_t *pmus_to_json(const struct findings *findings)
 			json_pack("{ss ss? so si si si}", "name", pmu->names.name, "model",
 				  pmu->names.cpu ? pmu->names.cpu->name : NULL, "counters",
 				  findings->can_open
-					  ? json_integer(count_counters(findings->hardware, pmu))
+					  ? json_integer(count_counters(&findings->hardware, pmu))
 					  : json_null(),
 				  "max_precise", pmu->max_precise, "lbr_depth", pmu->lbr_depth,
 				  "branch_counters", pmu->nr_branch_counters));
@@ -89,50 +89,37 @@ static json_t *pmus_to_json(const struct findings *findings)
 
 static bool try_tracing(struct error *error)
 {
-	const struct cpu *cpu = cpu_find(CPU_DEFAULT);
-	struct event event = { .name = (char[]){ "instructions" },
-			       .spec.config = CODE_INSTRUCTIONS,
-			       .known_as = KERNEL_EVENT_RAW,
-			       .meaning = cpu_event_meaning(cpu, CODE_INSTRUCTIONS) };
 	char name[] = "true", *argv[] = { name, NULL };
-	struct event_list events = { .items = &event, .count = 1 };
-	struct run_taps taps = { .user = NULL };
-	const struct stat_options options = {
-		.argv = argv, .cpu = cpu, .geometry = cpu->memory, .events = &events, .taps = &taps
-	};
-	struct stat_result result;
+	struct measurement measurement;
+	struct measure_result result = { 0 };
+	int failed = measure_open(&measurement,
+				  &(struct measure_request){ .argv = argv, .pmu = "model" }, error)
+			     ?: measure_run(&measurement, &result, error);
 
+	measure_result_free(&result);
+	measure_close(&measurement);
 	/* The program is looked for only once it is traced. */
-	if (run_stat(&options, &result, error))
-		return error->kind != ERROR_FAILED;
-	stat_result_free(&result);
-	return true;
+	return !failed || error->kind != ERROR_FAILED;
 }
 
 static json_t *command_to_json(const struct findings *findings, size_t index)
 {
-	char line[128], *argv[MAX_WORDS + 2] = { (char[]){ "skidless" } }, *rest = line;
-	struct pmu_choice choice;
+	struct measure_request request = commands[index].request;
+	const char *events = commands[index].events;
+	struct measurement measurement;
 	struct error error;
-	const char *uses = NULL, *reason = error.message;
-	int argc = 1;
+	const char *uses = NULL, *reason = measurement.reason;
 
-	snprintf(line, sizeof(line), "%s", commands[index].words);
-	while (rest && argc <= MAX_WORDS)
-		argv[argc++] = strsep(&rest, " ");
-	if (!commands[index].foresee(argc, argv, &choice, &error)) {
-		bool needs_trace =
-			choice.pmu == PMU_MODEL && !strstr(commands[index].words, "task-clock");
-
-		uses = choice.pmu == PMU_HARDWARE ? "hardware"
-		       : needs_trace		  ? "model"
-						  : "getrusage";
-		reason = choice.reason;
-		if (needs_trace && !findings->can_trace) {
-			uses = NULL;
-			reason = "the model needs ptrace";
-		}
-	}
+	request.event_texts = text_list_of(&events);
+	if (measure_open(&measurement, &request, &error))
+		reason = error.message;
+	else if (!measurement.runs_natively && !findings->can_trace)
+		reason = "the model needs ptrace";
+	else if (measurement.runs_natively && measurement.backend->is_model)
+		uses = "getrusage";
+	else
+		uses = measurement.backend->name;
+	measure_close(&measurement);
 	return json_pack("{ss ss? ss?}", "command", commands[index].title, "uses", uses, "reason",
 			 *reason ? reason : NULL);
 }
@@ -183,12 +170,10 @@ static void find(struct findings *findings)
 {
 	struct error *error = &findings->open_error;
 
-	findings->hardware = hardware_new("", NULL, error);
-	findings->host = &findings->hardware->host;
-	findings->can_open =
-		!hardware_add_events(findings->hardware, "task-clock:u", error) &&
-		!hardware_prepare_stat(findings->hardware, &(struct stat_options){ 0 }, error);
-	findings->can_open_kernel = hardware_can_count(findings->hardware, "task-clock:k");
+	findings->host = &findings->hardware.host;
+	findings->can_open = !hardware_init(&findings->hardware, NULL, error) &&
+			     !hardware_try_counting(&findings->hardware, "task-clock:u", error);
+	findings->can_open_kernel = hardware_can_count(&findings->hardware, "task-clock:k");
 	findings->can_trace = try_tracing(&findings->trace_error);
 	findings->scope = procfs_ptrace_scope();
 }
@@ -212,6 +197,6 @@ json_t *doctor_facts(void)
 			  "user", findings.can_open, "kernel", findings.can_open_kernel, "ptrace",
 			  "scope", findings.scope, "works", findings.can_trace, "seccomp",
 			  host->has_seccomp, "commands", uses, "steps", steps_to_json(&findings));
-	hardware_free(findings.hardware);
+	hardware_free(&findings.hardware);
 	return facts;
 }

@@ -9,7 +9,7 @@
 
 static int take_types(void *user, const struct option_use *use, struct error *error)
 {
-	struct record_request *request = user;
+	struct measure_request *request = user;
 
 	for (struct word rest = word_of(use->value); rest.text;) {
 		struct word type = word_split(&rest, ',');
@@ -27,9 +27,9 @@ static int take_types(void *user, const struct option_use *use, struct error *er
 
 static int take_latency(void *user, const struct option_use *use, struct error *error)
 {
-	struct record_request *request = user;
+	struct measure_request *request = user;
 
-	request->names_latency = true;
+	request->has_load_latency = true;
 	return option_number(&request->load_latency, use, error);
 }
 
@@ -63,11 +63,8 @@ static int run(int argc, char **argv, const char *usage, const char *examples, b
 		.usage = usage,
 		.examples = examples,
 	};
-	struct record_request request = { .addresses = true,
-					  .weights = true,
-					  .seeks_sharing = seeks_sharing };
 
-	return record_command(argc, argv, &syntax, &request);
+	return record_command(argc, argv, &syntax, seeks_sharing ? RECORD_SHARING : RECORD_MEMORY);
 }
 
 int command_mem_record(int argc, char **argv)

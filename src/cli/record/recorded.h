@@ -2,14 +2,13 @@
 #ifndef SKIDLESS_CLI_RECORD_RECORDED_H
 #define SKIDLESS_CLI_RECORD_RECORDED_H
 
-#include "measure/run.h"
+#include "measure/measure.h"
 
 /* @width, at first 0, is that of the line on the terminal. */
-void recorded_show_progress(int *width, const struct record_progress *progress);
+void recorded_show_progress(int *width, uint64_t samples, uint64_t bytes);
 void recorded_wipe_progress(int *width);
 
-/* Warnings, and one line on the file. @reason is as in struct pmu_choice. */
-void recorded_say(const struct record_options *options, const struct record_result *result,
-		  const char *reason);
+/* Warnings, and one line on the file. */
+void recorded_say(const struct measurement *measurement, const struct measure_result *result);
 
 #endif

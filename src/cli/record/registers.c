@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "events/words.h"
-#include "measure/run.h"
+#include "measure/request/request.h"
 
 static bool is_called(struct word word, const char *prefix, const char *name, unsigned number)
 {
@@ -41,7 +41,7 @@ int registers_take(void *field, const struct option_use *use, struct error *erro
 	uint64_t *set = field;
 
 	if (!use->value) {
-		*set |= RUN_GENERAL_REGISTERS;
+		*set |= MEASURE_GENERAL_REGISTERS;
 		return 0;
 	}
 	for (struct word rest = word_of(use->value); rest.text;) {

@@ -34,11 +34,18 @@ static int open_one(struct taps *taps, const struct shared_options *shared, enum
 	return is_taken ? error_set(error, "two outputs cannot both go to %s", path) : 0;
 }
 
+void taps_connect(struct taps *taps, struct shared_options *shared)
+{
+	shared->request.taps = (struct driver_taps){
+		.stats = shared->taps[TAP_STATS] ? &taps->stats : NULL,
+		.accessed = shared->taps[TAP_REGISTERS] ? log_access : NULL,
+		.drained = shared->taps[TAP_RECORDS] ? log_buffer : NULL,
+		.user = taps,
+	};
+}
+
 int taps_open(struct taps *taps, const struct shared_options *shared, struct error *error)
 {
-	*taps = (struct taps){ .run = { .accessed = shared->taps[TAP_REGISTERS] ? log_access : NULL,
-					.drained = shared->taps[TAP_RECORDS] ? log_buffer : NULL,
-					.user = taps } };
 	for (enum tap tap = 0; tap < NR_TAPS; tap++)
 		if (shared->taps[tap] && open_one(taps, shared, tap, error))
 			return -1;
@@ -62,7 +69,7 @@ static void print_stats(FILE *to, const struct driver_stats *stats)
 int taps_commit(struct taps *taps, struct error *error)
 {
 	if (taps->files[TAP_STATS].stream)
-		print_stats(taps->files[TAP_STATS].stream, &taps->run.stats);
+		print_stats(taps->files[TAP_STATS].stream, &taps->stats);
 	for (enum tap tap = 0; tap < NR_TAPS; tap++)
 		if (taps->files[tap].stream && text_file_commit(&taps->files[tap], error))
 			return -1;

@@ -4,14 +4,15 @@
 
 #include "cli/options.h"
 #include "cli/text_file.h"
-#include "measure/run.h"
 
 struct taps {
-	struct run_taps run;
+	struct driver_stats stats;
 	struct text_file files[NR_TAPS];
 };
 
-/* Checks the files that @shared names. Returns 0 or -1; either way @taps needs taps_close(). */
+/* Has the request of @shared report to @taps, for the files that it names. */
+void taps_connect(struct taps *taps, struct shared_options *shared);
+/* Checks those files. Returns 0 or -1; either way @taps needs taps_close(). */
 int taps_open(struct taps *taps, const struct shared_options *shared, struct error *error);
 /* Returns 0 or -1. */
 int taps_commit(struct taps *taps, struct error *error);

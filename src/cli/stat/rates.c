@@ -24,8 +24,8 @@ static const struct {
 	SHARE("dTLB-load-misses", "loads"),
 };
 
-static const struct stat_count *count_named(const struct event_list *events,
-					    const struct stat_count *counts, const char *name)
+static const struct event_count *count_named(const struct event_list *events,
+					     const struct event_count *counts, const char *name)
 {
 	const struct event *event = events_find(events, name);
 
@@ -33,11 +33,11 @@ static const struct stat_count *count_named(const struct event_list *events,
 							      : NULL;
 }
 
-struct rate rate_of(const struct event_list *events, const struct stat_count *counts, size_t index)
+struct rate rate_of(const struct event_list *events, const struct event_count *counts, size_t index)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
-		const struct stat_count *dividend = count_named(events, counts, rates[i].dividend);
-		const struct stat_count *divisor = count_named(events, counts, rates[i].divisor);
+		const struct event_count *dividend = count_named(events, counts, rates[i].dividend);
+		const struct event_count *divisor = count_named(events, counts, rates[i].divisor);
 
 		if (events_find(events, rates[i].name) == &events->items[index] && dividend &&
 		    divisor && divisor->count)

@@ -2,7 +2,7 @@
 #ifndef SKIDLESS_CLI_STAT_RATES_H
 #define SKIDLESS_CLI_STAT_RATES_H
 
-#include "measure/run.h"
+#include "measure/request/result.h"
 
 struct rate {
 	const char *unit; /* NULL if there is no rate */
@@ -10,6 +10,7 @@ struct rate {
 };
 
 /* The rate to show beside event @index. @counts has one for each event. */
-struct rate rate_of(const struct event_list *events, const struct stat_count *counts, size_t index);
+struct rate rate_of(const struct event_list *events, const struct event_count *counts,
+		    size_t index);
 
 #endif

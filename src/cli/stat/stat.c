@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/process.h"
-#include "cli/running/backend.h"
 #include "cli/running/taps.h"
 #include "cli/stat/counts.h"
 #include "cli/text.h"
@@ -16,7 +15,7 @@ struct stat_request {
 	struct shared_options shared;
 	uint64_t repeats;
 	const char *separator; /* or NULL */
-	bool json, detailed, per_thread, multiplex;
+	bool json;
 };
 
 static int take_separator(void *field, const struct option_use *use, struct error *error)
@@ -28,13 +27,13 @@ static int take_separator(void *field, const struct option_use *use, struct erro
 static const struct option_row option_rows[] = {
 	OPTION_EVENTS("what to count; by default the main exact events"),
 	{ 'd', "detailed", NULL, "add cycles, and loads and misses of caches and TLBs",
-	  OPTION_FLAG(stat_request, detailed) },
+	  OPTION_FLAG(measure_request, detailed) },
 	{ 'r', "repeat", "N", "run N times, and show the mean and its spread",
 	  OPTION_NUMBER(stat_request, repeats, 1, MAX_REPEATS) },
 	{ 0, "per-thread", NULL, "show each thread's counts",
-	  OPTION_FLAG(stat_request, per_thread) },
+	  OPTION_FLAG(measure_request, per_thread) },
 	{ 0, "multiplex", NULL, "take turns on the CPU's counters, and estimate",
-	  OPTION_FLAG(stat_request, multiplex) },
+	  OPTION_FLAG(measure_request, multiplex) },
 	{ 'x', "field-separator", "SEP", "print perf's columns, separated by SEP",
 	  OPTION_FIELD(take_separator, stat_request, separator) },
 	{ OPTION_JSON(stat_request, json), .alias = "json-output" },
@@ -54,121 +53,38 @@ static const struct command_syntax syntax = {
 		    "  skidless stat --per-thread --json -o counts.json -- make -j4\n",
 };
 
-/* Adds the first of @choices that the CPU has, if any, unless the user has named it. */
-static int add_choice(struct shared_options *shared, const char *const *choices,
-		      struct error *error)
-{
-	while (*choices && !backend_can_count(shared, *choices))
-		choices++;
-	if (!*choices || events_find(backend_events(shared), *choices))
-		return 0;
-	return backend_add_events(shared, *choices, error);
-}
-
-/* The main exact ones. */
-static int add_default_events(struct shared_options *shared, struct error *error)
-{
-	static const char *const defaults[][2] = {
-		{ "branches" },
-		{ "taken-branches" },
-		{ "conditional-branches" },
-		{ "indirect-branches" },
-		{ "calls" },
-		{ "returns" },
-		{ "loads" },
-		{ "stores" },
-	};
-
-	/* Even if it cannot be had, so that the reason is told. */
-	if (backend_add_events(shared, "instructions", error))
-		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
-		if (add_choice(shared, defaults[i], error))
-			return -1;
-	return 0;
-}
-
-static int add_detailed_events(struct shared_options *shared, struct error *error)
-{
-	static const char *const details[][3] = {
-		{ "instructions" },
-		{ "cycles" },
-		{ "L1-dcache-loads", "loads" },
-		{ "L1-dcache-load-misses", "mem_load_uops_retired.l1_miss" },
-		{ "LLC-loads" },
-		{ "LLC-load-misses", "mem_uops_retired.l2_miss_loads" },
-		{ "dTLB-loads" },
-		{ "dTLB-load-misses" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(details); i++)
-		if (add_choice(shared, details[i], error))
-			return -1;
-	return 0;
-}
-
-static struct stat_options options_of(const struct stat_request *request)
-{
-	return (struct stat_options){
-		.hardware = request->shared.hardware,
-		.argv = request->shared.program,
-		.isa = request->shared.isa,
-		.regions = request->shared.regions,
-		.cpu = request->shared.cpu,
-		.geometry = &request->shared.geometry,
-		.events = backend_events(&request->shared),
-		.per_thread = request->per_thread,
-		.multiplex = request->multiplex,
-	};
-}
-
-static int complete_events(void *user, struct error *error)
-{
-	struct stat_request *request = user;
-	struct shared_options *shared = &request->shared;
-	const struct stat_options options = options_of(request);
-
-	if ((!options.events->count && add_default_events(shared, error)) ||
-	    (request->detailed && add_detailed_events(shared, error)))
-		return -1;
-	return measure_prepare_stat(&options, error);
-}
-
 static int complete_request(struct stat_request *request, struct error *error)
 {
 	struct shared_options *shared = &request->shared;
 
 	if (request->json && request->separator)
 		return error_set(error, "-x and --json are two formats; choose one");
-	if (request->per_thread && request->repeats > 1)
+	if (shared->request.per_thread && request->repeats > 1)
 		return error_set(error, "--per-thread cannot be used with -r: "
 					"each run has threads of its own");
 	if (shared->output && !strcmp(shared->output, "-"))
 		shared->output = NULL; /* as in perf */
-	return backend_choose(
-		shared, request->detailed ? PMU_MODEL : measure_first_for_counts(&shared->events),
-		complete_events, request, error);
+	return 0;
 }
 
-static void add_run(struct counts *counts, const struct stat_result *run)
+static void add_run(struct counts *counts, const struct measure_result *run)
 {
 	series_add(&counts->wall_ns, run->engine.wall_ns);
-	for (size_t i = 0; i < counts->options->events->count; i++) {
+	for (size_t i = 0; i < counts->measurement->events->count; i++) {
 		series_add(&counts->events[i], run->totals[i].count);
-		counts->times[i].enabled += run->totals[i].enabled;
-		counts->times[i].running += run->totals[i].running;
-		counts->times[i].is_partial = run->totals[i].is_partial;
-		counts->times[i].has_overhead = run->totals[i].has_overhead;
+		count_add(&counts->all.totals[i], run->totals[i]);
+		counts->all.totals[i].count = series_mean(&counts->events[i]);
 	}
 	for (size_t i = 0; i < run->engine.fallbacks.count; i++)
-		engine_fallbacks_add(&counts->fallbacks, &run->engine.fallbacks.items[i]);
-	counts->used_geometry = run->used_geometry;
-	counts->saw_region |= run->engine.saw_region;
-	counts->randomised |= run->engine.randomised;
+		engine_fallbacks_add(&counts->all.engine.fallbacks,
+				     &run->engine.fallbacks.items[i]);
+	counts->all.used_geometry = run->used_geometry;
+	counts->all.engine.saw_region |= run->engine.saw_region;
+	counts->all.engine.randomised |= run->engine.randomised;
 }
 
-/* Returns 0 or -1. Either way @last needs stat_result_free(), and @counts points into it. */
-static int repeat(struct counts *counts, uint64_t repeats, struct stat_result *last,
+/* Returns 0 or -1. Either way @last needs measure_result_free(), and @counts points into it. */
+static int repeat(struct counts *counts, uint64_t repeats, struct measure_result *last,
 		  struct error *error)
 {
 	for (uint64_t done = 0; done < repeats; done++) {
@@ -176,11 +92,9 @@ static int repeat(struct counts *counts, uint64_t repeats, struct stat_result *l
 			counts->status = W_EXITCODE(0, process_interrupted());
 			break;
 		}
-		stat_result_free(last);
-		if (measure_stat(counts->options, last, error)) {
-			*last = (struct stat_result){ 0 };
+		measure_result_free(last);
+		if (measure_run(counts->measurement, last, error))
 			return -1;
-		}
 		if (!counts->status || last->engine.interrupted)
 			counts->status = last->engine.status;
 		/* A run that was cut short would spoil the mean of whole ones. */
@@ -189,8 +103,7 @@ static int repeat(struct counts *counts, uint64_t repeats, struct stat_result *l
 		if (last->engine.interrupted)
 			break;
 	}
-	counts->threads = last->threads.items;
-	counts->nr_threads = last->threads.count;
+	counts->all.threads = last->threads;
 	return 0;
 }
 
@@ -199,10 +112,10 @@ static int report(const struct stat_request *request, const struct counts *count
 {
 	/* JSON says so itself, and on standard error any other line would spoil it. */
 	if (!request->json || request->shared.output) {
-		process_warn_of_fallbacks("counts", &counts->fallbacks);
-		if (counts->randomised)
+		process_warn_of_fallbacks("counts", &counts->all.engine.fallbacks);
+		if (counts->all.engine.randomised)
 			process_warn_of_randomisation();
-		if (request->shared.regions && !counts->saw_region)
+		if (request->shared.request.regions && !counts->all.engine.saw_region)
 			process_warn_of_no_region();
 	}
 	if (request->json)
@@ -215,29 +128,26 @@ static int report(const struct stat_request *request, const struct counts *count
 }
 
 /* Returns the status to end like, or -1. */
-static int count(const struct stat_request *request, struct text_file *file, struct taps *taps,
-		 struct error *error)
+static int count(const struct stat_request *request, const struct measurement *measurement,
+		 struct text_file *file, struct taps *taps, struct error *error)
 {
-	struct stat_options options = options_of(request);
-	struct counts counts = { .options = &options,
-				 .reason = request->shared.choice.reason,
-				 .repeated = request->repeats > 1 };
-	struct stat_result last = { 0 };
+	struct counts counts = { .measurement = measurement, .repeated = request->repeats > 1 };
+	struct measure_result last = { 0 };
 	int failed;
 
-	options.taps = &taps->run;
 	failed = repeat(&counts, request->repeats, &last, error);
 	/* The runs before one that could not start still count. */
 	if (counts.wall_ns.count &&
 	    (report(request, &counts, file, error) || taps_commit(taps, error)))
 		failed = -1;
-	stat_result_free(&last);
+	measure_result_free(&last);
 	return failed ? -1 : counts.status;
 }
 
 int command_stat(int argc, char **argv)
 {
 	struct stat_request request = { .repeats = 1 };
+	struct measurement measurement = { 0 };
 	struct text_file file = { 0 };
 	struct taps taps = { 0 };
 	struct error error;
@@ -247,27 +157,18 @@ int command_stat(int argc, char **argv)
 	status = options_read(argc, argv, &syntax, &request, &request.shared);
 	if (status != OPTIONS_GO_ON)
 		return status;
+	taps_connect(&taps, &request.shared);
 	if (complete_request(&request, &error) ||
+	    measure_open(&measurement, &request.shared.request, &error) ||
 	    text_file_open(&file, request.shared.output, &error) ||
 	    taps_open(&taps, &request.shared, &error))
 		status = -1;
 	else
-		status = count(&request, &file, &taps, &error);
+		status = count(&request, &measurement, &file, &taps, &error);
 	taps_close(&taps);
 	text_file_close(&file);
+	measure_close(&measurement);
 	options_free(&request.shared);
-	return status < 0 ? process_fail(&error, request.shared.program) : process_end_like(status);
-}
-
-int command_stat_foresee(int argc, char **argv, struct pmu_choice *choice, struct error *error)
-{
-	struct stat_request request = { .repeats = 1 };
-	int failed;
-
-	if (options_read(argc, argv, &syntax, &request, &request.shared) != OPTIONS_GO_ON)
-		return error_set(error, "the environment has a bad setting");
-	failed = complete_request(&request, error);
-	*choice = request.shared.choice;
-	options_free(&request.shared);
-	return failed;
+	return status < 0 ? process_fail(&error, request.shared.request.argv)
+			  : process_end_like(status);
 }

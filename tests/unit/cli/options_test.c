@@ -96,14 +96,18 @@ static void events_are_read_after_the_options_that_they_depend_on(void **state)
 static void on_the_model_the_highest_precision_is_pp(void **state)
 {
 	struct shared_options shared;
+	struct measurement measurement;
+	struct error error;
 
 	(void)state;
-	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads:P,calls:ppp ls -e", &shared),
-			 OPTIONS_GO_ON);
-	events_suit_to_model(&shared.events, shared.catalogue);
-	assert_int_equal(shared.events.items[0].spec.precise, 2);
-	assert_int_equal(shared.events.items[1].spec.precise, 3);
-	assert_string_equal(shared.program[1], "-e");
+	assert_int_equal(
+		read_line(TAKES_MEASUREMENT, "--pmu model -e loads:P,calls:ppp ls -e", &shared),
+		OPTIONS_GO_ON);
+	assert_int_equal(measure_open(&measurement, &shared.request, &error), 0);
+	assert_int_equal(measurement.events->items[0].spec.precise, 2);
+	assert_int_equal(measurement.events->items[1].spec.precise, 3);
+	assert_string_equal(shared.request.argv[1], "-e");
+	measure_close(&measurement);
 	options_free(&shared);
 }
 
@@ -115,7 +119,7 @@ static void the_exit_status_depends_on_the_kind_of_command(void **state)
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "stray", &shared), 2);
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "--pmu model", &shared), 2);
 	assert_int_equal(read_line(TAKES_ANY_EVENTS, "-e {loads", &shared), 1);
-	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e {loads ls", &shared), 125);
+	assert_int_equal(read_line(TAKES_MEASUREMENT, "--model z80 ls", &shared), 125);
 	assert_int_equal(read_line(TAKES_MEASUREMENT, "-e loads", &shared), 125);
 }
 

@@ -11,7 +11,7 @@
 
 #include "arch/cpu.h"
 #include "base/memory.h"
-#include "measure/geometry.h"
+#include "measure/request/geometry.h"
 
 static struct memory_geometry geometry;
 static struct error error;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "measure/heap.h"
+#include "measure/backends/model/heap.h"
 
 #define BASE	  0x555555550000
 #define NR_PLACES 3000

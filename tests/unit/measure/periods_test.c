@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "measure/periods.h"
+#include "measure/backends/model/periods.h"
 
 #define MAX_SAMPLES 100000
 #define BATCH	    CADENCE_BATCH

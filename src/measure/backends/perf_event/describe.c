@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "measure/convert.h"
-#include "measure/copied_text.h"
+#include "measure/backends/backend.h"
+#include "measure/backends/copied_text.h"
 #include "process/maps.h"
 #include "process/procfs.h"
 
@@ -21,7 +21,7 @@ struct whole_header {
 	char cpu_id[64];
 };
 
-/* As in perf, it says which type of core it is for, and that the kernel was denied. */
+/* As in perf, the name shows the type of core, and has a u if kernel mode was denied. */
 static void name_event(char *name, const struct host_setup *setup, const struct host_event *opened)
 {
 	const struct event *event = opened->event;
@@ -57,8 +57,8 @@ static void describe_events(struct whole_header *whole, const struct host_setup 
 		*event = (struct header_event){ .attr = opened->attr,
 						.name = whole->names[i],
 						.ids = id };
-		if (!(event->attr.read_format &
-		      PERF_FORMAT_GROUP)) /* in no record, and too new for some readers */
+		/* Otherwise no record uses it, and some readers refuse its newer bits. */
+		if (!(event->attr.read_format & PERF_FORMAT_GROUP))
 			event->attr.read_format = 0;
 		name_event(whole->names[i], setup, opened);
 		whole->events[opened->leader].group_size++;
@@ -170,7 +170,7 @@ struct destination {
 static void add_mapping(void *user, const struct mapping *from)
 {
 	const struct destination *to = user;
-	const struct perfdata_mapping mapping = convert_mapping(from);
+	const struct perfdata_mapping mapping = backend_convert_mapping(from);
 
 	sideband_add_mmap(to->bytes, to->trailer, &mapping);
 }
@@ -202,7 +202,7 @@ void describe_process(struct capture *capture, pid_t pid)
 		trailer.stamp.tid = tids.items[i];
 		sideband_add_comm(&bytes, &trailer, name, false);
 	}
-	/* A leader that has exited shows none. */
+	/* A leader that has exited has an empty maps file. */
 	if (tids.count &&
 	    maps_read(&maps, tids.items[procfs_is_alive(procfs_stat(pid)) ? 0 : tids.count - 1])) {
 		trailer.stamp.tid = pid;

@@ -1,4 +1,4 @@
-/* Reads events for each of this machine's PMUs, and has them tried out. */
+/* Reads events for each of this machine's PMUs, and checks that the kernel accepts them. */
 #include "measure/backends/perf_event/hardware.h"
 
 #include <stdio.h>
@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "host/descriptors.h"
+#include "measure/backends/defaults.h"
 #include "process/procfs.h"
 
 /* A PMU's samples are long and come in bursts. With less room, the model is the better choice. */
@@ -15,7 +16,7 @@
 
 #define SPARE_DESCRIPTORS 4 /* for the output, the program's start and files of /proc */
 
-/* Without a PMU, names are still read, so that a wrong one is told from one that cannot be had. */
+/* Without a PMU, names are still read, to tell a misspelt event from an unavailable one. */
 static struct catalogue *open_catalogue(const struct host *host, size_t pmu, const char *lists,
 					struct error *error)
 {
@@ -28,27 +29,21 @@ static struct catalogue *open_catalogue(const struct host *host, size_t pmu, con
 	return catalogue;
 }
 
-struct hardware *hardware_new(const char *root, const char *lists, struct error *error)
+int hardware_init(struct hardware *hardware, const char *lists, struct error *error)
 {
-	struct hardware *hardware = memory_new(1, sizeof(*hardware));
-
-	host_read(&hardware->host, root);
-	host_find_precision(&hardware->host, root);
+	host_read(&hardware->host, "");
+	host_find_precision(&hardware->host, "");
 	hardware->nr_lists = MAX(hardware->host.nr_pmus, 1);
 	for (size_t i = 0; i < hardware->nr_lists; i++) {
 		hardware->catalogues[i] = open_catalogue(&hardware->host, i, lists, error);
-		if (!hardware->catalogues[i]) {
-			hardware_free(hardware);
-			return NULL;
-		}
+		if (!hardware->catalogues[i])
+			return -1;
 	}
-	return hardware;
+	return 0;
 }
 
 void hardware_free(struct hardware *hardware)
 {
-	if (!hardware)
-		return;
 	rings_close(&hardware->rings);
 	host_setup_free(&hardware->setup);
 	for (size_t i = 0; i < hardware->nr_lists; i++) {
@@ -56,7 +51,6 @@ void hardware_free(struct hardware *hardware)
 		catalogue_close(hardware->catalogues[i]);
 	}
 	host_free(&hardware->host);
-	free(hardware);
 }
 
 static int parse(const struct hardware *hardware, struct event_list *lists, const char *text,
@@ -65,12 +59,7 @@ static int parse(const struct hardware *hardware, struct event_list *lists, cons
 	for (size_t i = 0; i < hardware->nr_lists; i++)
 		if (events_parse(&lists[i], hardware->catalogues[i], text, error))
 			return -1;
-	return run_check_event_count(lists, error);
-}
-
-int hardware_add_events(struct hardware *hardware, const char *text, struct error *error)
-{
-	return parse(hardware, hardware->lists, text, error);
+	return backend_check_event_count(lists, error);
 }
 
 static int try_once(struct host_setup *setup, const struct host_request *request,
@@ -81,18 +70,26 @@ static int try_once(struct host_setup *setup, const struct host_request *request
 }
 
 /* A virtual machine may have fewer counters than its CPU's row, and others may hold some. */
-static int try_out(struct host_setup *setup, const struct host_request *request,
-		   struct error *error)
+static int try_setup(struct host_setup *setup, const struct host_request *request,
+		     struct error *error)
 {
-	const struct rlimit files = host_raise_file_limit();
+	const struct rlimit files = native_raise_file_limit();
 	struct host_request as_typed = *request;
-	int failure = try_once(setup, request, error);
+	int failed = try_once(setup, request, error);
 
 	as_typed.keeps_groups = true;
-	if (failure && setup->is_packed)
-		failure = try_once(setup, &as_typed, error);
+	if (failed && setup->is_packed)
+		failed = try_once(setup, &as_typed, error);
 	setrlimit(RLIMIT_NOFILE, &files);
-	return failure;
+	return failed;
+}
+
+int hardware_try_counting(struct hardware *hardware, const char *text, struct error *error)
+{
+	const struct host_request wanted = { &hardware->host, hardware->lists, .inherits = true };
+
+	return parse(hardware, hardware->lists, text, error)
+		       ?: try_setup(&hardware->setup, &wanted, error);
 }
 
 bool hardware_can_count(const struct hardware *hardware, const char *name)
@@ -100,15 +97,27 @@ bool hardware_can_count(const struct hardware *hardware, const char *name)
 	struct event_list lists[HOST_MAX_PMUS] = { 0 };
 	struct host_setup setup = { 0 };
 	struct error absent;
-	bool can =
-		!parse(hardware, lists, name, &absent) &&
-		!try_out(&setup, &(struct host_request){ .host = &hardware->host, .lists = lists },
-			 &absent);
+	bool can = !parse(hardware, lists, name, &absent) &&
+		   !try_setup(&setup,
+			      &(struct host_request){ .host = &hardware->host, .lists = lists },
+			      &absent);
 
 	host_setup_free(&setup);
 	for (size_t i = 0; i < hardware->nr_lists; i++)
 		events_free(&lists[i]);
 	return can;
+}
+
+static int add_events(struct measurement *measurement, const char *text, struct error *error)
+{
+	struct hardware *hardware = measurement->state;
+
+	return parse(hardware, hardware->lists, text, error);
+}
+
+static bool can_count(const struct measurement *measurement, const char *name)
+{
+	return hardware_can_count(measurement->state, name);
 }
 
 static bool all_pmus_have(const struct hardware *hardware, struct word name)
@@ -120,12 +129,13 @@ static bool all_pmus_have(const struct hardware *hardware, struct word name)
 	return true;
 }
 
-struct event_text hardware_default_event(const struct hardware *hardware, uint64_t branch_filter,
-					 bool may_skid)
+static struct event_text default_sampled_event(const struct measurement *measurement)
 {
+	const struct measure_request *request = &measurement->request;
+	const struct hardware *hardware = measurement->state;
 	const struct cpu *cpu = catalogue_cpu(hardware->catalogues[0]);
 	struct event_text event =
-		run_record_default_event(cpu ?: cpu_find(CPU_DEFAULT), branch_filter);
+		defaults_sampled_event(cpu ?: cpu_find(CPU_DEFAULT), request->branch_filter);
 	char *modifiers = strchr(event.text, ':');
 
 	/*
@@ -136,27 +146,89 @@ struct event_text hardware_default_event(const struct hardware *hardware, uint64
 		return host_is_amd(&hardware->host)
 			       ? (struct event_text){ HOST_AMD_TAKEN_BRANCHES "u" }
 			       : (struct event_text){ "branches:u" };
-	if (may_skid)
+	/* Samples may skid only if the model is no alternative. */
+	if (measurement->is_backend_named || request->call_graph == CALLS_BY_FRAME_POINTERS)
 		snprintf(modifiers, event.text + sizeof(event.text) - modifiers, ":uP");
 	return event;
 }
 
-bool hardware_needs_frame_pointers(const struct hardware *hardware, bool is_asked_for)
+/* Without LBR call stacks the model is the better choice, unless the user has ruled it out. */
+static bool needs_frame_pointers(const struct measurement *measurement)
 {
+	const struct hardware *hardware = measurement->state;
+
 	for (size_t i = 0; i < hardware->lists->count; i++)
 		if (!event_needs_pmu(&hardware->lists->items[i]))
 			return true;
-	return is_asked_for && !hardware->host.pmus->has_call_stacks;
+	return measurement->is_backend_named && !hardware->host.pmus->has_call_stacks;
 }
 
-int hardware_prepare_stat(struct hardware *hardware, const struct stat_options *options,
-			  struct error *error)
+static int hardware_open(struct measurement *measurement, struct error *error)
 {
-	const struct host_request request = { .host = &hardware->host,
-					      .lists = hardware->lists,
-					      .inherits = !options->per_thread };
+	struct measure_request *request = &measurement->request;
+	struct hardware *hardware = memory_new(1, sizeof(*hardware));
 
-	return try_out(&hardware->setup, &request, error);
+	measurement->state = hardware;
+	measurement->events = hardware->lists;
+	if (hardware_init(hardware, request->event_lists, error))
+		return -1;
+	for (size_t i = 0; i < request->event_texts.count; i++)
+		if (add_events(measurement, request->event_texts.items[i], error))
+			return -1;
+	if (request->call_graph == CALLS_ANY_WAY && needs_frame_pointers(measurement))
+		request->call_graph = CALLS_BY_FRAME_POINTERS;
+	return 0;
+}
+
+static void hardware_close(struct measurement *measurement)
+{
+	hardware_free(measurement->state);
+	free(measurement->state);
+}
+
+static const char *rings_of(const struct hardware *hardware, size_t index)
+{
+	const struct host_event *opened = hardware->setup.events.items;
+
+	while (opened->index != index)
+		opened++;
+	/* A clock counts both rings; its modifiers only filter its samples. */
+	if (kernel_event_is_clock(&opened->event->known_as) && !opened->attr.sample_period)
+		return "user and kernel";
+	if (opened->attr.exclude_kernel)
+		return "user";
+	return opened->attr.exclude_user ? "kernel" : "user and kernel";
+}
+
+static const char *starvation_advice(const struct hardware *hardware, size_t index)
+{
+	if (host_setup_is_partial(&hardware->setup, index))
+		return "keep the program on that type of core with taskset";
+	if (hardware->host.watchdog)
+		return "use smaller groups, or free a counter with 'sysctl kernel.nmi_watchdog=0'";
+	return "use smaller groups, or end what else holds counters";
+}
+
+static int describe(struct measurement *measurement)
+{
+	const struct hardware *hardware = measurement->state;
+
+	for (size_t i = 0; i < measurement->events->count; i++) {
+		measurement->notes[i].rings = rings_of(hardware, i);
+		measurement->notes[i].advice = starvation_advice(hardware, i);
+	}
+	measurement->runs_natively = true;
+	snprintf(measurement->source, sizeof(measurement->source), "%s", hardware->host.brand);
+	return 0;
+}
+
+static int prepare_counting(struct measurement *measurement, struct error *error)
+{
+	struct hardware *hardware = measurement->state;
+	const struct host_request wanted = { &hardware->host, hardware->lists,
+					     .inherits = !measurement->request.per_thread };
+
+	return try_setup(&hardware->setup, &wanted, error) ?: describe(measurement);
 }
 
 static int check_descriptors(const struct hardware *hardware, pid_t pid, struct error *error)
@@ -185,61 +257,51 @@ static size_t least_ring_pages(const struct host_setup *setup)
 	return 1;
 }
 
-static int reserve(struct hardware *hardware, const struct record_options *options,
+static int reserve(struct hardware *hardware, const struct measure_request *request,
 		   struct error *error)
 {
-	const struct rlimit files = host_raise_file_limit();
+	const struct rlimit files = native_raise_file_limit();
 	const int failed =
-		check_descriptors(hardware, options->pid, error)
+		check_descriptors(hardware, request->pid, error)
 			?: rings_open(&hardware->rings, &hardware->setup,
-				      options->ring_pages ?: RING_DEFAULT_PAGES,
-				      options->ring_pages ?: least_ring_pages(&hardware->setup),
+				      request->ring_pages ?: RING_DEFAULT_PAGES,
+				      request->ring_pages ?: least_ring_pages(&hardware->setup),
 				      error);
 
 	setrlimit(RLIMIT_NOFILE, &files);
 	return failed;
 }
 
-int hardware_prepare_record(struct hardware *hardware, const struct record_options *options,
-			    struct error *error)
+/* The rings are taken now, so that a lack of memory or descriptors can still lead to the model. */
+static int prepare_sampling(struct measurement *measurement, struct error *error)
 {
+	const struct measure_request *request = &measurement->request;
+	struct hardware *hardware = measurement->state;
 	const struct host_sampling sampling = {
-		.period = options->period,
-		.frequency = options->frequency,
-		.branch_filter = options->branch_filter,
-		.registers = options->registers,
-		.addresses = options->addresses,
-		.weights = options->weights,
-		.frame_pointers = options->frame_pointers,
-		.has_clock = options->has_clock,
-		.clock = options->clock,
+		.period = request->period,
+		.frequency = request->frequency,
+		.branch_filter = request->branch_filter,
+		.registers = request->registers,
+		.addresses = request->addresses,
+		.weights = request->weights,
+		.frame_pointers = request->call_graph == CALLS_BY_FRAME_POINTERS,
+		.has_clock = request->has_clock,
+		.clock = request->clock,
 	};
-	const struct host_request request = { &hardware->host, hardware->lists, &sampling,
-					      .starts_late = options->pid || options->delay_ms,
-					      .inherits = true };
+	const struct host_request wanted = { &hardware->host, hardware->lists, &sampling,
+					     .starts_late = request->pid || request->delay_ms,
+					     .inherits = true };
 
-	return try_out(&hardware->setup, &request, error) ?: reserve(hardware, options, error);
+	return try_setup(&hardware->setup, &wanted, error) ?: reserve(hardware, request, error) ?: describe(measurement);
 }
 
-const char *hardware_rings(const struct hardware *hardware, size_t index)
-{
-	const struct host_event *opened = hardware->setup.events.items;
-
-	while (opened->index != index)
-		opened++;
-	/* A clock heeds the rings only in its samples. */
-	if (kernel_event_is_clock(&opened->event->known_as) && !opened->attr.sample_period)
-		return "user and kernel";
-	if (opened->attr.exclude_kernel)
-		return "user";
-	return opened->attr.exclude_user ? "kernel" : "user and kernel";
-}
-
-const char *hardware_starvation_advice(const struct hardware *hardware, size_t index)
-{
-	if (host_setup_is_partial(&hardware->setup, index))
-		return "keep the program on that type of core with taskset";
-	if (hardware->host.watchdog)
-		return "use smaller groups, or free a counter with 'sysctl kernel.nmi_watchdog=0'";
-	return "use smaller groups, or end what else holds counters";
-}
+const struct backend perf_event_backend = {
+	.name = "hardware",
+	.open = hardware_open,
+	.close = hardware_close,
+	.add_events = add_events,
+	.can_count = can_count,
+	.default_sampled_event = default_sampled_event,
+	.actions = { [MEASURE_COUNT] = { prepare_counting, hardware_count },
+		     [MEASURE_SAMPLE] = { prepare_sampling, hardware_sample } },
+};

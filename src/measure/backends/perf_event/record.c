@@ -4,11 +4,10 @@
 
 #include "base/clock.h"
 #include "host/ring.h"
+#include "measure/backends/jit_maps.h"
 #include "measure/backends/perf_event/describe.h"
 #include "measure/backends/perf_event/hardware.h"
 #include "measure/backends/perf_event/totals.h"
-#include "measure/jit_maps.h"
-#include "measure/native.h"
 #include "process/access.h"
 #include "process/map_files.h"
 #include "process/procfs.h"
@@ -16,7 +15,7 @@
 #define TICK (100 * MILLISECOND)
 
 struct kernel_session {
-	const struct record_options *options;
+	const struct measure_request *request;
 	const struct host_setup *setup;
 	struct native native;
 	const struct rings *rings;
@@ -59,7 +58,7 @@ static int open_thread(struct kernel_session *session, pid_t tid, struct error *
 
 static int open_events(struct kernel_session *session, struct error *error)
 {
-	pid_t pid = session->options->pid ?: session->native.pid;
+	pid_t pid = session->request->pid ?: session->native.child.pid;
 	struct pids tids = { 0 };
 	int failed = 0;
 
@@ -98,29 +97,25 @@ static void drain(struct kernel_session *session)
 /* Returns whether to go on. */
 static bool tick(const struct kernel_session *session)
 {
-	const struct record_options *options = session->options;
+	const struct measure_request *request = session->request;
 
-	if (options->progress)
-		options->progress(options->user,
-				  &(struct record_progress){ session->capture.samples,
-							     session->capture.end });
-	if (options->pid &&
-	    (!procfs_is_running(options->pid) || (options->interrupted && options->interrupted())))
+	if (!backend_tick(request, session->capture.samples, session->capture.end) ||
+	    (request->pid && !procfs_is_running(request->pid)))
 		return false;
 	return !output_failed(session->capture.output);
 }
 
 static void follow(struct kernel_session *session)
 {
-	const struct record_options *options = session->options;
+	const struct measure_request *request = session->request;
 	struct native *native = &session->native;
-	uint64_t start = native->started + options->delay_ms * MILLISECOND;
-	uint64_t end = options->duration ? start + options->duration : UINT64_MAX;
+	uint64_t start = native->started + request->delay_ms * MILLISECOND;
+	uint64_t end = request->duration ? start + request->duration : UINT64_MAX;
 	uint64_t now = clock_now(), next_tick = now + TICK;
 
-	if (!options->pid && !options->delay_ms) /* the exec enables them */
+	if (!request->pid && !request->delay_ms) /* the exec enables them */
 		start = UINT64_MAX;
-	for (; !native->has_ended && now < end && !(options->pid && native->relay.interrupted);
+	for (; !native->has_ended && now < end && !(request->pid && native->relay.interrupted);
 	     now = clock_now()) {
 		if (now >= start) {
 			host_enable(&session->descriptors, session->setup);
@@ -139,7 +134,7 @@ static void follow(struct kernel_session *session)
 	drain(session);
 }
 
-/* A ring tells of a loss only before its next record, so the last is known to the events alone. */
+/* A ring reports a loss only before its next record, so the last must be read from the events. */
 static void add_last_loss(struct kernel_session *session)
 {
 	struct capture *capture = &session->capture;
@@ -157,29 +152,25 @@ static void add_last_loss(struct kernel_session *session)
 	free(bytes.data);
 }
 
-static void summarise(const struct kernel_session *session, struct record_result *result)
+static void summarise(const struct kernel_session *session, struct measure_result *result)
 {
 	const struct host_descriptors *descriptors = &session->descriptors;
-	struct stat_count counts[RUN_MAX_EVENTS] = { 0 };
 
 	for (size_t first = 0, end = 0; first < descriptors->count; first = end) {
 		while (end < descriptors->count &&
 		       descriptors->items[end].tid == descriptors->items[first].tid)
 			end++;
-		totals_add(counts, session->setup, descriptors->items + first, end - first);
+		totals_add(result->totals, session->setup, descriptors->items + first, end - first);
 	}
 	for (size_t i = 0; i < session->setup->events.count; i++) {
 		const struct host_event *opened = &session->setup->events.items[i];
 
 		if (opened->index == HOST_OUR_EVENT)
 			continue;
-		result->events[opened->index] = (struct sampled_event){
-			.period = opened->attr.freq ? 0 : opened->attr.sample_period,
-			.frequency = opened->attr.freq ? opened->attr.sample_freq : 0,
-			.samples = opened->attr.sample_period,
-			.enabled = counts[opened->index].enabled,
-			.running = counts[opened->index].running,
-		};
+		if (opened->attr.freq)
+			result->rates[opened->index].frequency = opened->attr.sample_freq;
+		else
+			result->rates[opened->index].period = opened->attr.sample_period;
 	}
 	result->samples = session->capture.samples;
 	result->overflowed = session->capture.overflowed;
@@ -188,36 +179,36 @@ static void summarise(const struct kernel_session *session, struct record_result
 }
 
 /* A program that outlives the recording does not hold up the file. */
-static int finish(struct kernel_session *session, struct record_result *result, struct error *error)
+static int finish(struct kernel_session *session, struct measure_result *result,
+		  struct error *error)
 {
-	const struct record_options *options = session->options;
+	const struct measure_request *request = session->request;
 	const bool has_ended = session->native.has_ended;
 	int failed;
 
-	if (has_ended && native_finish(&session->native, &result->engine, error)) {
+	if (has_ended && backend_finish_native(&session->native, result, error)) {
 		capture_discard(&session->capture);
 		return -1;
 	}
-	result->ran = true;
 	failed = capture_commit(&session->capture, &result->bytes, error);
-	if (!failed && options->written)
-		options->written(options->user, result);
-	return (has_ended ? 0 : native_finish(&session->native, &result->engine, error)) ?: failed;
+	if (!failed && request->written)
+		request->written(request->user, result);
+	return (has_ended ? 0 : backend_finish_native(&session->native, result, error)) ?: failed;
 }
 
-static int run(struct kernel_session *session, struct output *output, struct record_result *result,
+static int run(struct kernel_session *session, struct output *output, struct measure_result *result,
 	       struct error *error)
 {
-	const struct record_options *options = session->options;
+	const struct measure_request *request = session->request;
 
 	session->header =
-		describe_header(session->setup, &session->descriptors, options->command_line);
+		describe_header(session->setup, &session->descriptors, request->command_line);
 	capture_begin(&session->capture, output, session->header);
 	session->capture.open_mapped = open_mapped;
 	session->capture.user = session;
 	describe_kernel(&session->capture);
-	if (options->pid)
-		describe_process(&session->capture, options->pid);
+	if (request->pid)
+		describe_process(&session->capture, request->pid);
 	native_start(&session->native);
 	follow(session);
 	jit_maps_finish(&session->jits);
@@ -227,30 +218,31 @@ static int run(struct kernel_session *session, struct output *output, struct rec
 }
 
 /* The rings may have taken all the descriptors below the soft limit. */
-static struct output *create_output(const struct record_options *options, struct error *error)
+static struct output *create_output(const struct measure_request *request, struct error *error)
 {
-	const struct rlimit files = host_raise_file_limit();
+	const struct rlimit files = native_raise_file_limit();
 	struct output *output = NULL;
 
-	if (!options->pid || !access_check_watching(options->pid, error))
-		output = output_create(options->output, OUTPUT_RECORDING, error);
+	if (!request->pid || !access_check_watching(request->pid, error))
+		output = output_create(request->output, OUTPUT_RECORDING, error);
 	setrlimit(RLIMIT_NOFILE, &files);
 	return output;
 }
 
-int hardware_record(const struct record_options *options, struct record_result *result,
+int hardware_sample(const struct measurement *measurement, struct measure_result *result,
 		    struct error *error)
 {
-	struct kernel_session session = { .options = options,
-					  .setup = &options->hardware->setup,
-					  .rings = &options->hardware->rings };
+	const struct measure_request *request = &measurement->request;
+	const struct hardware *hardware = measurement->state;
+	struct kernel_session session = { .request = request,
+					  .setup = &hardware->setup,
+					  .rings = &hardware->rings };
 	struct output *output;
 	int failed;
 
-	*result = (struct record_result){ 0 };
-	output = create_output(options, error);
+	output = create_output(request, error);
 	if (!output ||
-	    native_prepare(&session.native, options->pid ? NULL : options->argv, error)) {
+	    native_prepare(&session.native, request->pid ? NULL : request->argv, error)) {
 		output_discard(output);
 		return -1;
 	}

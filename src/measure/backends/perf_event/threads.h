@@ -3,11 +3,11 @@
 #define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_THREADS_H
 
 #include "host/setup.h"
-#include "measure/native.h"
-#include "measure/run.h"
+#include "measure/backends/backend.h"
 
-/* Takes @native from prepared to its end. Leaves the counts unscaled. Returns 0 or -1. */
-int threads_count(const struct host_setup *setup, struct native *native, struct stat_result *result,
-		  struct error *error);
+/* Starts the prepared @native and waits for its end. Leaves the counts unscaled. Returns 0 or -1.
+ */
+int threads_count(const struct host_setup *setup, struct native *native,
+		  struct measure_result *result, struct error *error);
 
 #endif

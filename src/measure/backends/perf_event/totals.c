@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 /* An event's descriptors are for different CPUs or types of core, which share the thread's time. */
-void totals_add(struct stat_count *counts, const struct host_setup *setup,
+void totals_add(struct event_count *counts, const struct host_setup *setup,
 		const struct host_descriptor *descriptors, size_t count)
 {
-	uint64_t enabled[RUN_MAX_EVENTS] = { 0 }, whole = 0;
+	uint64_t enabled[MEASURE_MAX_EVENTS] = { 0 }, whole = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct host_event *opened = &setup->events.items[descriptors[i].event];
@@ -17,21 +17,21 @@ void totals_add(struct stat_count *counts, const struct host_setup *setup,
 			counts[index].count += reading.count;
 			counts[index].running += reading.running;
 			enabled[index] = MAX(reading.enabled, enabled[index]);
-		} else if (!opened->attr.sample_type) { /* it is there to keep time */
+		} else if (!opened->attr.sample_type) { /* the dummy event that measures the whole
+							   time */
 			whole = reading.enabled;
 		}
 	}
-	for (size_t i = 0; i < RUN_MAX_EVENTS; i++)
+	for (size_t i = 0; i < MEASURE_MAX_EVENTS; i++)
 		counts[i].enabled += whole && host_setup_is_partial(setup, i) ? whole : enabled[i];
 }
 
-void totals_scale(struct stat_count *counts, const struct host_setup *setup, size_t nr_events)
+void totals_scale(struct event_count *counts, const struct host_setup *setup, size_t nr_events)
 {
 	for (size_t i = 0; i < nr_events; i++) {
 		/* One that was never enabled, as in a set-user-ID program, is absent and not 0. */
 		counts[i].enabled = MAX(MAX(counts[i].enabled, counts[i].running), 1);
 		counts[i].is_partial = host_setup_is_partial(setup, i);
-		if (!counts[i].is_partial)
-			counts[i] = stat_count_scaled(counts[i]);
+		counts[i] = count_scaled(counts[i]);
 	}
 }

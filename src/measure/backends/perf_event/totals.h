@@ -3,12 +3,12 @@
 #define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_TOTALS_H
 
 #include "host/descriptors.h"
-#include "measure/run.h"
+#include "measure/backends/backend.h"
 
 /* Adds to @counts, which has one for each event of the list, and leaves them unscaled. */
-void totals_add(struct stat_count *counts, const struct host_setup *setup,
+void totals_add(struct event_count *counts, const struct host_setup *setup,
 		const struct host_descriptor *descriptors, size_t count);
 /* Scales them up to the whole of the time. */
-void totals_scale(struct stat_count *counts, const struct host_setup *setup, size_t nr_events);
+void totals_scale(struct event_count *counts, const struct host_setup *setup, size_t nr_events);
 
 #endif

@@ -1,0 +1,396 @@
+/* Recording: follows the program's threads and mappings, and keeps the file's times in order. */
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "measure/backends/copied_text.h"
+#include "measure/backends/jit_maps.h"
+#include "measure/backends/model/backend.h"
+#include "measure/backends/model/convert.h"
+#include "measure/backends/model/sampler.h"
+#include "process/map_files.h"
+#include "process/procfs.h"
+
+#define MAX_CPUS 1024 /* perf 6.1 takes no more than twice that */
+
+struct model_recording {
+	struct sampling sampling;
+	struct measure_result *result;
+	struct error *error;
+	bool is_finished;
+	int failed;	 /* to complete the file */
+	uint64_t latest; /* the highest time that any thread or record has had */
+	unsigned threads_on[MAX_CPUS];
+	struct jit_maps jits;
+};
+
+struct sampled_process {
+	unsigned nr_threads;
+	uint64_t changed; /* the time of its latest record that samples depend on */
+	struct heap heap;
+	struct copied_text text;
+};
+
+struct sampled_thread {
+	struct model_recording *recording;
+	struct sampled_process *process;
+	struct sampler *sampler;
+	struct core core;
+	pid_t parent_pid, parent_tid;
+};
+
+static struct perfdata_writer *writer_of(const struct sampled_thread *thread)
+{
+	return thread->recording->sampling.writer;
+}
+
+/* A time after everything so far. */
+static struct perfdata_stamp stamp(const struct sampled_thread *thread)
+{
+	struct model_recording *recording = thread->recording;
+
+	return (struct perfdata_stamp){ thread->sampler->pid, thread->sampler->tid,
+					sampling_file_time(&recording->sampling,
+							   ++recording->latest, false) };
+}
+
+/*
+ * Threads keep their own time. A change to a process comes after every sample so far, and its
+ * threads resume after it, so readers that sort by time see each sample in the right mappings.
+ */
+static struct perfdata_stamp stamp_change(const struct sampled_thread *thread)
+{
+	struct perfdata_stamp now = stamp(thread);
+
+	thread->process->changed = thread->recording->latest;
+	return now;
+}
+
+static struct model *resume(const struct sampled_thread *thread)
+{
+	sampler_wait_until(thread->sampler, thread->process->changed);
+	return thread->sampler->soft_pmu->model;
+}
+
+static void note_time(const struct sampled_thread *thread)
+{
+	struct model_recording *recording = thread->recording;
+
+	recording->latest = MAX(recording->latest, model_time(thread->sampler->soft_pmu->model));
+}
+
+/* The lowest number that the fewest live threads have. */
+static unsigned take_cpu(struct model_recording *recording)
+{
+	unsigned *threads_on = recording->threads_on;
+	unsigned best = 0;
+
+	for (unsigned cpu = 1; cpu < MAX_CPUS && threads_on[best]; cpu++)
+		if (threads_on[cpu] < threads_on[best])
+			best = cpu;
+	threads_on[best]++;
+	return best;
+}
+
+static struct sampled_process *new_process(const struct sampled_thread *parent)
+{
+	struct sampled_process *process = memory_new(1, sizeof(*process));
+
+	if (parent)
+		process->heap = heap_copy(&parent->process->heap);
+	return process;
+}
+
+static void *started(void *user, const struct engine_task *task, void *creator)
+{
+	struct sampled_thread *thread = memory_new(1, sizeof(*thread));
+	const struct sampled_thread *parent = creator;
+	bool is_sibling = parent && parent->sampler->pid == (uint32_t)task->pid;
+
+	thread->recording = user;
+	thread->process = is_sibling ? parent->process : new_process(parent);
+	thread->core =
+		core_take(&thread->recording->sampling.machine, is_sibling ? &parent->core : NULL);
+	thread->process->nr_threads++;
+	thread->parent_pid = task->parent_pid;
+	thread->parent_tid = task->parent_tid;
+	thread->sampler = sampler_new(&thread->recording->sampling);
+	thread->sampler->pid = task->pid;
+	thread->sampler->tid = task->tid;
+	thread->sampler->cpu = take_cpu(thread->recording);
+	thread->sampler->heap = &thread->process->heap;
+
+	if (parent) {
+		struct perfdata_stamp now = stamp_change(thread);
+
+		perfdata_write_fork(writer_of(thread), &now, task->parent_pid, task->parent_tid);
+	}
+	return thread;
+}
+
+/* The addresses in the LBR, the caches and the heap are those of the old program. */
+static void forget_program(struct sampled_thread *thread)
+{
+	model_skip(thread->sampler->soft_pmu->model, 0, 0);
+	core_renew(&thread->core, &thread->recording->sampling.machine);
+	heap_clear(&thread->process->heap);
+	copied_text_clear(&thread->process->text);
+}
+
+/* In windows, any thread may be seen first, but readers expect the exec of the leader. */
+static void name_leader(const struct sampled_thread *thread, const struct engine_task *task)
+{
+	struct perfdata_stamp now = stamp_change(thread);
+	struct engine_task leader = *task;
+
+	now.tid = task->pid;
+	procfs_name(task->pid, leader.name);
+	perfdata_write_comm(writer_of(thread), &now, leader.name, true);
+}
+
+static void named(void *user, const struct engine_task *task, bool exec)
+{
+	struct sampled_thread *thread = user;
+	struct perfdata_stamp now;
+
+	/* PEBS records do not say whose they are, and an exec can change the tid. */
+	driver_flush(&thread->sampler->soft_pmu->driver);
+	thread->sampler->tid = task->tid;
+	if (exec)
+		forget_program(thread);
+	if (exec && task->tid != task->pid)
+		name_leader(thread, task);
+	now = stamp_change(thread);
+	perfdata_write_comm(writer_of(thread), &now, task->name, exec && task->tid == task->pid);
+}
+
+static void write_mapping(void *user, const struct mapping *mapping)
+{
+	const struct sampled_thread *thread = user;
+	const struct perfdata_stamp now = stamp_change(thread);
+	struct perfdata_mapping record = backend_convert_mapping(mapping);
+	int fd = map_files_open((pid_t)now.tid, mapping);
+
+	jit_maps_note(&thread->recording->jits, (pid_t)now.pid, &record, fd);
+	perfdata_write_mmap(writer_of(thread), &now, &record, fd);
+	if (fd >= 0)
+		close(fd);
+}
+
+static void mapped(void *user, const struct mapping *mapping)
+{
+	const struct sampled_thread *thread = user;
+
+	copied_text_restore(&thread->process->text, (pid_t)thread->sampler->tid, mapping,
+			    write_mapping, user);
+}
+
+static void ended(void *user)
+{
+	struct sampled_thread *thread = user;
+	const struct perfdata_stamp now = stamp(thread);
+
+	thread->recording->threads_on[thread->sampler->cpu]--;
+	sampler_finish(thread->sampler, thread->recording->result);
+	perfdata_write_exit(writer_of(thread), &now, thread->parent_pid, thread->parent_tid);
+	core_leave(&thread->core);
+	if (!--thread->process->nr_threads) {
+		heap_clear(&thread->process->heap);
+		copied_text_clear(&thread->process->text);
+		free(thread->process);
+	}
+	free(thread);
+}
+
+static void note_retired(const struct sampled_thread *thread, const struct trace_step *steps,
+			 size_t count)
+{
+	note_time(thread);
+	if (thread->recording->sampling.coverage == COVER_ALL_WITH_STOPS)
+		for (size_t i = 0; i < count; i++)
+			thread->sampler->retired += steps[i].path->counts[TRACE_INSTRUCTION];
+}
+
+static void executed(void *user, const struct trace_step *steps, size_t count)
+{
+	model_execute(resume(user), steps, count);
+	note_retired(user, steps, count);
+}
+
+static void warmed_up(void *user, const struct trace_step *steps, size_t count)
+{
+	model_warm_up(resume(user), steps, count);
+}
+
+static bool accessed(void *user, const struct trace_batch *batch)
+{
+	const struct sampled_thread *thread = user;
+	const struct simulated_batch *simulated =
+		core_run(&thread->core, batch, (pid_t)thread->sampler->pid,
+			 &thread->recording->result->engine);
+
+	resume(thread);
+	sampler_retire(thread->sampler, batch, simulated);
+	note_time(thread);
+	return simulated->contended;
+}
+
+static void stopped(void *user, const struct trace_step *step,
+		    const struct trace_registers *registers)
+{
+	model_execute_to(resume(user), step, registers);
+	note_retired(user, step, 1);
+}
+
+static void resumed(void *user, const struct trace_call *calls, size_t count)
+{
+	model_resume_calls(resume(user), calls, count);
+}
+
+static void skipped(void *user, uint64_t events)
+{
+	const struct sampled_thread *thread = user;
+
+	if (!model_skip(resume(thread), thread->recording->sampling.budgeted, events))
+		engine_note_damage(&thread->recording->result->engine,
+				   &(struct engine_task){ .pid = (pid_t)thread->sampler->pid },
+				   "the place in a thread's trace");
+	note_time(thread);
+}
+
+static void opened(void *user, uint64_t time, double scale)
+{
+	const struct sampled_thread *thread = user;
+
+	sampler_open_window(thread->sampler, time, scale);
+}
+
+static void closed(void *user, double scale)
+{
+	const struct sampled_thread *thread = user;
+
+	sampler_close_window(thread->sampler, scale);
+}
+
+static size_t plan(void *user, struct engine_burst *bursts, size_t room)
+{
+	const struct sampled_thread *thread = user;
+
+	return sampler_plan(thread->sampler, bursts, room);
+}
+
+static bool tick(void *user)
+{
+	const struct sampling *sampling = &((struct model_recording *)user)->sampling;
+	struct perfdata_size size = perfdata_size(sampling->writer);
+
+	return backend_tick(sampling->request, size.samples, size.bytes) &&
+	       !perfdata_failed(sampling->writer);
+}
+
+/* Completes the file, unless that has been done. */
+static void finish(void *user)
+{
+	struct model_recording *recording = user;
+	struct sampling *sampling = &recording->sampling;
+	const struct measure_request *request = sampling->request;
+	struct measure_result *result = recording->result;
+	struct perfdata_size size;
+
+	if (recording->is_finished)
+		return;
+	recording->is_finished = true;
+	jit_maps_finish(&recording->jits);
+	for (size_t i = 0; i < result->engine.fallbacks.count; i++)
+		perfdata_note_gap(
+			sampling->writer,
+			engine_fallback_describe(&result->engine.fallbacks.items[i]).text);
+	recording->failed = perfdata_commit(sampling->writer, &size, recording->error);
+	if (recording->failed)
+		return;
+	result->samples = size.samples;
+	result->bytes = size.bytes;
+	for (size_t i = 0; i < sampling->events->count; i++) {
+		struct sampling_rate *rate = &result->rates[i];
+
+		rate->frequency = sampling->requests[i].frequency;
+		if (sampling->requests[i].period)
+			rate->period = sampling->tuners[i].mean;
+		if (sampling->scale > 0)
+			rate->period = (uint64_t)((double)rate->period * sampling->scale);
+	}
+	if (request->written)
+		request->written(request->user, result);
+}
+
+static enum engine_mode mode_of(const struct sampling *sampling)
+{
+	if (sampling->machine.geometry)
+		return ENGINE_MEMORY;
+	return sampling->budgeted ? ENGINE_SAMPLE : ENGINE_TRACE;
+}
+
+static int run_program(struct model_recording *recording, struct error *error)
+{
+	static const struct engine_observer observer = {
+		.started = started,
+		.named = named,
+		.mapped = mapped,
+		.ended = ended,
+		.executed = executed,
+		.warmed_up = warmed_up,
+		.accessed = accessed,
+		.skipped = skipped,
+		.resumed = resumed,
+		.stopped = stopped,
+		.plan = plan,
+		.opened = opened,
+		.closed = closed,
+		.tick = tick,
+		.released = finish,
+	};
+	const struct sampling *sampling = &recording->sampling;
+	const struct engine_config config = {
+		.argv = sampling->request->argv,
+		.pid = sampling->request->pid,
+		.overhead = sampling->request->overhead,
+		.duration = sampling->request->duration,
+		.isa = sampling->request->isa,
+		.regions = sampling->request->regions,
+		.mode = mode_of(sampling),
+		.budgeted = sampling->budgeted,
+		.keeps_calls = (sampling->coverage == COVER_BURSTS || sampling->request->regions) &&
+			       sampling->branch_filters & BRANCH_CALL_STACK,
+		.stops = sampling->request->registers,
+		.hooks = sampling->request->addresses ? heap_functions : NULL,
+		.maps_data = sampling->request->addresses,
+		.delay_ms = sampling->request->delay_ms,
+		.observer = &observer,
+		.user = recording,
+	};
+
+	return engine_run(&config, &recording->result->engine, error);
+}
+
+int model_backend_sample(const struct measurement *measurement, struct measure_result *result,
+			 struct error *error)
+{
+	struct model_recording recording = { .result = result, .error = error };
+	struct sampling *sampling = &recording.sampling;
+	struct perfdata_event events[MEASURE_MAX_EVENTS];
+	struct perfdata_info info;
+
+	if (sampling_init(sampling, measurement, error))
+		return -1;
+	info = convert_info(sampling, events);
+	sampling->writer = perfdata_create(measurement->request.output, &info, error);
+	if (!sampling->writer)
+		return -1;
+	if (run_program(&recording, error)) {
+		jit_maps_finish(&recording.jits);
+		perfdata_discard(sampling->writer);
+		return -1;
+	}
+	finish(&recording);
+	return recording.failed;
+}

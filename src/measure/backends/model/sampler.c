@@ -1,0 +1,272 @@
+/* The sampling of one thread: its PMU, its periods, and which bursts of it must be traced. */
+#include "measure/backends/model/sampler.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define LONGEST_SPIN 1000 /* nanoseconds */
+
+#define MAX_HELD      16384
+#define EXCESS_MEMORY 32 /* windows */
+#define MAX_EXCESS    0.1
+
+static size_t index_of(const struct sampler *sampler, const struct driver_event *event)
+{
+	return event - sampler->soft_pmu->events;
+}
+
+static void follow_calls_before(struct sampler *sampler, size_t step)
+{
+	while (sampler->next_call != sampler->end_of_calls && sampler->next_call->step < step)
+		heap_follow(sampler->heap, sampler->next_call++);
+}
+
+void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
+		    const struct simulated_batch *simulated)
+{
+	if (batch->nr_returns) {
+		sampler->next_call = batch->returns;
+		sampler->end_of_calls = batch->returns + batch->nr_returns;
+	}
+	model_retire(sampler->soft_pmu->model, simulated);
+	follow_calls_before(sampler, SIZE_MAX);
+}
+
+/* Returns @note, or NULL if the sample's address is in no block. */
+static const struct heap_note *
+find_block(struct sampler *sampler, const struct driver_sample *sample, struct heap_note *note)
+{
+	if (!sampler->sampling->request->addresses)
+		return NULL;
+	if (sampler->next_call != sampler->end_of_calls)
+		follow_calls_before(sampler, model_step(sampler->soft_pmu->model));
+	return heap_find(sampler->heap, sample->access.address, note) ? note : NULL;
+}
+
+/* Writes it, unless it is thinned out. Its period is multiplied by @scale. */
+static void admit(struct sampling *sampling, struct converted_sample *converted, double scale)
+{
+	unsigned index = converted->sample.event;
+	struct period_tuner *tuner = &sampling->tuners[index];
+	uint64_t period = tuner_admit(tuner, converted->sample.period);
+
+	if (!period || perfdata_failed(sampling->writer))
+		return;
+	converted->sample.period = scale == 1 ? period : (uint64_t)((double)period * scale);
+	convert_write(sampling->writer, converted);
+	if (tuner_is_outgrown(tuner, perfdata_samples(sampling->writer, index))) {
+		perfdata_thin(sampling->writer, index);
+		tuner->mean *= 2;
+	}
+}
+
+/*
+ * The optimisers count samples and ignore periods. So all windows are brought to one scale, by
+ * keeping a share of the samples of those that stand for less time.
+ */
+static void admit_held(struct sampler *sampler, double scale)
+{
+	struct sampling *sampling = sampler->sampling;
+
+	for (size_t i = 0; i < sampler->held.count; i++) {
+		struct converted_sample *converted = &sampler->held.items[i];
+		struct period_tuner *tuner = &sampling->tuners[converted->sample.event];
+
+		if (tuner->fixed || scale >= sampling->scale)
+			admit(sampling, converted, scale);
+		else if (tuner_keeps_share(tuner, scale / sampling->scale))
+			admit(sampling, converted, sampling->scale);
+	}
+	sampler->held.count = 0;
+}
+
+void sampler_open_window(struct sampler *sampler, uint64_t time, double scale)
+{
+	sampler_wait_until(sampler, time);
+	sampler->scale = scale;
+	if (sampler->sampling->scale == 0)
+		sampler->sampling->scale = scale;
+}
+
+/* The common scale doubles when windows often pass it. Until then, they get longer periods. */
+static void follow_scale(struct sampling *sampling, double scale)
+{
+	sampling->excess +=
+		(fmin(fmax(scale / sampling->scale - 1, 0), 1) - sampling->excess) / EXCESS_MEMORY;
+	if (sampling->excess < MAX_EXCESS)
+		return;
+	sampling->excess = 0;
+	sampling->scale *= 2;
+	for (size_t i = 0; i < sampling->events->count; i++)
+		if (!sampling->tuners[i].fixed && request_samples(&sampling->requests[i]))
+			perfdata_thin(sampling->writer, i);
+}
+
+void sampler_close_window(struct sampler *sampler, double scale)
+{
+	driver_flush(&sampler->soft_pmu->driver);
+	/* One that was cut short says little about the others. */
+	follow_scale(sampler->sampling, fmin(scale, 2 * sampler->scale));
+	admit_held(sampler, scale);
+	free(sampler->held.items);
+	sampler->held = (__typeof__(sampler->held)){ 0 };
+}
+
+static void take_sample(void *user, const struct driver_sample *sample)
+{
+	struct sampler *sampler = user;
+	struct converted_sample converted;
+	struct heap_note note;
+
+	converted.sample = (struct perfdata_sample){ .stamp = { sampler->pid, sampler->tid, 0 },
+						     .event = index_of(sampler, sample->event),
+						     .period = sample->period,
+						     .cpu = sampler->cpu,
+						     .block = find_block(sampler, sample, &note),
+						     .series = sampler->number };
+	/* The first period was cut short at random, but its sample stands for a whole one. */
+	if (sample->event->samples == 1 && sample->event->request.batch)
+		converted.sample.period = sample->event->request.period;
+	convert_sample(sample, &converted);
+	converted.sample.stamp.time = sampling_file_time(sampler->sampling, sample->tsc, true);
+	if (sampler->scale == 0) {
+		admit(sampler->sampling, &converted, 1);
+		return;
+	}
+	VECTOR_PUSH(&sampler->held, converted);
+	if (sampler->held.count == MAX_HELD)
+		admit_held(sampler, sampler->scale);
+}
+
+static uint64_t next_period(void *user, const struct driver_event *event)
+{
+	struct sampler *sampler = user;
+
+	return cadence_advance(&sampler->cadences[index_of(sampler, event)]);
+}
+
+static struct driver_request draw_request(struct sampler *sampler, size_t index)
+{
+	struct sampling *sampling = sampler->sampling;
+	struct cadence *cadence = &sampler->cadences[index];
+	struct driver_request request = sampling->requests[index];
+
+	if (!request.period)
+		return request;
+	cadence_init(cadence, &sampling->tuners[index],
+		     demand_min_period(sampling->request->cpu, &request.spec));
+	request.first_period = cadence->first;
+	request.period = cadence->periods[0];
+	return request;
+}
+
+struct sampler *sampler_new(struct sampling *sampling)
+{
+	size_t count = sampling->events->count;
+	struct sampler *sampler =
+		memory_new(1, sizeof(*sampler) + count * sizeof(*sampler->cadences));
+	struct driver_request requests[MEASURE_MAX_EVENTS];
+	struct error error;
+
+	sampler->sampling = sampling;
+	sampler->number = sampling->nr_samplers++;
+	for (size_t i = 0; i < count; i++)
+		requests[i] = draw_request(sampler, i);
+	sampler->soft_pmu =
+		sampling_new_soft_pmu(sampling,
+				      (struct soft_pmu_config){ .taps = &sampling->request->taps,
+								.sample = take_sample,
+								.next_period = next_period,
+								.user = sampler },
+				      requests, &error);
+	assert(sampler->soft_pmu);
+	driver_switch_in(&sampler->soft_pmu->driver);
+	return sampler;
+}
+
+/*
+ * A frequency is per second of running time, so a thread that waits for others leaves the PMU. The
+ * few nanoseconds that its own records take are not worth an empty LBR.
+ */
+void sampler_wait_until(struct sampler *sampler, uint64_t time)
+{
+	struct soft_pmu *soft_pmu = sampler->soft_pmu;
+	bool leaves = sampler->sampling->request->frequency &&
+		      time > model_time(soft_pmu->model) + LONGEST_SPIN;
+
+	if (leaves)
+		driver_switch_out(&soft_pmu->driver);
+	model_wait_until(soft_pmu->model, time);
+	if (leaves)
+		driver_switch_in(&soft_pmu->driver);
+}
+
+void sampler_finish(struct sampler *sampler, struct measure_result *result)
+{
+	struct soft_pmu *soft_pmu = sampler->soft_pmu;
+
+	driver_switch_out(&soft_pmu->driver);
+	for (size_t i = 0; i < soft_pmu->nr_events; i++) {
+		struct driver_count read = driver_read(&soft_pmu->driver, &soft_pmu->events[i]);
+
+		result->totals[i].enabled += read.time_enabled;
+		result->totals[i].running += read.time_running;
+	}
+	result->dropped += soft_pmu->driver.stats.lost;
+	soft_pmu_free(soft_pmu);
+	free(sampler);
+}
+
+/* With several events, only the model can tell how far the next overflow is at least. */
+static size_t plan_next_stop(struct sampler *sampler, struct engine_burst *burst)
+{
+	if (sampler->retired < sampler->last_burst.to)
+		return 0;
+	sampler->last_burst.to = sampler->retired + model_headroom(sampler->soft_pmu->model);
+	*burst = sampler->last_burst;
+	return 1;
+}
+
+/* Or 0 if that is not settled yet. */
+static uint64_t period_of(const struct sampler *sampler, uint64_t sample)
+{
+	const struct driver_event *event = sampler->soft_pmu->events;
+
+	return event->request.frequency ? driver_period_of(event, sample)
+					: cadence_period(sampler->cadences, sample);
+}
+
+/* The engine traces a little past a burst, and so past the plan's end if periods are short. */
+static void catch_up(struct sampler *sampler)
+{
+	const struct driver_event *event = sampler->soft_pmu->events;
+
+	if (sampler->planned >= event->samples + event->lost)
+		return;
+	sampler->planned = event->samples + event->lost;
+	sampler->last_burst.to = event->finished;
+}
+
+size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room)
+{
+	struct engine_burst *last = &sampler->last_burst;
+	size_t count;
+
+	if (sampler->sampling->coverage == COVER_ALL_WITH_STOPS)
+		return plan_next_stop(sampler, bursts);
+	catch_up(sampler);
+	for (count = 0; count < room; count++, sampler->planned++) {
+		uint64_t period = period_of(sampler, sampler->planned);
+		uint64_t length;
+
+		if (!period)
+			break;
+		last->to += period;
+		length = sampling_burst_length(sampler->sampling, period, last->to);
+		if (last->to - last->from > length)
+			last->from = last->to - length;
+		bursts[count] = *last;
+	}
+	return count;
+}

@@ -1,0 +1,43 @@
+/* The sampling of one thread: its PMU, its periods, and which bursts of it must be traced. */
+#ifndef SKIDLESS_MEASURE_BACKENDS_MODEL_SAMPLER_H
+#define SKIDLESS_MEASURE_BACKENDS_MODEL_SAMPLER_H
+
+#include "measure/backends/model/convert.h"
+#include "measure/backends/model/heap.h"
+
+struct sampler {
+	struct sampling *sampling;
+	struct soft_pmu *soft_pmu;
+	uint64_t number;   /* among those of the recording */
+	uint32_t pid, tid; /* the caller's to set; flush the driver before changing them */
+	unsigned cpu;	   /* the caller's too */
+	struct heap *heap; /* likewise: that of its process */
+
+	const struct trace_return *next_call, *end_of_calls; /* of the batch that is retiring */
+
+	/* In windows: samples wait for the end of theirs, which settles what they stand for. */
+	VECTOR(struct converted_sample) held;
+	double scale; /* as expected */
+
+	uint64_t planned; /* samples whose bursts have been handed out */
+	uint64_t retired; /* instructions, under COVER_ALL_WITH_STOPS */
+	struct engine_burst last_burst;
+	struct cadence cadences[];
+};
+
+/* Its driver is started. */
+struct sampler *sampler_new(struct sampling *sampling);
+/* Moves its clock forward to @time, unless it is past that. */
+void sampler_wait_until(struct sampler *sampler, uint64_t time);
+/* As engine_observer.opened() and closed(). */
+void sampler_open_window(struct sampler *sampler, uint64_t time, double scale);
+void sampler_close_window(struct sampler *sampler, double scale);
+/* Retires @batch, which has made @simulated. */
+void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
+		    const struct simulated_batch *simulated);
+/* Writes its last samples, and adds its times to @result. */
+void sampler_finish(struct sampler *sampler, struct measure_result *result);
+/* As engine_observer.plan(). */
+size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room);
+
+#endif

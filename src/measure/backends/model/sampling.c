@@ -1,0 +1,262 @@
+/* From the user's request to the driver's requests, and to the engine's mode. */
+#include "measure/backends/model/sampling.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "measure/backends/defaults.h"
+
+#define MAX_FILE_BYTES	    100000000
+#define SAMPLE_BYTES	    64 /* in the file, roughly, without branches and registers */
+#define ACCESS_BYTES	    64
+#define MIN_BUDGETED_PERIOD 64 /* with less between bursts, it is cheaper to trace everything */
+
+#define MIN_WARM_UP	     600
+#define WARM_UP_YOUTH	     250000.0
+#define WINDOW_WARM_UP_SHARE 16
+
+/* Heap blocks and real clocks are looked up on delivery, so such samples cannot wait in a buffer.
+ */
+static unsigned fields_of(const struct measure_request *request, const struct event *event)
+{
+	return SAMPLE_TIME | (event->reads_group ? SAMPLE_COUNTS : 0) |
+	       (request_wants_accesses(request) ? SAMPLE_MEMORY : 0) |
+	       (request->addresses || request->has_clock ? SAMPLE_AT_ONCE : 0) |
+	       (request->registers ? SAMPLE_REGISTERS : 0) |
+	       (request->registers & MEASURE_XMM_REGISTERS ? SAMPLE_XMM : 0);
+}
+
+static void add_request(struct sampling *sampling, size_t index, uint64_t max_samples)
+{
+	const struct measure_request *request = sampling->request;
+	const struct event *event = &sampling->events->items[index];
+	struct driver_request *driver_request = &sampling->requests[index];
+	struct period_tuner *tuner = &sampling->tuners[index];
+	uint64_t period = event->period ? event->period : request->period;
+
+	*driver_request = (struct driver_request){ .spec = event->spec };
+	driver_request->spec.branch_filter = event_branch_filter(event, request->branch_filter);
+	driver_request->spec.wants_weight = request->weights;
+	if (request_wants_accesses(request) &&
+	    !driver_request->spec.precise) /* only PEBS has those fields */
+		driver_request->spec.precise = 2;
+	if (events_only_counts(sampling->events, index)) {
+		driver_request->spec.precise = 0;
+		driver_request->spec.branch_filter &= BRANCH_COUNTERS;
+	} else if (request->frequency && !period) {
+		driver_request->frequency = request->frequency;
+		driver_request->fields = fields_of(request, event);
+		/* A fixed period keeps every sample as it is. */
+		tuner_init(tuner, 1, max_samples, index);
+	} else {
+		tuner_init(tuner, period, max_samples, index);
+		if (request->seeks_sharing || request->load_latency >= SHARING_LATENCY)
+			tuner_make_dense(tuner);
+		if (request->overhead > 0)
+			tuner_suit_to_windows(tuner);
+		driver_request->period = tuner->mean;
+		driver_request->batch = tuner->fixed ? 0 : CADENCE_BATCH;
+		driver_request->fields = fields_of(request, event);
+	}
+	sampling->predicts |= branch_filter_classes(driver_request->spec.branch_filter) &&
+			      !(driver_request->spec.branch_filter & BRANCH_NO_FLAGS);
+}
+
+uint64_t sampling_file_time(struct sampling *sampling, uint64_t modelled, bool is_sample)
+{
+	const struct measure_request *request = sampling->request;
+	struct timespec now = { 0 };
+
+	if (!request->has_clock)
+		return modelled;
+	/* Mappings found on attaching get the earliest times, so that they precede the JIT dump's
+	 * code. */
+	sampling->has_sampled |= is_sample;
+	if (sampling->has_sampled || (!request->pid && request->overhead == 0))
+		clock_gettime(request->clock, &now);
+	sampling->last_time = MAX(sampling->last_time + 1, clock_ns(now));
+	return sampling->last_time;
+}
+
+uint64_t sampling_burst_length(const struct sampling *sampling, uint64_t period, uint64_t age)
+{
+	/* The oldest entry's branch counters begin at the one before it. */
+	const uint64_t entries = LBR_MAX_DEPTH + 1;
+	double share;
+
+	if (sampling->coverage != COVER_BURSTS)
+		return age;
+	if (!defaults_logged_kinds(sampling->branch_filters))
+		return 1;
+	if (!sampling->predicts)
+		return entries;
+	if (sampling->request->overhead > 0) /* every window must run at the same speed */
+		return entries + period / WINDOW_WARM_UP_SHARE;
+	/* A tuned period grows with the whole run, so it shows the run's age even in a new thread.
+	 */
+	if (!sampling->tuners[0].fixed && !sampling->request->frequency)
+		age = MAX(age, period * period);
+	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));
+	return entries + MAX(MIN_WARM_UP, (uint64_t)(share * (double)period));
+}
+
+/* Bursts will do if each is sure to fill the LBR, as it does when every event is logged. */
+static bool can_skip(const struct sampling *sampling)
+{
+	const struct event_meaning *meaning = sampling->events->items[0].meaning;
+	unsigned logged = defaults_logged_kinds(sampling->branch_filters);
+
+	if (sampling->events->count > 1 || sampling->machine.geometry ||
+	    meaning->source != EVENT_RETIRED || (logged && meaning->kinds & ~logged))
+		return false;
+	/* A window's clock is read only as events are counted down, so they must never be rare. */
+	if (sampling->request->overhead > 0 && !(meaning->kinds & TRACE_BIT(TRACE_INSTRUCTION)) &&
+	    ~meaning->kinds & TRACE_TAKEN_KINDS)
+		return false;
+	return !sampling->requests[0].period || !sampling->tuners[0].fixed ||
+	       sampling->tuners[0].mean >=
+		       MIN_BUDGETED_PERIOD + sampling_burst_length(sampling, 0, 1);
+}
+
+static void choose_coverage(struct sampling *sampling)
+{
+	const struct measure_request *request = sampling->request;
+
+	sampling->coverage = COVER_BURSTS;
+	if (!can_skip(sampling))
+		sampling->coverage = COVER_ALL;
+	if (sampling->coverage == COVER_BURSTS ||
+	    (request->registers && sampling->events->count == 1)) {
+		sampling->budgeted = sampling->events->items[0].meaning->kinds;
+	} else if (request->registers) {
+		sampling->coverage = COVER_ALL_WITH_STOPS;
+		sampling->budgeted = TRACE_BIT(TRACE_INSTRUCTION);
+	}
+}
+
+struct soft_pmu *sampling_new_soft_pmu(const struct sampling *sampling,
+				       struct soft_pmu_config config,
+				       const struct driver_request *requests, struct error *error)
+{
+	const struct event_list *events = sampling->events;
+	struct soft_pmu *soft_pmu;
+
+	config.cpu = sampling->request->cpu;
+	config.machine = sampling->machine;
+	config.max_events = events->count;
+	config.rotates = events->count > 1;
+	config.no_lbr_mispredict = !sampling->predicts;
+	config.samples = true;
+	soft_pmu = soft_pmu_new(&config);
+	for (size_t i = 0, size; i < events->count; i += size) {
+		size = soft_pmu_group_size(events, i);
+		if (soft_pmu_add_group(soft_pmu, &events->items[i], &requests[i], size, error)) {
+			soft_pmu_free(soft_pmu);
+			return NULL;
+		}
+	}
+	return soft_pmu;
+}
+
+static int check_event(const struct sampling *sampling, size_t index, struct error *error)
+{
+	const struct event *event = &sampling->events->items[index];
+	uint64_t filter = sampling->requests[index].spec.branch_filter;
+
+	if (sampling->request->registers && request_samples(&sampling->requests[index]) &&
+	    event->meaning->source != EVENT_RETIRED)
+		return error_set(
+			error,
+			"cannot sample registers with '%s': the model runs behind the program, "
+			"which has moved on when a modelled event is known; use an exact event",
+			event->name);
+	if (sampling->request->registers && sampling->machine.geometry)
+		return error_set(
+			error,
+			"cannot sample registers in a run that follows memory accesses; "
+			"leave out either -I, or -d, -W and the events of caches and cycles");
+	if (sampling->branch_filters & BRANCH_CALL_STACK && filter && !(filter & BRANCH_CALL_STACK))
+		return error_set(error,
+				 "'%s' cannot have branch stacks in a file that has call stacks",
+				 event->name);
+	return 0;
+}
+
+/* Refuses what needs the history before a window opened. */
+static int check_windows(const struct sampling *sampling, struct error *error)
+{
+	const char *way = sampling->request->pid ? "add --no-windows" : "leave out --windows";
+
+	if (sampling->machine.geometry)
+		return error_set(
+			error,
+			"windows cannot give cache misses, latencies or cycles, as each would start with cold caches; %s, or sample instructions or branches",
+			way);
+	if (sampling->branch_filters & BRANCH_CALL_STACK)
+		return error_set(
+			error,
+			"windows cannot give call stacks, as they miss the calls that were made before they opened; %s",
+			way);
+	if (sampling->request->registers && sampling->events->count > 1)
+		return error_set(error, "windows can sample registers with one event only; %s",
+				 way);
+	for (size_t i = 0; i < sampling->events->count; i++)
+		if (sampling->events->items[i].reads_group)
+			return error_set(
+				error,
+				"windows cannot read a group (:S), as its counts stand still between them; %s",
+				way);
+	return 0;
+}
+
+/* Has the driver check the events, on a PMU that is then thrown away. */
+static int check_events(const struct sampling *sampling, struct error *error)
+{
+	struct soft_pmu *soft_pmu = sampling_new_soft_pmu(sampling, (struct soft_pmu_config){ 0 },
+							  sampling->requests, error);
+
+	if (!soft_pmu)
+		return -1;
+	soft_pmu_free(soft_pmu);
+	for (size_t i = 0; i < sampling->events->count; i++)
+		if (check_event(sampling, i, error))
+			return -1;
+	return 0;
+}
+
+static void choose_machine(struct sampling *sampling, const struct memory_geometry *geometry)
+{
+	const struct measure_request *request = sampling->request;
+
+	sampling->machine = machine_for(request->cpu, geometry, sampling->events);
+	if (request_wants_accesses(request))
+		sampling->machine.geometry = geometry;
+	if (request->weights && request->cpu->has_retire_latency)
+		sampling->machine.timing = &request->cpu->timing;
+	if (sampling->machine.geometry)
+		sampling->caches = geometry_describe(geometry);
+}
+
+int sampling_init(struct sampling *sampling, const struct measurement *measurement,
+		  struct error *error)
+{
+	const struct measure_request *request = &measurement->request;
+	size_t bytes = SAMPLE_BYTES + bits_set(request->registers) * sizeof(uint64_t);
+
+	*sampling = (struct sampling){ .request = request, .events = measurement->events };
+	choose_machine(sampling, &measurement->geometry);
+	if (request_wants_accesses(request))
+		bytes += ACCESS_BYTES;
+	for (size_t i = 0; i < sampling->events->count; i++)
+		sampling->branch_filters |=
+			event_branch_filter(&sampling->events->items[i], request->branch_filter);
+	if (sampling->branch_filters)
+		bytes += LBR_MAX_DEPTH * sizeof(struct perf_branch_entry);
+	for (size_t i = 0; i < sampling->events->count; i++)
+		add_request(sampling, i, MAX_FILE_BYTES / bytes / sampling->events->count);
+	choose_coverage(sampling);
+	if (request->overhead > 0 && check_windows(sampling, error))
+		return -1;
+	return check_events(sampling, error);
+}

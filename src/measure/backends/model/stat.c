@@ -1,0 +1,253 @@
+/*
+ * Counting. Unless events are to take turns, each thread has as many model PMUs as it takes to
+ * hold them all at once.
+ */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "measure/backends/model/backend.h"
+#include "measure/backends/model/soft_pmu.h"
+
+struct counting {
+	const struct measure_request *request;
+	const struct event_list *events;
+	struct measure_result *result;
+	struct machine machine;
+	size_t soft_pmu_sizes[MEASURE_MAX_EVENTS]; /* each PMU takes the next so many events */
+	size_t nr_soft_pmus;
+};
+
+struct counted_thread {
+	struct counting *counting;
+	size_t row; /* in the result's threads, if it has them */
+	pid_t pid;
+	struct core core;
+	struct soft_pmu *soft_pmus[];
+};
+
+static struct driver_request request_for(const struct event *event)
+{
+	struct driver_request request = { .spec = event->spec };
+
+	request.spec.precise = 0;
+	request.spec.branch_filter = 0;
+	return request;
+}
+
+/* Returns NULL if the driver refuses any of the @count events from number @first on. */
+static struct soft_pmu *new_soft_pmu(const struct counting *counting,
+				     const struct driver_taps *taps, size_t first, size_t count,
+				     struct error *error)
+{
+	const struct measure_request *request = counting->request;
+	const struct event *events = counting->events->items;
+	struct soft_pmu *soft_pmu =
+		soft_pmu_new(&(struct soft_pmu_config){ .cpu = request->cpu,
+							.machine = counting->machine,
+							.taps = taps,
+							.max_events = count,
+							.rotates = request->multiplex });
+	struct driver_request requests[MEASURE_MAX_EVENTS];
+
+	for (size_t i = first; i < first + count; i++)
+		requests[i] = request_for(&events[i]);
+	for (size_t i = first, size; i < first + count; i += size) {
+		size = request->multiplex ? soft_pmu_group_size(counting->events, i) : count;
+		if (soft_pmu_add_group(soft_pmu, &events[i], &requests[i], size, error)) {
+			soft_pmu_free(soft_pmu);
+			return NULL;
+		}
+	}
+	driver_switch_in(&soft_pmu->driver);
+	return soft_pmu;
+}
+
+static bool fits(const struct counting *counting, size_t first, size_t count, struct error *error)
+{
+	struct soft_pmu *soft_pmu = new_soft_pmu(counting, NULL, first, count, error);
+
+	if (soft_pmu)
+		soft_pmu_free(soft_pmu);
+	return soft_pmu;
+}
+
+static int divide_events(struct counting *counting, struct error *error)
+{
+	const struct measure_request *request = counting->request;
+	size_t count = counting->events->count;
+
+	for (size_t first = 0, size; first < count; first += size) {
+		size = request->multiplex ? count : 1;
+		if (!fits(counting, first, size, error))
+			return -1;
+		while (first + size < count && fits(counting, first, size + 1, error))
+			size++;
+		counting->soft_pmu_sizes[counting->nr_soft_pmus++] = size;
+	}
+	return 0;
+}
+
+static void *started(void *user, const struct engine_task *task, void *creator)
+{
+	const struct counted_thread *parent = creator;
+	struct counting *counting = user;
+	const struct measure_request *request = counting->request;
+	struct counted_thread *thread =
+		memory_new(1, sizeof(*thread) + counting->nr_soft_pmus * sizeof(struct soft_pmu *));
+	struct error error;
+
+	thread->counting = counting;
+	thread->pid = task->pid;
+	thread->core = core_take(&counting->machine,
+				 parent && parent->pid == task->pid ? &parent->core : NULL);
+	thread->row = counting->result->threads.count;
+	if (request->per_thread)
+		VECTOR_PUSH(
+			&counting->result->threads,
+			(struct thread_counts){ *task, memory_new(counting->events->count,
+								  sizeof(struct event_count)) });
+	for (size_t i = 0, first = 0; i < counting->nr_soft_pmus;
+	     first += counting->soft_pmu_sizes[i++]) {
+		thread->soft_pmus[i] = new_soft_pmu(counting, &request->taps, first,
+						    counting->soft_pmu_sizes[i], &error);
+		assert(thread->soft_pmus[i]);
+	}
+	return thread;
+}
+
+static struct thread_counts *row_of(const struct counted_thread *thread)
+{
+	const struct counting *counting = thread->counting;
+
+	return counting->request->per_thread ? &counting->result->threads.items[thread->row] : NULL;
+}
+
+static void named(void *user, const struct engine_task *task, bool exec)
+{
+	struct counted_thread *thread = user;
+	struct thread_counts *row = row_of(thread);
+
+	if (exec)
+		core_renew(&thread->core, &thread->counting->machine);
+	if (row)
+		row->task = *task;
+}
+
+static void ended(void *user)
+{
+	struct counted_thread *thread = user;
+	struct thread_counts *row = row_of(thread);
+	size_t event = 0;
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++) {
+		struct soft_pmu *soft_pmu = thread->soft_pmus[i];
+
+		driver_switch_out(&soft_pmu->driver);
+		for (size_t j = 0; j < soft_pmu->nr_events; j++, event++) {
+			struct driver_count read =
+				driver_read(&soft_pmu->driver, &soft_pmu->events[j]);
+			/* The driver's time_enabled stops for a pinned group that does not fit. */
+			struct event_count raw = { .count = read.count,
+						   .enabled = model_time(soft_pmu->model),
+						   .running = read.time_running };
+
+			count_add(&thread->counting->result->totals[event], raw);
+			if (row)
+				row->counts[event] = count_scaled(raw);
+		}
+		soft_pmu_free(soft_pmu);
+	}
+	core_leave(&thread->core);
+	free(thread);
+}
+
+static void counted(void *user, const struct trace_counts *counts)
+{
+	const struct counted_thread *thread = user;
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++)
+		model_count(thread->soft_pmus[i]->model, counts);
+}
+
+static void executed(void *user, const struct trace_step *steps, size_t count)
+{
+	const struct counted_thread *thread = user;
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++)
+		model_execute(thread->soft_pmus[i]->model, steps, count);
+}
+
+static void warmed_up(void *user, const struct trace_step *steps, size_t count)
+{
+	const struct counted_thread *thread = user;
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++)
+		model_warm_up(thread->soft_pmus[i]->model, steps, count);
+}
+
+static bool accessed(void *user, const struct trace_batch *batch)
+{
+	const struct counted_thread *thread = user;
+	const struct simulated_batch *simulated =
+		core_run(&thread->core, batch, thread->pid, &thread->counting->result->engine);
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++)
+		model_retire(thread->soft_pmus[i]->model, simulated);
+	return simulated->contended;
+}
+
+static void skipped(void *user, uint64_t events)
+{
+	const struct counted_thread *thread = user;
+
+	for (size_t i = 0; i < thread->counting->nr_soft_pmus; i++)
+		model_skip(thread->soft_pmus[i]->model, 0, events);
+}
+
+static enum engine_mode mode_of(const struct counting *counting)
+{
+	const struct event_list *events = counting->events;
+
+	if (counting->machine.geometry)
+		return ENGINE_MEMORY;
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].meaning->source != EVENT_RETIRED)
+			return ENGINE_TRACE;
+	return counting->request->multiplex ? ENGINE_TRACE : ENGINE_COUNT;
+}
+
+int model_backend_count(const struct measurement *measurement, const struct event_list *events,
+			struct measure_result *result, struct error *error)
+{
+	static const struct engine_observer observer = {
+		.started = started,
+		.named = named,
+		.ended = ended,
+		.counted = counted,
+		.executed = executed,
+		.warmed_up = warmed_up,
+		.accessed = accessed,
+		.skipped = skipped,
+	};
+	const struct measure_request *request = &measurement->request;
+	struct counting counting = { .request = request,
+				     .events = events,
+				     .result = result,
+				     .machine = machine_for(request->cpu, &measurement->geometry,
+							    events) };
+	struct engine_config config = {
+		.argv = request->argv,
+		.isa = request->isa,
+		.regions = request->regions,
+		.mode = mode_of(&counting),
+		.observer = &observer,
+		.user = &counting,
+	};
+
+	result->used_geometry = counting.machine.geometry;
+	if (divide_events(&counting, error) || engine_run(&config, &result->engine, error))
+		return -1;
+	for (size_t i = 0; i < events->count; i++)
+		result->totals[i] = count_scaled(result->totals[i]);
+	return 0;
+}
