@@ -16,10 +16,11 @@ enum trace_tag {
 	TAG_STORE = 1 << 7, /* beside TAG_LOAD, it reads and then writes */
 	TAG_LOCKED = 1 << 8,
 	TAG_PREFETCH = 1 << 9, /* a load that nothing waits for; with TAG_STORE, one for writing */
-	/* Every byte from the address on. The next memref is no access, but their number. */
+	/* Every byte from the address on. The next memref is not an access, but the number of
+	 * bytes. */
 	TAG_RANGE = 1 << 10,
 
-	/* The top two bits sort accesses for a reader that is in a hurry. */
+	/* The top two bits classify an access, so that a fast path need test only those. */
 	TAG_CLASS_SHIFT = 14,
 	TAG_CLASS_READ = 0 << TAG_CLASS_SHIFT,	  /* just TAG_LOAD */
 	TAG_CLASS_WRITE = 1 << TAG_CLASS_SHIFT,	  /* TAG_STORE, and perhaps TAG_LOAD */
@@ -29,6 +30,10 @@ enum trace_tag {
 
 /* A memref that stands for no access, such as a lane that is masked off. */
 #define TRACE_NO_ACCESS ((uint64_t)TAG_CLASS_NONE << TRACE_TAG_SHIFT)
+
+struct access_counts {
+	uint64_t loads, stores;
+};
 
 /* A call to a hooked function, as it returns. Hooked calls within it are left out. */
 struct trace_return {
@@ -49,7 +54,7 @@ struct trace_batch {
 	const struct trace_return *returns;
 	size_t nr_returns;
 	const struct trace_counts *counts; /* of all its paths, or NULL */
-	bool is_warm_up; /* it leaves its traces in caches and predictors, but is not counted */
+	bool is_warm_up;		   /* it trains caches and predictors, but is not counted */
 };
 
 #define TRACE_MAX_BATCH 512 /* steps */

@@ -9,10 +9,9 @@
 
 #define PATH_SUM_CAPACITY (UINT16_MAX / TRACE_MAX_PATH)
 
-_Static_assert(TRACE_MAX_MEMREFS <= TRACE_MAX_PATH, "words add up as counts do");
+_Static_assert(TRACE_MAX_MEMREFS <= TRACE_MAX_PATH, "the sum of nr_memrefs must fit 16 bits too");
 
-/* A lane has the counts of two kinds, added up as one number and for the upper alone. Zero is
- * empty. */
+/* Each 16-bit lane sums two adjacent counts; @upper lets them be separated. Zero is empty. */
 struct path_sum {
 	__m128i both, upper;
 };
@@ -25,7 +24,7 @@ static inline void path_sum_add(struct path_sum *sum, const struct trace_path *p
 	sum->upper = _mm_add_epi16(sum->upper, _mm_srli_epi16(bytes, 8));
 }
 
-/* The words of the paths, which a vector takes in with their counts. */
+/* The paths' memrefs: nr_memrefs lies in the same 16 bytes as the counts. */
 static inline uint16_t path_sum_memrefs(struct path_sum sum)
 {
 	enum {

@@ -54,7 +54,7 @@ struct trace_path {
 	uint16_t nr_memrefs; /* of all its instructions */
 	uint16_t last;	     /* offset of the last instruction */
 	uint16_t size;	     /* in bytes, so that a final call returns to start + size */
-	bool is_raw; /* the engine's: some of those words are not accesses until it has read them */
+	bool is_raw; /* for the engine: it has yet to turn some of the memrefs into accesses */
 };
 
 struct trace_step {

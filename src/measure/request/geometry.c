@@ -9,10 +9,9 @@
 
 #include "base/memory.h"
 #include "events/words.h"
-#include "model/timing/processor.h"
+#include "model/cache/hierarchy.h"
 
-#define LINE_BYTES (1 << CACHE_LINE_SHIFT)
-#define EXAMPLE	   "L1=48K:12,L2=2M:16:16,L3=8M:16,dtlb=64:4,prefetch=off"
+#define EXAMPLE "L1=48K:12,L2=2M:16:16,L3=8M:16,dtlb=64:4,prefetch=off"
 
 static const char *const part_names[NR_MEMORY_PARTS] = { "L1", "L2", "L3", "dtlb", "stlb" };
 

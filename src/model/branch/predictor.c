@@ -5,6 +5,7 @@
  */
 #include "model/branch/predictor.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #define NR_HISTORIES 3
@@ -46,24 +47,18 @@ struct predictor *predictor_new(void)
 	return memory_new(1, sizeof(struct predictor));
 }
 
-static inline uint64_t mix(uint64_t value)
-{
-	return value * 0x9e3779b97f4a7c15;
-}
-
-/* Whether a tag matches is as hard for the real CPU to predict, so this selects without a branch.
- */
+/* The host would mispredict a branch on whether a tag matches, so this selects without one. */
 static inline void *either(bool first, void *one, void *other)
 {
 	__asm__("test %1, %1; cmovnz %2, %0" : "+r"(other) : "r"(first), "r"(one) : "cc");
 	return other;
 }
 
-static __always_inline bool miss_direction(struct predictor *predictor,
-					   const struct histories *histories, uint64_t ip,
-					   bool taken)
+static __always_inline bool mispredicts_direction(struct predictor *predictor,
+						  const struct histories *histories, uint64_t ip,
+						  bool taken)
 {
-	int8_t *bias = &predictor->biases[mix(ip) >> (64 - BASE_BITS)];
+	int8_t *bias = &predictor->biases[hash_64(ip, BASE_BITS)];
 	struct direction *entry;
 	unsigned longer = NR_HISTORIES;
 	uint64_t hash;
@@ -71,7 +66,7 @@ static __always_inline bool miss_direction(struct predictor *predictor,
 
 #pragma GCC unroll 3
 	for (unsigned i = 0; i < NR_HISTORIES; i++) {
-		hash = mix(histories->of[i] ^ ip);
+		hash = hash_64(histories->of[i] ^ ip, 64);
 		entry = &predictor->directions[i][hash >> (64 - TAGGED_BITS)];
 		bias = either(entry->tag == (uint8_t)(hash >> (56 - TAGGED_BITS)), &entry->bias,
 			      bias);
@@ -81,30 +76,31 @@ static __always_inline bool miss_direction(struct predictor *predictor,
 	if (__builtin_expect((old > 0) == taken, 1))
 		return false;
 
-	/* The table after the one that answered takes the branch on. */
+	/* Allocates an entry in the table with the next longer history than the one that predicted.
+	 */
 	while (longer && (void *)bias < (void *)predictor->directions[longer - 1])
 		longer--;
 	if (longer < NR_HISTORIES) {
-		hash = mix(histories->of[longer] ^ ip);
+		hash = hash_64(histories->of[longer] ^ ip, 64);
 		predictor->directions[longer][hash >> (64 - TAGGED_BITS)] =
 			(struct direction){ hash >> (56 - TAGGED_BITS), taken };
 	}
 	return true;
 }
 
-static __always_inline bool miss_target(struct predictor *predictor,
-					const struct histories *histories, uint64_t ip,
-					uint64_t target)
+static __always_inline bool mispredicts_target(struct predictor *predictor,
+					       const struct histories *histories, uint64_t ip,
+					       uint64_t target)
 {
-	uint16_t *prediction = &predictor->last_targets[mix(ip) >> (64 - TARGET_BITS)];
-	uint16_t digest = mix(target) >> 48;
+	uint16_t *prediction = &predictor->last_targets[hash_64(ip, TARGET_BITS)];
+	uint16_t digest = hash_64(target, 16);
 	unsigned longer = NR_HISTORIES;
 	struct target_entry *entry;
 	uint64_t hash;
 
 #pragma GCC unroll 3
 	for (unsigned i = 0; i < NR_HISTORIES; i++) {
-		hash = mix(histories->of[i] ^ ip);
+		hash = hash_64(histories->of[i] ^ ip, 64);
 		entry = &predictor->targets[i][hash >> (64 - TARGET_BITS)];
 		prediction = either(entry->tag == (uint16_t)(hash >> (48 - TARGET_BITS)),
 				    &entry->digest, prediction);
@@ -115,15 +111,15 @@ static __always_inline bool miss_target(struct predictor *predictor,
 	while (longer && (void *)prediction < (void *)predictor->targets[longer - 1])
 		longer--;
 	if (longer < NR_HISTORIES) {
-		hash = mix(histories->of[longer] ^ ip);
+		hash = hash_64(histories->of[longer] ^ ip, 64);
 		predictor->targets[longer][hash >> (64 - TARGET_BITS)] =
 			(struct target_entry){ hash >> (48 - TARGET_BITS), digest };
 	}
 	return true;
 }
 
-/* A call that was open before the trace resumed is taken to have been remembered. */
-static bool miss_return(struct predictor *predictor, uint64_t target)
+/* A call that was open before the trace resumed is assumed to be on the return stack. */
+static bool mispredicts_return(struct predictor *predictor, uint64_t target)
 {
 	return predictor->nr_open_calls &&
 	       predictor->returns[--predictor->nr_open_calls % RETURN_DEPTH] != target;
@@ -138,68 +134,68 @@ static void push_return(struct predictor *predictor, const struct trace_step *st
 		predictor->returns[predictor->nr_open_calls++ % RETURN_DEPTH] = next;
 }
 
-static __always_inline bool miss_taken(struct predictor *predictor,
-				       const struct histories *histories,
-				       const struct trace_step *step, uint64_t ip)
+static __always_inline bool mispredicts_taken(struct predictor *predictor,
+					      const struct histories *histories,
+					      const struct trace_step *step, uint64_t ip)
 {
 	switch (step->path->taken) {
 	case TRACE_COND_TAKEN:
-		return miss_direction(predictor, histories, ip, true);
+		return mispredicts_direction(predictor, histories, ip, true);
 	case TRACE_CALL:
 		push_return(predictor, step);
 		return false;
 	case TRACE_INDIRECT_CALL:
 		push_return(predictor, step);
-		return miss_target(predictor, histories, ip, step->target);
+		return mispredicts_target(predictor, histories, ip, step->target);
 	case TRACE_INDIRECT_JUMP:
-		return miss_target(predictor, histories, ip, step->target);
+		return mispredicts_target(predictor, histories, ip, step->target);
 	case TRACE_RETURN:
-		return miss_return(predictor, step->target);
+		return mispredicts_return(predictor, step->target);
 	default:
 		return false;
 	}
 }
 
 static __always_inline void run(struct predictor *predictor, struct histories *histories,
-				const struct trace_step *step, struct mispredicts *misses)
+				const struct trace_step *step, struct mispredicts *mispredicts)
 {
 	const struct trace_path *path = step->path;
 	const uint16_t *untaken = path->untaken,
 		       *end = untaken + path->counts[TRACE_COND_NOT_TAKEN];
 	uint64_t start = path->start, ip = start + path->last;
-	uint64_t footprint = mix(ip ^ step->target << 16) >> 48;
+	uint64_t signature = hash_64(ip ^ step->target << 16, 16);
 
-	misses->nr_untaken = 0;
+	mispredicts->nr_untaken = 0;
 	for (; untaken < end; untaken++)
-		if (miss_direction(predictor, histories, start + *untaken, false))
-			misses->untaken[misses->nr_untaken++] = *untaken;
+		if (mispredicts_direction(predictor, histories, start + *untaken, false))
+			mispredicts->untaken[mispredicts->nr_untaken++] = *untaken;
 
-	misses->taken = miss_taken(predictor, histories, step, ip);
+	mispredicts->taken = mispredicts_taken(predictor, histories, step, ip);
 	if (path->taken == TRACE_INSTRUCTION)
 		return;
 #pragma GCC unroll 3
 	for (unsigned i = 0; i < NR_HISTORIES; i++)
-		histories->of[i] = histories->of[i] << history_shifts[i] ^ footprint;
+		histories->of[i] = histories->of[i] << history_shifts[i] ^ signature;
 }
 
 void predictor_run(struct predictor *predictor, const struct trace_step *step,
-		   struct mispredicts *misses)
+		   struct mispredicts *mispredicts)
 {
-	run(predictor, &predictor->histories, step, misses);
+	run(predictor, &predictor->histories, step, mispredicts);
 }
 
 void predictor_run_many(struct predictor *predictor, const struct trace_step *steps, size_t count,
 			struct trace_counts *missed)
 {
 	struct histories histories = predictor->histories; /* a copy can stay in registers */
-	struct mispredicts misses;
+	struct mispredicts mispredicts;
 
 	for (const struct trace_step *step = steps; step < steps + count; step++) {
-		run(predictor, &histories, step, &misses);
-		if (misses.taken)
+		run(predictor, &histories, step, &mispredicts);
+		if (mispredicts.taken)
 			missed->of[step->path->taken]++;
-		if (misses.nr_untaken)
-			missed->of[TRACE_COND_NOT_TAKEN] += misses.nr_untaken;
+		if (mispredicts.nr_untaken)
+			missed->of[TRACE_COND_NOT_TAKEN] += mispredicts.nr_untaken;
 	}
 	predictor->histories = histories;
 }

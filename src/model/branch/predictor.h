@@ -1,4 +1,4 @@
-/* The branch predictor: says which branches of a trace a modern core would have got wrong. */
+/* Branch prediction: which branches of a trace a modern core would have got wrong. */
 #ifndef SKIDLESS_MODEL_BRANCH_PREDICTOR_H
 #define SKIDLESS_MODEL_BRANCH_PREDICTOR_H
 
@@ -21,11 +21,24 @@ struct predictor;
 struct predictor *predictor_new(void);
 /* Predicts each branch of @step, and learns from what it did. */
 void predictor_run(struct predictor *predictor, const struct trace_step *step,
-		   struct mispredicts *misses);
+		   struct mispredicts *mispredicts);
 /* The same for @count steps, whose mispredicts are only added to @missed. */
 void predictor_run_many(struct predictor *predictor, const struct trace_step *steps, size_t count,
 			struct trace_counts *missed);
 /* The trace has a gap. What was learnt stays. */
 void predictor_skip(struct predictor *predictor);
+
+/* A cheaper one, which decides which paths pay the mispredict penalty. Zeros are a new one. */
+#define COARSE_BITS 13
+
+struct coarse_predictor {
+	bool is_mispredicted; /* the target of the last path so far */
+	uint32_t history;
+	uint16_t entries[1 << COARSE_BITS];
+};
+
+/* Sets @totals[i], for i from 1 to @count + 1, to how many of the first i paths start late. */
+void coarse_predictor_run(struct coarse_predictor *predictor, const struct trace_step *steps,
+			  size_t count, uint32_t *totals);
 
 #endif

@@ -88,12 +88,12 @@ void cache_remove(struct cache *cache, uint64_t *entry)
 	*last = 0;
 }
 
-AT_EACH_WIDTH(uint64_t, cache_use, (struct cache * cache, uint64_t key, unsigned notes), cache, key,
-	      notes);
+AT_EACH_WIDTH(uint64_t, cache_use, (struct cache * cache, uint64_t key, unsigned flags), cache, key,
+	      flags);
 
-void cache_add(struct cache *cache, uint64_t key, unsigned notes)
+void cache_add(struct cache *cache, uint64_t key, unsigned flags)
 {
-	cache_use_at[cache->vectors](cache, key, notes);
+	cache_use_at[cache->vectors](cache, key, flags);
 }
 
 static void rank(uint32_t *ages, uint32_t ways)
@@ -110,7 +110,7 @@ static void rank(uint32_t *ages, uint32_t ways)
 	}
 }
 
-void cache_rejuvenate(struct cache *cache)
+void cache_renumber_ages(struct cache *cache)
 {
 	for (uint32_t first = 0; first < cache->nr_slots; first += cache->stride)
 		rank(cache->ages + first, cache->ways);

@@ -1,7 +1,7 @@
 /*
  * A set-associative array with LRU replacement. Its keys are numbers of lines or of pages.
  *
- * Most caches keep each set in order, newest first. One that filter entries lead into cannot move
+ * Most caches keep each set in order, newest first. One that the hit filter points into cannot move
  * its entries, and keeps an age for each instead.
  */
 #ifndef SKIDLESS_MODEL_CACHE_CACHE_H
@@ -17,11 +17,11 @@
 #define CACHE_LAST_AGE (INT32_MAX - (1 << 24))
 
 /* An entry is a key above these bits, or 0. */
-enum note {
-	NOTE_MODIFIED = 1 << 0,	  /* so it is also a truth value */
-	NOTE_PREFETCHED = 1 << 1, /* and not yet asked for */
-	NOTE_VALID = 1 << 2,
-	NOTE_BITS = 3,
+enum line_flag {
+	LINE_MODIFIED = 1 << 0,
+	LINE_PREFETCHED = 1 << 1, /* and not yet asked for */
+	LINE_VALID = 1 << 2,
+	LINE_FLAG_BITS = 3,
 };
 
 enum vectors {
@@ -32,7 +32,7 @@ enum vectors {
 
 struct cache {
 	uint64_t *entries; /* by slot; pages that no key needs are never touched */
-	/* The owner's clock at the last use, or NULL. One more follows, which means nothing. */
+	/* The owner's clock at the last use, or NULL. A spare one follows the last. */
 	uint32_t *ages;
 	size_t nr_sets;
 	uint32_t ways;
@@ -51,22 +51,22 @@ void cache_init(struct cache *cache, struct part_geometry geometry, enum vectors
 void cache_keep_ages(struct cache *cache);
 void cache_release(struct cache *cache);
 /* Makes every age CACHE_MAX_WAYS at most, and keeps their order in each set. */
-void cache_rejuvenate(struct cache *cache);
+void cache_renumber_ages(struct cache *cache);
 
 /* Returns @key's entry, or NULL. */
 uint64_t *cache_find(const struct cache *cache, uint64_t key);
 void cache_remove(struct cache *cache, uint64_t *entry);
 /* Makes @key the newest of its set, in a cache without ages. */
-void cache_add(struct cache *cache, uint64_t key, unsigned notes);
+void cache_add(struct cache *cache, uint64_t key, unsigned flags);
 
-static inline uint64_t entry_of(uint64_t key, unsigned notes)
+static inline uint64_t entry_of(uint64_t key, unsigned flags)
 {
-	return key << NOTE_BITS | NOTE_VALID | notes;
+	return key << LINE_FLAG_BITS | LINE_VALID | flags;
 }
 
 static inline uint64_t entry_key(uint64_t entry)
 {
-	return entry >> NOTE_BITS;
+	return entry >> LINE_FLAG_BITS;
 }
 
 /* Of @key's set. Two products give the remainder (Lemire, Kaser and Kurz, 2019). */
@@ -78,7 +78,7 @@ static inline size_t cache_first_slot(const struct cache *cache, uint64_t key)
 }
 
 /* Has the host fetch the first row of @key's set. GCC would drop a call, as having no effect. */
-static __always_inline void cache_expect(const struct cache *cache, uint64_t key)
+static __always_inline void cache_prefetch(const struct cache *cache, uint64_t key)
 {
 	const uint64_t *set = cache->entries + cache_first_slot(cache, key);
 

@@ -1,15 +1,16 @@
 /*
- * Coherence between cores. A filter says which of them are worth asking for a line: it has buckets
- * of lines, and in each a bit for every group of cores that may hold one of those. Evictions leave
- * it alone. A bit is cleared when a snoop finds that the group has nothing from the bucket; all
- * the lines of a bucket lie in one set of L1 and one of L2, so that takes only a look at those.
+ * Coherence between cores. A snoop filter says which of them are worth asking for a line: it has
+ * buckets of lines, and in each a bit for every group of cores that may hold one of those.
+ * Evictions leave it alone. A bit is cleared when a snoop finds that the group has nothing from the
+ * bucket; all the lines of a bucket lie in one set of L1 and one of L2, so only those are searched.
  *
  * A line is shared or exclusive according to whether another core has it; no state says which.
  */
+#include "base/hash.h"
 #include "model/cache/internal.h"
 
 /* The least common multiple of the numbers of sets. */
-uint64_t sharing_filter_width(const struct memory_geometry *geometry)
+uint64_t coherence_filter_width(const struct memory_geometry *geometry)
 {
 	const struct part_geometry *l1 = &geometry->parts[PART_L1], *l2 = &geometry->parts[PART_L2];
 	uint64_t width = l2->entries / l2->ways;
@@ -21,20 +22,20 @@ uint64_t sharing_filter_width(const struct memory_geometry *geometry)
 
 static size_t filter_size(const struct memory_system *system)
 {
-	return ((size_t)system->filter_width << system->filter_bits) * sizeof(*system->filter);
+	return ((size_t)system->filter_width << system->filter_bits) *
+	       sizeof(*system->snoop_filter);
 }
 
 /* Neighbouring lines get neighbouring buckets, while stacks and arenas that look alike do not. */
-static inline uint32_t layer_of(const struct memory_system *system, uint32_t tag)
+static inline uint32_t layer_of(const struct memory_system *system, uint32_t line)
 {
-	return scramble(tag >> (31 - __builtin_clz(system->filter_width))) >>
-	       (64 - system->filter_bits);
+	return hash_64(line >> (31 - __builtin_clz(system->filter_width)), system->filter_bits);
 }
 
-static inline uint64_t *bucket_of(const struct memory_system *system, uint32_t tag)
+static inline uint64_t *bucket_of(const struct memory_system *system, uint32_t line)
 {
-	return &system->filter[layer_of(system, tag) * system->filter_width +
-			       tag % system->filter_width];
+	return &system->snoop_filter[layer_of(system, line) * system->filter_width +
+				     line % system->filter_width];
 }
 
 static bool holds_from_layer(const struct memory_system *system, const struct cache *cache,
@@ -49,29 +50,29 @@ static bool holds_from_layer(const struct memory_system *system, const struct ca
 	return holds;
 }
 
-/* Returns the notes that @line had, or 0. */
+/* Returns the flags that @line had, or 0. */
 static unsigned snoop_cache(struct cache *cache, uint64_t line, enum snoop purpose)
 {
 	uint64_t *entry = cache_find(cache, line);
-	unsigned notes = entry ? *entry % (1 << NOTE_BITS) : 0;
+	unsigned flags = entry ? *entry % (1 << LINE_FLAG_BITS) : 0;
 
 	if (entry && purpose == SNOOP_TO_WRITE)
 		cache_remove(cache, entry);
 	else if (entry && purpose == SNOOP_TO_READ)
-		*entry &= ~(uint64_t)NOTE_MODIFIED;
-	return notes;
+		*entry &= ~(uint64_t)LINE_MODIFIED;
+	return flags;
 }
 
 static unsigned snoop_core(struct hierarchy *other, uint64_t line, enum snoop purpose)
 {
-	unsigned notes =
+	unsigned flags =
 		snoop_cache(&other->l1, line, purpose) | snoop_cache(&other->l2, line, purpose);
 
-	if (!notes)
+	if (!flags)
 		return 0;
-	if (purpose == SNOOP_TO_WRITE || notes & NOTE_MODIFIED)
-		l1_close_hit_filter(other, line);
-	return notes & NOTE_MODIFIED ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
+	if (purpose == SNOOP_TO_WRITE || flags & LINE_MODIFIED)
+		l1_invalidate_filter(other, line);
+	return flags & LINE_MODIFIED ? ACCESS_SNOOP_HITM : ACCESS_SNOOP_HIT;
 }
 
 /* A group that had the line is likely to want it again, so it keeps its bit. */
@@ -95,7 +96,7 @@ static unsigned snoop_group(struct hierarchy *core, unsigned group, uint64_t lin
 }
 
 /* A reader can stop at the first holder: if there are more, none has modified it. */
-unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose)
+unsigned coherence_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose)
 {
 	uint64_t *bucket = bucket_of(core->system, line);
 	unsigned facts = 0;
@@ -109,19 +110,20 @@ unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose
 
 static void enter_lines(const struct hierarchy *core, const struct cache *cache)
 {
+	uint64_t bit = 1ULL << core->group;
+
 	for (uint32_t slot = 0; slot < cache->nr_slots; slot++)
 		if (cache->entries[slot])
-			*bucket_of(core->system, entry_key(cache->entries[slot])) |= 1ULL
-										     << core->group;
+			*bucket_of(core->system, entry_key(cache->entries[slot])) |= bit;
 }
 
 static void start_filter(struct hierarchy *first)
 {
 	struct memory_system *system = first->system;
 
-	system->filter_width = sharing_filter_width(&system->geometry);
+	system->filter_width = coherence_filter_width(&system->geometry);
 	system->filter_bits = 31 - __builtin_clz(MAX_BUCKETS / system->filter_width);
-	system->filter = lazy_new(filter_size(system));
+	system->snoop_filter = lazy_new(filter_size(system));
 	enter_lines(first, &first->l1);
 	enter_lines(first, &first->l2);
 }
@@ -134,12 +136,12 @@ static unsigned vacant_group(const struct memory_system *system)
 	return system->nr_cores % NR_GROUPS;
 }
 
-void sharing_join(struct hierarchy *core)
+void coherence_join(struct hierarchy *core)
 {
 	struct memory_system *system = core->system;
 
 	/* A core that has always been alone is in the first group. */
-	if (system->nr_cores && !system->filter)
+	if (system->nr_cores && !system->snoop_filter)
 		start_filter(system->groups[0]);
 	core->group = vacant_group(system);
 	core->next = system->groups[core->group];
@@ -147,7 +149,7 @@ void sharing_join(struct hierarchy *core)
 	system->nr_cores++;
 }
 
-void sharing_leave(struct hierarchy *core)
+void coherence_leave(struct hierarchy *core)
 {
 	struct hierarchy **link = &core->system->groups[core->group];
 
@@ -157,8 +159,8 @@ void sharing_leave(struct hierarchy *core)
 	core->system->nr_cores--;
 }
 
-void sharing_release(struct memory_system *system)
+void coherence_release(struct memory_system *system)
 {
-	if (system->filter)
-		lazy_free(system->filter, filter_size(system));
+	if (system->snoop_filter)
+		lazy_free(system->snoop_filter, filter_size(system));
 }

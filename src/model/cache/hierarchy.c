@@ -2,9 +2,13 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "model/cache/internal.h"
+
+/* No instruction goes through more memory than this, or than twice what the machine has. */
+#define LONGEST_RANGE (1ULL << 34)
 
 /* A slot takes 8 bytes, and a set has at least CACHE_ROW. A filter entry has 16 bits for one. */
 static const struct {
@@ -42,7 +46,7 @@ const char *memory_geometry_fault(const struct memory_geometry *geometry)
 	}
 	if (geometry->parts[PART_L2].entries < geometry->parts[PART_L1].entries)
 		return "L2 must be at least as large as L1";
-	if (sharing_filter_width(geometry) > MAX_BUCKETS / 2)
+	if (coherence_filter_width(geometry) > MAX_BUCKETS / 2)
 		return "make the number of sets in L2 a multiple of that in L1";
 	return NULL;
 }
@@ -66,28 +70,44 @@ struct memory_system *memory_system_new(const struct memory_geometry *geometry)
 	return memory_system_with(geometry, vectors_widest());
 }
 
+const struct memory_geometry *memory_system_geometry(const struct memory_system *system)
+{
+	return &system->geometry;
+}
+
 void memory_system_put(struct memory_system *system)
 {
 	if (--system->nr_users)
 		return;
 	if (system->l3.nr_sets)
 		cache_release(&system->l3);
-	sharing_release(system);
+	coherence_release(system);
 	free(system);
 }
 
-void hierarchy_init(struct hierarchy *core, struct memory_system *system)
+struct hierarchy *
+hierarchy_new(struct memory_system *system,
+	      void (*served)(void *user, const struct line_request *, size_t count), void *user)
 {
 	const struct part_geometry *parts = system->geometry.parts;
+	struct hierarchy *core = lazy_new(sizeof(*core));
 
 	core->system = system;
+	core->served = served;
+	core->user = user;
+	core->longest_range =
+		MAX(LONGEST_RANGE, 2ULL * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 	cache_init(&core->l1, parts[PART_L1], system->vectors);
 	cache_init(&core->l2, parts[PART_L2], system->vectors);
 	cache_init(&core->dtlb, parts[PART_DTLB], system->vectors);
 	cache_init(&core->stlb, parts[PART_STLB], system->vectors);
-	l1_init(core);
+	cache_keep_ages(&core->l1);
+	cache_keep_ages(&core->dtlb);
+	hit_filter_init(&core->hit_filter, core->l1.nr_slots, core->dtlb.nr_slots);
+	core->filtered_lines = memory_new(core->dtlb.nr_slots, sizeof(*core->filtered_lines));
 	system->nr_users++;
-	sharing_join(core);
+	coherence_join(core);
+	return core;
 }
 
 static void move_to_l3(struct memory_system *system, const struct cache *cache)
@@ -97,11 +117,11 @@ static void move_to_l3(struct memory_system *system, const struct cache *cache)
 			cache_add(&system->l3, entry_key(cache->entries[slot]), 0);
 }
 
-void hierarchy_release(struct hierarchy *core)
+void hierarchy_free(struct hierarchy *core)
 {
 	struct memory_system *system = core->system;
 
-	sharing_leave(core);
+	coherence_leave(core);
 	if (system->nr_cores && system->l3.nr_sets) {
 		move_to_l3(system, &core->l2);
 		move_to_l3(system, &core->l1);
@@ -110,15 +130,16 @@ void hierarchy_release(struct hierarchy *core)
 	cache_release(&core->l2);
 	cache_release(&core->dtlb);
 	cache_release(&core->stlb);
-	free(core->filter_entry_lines);
+	free(core->filtered_lines);
+	lazy_free(core, sizeof(*core));
 	memory_system_put(system);
 }
 
-void hierarchy_wind_clock(struct hierarchy *core)
+void hierarchy_check_clock(struct hierarchy *core)
 {
 	if (core->clock < CACHE_LAST_AGE)
 		return;
-	cache_rejuvenate(&core->l1);
-	cache_rejuvenate(&core->dtlb);
+	cache_renumber_ages(&core->l1);
+	cache_renumber_ages(&core->dtlb);
 	core->clock = CACHE_MAX_WAYS;
 }

@@ -1,15 +1,13 @@
-/* Filter entries: a direct-mapped table of the accesses that are known to hit L1 and the DTLB. */
+/* The hit filter: a direct-mapped table of the accesses that are known to hit L1 and the DTLB. */
 #ifndef SKIDLESS_MODEL_CACHE_HIT_FILTER_H
 #define SKIDLESS_MODEL_CACHE_HIT_FILTER_H
 
-#include "model/timing/simulated.h"
+#include "model/cache/hierarchy.h"
 
-#define LINE_BYTES (1 << CACHE_LINE_SHIFT)
-
-#define NR_FILTER_ENTRY_LINES 4096
-#define KEY_SHIFT	      16	 /* the next 32 bits of an address are its key */
-#define CLOSED_KEY	      (1U << 31) /* that of no canonical address */
-#define MAX_PROBES	      512	 /* at a time, so that they stay in the host's L1 */
+#define HIT_FILTER_LINES 4096
+#define KEY_SHIFT	 16	    /* the next 32 bits of an address are its key */
+#define INVALID_KEY	 (1U << 31) /* that of no canonical address */
+#define MAX_PROBES	 512	    /* at a time, so that they stay in the host's L1 */
 
 /* An access that matches changes nothing but the ages of these two slots. */
 struct filter_entry {
@@ -17,20 +15,20 @@ struct filter_entry {
 	uint16_t l1_slot, tlb_slot;
 };
 
-/* Both are for the same line, but the second is closed until that has been modified. */
-struct filter_entry_pair {
+/* Both are for the same line, but the second is invalid until the line has been modified. */
+struct filter_pair {
 	_Alignas(16) struct filter_entry read;
 	struct filter_entry write;
 };
 
 struct hit_filter {
-	struct filter_entry_pair of_line[NR_FILTER_ENTRY_LINES];
-	struct filter_entry_pair closed;  /* for splits and unusual accesses */
-	struct filter_entry_pair nothing; /* always open, for TRACE_NO_ACCESS */
+	struct filter_pair of_line[HIT_FILTER_LINES];
+	struct filter_pair invalid; /* for splits and unusual accesses */
+	struct filter_pair nothing; /* always matches, for TRACE_NO_ACCESS */
 };
 
 /* Some memrefs of a batch. The probe of each is the offset of its filter entry. */
-struct block {
+struct memref_block {
 	_Alignas(64) uint32_t probes[MAX_PROBES];
 	const uint64_t *memrefs;
 	size_t first; /* the index of the first in the batch */
@@ -49,9 +47,9 @@ static inline uint64_t filter_entry_of(uint32_t key, uint64_t l1_slot, uint64_t 
 	       tlb_slot << 8 * offsetof(struct filter_entry, tlb_slot);
 }
 
-/* @l1_slot and @tlb_slot are those whose ages mean nothing. */
+/* @l1_slot and @tlb_slot are the spare slots, whose ages are never read. */
 void hit_filter_init(struct hit_filter *hit_filter, uint16_t l1_slot, uint16_t tlb_slot);
-/* Fills in the probes, and adds every load and store to @plain. */
-void block_prepare(struct block *block, struct plain_accesses *plain);
+/* Fills in the probes, and adds every load and store to @counts. */
+void hit_filter_prepare(struct memref_block *block, struct access_counts *counts);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "model/cache/cache.h"
 #include "model/cache/hit_filter.h"
-#include "model/timing/processor.h"
-
 #define LINE_TO_PAGE   (TLB_PAGE_SHIFT - CACHE_LINE_SHIFT)
 #define LINES_PER_PAGE (1 << LINE_TO_PAGE)
 
@@ -22,13 +20,6 @@ struct prefetch_stream {
 	uint64_t ahead; /* the last that was prefetched */
 };
 
-/* An access to one line that found no filter entry. */
-struct outer_request {
-	uint64_t access; /* as a memref of the trace */
-	uint32_t memref; /* its index in the batch */
-	uint32_t facts;	 /* as far as they are known */
-};
-
 struct l3_request {
 	uint64_t line;
 	uint32_t request;
@@ -37,17 +28,22 @@ struct l3_request {
 /* One core's private part. */
 struct hierarchy {
 	struct hit_filter hit_filter;
-	uint32_t clock;
+	uint32_t clock; /* for LRU: it counts accesses */
 	struct cache l1, l2, dtlb, stlb;
-	uint64_t *filter_entry_lines; /* by slot of the DTLB: those of its page that may have one */
+	uint64_t *filtered_lines; /* by slot of the DTLB: the lines of its page that may be in
+					 the hit filter */
 	uint16_t page_hints[1 << HINT_BITS]; /* by a page's low bits: its last slot in the DTLB */
 	struct prefetch_stream streams[1 << STREAM_BITS];
 
 	/* The requests that wait, and the indices of those that each part has to see. */
 	size_t nr_requests, nr_for_stlb, nr_for_l2, nr_for_l3;
-	struct outer_request requests[MAX_REQUESTS + 1];
+	struct line_request requests[MAX_REQUESTS + 1];
 	uint16_t for_stlb[MAX_REQUESTS], for_l2[MAX_REQUESTS];
 	struct l3_request for_l3[MAX_REQUESTS * (1 + MAX_PREFETCHES)];
+
+	void (*served)(void *user, const struct line_request *requests, size_t count);
+	void *user;
+	uint64_t longest_range; /* in bytes */
 
 	struct memory_system *system;
 	unsigned group;
@@ -63,77 +59,59 @@ struct memory_system {
 
 	struct hierarchy *groups[NR_GROUPS];
 	unsigned nr_cores;
-	uint64_t *filter; /* NULL until there are two cores at once; see sharing.c */
+	uint64_t *snoop_filter; /* NULL until there are two cores at once; see coherence.c */
 	uint32_t filter_width;
 	unsigned filter_bits;
 };
-
-static inline uint64_t scramble(uint64_t value)
-{
-	return value * 0x9e3779b97f4a7c15;
-}
 
 static inline uint64_t access_line_of(uint64_t access)
 {
 	return (access & TRACE_ADDRESS_MASK) >> CACHE_LINE_SHIFT;
 }
 
-static inline bool access_is_split(uint64_t access)
-{
-	return access % LINE_BYTES + (access >> TRACE_TAG_SHIFT & TAG_SIZE_MASK) >= LINE_BYTES;
-}
+_Static_assert(LINE_MODIFIED == 1, "access_writes() serves as that flag");
 
-/* NOTE_MODIFIED or 0. */
-static inline unsigned access_writes(uint64_t access)
-{
-	return (access >> TRACE_TAG_SHIFT) / TAG_STORE & NOTE_MODIFIED;
-}
-
-/* ---- system.c ---- */
+/* ---- hierarchy.c ---- */
 
 struct memory_system *memory_system_with(const struct memory_geometry *geometry,
 					 enum vectors vectors);
-void hierarchy_init(struct hierarchy *core, struct memory_system *system);
-void hierarchy_release(struct hierarchy *core);
-/* Keeps it from running over. */
-void hierarchy_wind_clock(struct hierarchy *core);
+/* Renumbers the ages before the LRU clock would overflow. */
+void hierarchy_check_clock(struct hierarchy *core);
 
 /* ---- l1.c ---- */
 
-/* The caches must be set up. */
-void l1_init(struct hierarchy *core);
 /*
  * Takes the memrefs from @next on, and adds requests. Returns where it stopped: at the end, at a
  * memref that is split or unusual, or because there is no more room.
  */
-size_t l1_run(struct hierarchy *core, const struct block *block, size_t next);
+size_t l1_run(struct hierarchy *core, const struct memref_block *block, size_t next);
 /* Adds a request for the first line of @access. There must be room. */
 void l1_access(struct hierarchy *core, uint64_t access, uint32_t memref);
-void l1_close_hit_filter(struct hierarchy *core, uint64_t line);
+void l1_invalidate_filter(struct hierarchy *core, uint64_t line);
 
 /* ---- outer.c ---- */
 
 /* Gives each request the facts about where its line and its page were found. */
 void outer_serve(struct hierarchy *core);
 
-/* ---- sharing.c ---- */
+/* ---- coherence.c ---- */
 
 enum snoop {
-	SNOOP_TO_LOOK,
+	SNOOP_TO_PROBE, /* changes nothing */
 	SNOOP_TO_READ,
 	SNOOP_TO_WRITE,
 };
 
 /* The filter has a multiple of this many buckets, and at most MAX_BUCKETS. */
-uint64_t sharing_filter_width(const struct memory_geometry *geometry);
-void sharing_join(struct hierarchy *core);
-void sharing_leave(struct hierarchy *core);
-void sharing_release(struct memory_system *system);
+uint64_t coherence_filter_width(const struct memory_geometry *geometry);
+void coherence_join(struct hierarchy *core);
+void coherence_leave(struct hierarchy *core);
+void coherence_release(struct memory_system *system);
 /*
  * Asks the other cores for @line, which @core is about to hold; there must be a filter. Returns
  * ACCESS_SNOOP_HITM, ACCESS_SNOOP_HIT or 0.
  */
-unsigned sharing_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose);
+unsigned coherence_snoop(struct hierarchy *core, uint64_t line, enum snoop purpose);
 
 /* ---- prefetcher.c ---- */
 

@@ -1,28 +1,26 @@
-/* L1 and the DTLB. What they cannot settle waits in a list for outer.c. */
+/* L1 and the DTLB. Their misses wait in a list for outer.c. */
 #include <sys/param.h>
 
-#include "base/memory.h"
 #include "model/cache/internal.h"
 #include "model/cache/sets.h"
 #include "trace/vectors.h"
 
-#define AS_PAIR	 __attribute__((vector_size(sizeof(struct filter_entry_pair))))
+#define AS_PAIR	 __attribute__((vector_size(sizeof(struct filter_pair))))
 #define UNROLLED (2UL * MEMREFS_IN_VECTOR)
 
-static inline struct filter_entry_pair *pair_of(struct hierarchy *core, uint64_t line)
+static inline struct filter_pair *pair_of(struct hierarchy *core, uint64_t line)
 {
-	return &core->hit_filter.of_line[line % NR_FILTER_ENTRY_LINES];
+	return &core->hit_filter.of_line[line % HIT_FILTER_LINES];
 }
 
-/* Whether they lead to @line is hard to predict, so both keys are compared and replaced as a
- * vector. */
-static inline void close_hit_filter(struct hierarchy *core, uint64_t line)
+/* A branch on whether the keys are @line's would be mispredicted, so this uses a vector. */
+static inline void invalidate_filter(struct hierarchy *core, uint64_t line)
 {
-	struct filter_entry_pair *pair = pair_of(core, line);
+	struct filter_pair *pair = pair_of(core, line);
 	uint32_t AS_PAIR both;
 
 	memcpy(&both, pair, sizeof(both));
-	both ^= (both ^ CLOSED_KEY) & (both == filter_entry_key(line)) &
+	both ^= (both ^ INVALID_KEY) & (both == filter_entry_key(line)) &
 		(uint32_t AS_PAIR){ -1, 0, -1, 0 };
 	memcpy(pair, &both, sizeof(both));
 }
@@ -36,8 +34,8 @@ static __always_inline size_t choose(struct set_operations with, const struct ca
 }
 
 /* Leaves @page in the DTLB, and returns its slot. */
-static __always_inline size_t translate(struct set_operations with, struct hierarchy *core,
-					uint64_t page)
+static __always_inline size_t dtlb_access(struct set_operations with, struct hierarchy *core,
+					  uint64_t page)
 {
 	uint16_t *hint = &core->page_hints[page % (1 << HINT_BITS)];
 	uint64_t *entries = core->dtlb.entries, first;
@@ -50,9 +48,9 @@ static __always_inline size_t translate(struct set_operations with, struct hiera
 		return slot;
 
 	first = entry_key(entries[slot]) << LINE_TO_PAGE;
-	for (uint64_t lines = core->filter_entry_lines[slot]; lines; lines &= lines - 1)
-		close_hit_filter(core, first + __builtin_ctzll(lines));
-	core->filter_entry_lines[slot] = 0;
+	for (uint64_t lines = core->filtered_lines[slot]; lines; lines &= lines - 1)
+		invalidate_filter(core, first + __builtin_ctzll(lines));
+	core->filtered_lines[slot] = 0;
 	entries[slot] = entry_of(page, 0);
 	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
 	return slot;
@@ -63,49 +61,49 @@ static __always_inline void access_line(struct set_operations with, struct hiera
 					uint64_t access, uint32_t memref)
 {
 	uint64_t line = access_line_of(access), old, entry, hit;
-	size_t tlb_slot = translate(with, core, line >> LINE_TO_PAGE);
+	size_t tlb_slot = dtlb_access(with, core, line >> LINE_TO_PAGE);
 	size_t slot = choose(with, &core->l1, line), index = core->nr_requests++;
-	struct filter_entry_pair *pair = pair_of(core, line);
+	struct filter_pair *pair = pair_of(core, line);
 	uint64_t filter_entry = filter_entry_of(filter_entry_key(line), slot, tlb_slot);
 
-	cache_expect(&core->l2, line);
-	core->filter_entry_lines[tlb_slot] |= 1ULL << line % LINES_PER_PAGE;
+	cache_prefetch(&core->l2, line);
+	core->filtered_lines[tlb_slot] |= 1ULL << line % LINES_PER_PAGE;
 	old = core->l1.entries[slot];
-	close_hit_filter(core, entry_key(old));
+	invalidate_filter(core, entry_key(old));
 	hit = entry_has(old, line);
 	entry = entry_of(line, (old & hit) | access_writes(access));
 	core->l1.entries[slot] = entry;
 	core->l1.ages[slot] = core->dtlb.ages[tlb_slot] = ++core->clock;
-	/* A line that is not modified gets its read filter entry twice over. */
-	pair->write.key = CLOSED_KEY;
+	/* A line that is not modified has its read entry written twice, which saves a branch. */
+	pair->write.key = INVALID_KEY;
 	memcpy(&pair->read, &filter_entry, sizeof(filter_entry));
-	memcpy(&pair->read + (entry & NOTE_MODIFIED), &filter_entry, sizeof(filter_entry));
+	memcpy(&pair->read + (entry & LINE_MODIFIED), &filter_entry, sizeof(filter_entry));
 
-	core->requests[index] = (struct outer_request){ access, memref, ACCESS_L1 * hit };
+	core->requests[index] = (struct line_request){ access, memref, ACCESS_L1 * hit };
 	core->for_l2[core->nr_for_l2] = index;
 	core->nr_for_l2 += entry != old;
 }
 
-/* The first write to a line that reads have a filter entry to needs no search. */
+/* The first write to a line that is in the hit filter for reads needs no search. */
 static __always_inline bool upgrade(struct hierarchy *core, uint64_t access, uint32_t memref)
 {
 	uint64_t line = access_line_of(access);
-	struct filter_entry_pair *pair = pair_of(core, line);
+	struct filter_pair *pair = pair_of(core, line);
 	struct filter_entry read = pair->read;
 
 	if (read.key != filter_entry_key(line))
 		return false;
 	pair->write = read;
-	core->l1.entries[read.l1_slot] = entry_of(line, NOTE_MODIFIED);
+	core->l1.entries[read.l1_slot] = entry_of(line, LINE_MODIFIED);
 	core->l1.ages[read.l1_slot] = core->dtlb.ages[read.tlb_slot] = ++core->clock;
 	core->for_l2[core->nr_for_l2++] = core->nr_requests;
-	core->requests[core->nr_requests++] = (struct outer_request){ access, memref, ACCESS_L1 };
+	core->requests[core->nr_requests++] = (struct line_request){ access, memref, ACCESS_L1 };
 	return true;
 }
 
-static __always_inline bool take_filter_entry(struct hierarchy *core, uint32_t probe,
-					      const uint64_t *memref, uint32_t *const ages[2],
-					      uint32_t *clock)
+static __always_inline bool filter_one(struct hierarchy *core, uint32_t probe,
+				       const uint64_t *memref, uint32_t *const ages[2],
+				       uint32_t *clock)
 {
 	const struct filter_entry *filter_entry = (void *)((char *)&core->hit_filter + probe);
 	uint32_t key;
@@ -118,8 +116,8 @@ static __always_inline bool take_filter_entry(struct hierarchy *core, uint32_t p
 }
 
 /* Most accesses end here. Returns the first memref from @next on that does not, or @count. */
-static __always_inline size_t take_hit_filter(struct hierarchy *core, const uint32_t *probes,
-					      const uint64_t *memrefs, size_t next, size_t count)
+static __always_inline size_t filter_hits(struct hierarchy *core, const uint32_t *probes,
+					  const uint64_t *memrefs, size_t next, size_t count)
 {
 	uint32_t *const ages[] = { core->l1.ages, core->dtlb.ages };
 	uint32_t clock = core->clock;
@@ -130,26 +128,25 @@ static __always_inline size_t take_hit_filter(struct hierarchy *core, const uint
 		__builtin_prefetch(memrefs + next + MAX_PROBES + MEMREFS_IN_VECTOR, 0, 2);
 #pragma GCC unroll 16
 		for (size_t i = 0; i < UNROLLED; i++) {
-			if (!take_filter_entry(core, probes[next + i], memrefs + next + i, ages,
-					       &clock)) {
+			if (!filter_one(core, probes[next + i], memrefs + next + i, ages, &clock)) {
 				core->clock = clock;
 				return next + i;
 			}
 		}
 	}
-	while (next < count && take_filter_entry(core, probes[next], memrefs + next, ages, &clock))
+	while (next < count && filter_one(core, probes[next], memrefs + next, ages, &clock))
 		next++;
 	core->clock = clock;
 	return next;
 }
 
 static __always_inline size_t run(struct set_operations with, struct hierarchy *core,
-				  const struct block *block, size_t next)
+				  const struct memref_block *block, size_t next)
 {
 	for (;; next++) {
-		next = take_hit_filter(core, block->probes, block->memrefs, next, block->count);
+		next = filter_hits(core, block->probes, block->memrefs, next, block->count);
 		if (next >= block->count || core->nr_requests >= MAX_REQUESTS ||
-		    block->probes[next] == offsetof(struct hit_filter, closed))
+		    block->probes[next] == offsetof(struct hit_filter, invalid))
 			return next;
 		if (!upgrade(core, block->memrefs[next], block->first + next))
 			access_line(with, core, block->memrefs[next], block->first + next);
@@ -158,8 +155,8 @@ static __always_inline size_t run(struct set_operations with, struct hierarchy *
 
 AT_EACH_WIDTH(void, access_line, (struct hierarchy * core, uint64_t access, uint32_t memref), core,
 	      access, memref);
-AT_EACH_WIDTH(size_t, run, (struct hierarchy * core, const struct block *block, size_t next), core,
-	      block, next);
+AT_EACH_WIDTH(size_t, run, (struct hierarchy * core, const struct memref_block *block, size_t next),
+	      core, block, next);
 
 static enum vectors vectors_of(const struct hierarchy *core)
 {
@@ -171,21 +168,12 @@ void l1_access(struct hierarchy *core, uint64_t access, uint32_t memref)
 	access_line_at[vectors_of(core)](core, access, memref);
 }
 
-size_t l1_run(struct hierarchy *core, const struct block *block, size_t next)
+size_t l1_run(struct hierarchy *core, const struct memref_block *block, size_t next)
 {
 	return run_at[vectors_of(core)](core, block, next);
 }
 
-void l1_init(struct hierarchy *core)
+void l1_invalidate_filter(struct hierarchy *core, uint64_t line)
 {
-	cache_keep_ages(&core->l1);
-	cache_keep_ages(&core->dtlb);
-	hit_filter_init(&core->hit_filter, core->l1.nr_slots, core->dtlb.nr_slots);
-	core->filter_entry_lines =
-		memory_new(core->dtlb.nr_slots, sizeof(*core->filter_entry_lines));
-}
-
-void l1_close_hit_filter(struct hierarchy *core, uint64_t line)
-{
-	close_hit_filter(core, line);
+	invalidate_filter(core, line);
 }

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "model/cache/internal.h"
 
 /* Up to this many lines, steps need only agree in their direction. */
@@ -11,7 +12,7 @@
 
 static struct prefetch_stream *stream_of(struct hierarchy *core, uint64_t line)
 {
-	return &core->streams[scramble(line >> LINE_TO_PAGE) >> (64 - STREAM_BITS)];
+	return &core->streams[hash_64(line >> LINE_TO_PAGE, STREAM_BITS)];
 }
 
 /* Returns 1 if the line is still to be asked for. */

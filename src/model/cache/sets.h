@@ -1,6 +1,6 @@
 /*
- * What is done to one set of a cache, at each width of vectors. Whether a key is there is the last
- * thing that the host can predict, so with vectors a hit and a miss run the same instructions.
+ * What is done to one set of a cache, at each width of vectors. The host cannot predict whether a
+ * key is there, so with vectors a hit and a miss run the same instructions.
  */
 #ifndef SKIDLESS_MODEL_CACHE_SETS_H
 #define SKIDLESS_MODEL_CACHE_SETS_H
@@ -13,7 +13,7 @@
 #define AVX2   __attribute__((target("avx2,bmi,bmi2")))
 #define AVX512 __attribute__((target("avx512f,bmi,bmi2")))
 
-#define ANY_NOTES (NOTE_MODIFIED | NOTE_PREFETCHED)
+#define ANY_FLAGS (LINE_MODIFIED | LINE_PREFETCHED)
 
 #define SWAP_PAIRS _MM_SHUFFLE(1, 0, 3, 2)
 #define SWAP_LANES _MM_SHUFFLE(2, 3, 0, 1)
@@ -30,7 +30,7 @@ struct set_operations {
 
 static __always_inline bool entry_has(uint64_t entry, uint64_t key)
 {
-	return (entry | ANY_NOTES) == entry_of(key, ANY_NOTES);
+	return (entry | ANY_FLAGS) == entry_of(key, ANY_FLAGS);
 }
 
 /* ---- No vectors ---- */
@@ -64,8 +64,8 @@ static __always_inline void promote_plain(uint64_t *set, unsigned way, uint64_t 
 
 static __always_inline AVX2 unsigned matches_avx2(const uint64_t *set, uint64_t key)
 {
-	const __m256i *parts = (const __m256i *)set, any = _mm256_set1_epi64x(ANY_NOTES);
-	__m256i wanted = _mm256_set1_epi64x((long long)entry_of(key, ANY_NOTES));
+	const __m256i *parts = (const __m256i *)set, any = _mm256_set1_epi64x(ANY_FLAGS);
+	__m256i wanted = _mm256_set1_epi64x((long long)entry_of(key, ANY_FLAGS));
 	unsigned matches = 0;
 
 #pragma GCC unroll 4
@@ -108,8 +108,8 @@ static __always_inline AVX2 void promote_avx2(uint64_t *set, unsigned way, uint6
 
 static __always_inline AVX512 unsigned matches_avx512(const uint64_t *set, uint64_t key)
 {
-	const __m512i *parts = (const __m512i *)set, any = _mm512_set1_epi64(ANY_NOTES);
-	__m512i wanted = _mm512_set1_epi64((long long)entry_of(key, ANY_NOTES));
+	const __m512i *parts = (const __m512i *)set, any = _mm512_set1_epi64(ANY_FLAGS);
+	__m512i wanted = _mm512_set1_epi64((long long)entry_of(key, ANY_FLAGS));
 
 	return _mm512_kunpackb(_mm512_cmpeq_epi64_mask(parts[1] | any, wanted),
 			       _mm512_cmpeq_epi64_mask(parts[0] | any, wanted));
@@ -177,17 +177,17 @@ SEARCHES(avx512, AVX512)
 								  name##_at_avx512 }
 
 /*
- * Makes @key the newest of its set, in a cache without ages. It gets @notes, and stays modified if
+ * Makes @key the newest of its set, in a cache without ages. It gets @flags, and stays modified if
  * it was. Returns its old entry, or 0.
  */
 static __always_inline uint64_t cache_use(struct set_operations with, struct cache *cache,
-					  uint64_t key, unsigned notes)
+					  uint64_t key, unsigned flags)
 {
 	uint64_t *set = cache->entries + cache_first_slot(cache, key);
 	unsigned way = with.find(set, cache->ways, key, cache->ways - 1);
 	uint64_t had = set[way] & -(uint64_t)entry_has(set[way], key);
 
-	with.promote(set, way, entry_of(key, notes | (had & NOTE_MODIFIED)));
+	with.promote(set, way, entry_of(key, flags | (had & LINE_MODIFIED)));
 	return had;
 }
 

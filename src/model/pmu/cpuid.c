@@ -1,4 +1,4 @@
-/* What the model says that it has: its CPU's features, less those that it cannot produce. */
+/* The model's CPUID leaves: its CPU's features, less those that it cannot produce. */
 #include "model/pmu/state.h"
 
 #define FIXED_COUNTERS_VERSION 5 /* from which leaf 0xa has their bitmap */

@@ -50,7 +50,7 @@ void lbr_divert(struct lbr *lbr)
 		lbr_clear(lbr);
 }
 
-/* The legacy registers, put as the architectural one would have it. */
+/* The legacy registers, translated to the architectural control register. */
 static union lbr_control legacy_control(const struct model *model)
 {
 	union lbr_select drops = { .raw = model->lbr.select };
@@ -91,7 +91,8 @@ void lbr_freeze(struct model *model)
 	model->lbr.kinds = 0;
 }
 
-/* The entry that comes into view at the far end was lost when the calls went too deep. */
+/* The entry that becomes the oldest was overwritten when the calls went too deep, so it is empty.
+ */
 static void pop(struct lbr *lbr)
 {
 	*lbr_entry(lbr, lbr->depth) = (struct lbr_entry){ 0 };
@@ -159,7 +160,7 @@ static struct lbr_entry *entry_at(struct model *model, uint32_t msr, uint32_t le
 	return lbr_entry(lbr, has_legacy_lbr(model->cpu) ? (lbr->newest - i) % lbr->depth : i);
 }
 
-/* Sets the one of these that @msr is a part of, if any. */
+/* The entry that an MSR belongs to, in the member for its part; the others are NULL. */
 struct entry_parts {
 	struct lbr_entry *from, *to, *info;
 };
@@ -228,7 +229,7 @@ static bool write_entry(struct model *model, struct entry_parts parts, uint64_t 
 	return true;
 }
 
-/* Moving the top turns the ring under the registers, which keep their values. */
+/* The registers keep their values when the top is written, so the ring is rotated to match. */
 static void set_top(struct lbr *lbr, unsigned top)
 {
 	struct lbr_entry by_register[LBR_MAX_DEPTH];

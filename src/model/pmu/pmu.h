@@ -1,5 +1,5 @@
 /*
- * The model: the silicon behind one core PMU's registers, fed by one thread's trace. A driver
+ * The PMU: the silicon behind one core PMU's registers, fed by one thread's trace. A driver
  * meets it only at MSRs, CPUID, the PEBS buffer and the interrupt. Its physical addresses are our
  * own virtual ones.
  */
@@ -84,7 +84,7 @@ uint64_t model_time(const struct model *model);
 /* The thread idles until @time, unless that has passed. */
 void model_wait_until(struct model *model, uint64_t time);
 
-/* During an interrupt, stands for reading the code: the instruction that ends at @ip, or 0. */
+/* During an interrupt, in place of decoding the code: the instruction that ends at @ip, or 0. */
 uint64_t model_instruction_before(const struct model *model, uint64_t ip);
 
 /* During an interrupt of model_retire(): the index in its batch of the step that is retiring. */

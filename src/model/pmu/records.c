@@ -7,20 +7,20 @@
 
 #define MAX_RECORD 2048
 
-/* A record while it is put together, so that one which does not fit leaves no trace. */
-struct pebs_draft {
+/* A record while it is put together, so that one which does not fit changes nothing. */
+struct pebs_builder {
 	size_t size;
 	size_t offset;	 /* architectural: where it will be in the buffer */
 	size_t fragment; /* and where its latest header is in @bytes */
 	_Alignas(uint64_t) uint8_t bytes[MAX_RECORD];
 };
 
-static void *extend(struct pebs_draft *draft, size_t size)
+static void *extend(struct pebs_builder *out, size_t size)
 {
-	void *room = draft->bytes + draft->size;
+	void *room = out->bytes + out->size;
 
-	assert(size <= MAX_RECORD - draft->size);
-	draft->size += size;
+	assert(size <= MAX_RECORD - out->size);
+	out->size += size;
 	return memset(room, 0, size);
 }
 
@@ -46,7 +46,7 @@ static void fill_snapshot(struct model *model, struct pebs_snapshot *snapshot, u
 		*value++ = counter_value(model, counter_of(model, bit));
 }
 
-/* Of the kinds that @counters have, the first in enum pebs_kind says the most. */
+/* Of the kinds that @counters have, the first in enum pebs_kind fills the most fields. */
 static enum pebs_kind richest_kind(struct model *model, uint64_t counters)
 {
 	unsigned kinds = 0;
@@ -77,11 +77,11 @@ static unsigned retire_latency(const struct model *model)
 	return has_retire_latency(model) ? MIN(model->retiring.cycles, UINT16_MAX) : 0;
 }
 
-static void draft_fixed(struct model *model, uint64_t counters, struct pebs_draft *draft)
+static void build_fixed(struct model *model, uint64_t counters, struct pebs_builder *out)
 {
 	const struct retiring *retiring = &model->retiring;
 	enum pebs_format format = model->cpu->pebs_format;
-	struct pebs_fixed *record = extend(draft, sizeof(*record));
+	struct pebs_fixed *record = extend(out, sizeof(*record));
 	struct pebs_memory memory = memory_fields(model, counters);
 
 	record->address = memory.address;
@@ -94,12 +94,12 @@ static void draft_fixed(struct model *model, uint64_t counters, struct pebs_draf
 	record->status = format >= PEBS_FORMAT_TSC ? counters : model->global_status;
 	record->eventing_ip = retiring->ip;
 	record->tsc = model->now.time;
-	draft->size = pebs_fixed_size(format);
+	out->size = pebs_fixed_size(format);
 }
 
-static void draft_adaptive(struct model *model, uint64_t counters, struct pebs_draft *draft)
+static void build_adaptive(struct model *model, uint64_t counters, struct pebs_builder *out)
 {
-	struct pebs_basic *basic = extend(draft, sizeof(*basic));
+	struct pebs_basic *basic = extend(out, sizeof(*basic));
 	union pebs_data_config groups = { 0 };
 	unsigned entries;
 
@@ -107,40 +107,40 @@ static void draft_adaptive(struct model *model, uint64_t counters, struct pebs_d
 		groups.raw |= counter_of(model, bit)->adaptive ? model->pebs_data_config : 0;
 	entries = pebs_lbr_entries(groups);
 	if (groups.memory)
-		*(struct pebs_memory *)extend(draft, sizeof(struct pebs_memory)) =
+		*(struct pebs_memory *)extend(out, sizeof(struct pebs_memory)) =
 			memory_fields(model, counters);
 	if (groups.registers)
-		*(struct pebs_registers *)extend(draft, sizeof(struct pebs_registers)) =
+		*(struct pebs_registers *)extend(out, sizeof(struct pebs_registers)) =
 			model->retiring.registers;
 	if (groups.xmm)
-		fill_xmm(model, extend(draft, sizeof(struct pebs_xmm)));
-	fill_entries(model, extend(draft, entries * sizeof(struct lbr_entry)), entries);
+		fill_xmm(model, extend(out, sizeof(struct pebs_xmm)));
+	fill_entries(model, extend(out, entries * sizeof(struct lbr_entry)), entries);
 	if (groups.counters)
 		fill_snapshot(model,
-			      extend(draft, pebs_snapshot_size(pebs_snapshot_counters(groups))),
+			      extend(out, pebs_snapshot_size(pebs_snapshot_counters(groups))),
 			      pebs_snapshot_counters(groups));
 	*basic = (struct pebs_basic){ .groups = groups.raw,
 				      .retire_latency = retire_latency(model),
-				      .size = draft->size,
+				      .size = out->size,
 				      .ip = model->retiring.ip,
 				      .counters = counters,
 				      .tsc = model->now.time };
 }
 
-static bool write_to_debug_store(struct model *model, uint64_t counters, struct pebs_draft *draft)
+static bool write_to_debug_store(struct model *model, uint64_t counters, struct pebs_builder *out)
 {
 	struct ds_area *ds = (struct ds_area *)model->ds_area;
 	enum pebs_format format = model->cpu->pebs_format;
 
 	assert(ds);
 	if (has_adaptive_pebs(model->cpu))
-		draft_adaptive(model, counters, draft);
+		build_adaptive(model, counters, out);
 	else
-		draft_fixed(model, counters, draft);
-	if (ds->pebs.index + draft->size > ds->pebs.maximum)
+		build_fixed(model, counters, out);
+	if (ds->pebs.index + out->size > ds->pebs.maximum)
 		return false;
-	memcpy((void *)ds->pebs.index, draft->bytes, draft->size);
-	ds->pebs.index += draft->size;
+	memcpy((void *)ds->pebs.index, out->bytes, out->size);
+	ds->pebs.index += out->size;
 
 	model->global_status &= ~counters;
 	FOR_EACH_COUNTER(bit, counters)
@@ -153,57 +153,57 @@ static bool write_to_debug_store(struct model *model, uint64_t counters, struct 
 
 /* ---- Architectural ---- */
 
-static struct arch_pebs_header *header_of(struct pebs_draft *draft)
+static struct arch_pebs_header *header_of(struct pebs_builder *out)
 {
-	return (struct arch_pebs_header *)(draft->bytes + draft->fragment);
+	return (struct arch_pebs_header *)(out->bytes + out->fragment);
 }
 
-static void open_fragment(struct pebs_draft *draft)
+static void open_fragment(struct pebs_builder *out)
 {
-	draft->fragment = draft->size;
-	extend(draft, sizeof(struct arch_pebs_header));
-	header_of(draft)->long_mode = 1;
+	out->fragment = out->size;
+	extend(out, sizeof(struct arch_pebs_header));
+	header_of(out)->long_mode = 1;
 }
 
-static void close_fragment(struct pebs_draft *draft, bool continued)
+static void close_fragment(struct pebs_builder *out, bool continued)
 {
-	extend(draft, -draft->size % ARCH_PEBS_UNIT);
-	header_of(draft)->size = draft->size - draft->fragment;
-	header_of(draft)->continued = continued;
+	extend(out, -out->size % ARCH_PEBS_UNIT);
+	header_of(out)->size = out->size - out->fragment;
+	header_of(out)->continued = continued;
 }
 
 /* Intel does not say where records are split. We split before a group that would cross a page. */
-static void *add_group(struct pebs_draft *draft, struct arch_pebs_header group, size_t size)
+static void *add_group(struct pebs_builder *out, struct arch_pebs_header group, size_t size)
 {
-	size_t start = draft->offset + draft->size;
+	size_t start = out->offset + out->size;
 
 	if (!group.basic && start / ARCH_PEBS_PAGE != (start + size - 1) / ARCH_PEBS_PAGE) {
-		close_fragment(draft, true);
-		open_fragment(draft);
+		close_fragment(out, true);
+		open_fragment(out);
 	}
-	header_of(draft)->raw |= group.raw;
-	return extend(draft, size);
+	header_of(out)->raw |= group.raw;
+	return extend(out, size);
 }
 
-#define ADD_GROUP(draft, type, extra, ...) \
-	((type *)add_group(draft, (struct arch_pebs_header){ __VA_ARGS__ }, sizeof(type) + (extra)))
+#define ADD_GROUP(out, type, extra, ...) \
+	((type *)add_group(out, (struct arch_pebs_header){ __VA_ARGS__ }, sizeof(type) + (extra)))
 
 static union arch_pebs_config config_of(const struct model *model, unsigned bit)
 {
 	return (union arch_pebs_config){ .raw = model->pebs_configs[counter_slot(bit)] };
 }
 
-static void add_memory_group(struct pebs_memory fields, struct pebs_draft *draft)
+static void add_memory_group(struct pebs_memory fields, struct pebs_builder *out)
 {
-	*ADD_GROUP(draft, struct arch_pebs_memory, 0, .memory = 1) = (struct arch_pebs_memory){
+	*ADD_GROUP(out, struct arch_pebs_memory, 0, .memory = 1) = (struct arch_pebs_memory){
 		.address = fields.address, .source = fields.source, .latency = fields.latency
 	};
 }
 
-static void add_lbr_group(struct model *model, unsigned field, struct pebs_draft *draft)
+static void add_lbr_group(struct model *model, unsigned field, struct pebs_builder *out)
 {
 	unsigned count = field == ARCH_PEBS_LBR_IN_FULL ? model->lbr.depth : field * LBR_DEPTH_UNIT;
-	struct arch_pebs_lbr *lbr = ADD_GROUP(draft, struct arch_pebs_lbr,
+	struct arch_pebs_lbr *lbr = ADD_GROUP(out, struct arch_pebs_lbr,
 					      count * sizeof(struct lbr_entry), .lbr = field);
 
 	lbr->control = model->lbr.control;
@@ -212,7 +212,7 @@ static void add_lbr_group(struct model *model, unsigned field, struct pebs_draft
 }
 
 static void add_snapshot_group(struct model *model, union arch_pebs_config groups,
-			       struct pebs_draft *draft)
+			       struct pebs_builder *out)
 {
 	uint64_t counters = 0;
 
@@ -221,19 +221,19 @@ static void add_snapshot_group(struct model *model, union arch_pebs_config group
 		    (bit < FIRST_FIXED ? groups.general : groups.fixed))
 			counters |= BIT(bit);
 	fill_snapshot(model,
-		      ADD_GROUP(draft, struct pebs_snapshot, bits_set(counters) * sizeof(uint64_t),
+		      ADD_GROUP(out, struct pebs_snapshot, bits_set(counters) * sizeof(uint64_t),
 				.counters = groups.general << 1 | groups.fixed << 2),
 		      counters);
 }
 
-static void draft_architectural(struct model *model, uint64_t counters, struct pebs_draft *draft)
+static void build_architectural(struct model *model, uint64_t counters, struct pebs_builder *out)
 {
 	union arch_pebs_config groups = { 0 };
 
 	FOR_EACH_COUNTER(bit, counters)
 		groups.raw |= config_of(model, bit).raw;
-	open_fragment(draft);
-	*ADD_GROUP(draft, struct arch_pebs_basic, 0, .basic = 1) = (struct arch_pebs_basic){
+	open_fragment(out);
+	*ADD_GROUP(out, struct arch_pebs_basic, 0, .basic = 1) = (struct arch_pebs_basic){
 		.ip = model->retiring.ip,
 		.counters = counters,
 		.tsc = model->now.time,
@@ -241,24 +241,24 @@ static void draft_architectural(struct model *model, uint64_t counters, struct p
 		.has_retire_latency = has_retire_latency(model),
 	};
 	if (groups.memory)
-		add_memory_group(memory_fields(model, counters), draft);
+		add_memory_group(memory_fields(model, counters), out);
 	if (groups.registers)
-		ADD_GROUP(draft, struct arch_pebs_registers, 0, .registers = 1)->registers =
+		ADD_GROUP(out, struct arch_pebs_registers, 0, .registers = 1)->registers =
 			model->retiring.registers;
 	if (groups.xmm) {
-		struct arch_pebs_xmm *xmm = ADD_GROUP(draft, struct arch_pebs_xmm, 0, .xmm = 1);
+		struct arch_pebs_xmm *xmm = ADD_GROUP(out, struct arch_pebs_xmm, 0, .xmm = 1);
 
 		xmm->state = XSTATE_SSE;
 		fill_xmm(model, &xmm->xmm);
 	}
 	if (groups.lbr)
-		add_lbr_group(model, groups.lbr, draft);
+		add_lbr_group(model, groups.lbr, out);
 	if (groups.general || groups.fixed)
-		add_snapshot_group(model, groups, draft);
-	close_fragment(draft, false);
+		add_snapshot_group(model, groups, out);
+	close_fragment(out, false);
 }
 
-static bool write_architectural(struct model *model, uint64_t counters, struct pebs_draft *draft)
+static bool write_architectural(struct model *model, uint64_t counters, struct pebs_builder *out)
 {
 	union arch_pebs_base base = { .raw = model->pebs_base };
 	union arch_pebs_index index = { .raw = model->pebs_index };
@@ -266,15 +266,15 @@ static bool write_architectural(struct model *model, uint64_t counters, struct p
 
 	if (!index.enable || index.full)
 		return false;
-	draft->offset = (size_t)index.offset * ARCH_PEBS_UNIT;
-	draft_architectural(model, counters, draft);
-	index.full = draft->offset + draft->size > (size_t)ARCH_PEBS_PAGE << base.log2_pages;
-	index.offset += index.full ? 0 : draft->size / ARCH_PEBS_UNIT;
+	out->offset = (size_t)index.offset * ARCH_PEBS_UNIT;
+	build_architectural(model, counters, out);
+	index.full = out->offset + out->size > (size_t)ARCH_PEBS_PAGE << base.log2_pages;
+	index.offset += index.full ? 0 : out->size / ARCH_PEBS_UNIT;
 	model->pebs_index = index.raw;
 	if (index.full)
 		return false;
-	memcpy((uint8_t *)((uint64_t)base.page * ARCH_PEBS_PAGE) + draft->offset, draft->bytes,
-	       draft->size);
+	memcpy((uint8_t *)((uint64_t)base.page * ARCH_PEBS_PAGE) + out->offset, out->bytes,
+	       out->size);
 
 	model->global_status &= ~counters;
 	FOR_EACH_COUNTER(bit, counters) {
@@ -290,9 +290,9 @@ static bool write_architectural(struct model *model, uint64_t counters, struct p
 
 bool records_write(struct model *model, uint64_t counters)
 {
-	struct pebs_draft draft;
+	struct pebs_builder out;
 
-	draft.size = 0;
-	return has_arch_pebs(model->cpu) ? write_architectural(model, counters, &draft)
-					 : write_to_debug_store(model, counters, &draft);
+	out.size = 0;
+	return has_arch_pebs(model->cpu) ? write_architectural(model, counters, &out)
+					 : write_to_debug_store(model, counters, &out);
 }

@@ -43,24 +43,22 @@ void fire_timer(struct model *model)
 }
 
 static inline void execute(struct model *model, const struct trace_step *step,
-			   struct mispredicts *misses, const struct trace_registers *after)
+			   const struct trace_registers *after)
 {
-	if (model->predictor)
-		predictor_run(model->predictor, step, misses);
-	if ((model->counts_mispredicts && (misses->taken || misses->nr_untaken)) ||
+	struct mispredicts mispredicts;
+
+	predict(model, step, &mispredicts);
+	if ((model->counts_mispredicts && (mispredicts.taken || mispredicts.nr_untaken)) ||
 	    !count_path(model, step->path))
-		walk_path(model, step, misses, after);
+		walk_path(model, step, &mispredicts, after);
 	else
-		lbr_log(model, step, misses->taken);
+		lbr_log(model, step, mispredicts.taken);
 	check_timer(model, step);
 }
 
 void model_execute(struct model *model, const struct trace_step *steps, size_t count)
 {
-	struct mispredicts misses;
-
-	/* Counters are likeliest to overflow at the end, as a burst is traced to reach a sample.
-	 */
+	/* A burst is traced to reach a sample, so an overflow is likeliest at the end. */
 	for (size_t tail = 0; tail <= LONG_BATCH && count >= LONG_BATCH + tail;
 	     tail += LONG_BATCH) {
 		if (steps_execute(model, steps, count - tail)) {
@@ -69,16 +67,14 @@ void model_execute(struct model *model, const struct trace_step *steps, size_t c
 			break;
 		}
 	}
-	misses.taken = false;
-	misses.nr_untaken = 0;
 	for (const struct trace_step *step = steps; step < steps + count; step++)
-		execute(model, step, &misses, NULL);
+		execute(model, step, NULL);
 }
 
 void model_execute_to(struct model *model, const struct trace_step *step,
 		      const struct trace_registers *registers)
 {
-	execute(model, step, &(struct mispredicts){ 0 }, registers);
+	execute(model, step, registers);
 }
 
 void model_warm_up(struct model *model, const struct trace_step *steps, size_t count)
@@ -108,17 +104,17 @@ void model_count(struct model *model, const struct trace_counts *counts)
 
 	model->now.time += counts->of[TRACE_INSTRUCTION];
 	for (unsigned i = 0; i < model->nr_running; i++) {
-		uint64_t events = 0;
+		struct pmu_counter *counter = model->running[i];
 
-		for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
-			if (model->running[i]->kind_mask[kind])
-				events += counts->of[kind];
-		count_events(model, model->running[i], events);
+		if (counter->meaning->source == EVENT_RETIRED)
+			count_events(model, counter,
+				     instructions_of(counts, counter->meaning->kinds));
 	}
 }
 
-/* Takes the gap to be as rich in events as the burst before it. */
-static void pass_time(struct model *model, const struct pmu_counter *counter, uint64_t events)
+/* Assumes that the gap has the same time per event as the burst before it. */
+static void estimate_gap_time(struct model *model, const struct pmu_counter *counter,
+			      uint64_t events)
 {
 	int64_t seen = counter->left_at_burst - counter->left;
 
@@ -140,7 +136,7 @@ bool model_skip(struct model *model, unsigned kinds, uint64_t events)
 		if (events >= (uint64_t)model->running[i]->left)
 			return false;
 
-	pass_time(model, model->running[0], events);
+	estimate_gap_time(model, model->running[0], events);
 	for (unsigned i = 0; i < model->nr_running; i++) {
 		struct pmu_counter *counter = model->running[i];
 

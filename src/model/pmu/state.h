@@ -8,11 +8,11 @@
 
 #define TSC_PER_MICROSECOND (MODEL_TSC_PER_SECOND / 1000000)
 
-/* Deeper than the LBR, so that the slot after the newest is free to be scribbled on. */
+/* Deeper than the LBR, so that the slot after the newest can be written and then not kept. */
 #define LBR_RING_SIZE (2 * LBR_MAX_DEPTH)
 
 struct pmu_counter {
-	/* 0xff at each kind of trace_path.counts that it adds up; zeros unless it is exact */
+	/* 0xff at each kind of trace_path.counts that it counts; zeros for a modelled event */
 	_Alignas(16) uint8_t kind_mask[16];
 	int64_t left; /* events until it overflows: 2^width less its value, so never 0 */
 	uint8_t bit;  /* in the global registers */
@@ -33,7 +33,7 @@ struct lbr {
 	unsigned kinds; /* those being recorded: none while it is off or frozen */
 	bool keeps_calls;
 	uint64_t logging; /* the set of counters that log into it */
-	bool is_plain;	  /* neither of those two, and no cycle counts */
+	bool is_plain;	  /* no call stack, no logging and no cycle counts */
 	uint64_t cycles_at_entry;
 	uint64_t next_ip; /* where the last path led */
 	unsigned newest;
@@ -53,7 +53,7 @@ struct retiring {
 	struct outcome access; /* the one that a counter overflows on; without facts if none */
 };
 
-struct moment {
+struct core_time {
 	uint64_t time;
 	uint64_t slots; /* a cycle has one for each instruction that could retire in it */
 	uint64_t cycles;
@@ -79,7 +79,7 @@ struct model {
 	struct predictor *predictor; /* NULL until something needs it */
 	struct retiring retiring;
 
-	struct moment now;
+	struct core_time now;
 	uint64_t next_tick;
 	uint64_t time_at_burst;
 	double time_per_event; /* in the last burst that had any */
@@ -126,6 +126,24 @@ uint64_t cpuid_capabilities(const struct model *model);
 /* The bits of union arch_pebs_config that the CPU has. */
 uint64_t cpuid_pebs_groups(const struct cpu *cpu);
 
+static inline uint64_t instructions_of(const struct trace_counts *counts, unsigned kinds)
+{
+	uint64_t sum = 0;
+
+	for (; kinds; kinds &= kinds - 1)
+		sum += counts->of[__builtin_ctz(kinds)];
+	return sum;
+}
+
+static inline void predict(struct model *model, const struct trace_step *step,
+			   struct mispredicts *mispredicts)
+{
+	mispredicts->taken = false;
+	mispredicts->nr_untaken = 0;
+	if (model->predictor)
+		predictor_run(model->predictor, step, mispredicts);
+}
+
 /* ---- counter.c ---- */
 
 uint64_t counter_value(const struct model *model, const struct pmu_counter *counter);
@@ -136,8 +154,8 @@ union event_select counter_selector(const struct model *model, unsigned bit);
 void counters_decode(struct model *model);
 
 /* Whether a running @counter counts such an access. */
-static inline bool counter_takes(const struct model *model, const struct pmu_counter *counter,
-				 unsigned facts, unsigned latency)
+static inline bool counter_matches(const struct model *model, const struct pmu_counter *counter,
+				   unsigned facts, unsigned latency)
 {
 	const struct event_meaning *meaning = counter->meaning;
 
@@ -209,8 +227,8 @@ static inline void check_timer(struct model *model, const struct trace_step *ret
 /* ---- step_ranges.c ---- */
 
 /* When so many more instructions will have retired, if they lose @stall cycles. */
-struct moment moment_after(const struct model *model, uint64_t instructions, uint64_t stall);
-/* As model_execute(), unless something might happen on the way: then it only returns false. */
+struct core_time time_after(const struct model *model, uint64_t instructions, uint64_t stall);
+/* As model_execute(), but returns false, and does nothing, if an overflow or a tick may come. */
 bool steps_execute(struct model *model, const struct trace_step *steps, size_t count);
 
 /* ---- walk.c ---- */
@@ -218,10 +236,10 @@ bool steps_execute(struct model *model, const struct trace_step *steps, size_t c
 /* The retiring instruction has taken @counters from all ones to zero. */
 void counters_overflow(struct model *model, uint64_t counters);
 /* @after are the thread's registers at the end of the path, or NULL. */
-void walk_path(struct model *model, const struct trace_step *step, const struct mispredicts *misses,
-	       const struct trace_registers *after);
+void walk_path(struct model *model, const struct trace_step *step,
+	       const struct mispredicts *mispredicts, const struct trace_registers *after);
 /* Retires the path at @place. */
 void walk_simulated(struct model *model, const struct simulated_batch *simulated,
-		    struct batch_position place, const struct mispredicts *misses);
+		    struct batch_position place, const struct mispredicts *mispredicts);
 
 #endif

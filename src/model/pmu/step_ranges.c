@@ -1,17 +1,17 @@
 /*
- * Retires many paths at once where nothing happens on the way but counting. Where something does,
- * it narrows down to the path.
+ * Retires many paths at once, by their totals. If a counter would overflow or a tick is due, it
+ * narrows down to the path in which that happens.
  */
 #include <sys/param.h>
 
 #include "model/pmu/state.h"
 
-#define PARTS 8 /* into which a span is split */
+#define PARTS 8 /* into which a range of steps is split */
 
-struct moment moment_after(const struct model *model, uint64_t instructions, uint64_t stall)
+struct core_time time_after(const struct model *model, uint64_t instructions, uint64_t stall)
 {
 	const struct timing *timing = model->config.timing;
-	struct moment then = model->now;
+	struct core_time then = model->now;
 
 	if (!timing) {
 		then.time += instructions;
@@ -24,31 +24,13 @@ struct moment moment_after(const struct model *model, uint64_t instructions, uin
 	return then;
 }
 
-static inline void predict(struct model *model, const struct trace_step *step,
-			   struct mispredicts *misses)
-{
-	misses->taken = false;
-	misses->nr_untaken = 0;
-	if (model->predictor)
-		predictor_run(model->predictor, step, misses);
-}
-
-static uint64_t instructions_of(const struct trace_counts *counts, unsigned kinds)
-{
-	uint64_t sum = 0;
-
-	for (; kinds; kinds &= kinds - 1)
-		sum += counts->of[__builtin_ctz(kinds)];
-	return sum;
-}
-
 /* Counting the plain ones takes a pass over the memrefs, so @plain is filled on first need. */
 static uint64_t accesses_in(const struct model *model, const struct pmu_counter *counter,
 			    const struct simulated_batch *simulated, const struct step_range *range,
-			    struct plain_accesses *plain)
+			    struct access_counts *plain)
 {
-	bool loads = counter_takes(model, counter, PLAIN_LOAD, simulated->plain_latency);
-	bool stores = counter_takes(model, counter, PLAIN_STORE, simulated->plain_latency);
+	bool loads = counter_matches(model, counter, PLAIN_LOAD, simulated->plain_latency);
+	bool stores = counter_matches(model, counter, PLAIN_STORE, simulated->plain_latency);
 	uint64_t sum;
 
 	if ((loads || stores) && !plain->loads && !plain->stores)
@@ -56,7 +38,7 @@ static uint64_t accesses_in(const struct model *model, const struct pmu_counter 
 	sum = plain->loads * loads + plain->stores * stores;
 	for (const struct outcome *some = range->outcomes;
 	     some < range->outcomes + range->nr_outcomes; some++)
-		sum += some->count * counter_takes(model, counter, some->facts, some->latency);
+		sum += some->count * counter_matches(model, counter, some->facts, some->latency);
 	return sum;
 }
 
@@ -65,13 +47,13 @@ static uint64_t accesses_in(const struct model *model, const struct pmu_counter 
  * or a tick is due, counts nothing and returns false.
  */
 static bool count_steps(struct model *model, const struct step_range *range,
-			const struct simulated_batch *simulated, struct moment *then)
+			const struct simulated_batch *simulated, struct core_time *then)
 {
-	struct plain_accesses plain = { 0 };
+	struct access_counts plain = { 0 };
 	uint64_t events[MAX_COUNTERS];
 	unsigned nr_running = model->nr_running;
 
-	*then = moment_after(model, range->counts.of[TRACE_INSTRUCTION], range->stall);
+	*then = time_after(model, range->counts.of[TRACE_INSTRUCTION], range->stall);
 	if (then->time >= model->next_tick || (model->lbr.logging && model->lbr.kinds))
 		return false;
 	for (unsigned i = 0; i < nr_running; i++) {
@@ -103,12 +85,12 @@ static void count_mispredicts(struct model *model, const struct trace_counts *mi
 }
 
 /* Moves the cycles on to the end of the path at @place, for the LBR to read. */
-static void pass_path(struct model *model, const struct simulated_batch *simulated,
-		      struct batch_position *place)
+static void advance_cycles(struct model *model, const struct simulated_batch *simulated,
+			   struct batch_position *place)
 {
 	const struct trace_path *path = simulated->batch.steps[place->step].path;
 	unsigned width = model->config.timing->width;
-	uint64_t stall = simulated_pass_memrefs(simulated, place, path->nr_memrefs) +
+	uint64_t stall = simulated_advance(simulated, place, path->nr_memrefs) +
 			 simulated_penalty(simulated, place->step, 1);
 
 	place->step++;
@@ -117,8 +99,8 @@ static void pass_path(struct model *model, const struct simulated_batch *simulat
 }
 
 /* Passes over the steps whose entries would be pushed out of the LBR, and returns the next. */
-static size_t pass_unseen(struct model *model, const struct trace_step *steps,
-			  const struct step_range *range)
+static size_t skip_overwritten(struct model *model, const struct trace_step *steps,
+			       const struct step_range *range)
 {
 	struct lbr *lbr = &model->lbr;
 	size_t first = range->to.step;
@@ -143,19 +125,19 @@ static void follow_branches(struct model *model, const struct trace_step *steps,
 	bool is_timed = simulated && model->config.timing && model->lbr.kinds;
 	struct trace_counts missed = { 0 };
 	struct batch_position place = range->from;
-	size_t first = is_timed ? range->from.step : pass_unseen(model, steps, range);
-	struct mispredicts misses;
+	size_t first = is_timed ? range->from.step : skip_overwritten(model, steps, range);
+	struct mispredicts mispredicts;
 
 	if (model->predictor)
 		predictor_run_many(model->predictor, steps + range->from.step,
 				   first - range->from.step, &missed);
 	for (size_t i = first; i < range->to.step; i++) {
-		predict(model, &steps[i], &misses);
-		missed.of[steps[i].path->taken] += misses.taken;
-		missed.of[TRACE_COND_NOT_TAKEN] += misses.nr_untaken;
+		predict(model, &steps[i], &mispredicts);
+		missed.of[steps[i].path->taken] += mispredicts.taken;
+		missed.of[TRACE_COND_NOT_TAKEN] += mispredicts.nr_untaken;
 		if (is_timed)
-			pass_path(model, simulated, &place);
-		lbr_log(model, &steps[i], misses.taken);
+			advance_cycles(model, simulated, &place);
+		lbr_log(model, &steps[i], mispredicts.taken);
 	}
 	count_mispredicts(model, &missed);
 }
@@ -163,7 +145,7 @@ static void follow_branches(struct model *model, const struct trace_step *steps,
 static bool retire_at_once(struct model *model, const struct trace_step *steps,
 			   const struct step_range *range, const struct simulated_batch *simulated)
 {
-	struct moment then;
+	struct core_time then;
 
 	if (!count_steps(model, range, simulated, &then))
 		return false;
@@ -185,31 +167,31 @@ static void retire_path(struct model *model, const struct simulated_batch *simul
 			struct batch_position place)
 {
 	const struct trace_step *step = &simulated->batch.steps[place.step];
-	struct mispredicts misses;
+	struct mispredicts mispredicts;
 
-	predict(model, step, &misses);
-	walk_simulated(model, simulated, place, &misses);
+	predict(model, step, &mispredicts);
+	walk_simulated(model, simulated, place, &mispredicts);
 	check_timer(model, step);
 }
 
-/* Takes smaller bites after each that fails, and larger ones once it is past the trouble. */
+/* Tries a shorter range after one that cannot retire at once, and a longer after one that can. */
 static void retire_in_parts(struct model *model, const struct simulated_batch *simulated)
 {
-	size_t count = simulated->batch.count, bite = howmany(count, PARTS);
+	size_t count = simulated->batch.count, length = howmany(count, PARTS);
 	struct batch_position place = { 0 };
 	struct step_range range;
 
 	while (place.step < count) {
-		simulated_sum(simulated, place, MIN(bite, count - place.step), &range);
+		simulated_sum(simulated, place, MIN(length, count - place.step), &range);
 		if (retire_at_once(model, simulated->batch.steps, &range, simulated)) {
 			place = range.to;
-			bite *= 2;
+			length *= 2;
 		} else if (range.to.step - place.step > 1) {
-			bite = howmany(range.to.step - place.step, PARTS);
+			length = howmany(range.to.step - place.step, PARTS);
 		} else {
 			retire_path(model, simulated, place);
 			place = range.to;
-			bite = PARTS;
+			length = PARTS;
 		}
 	}
 }

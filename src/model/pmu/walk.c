@@ -71,29 +71,29 @@ size_t model_step(const struct model *model)
 
 /* Counts instruction @index and logs it if it is the last. Returns the counters that overflow. */
 static uint64_t retire_instruction(struct model *model, const struct trace_step *step,
-				   unsigned index, const struct mispredicts *misses)
+				   unsigned index, const struct mispredicts *mispredicts)
 {
 	const struct trace_path *path = step->path;
 	unsigned offset = path->insns[index].offset;
-	bool missed = offset == path->last && misses->taken;
+	bool missed = offset == path->last && mispredicts->taken;
 	uint64_t overflowed;
 
-	for (unsigned i = 0; i < misses->nr_untaken; i++)
-		missed |= misses->untaken[i] == offset;
+	for (unsigned i = 0; i < mispredicts->nr_untaken; i++)
+		missed |= mispredicts->untaken[i] == offset;
 	overflowed = count_instruction(model, trace_path_kinds(path, index), missed);
 	if (offset == path->last)
-		lbr_log(model, step, misses->taken);
+		lbr_log(model, step, mispredicts->taken);
 	return overflowed;
 }
 
-void walk_path(struct model *model, const struct trace_step *step, const struct mispredicts *misses,
-	       const struct trace_registers *after)
+void walk_path(struct model *model, const struct trace_step *step,
+	       const struct mispredicts *mispredicts, const struct trace_registers *after)
 {
 	for (unsigned i = 0; i < step->path->counts[TRACE_INSTRUCTION]; i++) {
 		uint64_t overflowed;
 
 		model->now.time++;
-		overflowed = retire_instruction(model, step, i, misses);
+		overflowed = retire_instruction(model, step, i, mispredicts);
 		if (!overflowed)
 			continue;
 		describe_retiring(model, step, i, after);
@@ -137,7 +137,8 @@ static void overflow_by_operation(struct model *model, uint64_t counters,
 	uint64_t loads = counting_only(model, counters & ~stores, TRACE_LOAD);
 	uint64_t others = counters & ~(loads | stores);
 
-	/* Until its turn, a counter waits one event short, where an interrupt may well read it. */
+	/* The loads' interrupt may read the stores' counters, which must not have overflowed yet.
+	 */
 	FOR_EACH_COUNTER(bit, loads ? stores : 0)
 		counter_of(model, bit)->left = 1;
 	overflow_at(model, loads ? loads | others : 0, *reader, ACCESS_LOAD | ACCESS_PREFETCH);
@@ -179,14 +180,14 @@ static void count_accesses(struct model *model, struct access_reader reader)
 		uint64_t counters = 0;
 
 		for (unsigned i = 0; i < model->nr_running; i++)
-			if (counter_takes(model, model->running[i], access.facts, access.latency))
+			if (counter_matches(model, model->running[i], access.facts, access.latency))
 				counters |= BIT(model->running[i]->bit);
 		count_one_by_one(model, counters, &access);
 	}
 }
 
 void walk_simulated(struct model *model, const struct simulated_batch *simulated,
-		    struct batch_position place, const struct mispredicts *misses)
+		    struct batch_position place, const struct mispredicts *mispredicts)
 {
 	const struct trace_step *step = &simulated->batch.steps[place.step];
 	unsigned count = step->path->counts[TRACE_INSTRUCTION];
@@ -197,14 +198,15 @@ void walk_simulated(struct model *model, const struct simulated_batch *simulated
 		size_t nr_memrefs = step->path->insns[i].nr_memrefs;
 		struct access_reader reader = { simulated, place, place.memref + nr_memrefs,
 						false };
-		uint64_t stall = simulated_pass_memrefs(simulated, &place, nr_memrefs);
-		struct moment then = moment_after(model, 1, stall + (i ? 0 : penalty));
+		uint64_t stall = simulated_advance(simulated, &place, nr_memrefs);
+		struct core_time then = time_after(model, 1, stall + (i ? 0 : penalty));
 		struct outcome cycles = { .count = then.cycles - model->now.cycles };
 
 		model->now = then;
 		model->retiring.cycles = cycles.count;
 		describe_retiring(model, step, i, NULL);
-		overflow_by_operation(model, retire_instruction(model, step, i, misses), &reader);
+		overflow_by_operation(model, retire_instruction(model, step, i, mispredicts),
+				      &reader);
 		count_accesses(model, reader);
 		count_one_by_one(model, model->counting_cycles, &cycles);
 	}

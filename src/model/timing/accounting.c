@@ -6,7 +6,7 @@
 #define FIRST_FACT 3   /* the facts from this bit on decide an access's latency */
 #define MAX_SUMS   512 /* more than there are sets of facts */
 
-static uint32_t work_out_latency(const struct memory_geometry *geometry, unsigned facts)
+static uint32_t latency_of(const struct memory_geometry *geometry, unsigned facts)
 {
 	const struct part_geometry *parts = geometry->parts;
 	uint32_t data = geometry->memory_latency, page = parts[PART_DTLB].latency;
@@ -24,21 +24,23 @@ static uint32_t work_out_latency(const struct memory_geometry *geometry, unsigne
 
 void accounting_init(struct latency_accounting *accounting, const struct memory_geometry *geometry)
 {
-	accounting->plain_latency = work_out_latency(geometry, ACCESS_L1);
+	accounting->plain_latency = latency_of(geometry, ACCESS_L1);
 	for (unsigned i = 0; i < NR_COSTS; i++) {
-		uint32_t latency = work_out_latency(geometry, i << FIRST_FACT);
+		uint32_t latency = latency_of(geometry, i << FIRST_FACT);
 
 		accounting->costs[i] =
-			(struct cost){ latency, latency - MIN(latency, accounting->plain_latency) };
+			(struct access_cost){ latency,
+					      latency - MIN(latency, accounting->plain_latency) };
 	}
 }
 
-static inline struct cost cost_of(const struct latency_accounting *accounting, unsigned facts)
+static inline struct access_cost cost_of(const struct latency_accounting *accounting,
+					 unsigned facts)
 {
 	return accounting->costs[(facts >> FIRST_FACT) % NR_COSTS];
 }
 
-static inline unsigned tag_of(const struct outer_request *request)
+static inline unsigned tag_of(const struct line_request *request)
 {
 	return request->access >> TRACE_TAG_SHIFT;
 }
@@ -52,9 +54,9 @@ static inline unsigned operation_of(unsigned tag)
 }
 
 static inline struct outcome outcome_of(const struct latency_accounting *accounting,
-					const struct outer_request *request, unsigned facts)
+					const struct line_request *request, unsigned facts)
 {
-	struct cost cost = cost_of(accounting, facts);
+	struct access_cost cost = cost_of(accounting, facts);
 
 	return (struct outcome){
 		request->access & TRACE_ADDRESS_MASK, 1,    request->memref, cost.latency,
@@ -64,10 +66,10 @@ static inline struct outcome outcome_of(const struct latency_accounting *account
 
 /* Each of these writes outcomes from @next on, and returns the end of those that are kept. */
 
-static __always_inline struct outcome *settle_access(const struct latency_accounting *accounting,
-						     struct outcome *next,
-						     const struct outer_request *request,
-						     unsigned facts)
+static __always_inline struct outcome *account_access(const struct latency_accounting *accounting,
+						      struct outcome *next,
+						      const struct line_request *request,
+						      unsigned facts)
 {
 	unsigned tag = tag_of(request);
 
@@ -82,9 +84,9 @@ static __always_inline struct outcome *settle_access(const struct latency_accoun
 }
 
 /* Most requests: a load or a store, within a line. */
-static inline struct outcome *settle_simple(const struct latency_accounting *accounting,
-					    struct outcome *next,
-					    const struct outer_request *request)
+static inline struct outcome *account_simple(const struct latency_accounting *accounting,
+					     struct outcome *next,
+					     const struct line_request *request)
 {
 	*next = outcome_of(accounting, request,
 			   request->facts + ACCESS_LOAD + access_writes(request->access));
@@ -92,11 +94,15 @@ static inline struct outcome *settle_simple(const struct latency_accounting *acc
 }
 
 /* A range only loads or only stores. Each of its lines takes at least a cycle. */
-static struct outcome *settle_line_of_range(const struct latency_accounting *accounting,
-					    struct outcome *next,
-					    const struct outer_request *request)
+static struct outcome *account_line_of_range(const struct latency_accounting *accounting,
+					     struct outcome *next,
+					     const struct line_request *request)
 {
-	*next = outcome_of(accounting, request, request->facts | operation_of(tag_of(request)));
+	unsigned facts = (request->facts ?: ACCESS_L1) | operation_of(tag_of(request));
+
+	*next = outcome_of(accounting, request, facts);
+	/* An empty range needs an outcome too, or it would pass for a plain access. */
+	next->count = request->facts != 0;
 	next->stall++;
 	if (next == accounting->outcomes.items || next[-1].memref != next->memref ||
 	    next[-1].facts != next->facts)
@@ -118,41 +124,31 @@ static unsigned slower(const struct latency_accounting *accounting, unsigned fir
 											: first;
 }
 
-void accounting_settle(struct latency_accounting *accounting, struct hierarchy *core)
+void accounting_add(void *user, const struct line_request *requests, size_t count)
 {
-	const struct outer_request *request = core->requests, *end = request + core->nr_requests;
+	const struct line_request *request = requests, *end = requests + count;
+	struct latency_accounting *accounting = user;
 	struct outcome *next;
 
-	outer_serve(core);
-	accounting->outcomes.items = memory_reserve(
-		accounting->outcomes.items, &accounting->outcomes.capacity,
-		accounting->outcomes.count + 2 * core->nr_requests, sizeof(struct outcome));
+	accounting->outcomes.items =
+		memory_reserve(accounting->outcomes.items, &accounting->outcomes.capacity,
+			       accounting->outcomes.count + 2 * count, sizeof(struct outcome));
 	for (next = accounting->outcomes.items + accounting->outcomes.count; request < end;
 	     request++) {
 		if (__builtin_expect(is_simple(request->access), 1)) {
-			next = settle_simple(accounting, next, request);
+			next = account_simple(accounting, next, request);
 		} else if (tag_of(request) & TAG_RANGE) {
-			next = settle_line_of_range(accounting, next, request);
+			next = account_line_of_range(accounting, next, request);
 		} else if (access_is_split(request->access)) {
-			next = settle_access(accounting, next, request,
-					     ACCESS_SPLIT | slower(accounting, request[0].facts,
-								   request[1].facts));
+			next = account_access(accounting, next, request,
+					      ACCESS_SPLIT | slower(accounting, request[0].facts,
+								    request[1].facts));
 			request++;
 		} else {
-			next = settle_access(accounting, next, request, request->facts);
+			next = account_access(accounting, next, request, request->facts);
 		}
 	}
 	accounting->outcomes.count = next - accounting->outcomes.items;
-	core->nr_requests = 0;
-}
-
-void accounting_add_empty(struct latency_accounting *accounting, const struct outer_request *range)
-{
-	struct outcome none =
-		outcome_of(accounting, range, operation_of(tag_of(range)) | ACCESS_L1);
-
-	none.count = 0;
-	VECTOR_PUSH(&accounting->outcomes, none);
 }
 
 void accounting_sum(struct latency_accounting *accounting, struct step_range *whole)

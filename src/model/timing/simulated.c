@@ -31,11 +31,11 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 	return nr_memrefs;
 }
 
-/* Takes every memref for plain. */
-FOR_EACH_VECTOR_WIDTH static struct plain_accesses count_tags(const uint64_t *memrefs, size_t count)
+/* Counts every memref as if it were a plain access. */
+FOR_EACH_VECTOR_WIDTH static struct access_counts count_tags(const uint64_t *memrefs, size_t count)
 {
 	uint64_t MEMREF_VECTOR some, loads = { 0 }, stores = { 0 };
-	struct plain_accesses sum = { 0 };
+	struct access_counts sum = { 0 };
 	size_t i = 0;
 
 	for (; i + MEMREFS_IN_VECTOR <= count; i += MEMREFS_IN_VECTOR) {
@@ -54,14 +54,14 @@ FOR_EACH_VECTOR_WIDTH static struct plain_accesses count_tags(const uint64_t *me
 	return sum;
 }
 
-struct plain_accesses simulated_count_plain(const struct simulated_batch *simulated,
-					    const struct step_range *range)
+struct access_counts simulated_count_plain(const struct simulated_batch *simulated,
+					   const struct step_range *range)
 {
 	const uint64_t *memrefs = simulated->batch.memrefs;
-	struct plain_accesses sum = range == &simulated->whole
-					    ? simulated->accesses
-					    : count_tags(memrefs + range->from.memref,
-							 range->to.memref - range->from.memref);
+	struct access_counts sum = range == &simulated->whole
+					   ? simulated->accesses
+					   : count_tags(memrefs + range->from.memref,
+							range->to.memref - range->from.memref);
 	uint32_t previous = UINT32_MAX;
 
 	for (size_t i = range->from.outcome; i < range->to.outcome; i++) {
@@ -75,8 +75,8 @@ struct plain_accesses simulated_count_plain(const struct simulated_batch *simula
 	return sum;
 }
 
-uint64_t simulated_pass_memrefs(const struct simulated_batch *simulated,
-				struct batch_position *place, size_t nr_memrefs)
+uint64_t simulated_advance(const struct simulated_batch *simulated, struct batch_position *place,
+			   size_t nr_memrefs)
 {
 	const struct outcome *outcomes = simulated->outcomes;
 	size_t i = place->outcome, end = place->memref + nr_memrefs;
@@ -96,7 +96,7 @@ void simulated_sum(const struct simulated_batch *simulated, struct batch_positio
 
 	range->from = range->to = from;
 	range->to.step += count;
-	range->stall = simulated_pass_memrefs(simulated, &range->to, nr_memrefs) +
+	range->stall = simulated_advance(simulated, &range->to, nr_memrefs) +
 		       simulated_penalty(simulated, from.step, count);
 	range->outcomes = simulated->outcomes + from.outcome;
 	range->nr_outcomes = range->to.outcome - from.outcome;

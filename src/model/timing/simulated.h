@@ -1,4 +1,4 @@
-/* What became of a batch of the trace in a processor, and the sums of any part of it. */
+/* A simulated batch: a batch of the trace with the costs that a processor found for it. */
 #ifndef SKIDLESS_MODEL_TIMING_SIMULATED_H
 #define SKIDLESS_MODEL_TIMING_SIMULATED_H
 
@@ -9,7 +9,7 @@
 #define PLAIN_LOAD  (ACCESS_LOAD | ACCESS_L1)
 #define PLAIN_STORE (ACCESS_STORE | ACCESS_L1)
 
-/* Accesses that fared alike: one at @address, and the others at the starts of the next lines. */
+/* Accesses with the same facts: one at @address, and the others at the starts of the next lines. */
 struct outcome {
 	uint64_t address;
 	uint64_t count;
@@ -24,7 +24,7 @@ struct batch_position {
 	size_t step, memref, outcome;
 };
 
-/* Paths in a row, added up. */
+/* The totals of consecutive steps. */
 struct step_range {
 	struct batch_position from, to;
 	struct trace_counts counts;
@@ -33,28 +33,22 @@ struct step_range {
 	size_t nr_outcomes;
 };
 
-struct plain_accesses {
-	uint64_t loads, stores;
-};
-
 struct simulated_batch {
 	bool contended; /* an access met a line that another thread had, and one of them wrote it */
-	bool is_malformed; /* some memref so far was none that code can write, and was passed over
-			    */
+	bool is_malformed; /* some memref so far was corrupt, and was skipped */
 
 	struct trace_batch batch;
 	const struct outcome *outcomes; /* in the order of their memrefs */
 	size_t nr_outcomes;
 	unsigned plain_latency;
 	unsigned mispredict_penalty;
-	/* Paths that were not foreseen, before each step. The last is for the next batch's first.
-	 */
+	/* How many of the first i paths start after a mispredict, up to the next batch's first. */
 	uint32_t mispredicted[TRACE_MAX_BATCH + 2];
 	struct step_range whole;
-	struct plain_accesses accesses; /* of the whole, as if no memref had outcomes */
+	struct access_counts accesses; /* of the whole, as if no memref had outcomes */
 };
 
-/* The cycles that @count paths wait for their first instructions. */
+/* The cycles that @count paths lose to mispredicts. */
 static inline uint32_t simulated_penalty(const struct simulated_batch *simulated, size_t first,
 					 size_t count)
 {
@@ -68,18 +62,18 @@ size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_coun
 void simulated_sum(const struct simulated_batch *simulated, struct batch_position from,
 		   size_t count, struct step_range *range);
 
-struct plain_accesses simulated_count_plain(const struct simulated_batch *simulated,
-					    const struct step_range *range);
+struct access_counts simulated_count_plain(const struct simulated_batch *simulated,
+					   const struct step_range *range);
 /* Moves @place past @nr_memrefs, and returns the cycles that their accesses lose. */
-uint64_t simulated_pass_memrefs(const struct simulated_batch *simulated,
-				struct batch_position *place, size_t nr_memrefs);
+uint64_t simulated_advance(const struct simulated_batch *simulated, struct batch_position *place,
+			   size_t nr_memrefs);
 
 /* Goes through the accesses of some memrefs, plain ones too. */
 struct access_reader {
 	const struct simulated_batch *simulated;
 	struct batch_position place;
 	size_t end;    /* the index of the memref after them */
-	bool has_read; /* the load of the present memref is behind us */
+	bool has_read; /* the load of the present memref has been returned */
 };
 
 bool simulated_next_access(struct access_reader *reader, struct outcome *access);

@@ -1,4 +1,4 @@
-/* Makes words and batches of the trace for tests. */
+/* Makes memrefs and batches of the trace for tests. */
 #ifndef SKIDLESS_TESTS_MODEL_ACCESSES_H
 #define SKIDLESS_TESTS_MODEL_ACCESSES_H
 
@@ -9,7 +9,7 @@
 #define STORE  TAG_STORE
 #define MODIFY (TAG_LOAD | TAG_STORE)
 
-static inline uint64_t make_word(unsigned tag, uint64_t address, unsigned size)
+static inline uint64_t make_memref(unsigned tag, uint64_t address, unsigned size)
 {
 	if (tag & ~MODIFY)
 		tag |= TAG_CLASS_UNUSUAL;
@@ -18,9 +18,9 @@ static inline uint64_t make_word(unsigned tag, uint64_t address, unsigned size)
 	return (uint64_t)(tag | (size - 1)) << TRACE_TAG_SHIFT | address;
 }
 
-/* As make_path(), with a word for each instruction that touches memory. */
-static inline const struct trace_path *make_path_with_words(struct test_path *out, uint64_t start,
-							    const char *code)
+/* As make_path(), with a memref for each instruction that touches memory. */
+static inline const struct trace_path *make_path_with_memrefs(struct test_path *out, uint64_t start,
+							      const char *code)
 {
 	make_path(out, start, code);
 	for (unsigned i = 0; code[i]; i++) {

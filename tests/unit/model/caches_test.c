@@ -11,12 +11,13 @@
 #include "arch/cpu.h"
 #include "base/memory.h"
 #include "model/cache/internal.h"
+#include "model/timing/processor.h"
 
 #define MAX_CORES   70
 #define MAX_ENTRIES 512
 #define TLB_FACTS   (ACCESS_DTLB_MISS | ACCESS_STLB_MISS)
 
-/* ---- The reference: no filter entries, no filter, and a clock that never runs over ---- */
+/* ---- The reference: no hit filter, no snoop filter, and a clock that never overflows ---- */
 
 struct entry {
 	uint64_t key, age; /* it is empty if its age is 0 */
@@ -156,7 +157,7 @@ static struct access_reader run(unsigned core, const uint64_t *memrefs, size_t c
 
 static unsigned facts_of(unsigned core, unsigned tag, uint64_t address)
 {
-	uint64_t memref = make_word(tag, address, 8);
+	uint64_t memref = make_memref(tag, address, 8);
 	struct access_reader reader = run(core, &memref, 1);
 	struct outcome access;
 
@@ -180,7 +181,7 @@ static void expect(struct checker *checker, uint64_t address, unsigned facts)
 	checker->rest.address = (address | 63) + 1;
 }
 
-static void check_word(struct checker *checker, unsigned core, const uint64_t *memref)
+static void check_memref(struct checker *checker, unsigned core, const uint64_t *memref)
 {
 	unsigned tag = *memref >> 48, flags = tag & TAG_LOCKED ? ACCESS_LOCKED : 0, facts, second;
 	unsigned operation = tag & LOAD ? ACCESS_LOAD : ACCESS_STORE;
@@ -213,7 +214,7 @@ static uint64_t random_address(uint64_t *seed, uint64_t last)
 	return areas[draw(seed, 4)] + draw(seed, 1 << (8 + draw(seed, 9)));
 }
 
-static size_t random_words(uint64_t *seed, uint64_t *memrefs, size_t room)
+static size_t random_memrefs(uint64_t *seed, uint64_t *memrefs, size_t room)
 {
 	static const unsigned tags[] = {
 		LOAD, STORE, MODIFY, MODIFY | TAG_LOCKED, LOAD | TAG_PREFETCH, MODIFY | TAG_PREFETCH
@@ -226,13 +227,13 @@ static size_t random_words(uint64_t *seed, uint64_t *memrefs, size_t room)
 
 		address = random_address(seed, address);
 		if (choice == 0) {
-			memrefs[count++] = make_word(tags[draw(seed, 2)] | TAG_RANGE, address, 1);
+			memrefs[count++] = make_memref(tags[draw(seed, 2)] | TAG_RANGE, address, 1);
 			memrefs[count++] = draw(seed, 2) ? draw(seed, 700) : 0;
 		} else {
-			memrefs[count++] = choice == 1
-						   ? TRACE_NO_ACCESS
-						   : make_word(tags[draw(seed, choice < 9 ? 6 : 2)],
-							       address, 1 << draw(seed, 7));
+			memrefs[count++] =
+				choice == 1 ? TRACE_NO_ACCESS
+					    : make_memref(tags[draw(seed, choice < 9 ? 6 : 2)],
+							  address, 1 << draw(seed, 7));
 		}
 	}
 	return count;
@@ -251,10 +252,10 @@ static void make_geometry(const uint16_t sets_and_ways[NR_MEMORY_PARTS][2])
 						sets_and_ways[i][1], latencies[i] };
 }
 
-/* A processor starts with its hierarchy. */
+/* A processor starts with a pointer to its hierarchy. */
 static void bring_clocks_near_their_end(unsigned core)
 {
-	struct hierarchy *hierarchy = (struct hierarchy *)processors[core];
+	struct hierarchy *hierarchy = *(struct hierarchy **)processors[core];
 
 	hierarchy->clock = CACHE_LAST_AGE;
 }
@@ -263,12 +264,13 @@ static void compare_on_random_trace(uint64_t seed, unsigned cores)
 {
 	for (unsigned batch = 0; batch < 600; batch++) {
 		uint64_t memrefs[1200];
-		size_t count = random_words(&seed, memrefs, batch % 50 ? 64 : ARRAY_SIZE(memrefs));
+		size_t count =
+			random_memrefs(&seed, memrefs, batch % 50 ? 64 : ARRAY_SIZE(memrefs));
 		unsigned core = draw(&seed, cores);
 		struct checker checker = { .reader = run(core, memrefs, count) };
 
 		for (size_t i = 0; i < count; i++)
-			check_word(&checker, core, &memrefs[i]);
+			check_memref(&checker, core, &memrefs[i]);
 		assert_false(checker.rest.count ||
 			     simulated_next_access(&checker.reader, &checker.rest));
 		if (batch == 300)
@@ -342,7 +344,7 @@ static void a_core_that_comes_late_finds_earlier_lines_and_leaves_its_own(void *
 	(void)state;
 	power_on_default(1);
 	facts_of(0, STORE, 0x5000);
-	processors[1] = processor_new(((struct hierarchy *)processors[0])->system, NULL);
+	processors[1] = processor_new((*(struct hierarchy **)processors[0])->system, NULL);
 	assert_int_equal(facts_of(1, LOAD, 0x5000), ACCESS_L3 | ACCESS_SNOOP_HITM);
 	facts_of(1, STORE, 0x9000);
 	processor_free(processors[1]);
@@ -351,7 +353,7 @@ static void a_core_that_comes_late_finds_earlier_lines_and_leaves_its_own(void *
 
 static bool contends(unsigned core, unsigned tag)
 {
-	return run(core, &(uint64_t){ make_word(tag, 0x5000, 8) }, 1).simulated->contended;
+	return run(core, &(uint64_t){ make_memref(tag, 0x5000, 8) }, 1).simulated->contended;
 }
 
 static void readers_alone_do_not_contend(void **state)

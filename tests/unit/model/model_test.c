@@ -162,7 +162,7 @@ static void an_adaptive_record_has_the_manuals_bytes(void **state)
 		5,
 		0x2004,
 		0x3000,
-		0x8100000000000000, /* a first indirect jump cannot be foreseen */
+		0x8100000000000000, /* a first indirect jump cannot be predicted */
 		0x1008,
 		0x2000,
 		0x0400000000000000,

@@ -55,8 +55,10 @@ static void power_on_with(const char *cpu, const struct timing *timing_used)
 	power_off(NULL);
 	processor = processor_new(system, timing_used);
 	memory_system_put(system);
-	model = model_new(&(struct model_config){
-		.cpu = cpu_find(cpu), .has_memory = true, .timing = timing_used, .interrupt = interrupt });
+	model = model_new(&(struct model_config){ .cpu = cpu_find(cpu),
+						  .has_memory = true,
+						  .timing = timing_used,
+						  .interrupt = interrupt });
 	ds[4] = ds[5] = (uintptr_t)buffer;
 	ds[6] = ds[7] = ds[4] + sizeof(buffer);
 	put(0x600, (uintptr_t)ds);
@@ -83,7 +85,7 @@ static size_t nr_records(size_t size)
 static void run(const char *code, const uint64_t *memrefs)
 {
 	struct test_path path;
-	struct trace_step step = { make_path_with_words(&path, 0x1000, code), 0x1000 };
+	struct trace_step step = { make_path_with_memrefs(&path, 0x1000, code), 0x1000 };
 
 	model_retire(model, processor_run(processor, &(struct trace_batch){
 							     &step, 1, memrefs,
@@ -94,9 +96,9 @@ static void run(const char *code, const uint64_t *memrefs)
 
 static void only_loads_above_the_threshold_get_a_record(void **state)
 {
-	const uint64_t memrefs[] = { make_word(LOAD, 0x5008, 8), make_word(LOAD, 0x5010, 8),
-				     make_word(STORE, 0x6000, 8),
-				     make_word(MODIFY | TAG_LOCKED, 0x5400, 8) };
+	const uint64_t memrefs[] = { make_memref(LOAD, 0x5008, 8), make_memref(LOAD, 0x5010, 8),
+				     make_memref(STORE, 0x6000, 8),
+				     make_memref(MODIFY | TAG_LOCKED, 0x5400, 8) };
 	/* Memory with an STLB miss, and memory with a lock. Each latency is there twice. */
 	static const uint64_t expected[][5] = { { 0x1004, 0x5008, 0x1a, 0x13600000136 },
 						{ 0x1010, 0x5400, 0x2a, 0x11800000118 } };
@@ -116,7 +118,7 @@ static void only_loads_above_the_threshold_get_a_record(void **state)
 
 static void a_precise_store_needs_its_enable_bit(void **state)
 {
-	uint64_t memref = make_word(STORE, 0x5008, 8);
+	uint64_t memref = make_memref(STORE, 0x5008, 8);
 
 	(void)state;
 	power_on("snb");
@@ -137,14 +139,14 @@ static void retire_latency_is_the_wait_for_the_instruction(void **state)
 	power_on("gnr");
 	assert_true(get(0x345) >> 17 & 1);
 	sample_on(0, 0x81d0, 1);
-	run(".l", &(uint64_t){ make_word(LOAD, 0x5000, 8) });
+	run(".l", &(uint64_t){ make_memref(LOAD, 0x5000, 8) });
 	assert_int_equal(buffer[0] >> 32, 32 << 16 | 305);
 }
 
 static void an_offcore_event_obeys_its_register(void **state)
 {
-	const uint64_t memrefs[] = { make_word(LOAD, 0x5000, 8), make_word(STORE, 0x6000, 8),
-				     make_word(STORE, 0x7000, 8), make_word(STORE, 0x7000, 8) };
+	const uint64_t memrefs[] = { make_memref(LOAD, 0x5000, 8), make_memref(STORE, 0x6000, 8),
+				     make_memref(STORE, 0x7000, 8), make_memref(STORE, 0x7000, 8) };
 
 	(void)state;
 	power_on("skx");
@@ -173,8 +175,9 @@ static void a_long_stall_loses_no_overflow(void **state)
 {
 	struct test_path first, second;
 	const struct trace_step steps[] = { { make_path(&first, 0x1000, "...j"), 0x2000 },
-					    { make_path_with_words(&second, 0x2000, "l..."), 0 } };
-	uint64_t memref = make_word(LOAD, 0x5000, 8);
+					    { make_path_with_memrefs(&second, 0x2000, "l..."),
+					      0 } };
+	uint64_t memref = make_memref(LOAD, 0x5000, 8);
 
 	(void)state;
 	power_on("spr");
@@ -191,7 +194,7 @@ static void a_long_stall_loses_no_overflow(void **state)
 
 static void lbr_entries_have_the_cycles_since_the_last(void **state)
 {
-	uint64_t memref = make_word(LOAD, 0x5000, 8);
+	uint64_t memref = make_memref(LOAD, 0x5000, 8);
 
 	(void)state;
 	power_on("spr");
@@ -256,15 +259,15 @@ static const struct simulated_batch *run_random_batch(uint64_t *seed)
 		uint64_t which = draw(seed, ARRAY_SIZE(codes));
 
 		steps[i] = (struct trace_step){
-			make_path_with_words(&paths[which], which << 12, codes[which]), 0x1000
+			make_path_with_memrefs(&paths[which], which << 12, codes[which]), 0x1000
 		};
 		for (const char *letter = codes[which]; *letter; letter++)
 			if (strchr("lsm", *letter))
-				memrefs[batch.nr_memrefs++] =
-					make_word(*letter == 'l'   ? LOAD
-						  : *letter == 's' ? STORE
-								   : MODIFY,
-						  draw(seed, draw(seed, 8) ? 1 << 14 : 1 << 23), 8);
+				memrefs[batch.nr_memrefs++] = make_memref(
+					*letter == 'l'	 ? LOAD
+					: *letter == 's' ? STORE
+							 : MODIFY,
+					draw(seed, draw(seed, 8) ? 1 << 14 : 1 << 23), 8);
 	}
 	return processor_run(processor, &batch);
 }
@@ -376,7 +379,7 @@ static void a_range_is_sampled_line_by_line(void **state)
 {
 	struct test_path path;
 	struct trace_step step = { make_path(&path, 0x1000, "s"), 0 };
-	const uint64_t memrefs[] = { make_word(STORE | TAG_RANGE, 0x10008, 1), 0x4000 };
+	const uint64_t memrefs[] = { make_memref(STORE | TAG_RANGE, 0x10008, 1), 0x4000 };
 
 	(void)state;
 	path.path.nr_memrefs = path.insns[0].nr_memrefs = 2;
