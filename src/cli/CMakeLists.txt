@@ -1,14 +1,12 @@
 skidless_part(cli
-	SOURCES list.c option_table.c options.c process.c text.c text_file.c
+	SOURCES diff.c list.c option_table.c options.c process.c text.c text_file.c
 		decode/decode.c decode/output.c
-		diff/counts.c diff/diff.c diff/output.c diff/recording.c
 		doctor/doctor.c doctor/facts.c
 		plan/output.c plan/plan.c
 		reading/filter.c reading/input.c reading/progress.c
 		record/guardian.c record/memory.c record/record.c record/recorded.c
 		record/registers.c
-		report/annotate.c report/annotate_choice.c report/c2c.c report/html.c report/mem.c
-		report/report.c report/sort.c report/tables.c
+		report/c2c.c report/mem.c report/report.c
 		running/taps.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c

@@ -18,7 +18,6 @@ struct sender {
 	FILE *caller;
 	bool wants_lines;
 	struct resolver resolver;
-	struct code_index code;
 	struct table places;	      /* of struct place_row, in the order of sending */
 	VECTOR(size_t) place_of_code; /* by code_number() */
 	struct stack stack;
@@ -28,11 +27,12 @@ struct sender {
 
 static size_t send_place(struct sender *sender, uint32_t number)
 {
-	const struct code_function function = code_function(&sender->code, number);
+	struct code_names *code = &sender->resolver.code;
+	const struct code_function function = code->function(code, number);
 	const struct skidless_place key = {
 		.function = function.name,
 		.library = strcmp(function.library, UNKNOWN_NAME) ? function.library : NULL,
-		.source = sender->wants_lines ? code_site(&sender->code, number).source : NULL,
+		.source = sender->wants_lines ? code->line(code, number).label : NULL,
 	};
 	size_t sent = sender->places.count;
 	const struct place_row *row = table_get(&sender->places, &key);
@@ -50,7 +50,7 @@ static size_t send_place(struct sender *sender, uint32_t number)
 
 static void link_place(struct sender *sender, size_t slot, uint64_t address)
 {
-	uint32_t number = code_number(&sender->code, sender->sample, address);
+	uint32_t number = code_number(&sender->resolver, sender->sample, address);
 
 	while (sender->place_of_code.count <= number) {
 		size_t place = send_place(sender, sender->place_of_code.count);
@@ -115,10 +115,7 @@ static bool send_sample(struct sender *sender)
 		.weight = sample->weight,
 	};
 
-	stack_read(&sender->stack, sample,
-		   stack_follows_instruction(sample) &&
-			   code_is_return(&sender->code,
-					  code_number(&sender->code, sample, sample->ip)));
+	stack_read(&sender->stack, &sender->resolver, sample);
 	shown.nr_frames = sender->stack.count;
 	message_add(&sender->message, &shown, sizeof(shown));
 	message_link_text(&sender->message, SLOT(event), sample->event->name);
@@ -138,7 +135,6 @@ void samples_send(struct recording *recording, const struct skidless_read_option
 
 	resolver_init(&sender.resolver, recording);
 	sender.resolver.root = options->root;
-	code_index_init(&sender.code, &sender.resolver);
 	recording_sort_by_time(recording);
 	do
 		sender.sample = recording_next_counted(recording);
@@ -149,6 +145,5 @@ void samples_send(struct recording *recording, const struct skidless_read_option
 	free(sender.stack.items);
 	free(sender.place_of_code.items);
 	table_free(&sender.places);
-	code_index_free(&sender.code);
 	resolver_free(&sender.resolver);
 }

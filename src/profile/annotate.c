@@ -1,42 +1,43 @@
 /* Lays a profile's samples, branches and blocks over the instructions of one function. */
 #include "profile/annotate.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/order.h"
-#include "profile/annotate_source.h"
+#include "profile/source_file.h"
 
-struct branch_overlay {
+#define MAX_MEBIBYTES	     16 /* of a function */
+#define MAX_SOURCE_MEBIBYTES 64
+#define MAX_COLUMNS	     240 /* of a source line; the rest is cut */
+#define TAB_WIDTH	     8
+
+struct source_path {
+	const char *key;
+};
+
+struct overlay {
 	struct annotation *annotation;
-	const struct code_index *index;
+	struct code_names *code;
 	const struct seen_function *function;
 };
 
-/* The file of an instruction, or NULL, and its @address there. */
-static struct binary *place_of(const struct code_index *index, uint32_t number, uint64_t *address)
-{
-	const struct code *code = code_at(index, number);
-
-	*address = code->address;
-	return code->mapping ? resolver_binary(index->resolver, code->mapping, address) : NULL;
-}
-
-struct table annotate_functions(const struct profile *profile)
+struct table annotate_functions(struct code_names *code)
 {
 	struct table functions = TABLE_OF(struct seen_function);
 
-	for (uint32_t number = 0; number < profile->code.codes.count; number++) {
-		struct code_function named = code_function(&profile->code, number);
-		struct seen_function seen = { .key.name = named.name, .library = named.library };
+	for (uint32_t number = 0; number < code->count; number++) {
+		const struct code_function named = code->function(code, number);
+		const struct code_place place = code->place(code, number);
+		struct seen_function seen = { .key.name = named.name,
+					      .library = named.library,
+					      .path = place.path };
 		struct symbol symbol;
-		struct binary *binary;
-		uint64_t address;
 
 		if (!named.name)
 			continue;
-		binary = place_of(&profile->code, number, &address);
-		if (binary && binary_function(binary, address, &symbol)) {
-			seen.key.binary = binary;
+		if (place.binary && binary_function(place.binary, place.address, &symbol)) {
+			seen.key.binary = place.binary;
 			seen.key.start = symbol.start;
 			seen.end = symbol.end;
 		}
@@ -69,18 +70,18 @@ static struct annotated_instruction *instruction_at(const struct annotation *ann
 	       1;
 }
 
-static struct annotated_instruction *find(const struct branch_overlay *overlay, uint32_t code)
+static struct annotated_instruction *find(const struct overlay *overlay, uint32_t code)
 {
 	const struct seen_function *function = overlay->function;
-	uint64_t address;
+	const struct code_place place = overlay->code->place(overlay->code, code);
 
-	if (place_of(overlay->index, code, &address) != function->key.binary ||
-	    address < function->key.start || address >= function->end)
+	if (place.binary != function->key.binary || place.address < function->key.start ||
+	    place.address >= function->end)
 		return NULL;
-	return instruction_at(overlay->annotation, address);
+	return instruction_at(overlay->annotation, place.address);
 }
 
-static void add_hits(const struct branch_overlay *overlay, const struct table *hits)
+static void add_hits(const struct overlay *overlay, const struct table *hits)
 {
 	TABLE_FOR_EACH(struct profile_hit, hit, hits) {
 		struct annotated_instruction *instruction = find(overlay, hit->key.code);
@@ -92,7 +93,7 @@ static void add_hits(const struct branch_overlay *overlay, const struct table *h
 	}
 }
 
-static void add_branches(const struct branch_overlay *overlay, const struct table *branches)
+static void add_branches(const struct overlay *overlay, const struct table *branches)
 {
 	TABLE_FOR_EACH(struct profile_branch, branch, branches) {
 		struct annotated_instruction *instruction = find(overlay, branch->key.from);
@@ -105,7 +106,7 @@ static void add_branches(const struct branch_overlay *overlay, const struct tabl
 	}
 }
 
-static void add_blocks(const struct branch_overlay *overlay, const struct table *blocks)
+static void add_blocks(const struct overlay *overlay, const struct table *blocks)
 {
 	TABLE_FOR_EACH(struct profile_block, block, blocks) {
 		struct annotated_instruction *first = find(overlay, block->key.start);
@@ -143,16 +144,84 @@ static void add_lines(struct annotation *annotation)
 	table_sort(&annotation->lines, compare_lines);
 }
 
+static const char *tidy_line(struct strings *names, const char *text)
+{
+	char line[MAX_COLUMNS + TAB_WIDTH];
+	int length = 0;
+
+	for (; !strchr("\r\n", *text) && length < MAX_COLUMNS; text++) {
+		do
+			line[length++] = (char)(*text == '\t' ? ' ' : *text);
+		while (*text == '\t' && length % TAB_WIDTH);
+	}
+	return strings_format(names, "%.*s", length, line);
+}
+
+static void read_lines(struct table *lines, struct strings *names, const char *name, FILE *file)
+{
+	struct annotated_line wanted = { .key.file = name }, *line;
+	char *text = NULL;
+	size_t size;
+
+	while (getline(&text, &size, file) >= 0) {
+		wanted.key.number++;
+		line = table_find(lines, &wanted.key);
+		if (line)
+			line->text = tidy_line(names, text);
+	}
+	free(text);
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *read_source(struct table *lines, struct code_names *code, const char *path,
+			       const char *program)
+{
+	const struct source_file file =
+		source_file_open(code, path, program, MAX_SOURCE_MEBIBYTES << 20);
+
+	if (!file.stream && errno == EFBIG)
+		return strings_format(code->strings, "is not a regular file of at most %d MiB",
+				      MAX_SOURCE_MEBIBYTES);
+	if (!file.stream)
+		return strings_format(code->strings, "cannot be read: %s", strerror(errno));
+	read_lines(lines, code->strings, path, file.stream);
+	fclose(file.stream);
+	return file.is_newer ? "is newer than the binary, so its lines may have moved" : NULL;
+}
+
+/* Fills in the lines' texts, and adds a note for each file that is missing or may be stale. */
+static void read_sources(struct annotation *annotation, struct code_names *code,
+			 const struct seen_function *function)
+{
+	struct table paths = TABLE_OF(struct source_path);
+
+	TABLE_FOR_EACH(struct annotated_line, line, &annotation->lines)
+		table_get(&paths, &line->key.file);
+	TABLE_FOR_EACH(struct source_path, path, &paths) {
+		const char *fault =
+			read_source(&annotation->lines, code, path->key, function->path);
+
+		if (fault)
+			VECTOR_PUSH(&annotation->notes,
+				    strings_format(code->strings, "The source %s %s.", path->key,
+						   fault));
+	}
+	if (!paths.count && !binary_problem(function->key.binary))
+		VECTOR_PUSH(&annotation->notes,
+			    "There are no source lines: build with -g, or install debug symbols.");
+	table_free(&paths);
+}
+
 int annotation_build(struct annotation *annotation, const struct profile *profile,
 		     const struct profile_event *event, const struct seen_function *function,
 		     struct error *error)
 {
-	const struct branch_overlay overlay = { annotation, &profile->code, function };
+	const struct overlay overlay = { annotation, profile->code, function };
 
 	*annotation = (struct annotation){ .lines = TABLE_OF(struct annotated_line) };
-	if (function->end - function->key.start > (uint64_t)ANNOTATE_MAX_MEBIBYTES << 20)
+	if (function->end - function->key.start > (uint64_t)MAX_MEBIBYTES << 20)
 		return error_set(error, "cannot annotate %s: it is larger than %d MiB",
-				 function->key.name, ANNOTATE_MAX_MEBIBYTES);
+				 function->key.name, MAX_MEBIBYTES);
 	disassemble(annotation, function);
 	if (!annotation->instructions.count)
 		return error_set(error, "cannot annotate %s: no file here has the x86 code of %s",
@@ -161,7 +230,7 @@ int annotation_build(struct annotation *annotation, const struct profile *profil
 	add_branches(&overlay, &event->branches);
 	add_blocks(&overlay, &event->blocks);
 	add_lines(annotation);
-	annotate_read_sources(annotation, profile->code.resolver, function);
+	read_sources(annotation, profile->code, function);
 	return 0;
 }
 

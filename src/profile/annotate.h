@@ -2,11 +2,9 @@
 #ifndef SKIDLESS_PROFILE_ANNOTATE_H
 #define SKIDLESS_PROFILE_ANNOTATE_H
 
-#include "base/memory.h"
+#include "base/error.h"
 #include "profile/profile.h"
 #include "symbols/disassembly.h"
-
-#define ANNOTATE_MAX_MEBIBYTES 16 /* of a function */
 
 /* A function that a sample or a branch lies in. */
 struct seen_function {
@@ -15,7 +13,7 @@ struct seen_function {
 		const char *name;
 		uint64_t start;
 	} key;
-	const char *library;
+	const char *library, *path;
 	uint64_t end;
 };
 
@@ -46,7 +44,10 @@ struct annotation {
 };
 
 /* A table of struct seen_function, for the caller to free. */
-struct table annotate_functions(const struct profile *profile);
+struct table annotate_functions(struct code_names *code);
+/* The one of @functions that the user @named; or NULL, and an @error that offers others. */
+const struct seen_function *annotate_choose(struct strings *names, const struct table *functions,
+					    const char *named, struct error *error);
 
 /* Wants PROFILE_BRANCHES and PROFILE_BLOCKS. Returns 0 or -1, and needs annotation_free(). */
 int annotation_build(struct annotation *annotation, const struct profile *profile,

@@ -150,7 +150,7 @@ static void pair_events(struct comparison *comparison)
 
 static uint64_t distance(const struct function_change *change)
 {
-	uint64_t before = change->amounts[BEFORE].total, after = change->amounts[AFTER].total;
+	uint64_t before = change->amounts[BEFORE].period, after = change->amounts[AFTER].period;
 
 	return MAX(before, after) - MIN(before, after);
 }
@@ -159,9 +159,9 @@ static int compare_changes(const void *left, const void *right)
 {
 	const struct function_change *a = left, *b = right;
 	int order = COMPARE(distance(b), distance(a))
-			    ?: COMPARE(b->amounts[AFTER].total, a->amounts[AFTER].total);
+			    ?: COMPARE(b->amounts[AFTER].period, a->amounts[AFTER].period);
 
-	order = order ?: strcmp(a->key.function, b->key.function);
+	order = order ?: strcmp(a->key.name, b->key.name);
 	return order ?: strcmp(a->key.library, b->key.library);
 }
 
@@ -256,8 +256,8 @@ enum gate_outcome comparison_judge(const struct event_change *change, uint64_t l
 
 	if (!comparison_has_both(change))
 		return change->sides[BEFORE] ? GATE_UNCHECKED : GATE_NEW;
-	before = change->sides[BEFORE]->amount.total;
-	after = change->sides[AFTER]->amount.total;
+	before = change->sides[BEFORE]->amount.period;
+	after = change->sides[AFTER]->amount.period;
 	if (after > before && (after - before) * 100 * LIMIT_PER_PERCENT > before * limit)
 		return GATE_ROSE;
 	return GATE_WITHIN;
@@ -271,9 +271,9 @@ double comparison_percent(uint64_t before, uint64_t after)
 }
 
 /* As if samples fell independently: n of them, each of weight w, have a variance of n w^2. */
-static double variance_of(struct amount amount)
+static double variance_of(struct profile_weight amount)
 {
-	return amount.samples ? pow((double)amount.total, 2) / (double)amount.samples : 0;
+	return amount.samples ? pow((double)amount.period, 2) / (double)amount.samples : 0;
 }
 
 bool comparison_is_noise(const struct function_change *change)

@@ -2,12 +2,8 @@
 #ifndef SKIDLESS_PROFILE_COMPARISON_H
 #define SKIDLESS_PROFILE_COMPARISON_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/table.h"
+#include "profile/profile.h"
 
 #define LIMIT_PER_PERCENT 1000000 /* limits are whole numbers, so that their edge is exact */
 
@@ -30,28 +26,18 @@ enum side {
 	NR_SIDES,
 };
 
-struct amount {
-	uint64_t total;	  /* a count, or the sum of the samples' periods */
-	uint64_t samples; /* 0 for a count */
-};
-
-struct function_name {
-	const char *function, *library;
-};
-
 struct result_function {
-	struct function_name key;
-	struct amount amount;
+	struct code_function key;
+	struct profile_weight amount;
 };
 
 struct result_event {
 	const char *name;
 	const char *traits[NR_TRAITS];
 	bool is_counted;
-	bool has_gaps; /* it misses what ran natively, so it is estimated, but compares with any
-			  kind */
-	struct amount amount;
-	struct table functions; /* of struct result_function */
+	bool has_gaps; /* some code ran natively: it is estimated, but compares with any kind */
+	struct profile_weight amount; /* a count is a period with no samples */
+	struct table functions;	      /* of struct result_function */
 };
 
 /* The strings of both results come from one set. A trait that plays no part is NULL. */
@@ -64,8 +50,8 @@ struct result {
 };
 
 struct function_change {
-	struct function_name key;
-	struct amount amounts[NR_SIDES];
+	struct code_function key;
+	struct profile_weight amounts[NR_SIDES];
 };
 
 struct event_change {

@@ -1,25 +1,27 @@
 /*
- * A recording added up by address, in one pass. Memory grows with the distinct instructions,
- * branches and call paths, never with the samples. views.h turns it into tables.
+ * Costs by instruction, call site, call path, branch and block, whatever their source. A reader
+ * numbers the instructions and names them through a struct code_names, which also gives each its
+ * function and line. Memory grows with the distinct rows, never with the samples.
  */
 #ifndef SKIDLESS_PROFILE_PROFILE_H
 #define SKIDLESS_PROFILE_PROFILE_H
 
-#include "symbols/recorded/code.h"
+#include "symbols/code_names.h"
 
-#define PROFILE_MAX_COUNTERS   8	 /* of branch counters; CPUs have had four at most */
-#define PROFILE_MAX_BLOCK_SIZE (1 << 20) /* in bytes */
-#define PROFILE_NO_PARENT      UINT32_MAX
+#define PROFILE_MAX_COUNTERS   8	  /* of branch counters; CPUs have had four at most */
+#define PROFILE_MAX_BLOCK_SIZE (1 << 20)  /* in bytes */
+#define PROFILE_NONE	       UINT32_MAX /* the parent and the call site of an outermost frame */
 
-/* What to collect besides the weights of instructions. */
-enum profile_wants {
+/* What a source has, or a view wants, besides the weights of instructions. */
+enum profile_part {
 	PROFILE_STACKS = 1 << 0,
-	PROFILE_BRANCHES = 1 << 1,
-	PROFILE_BLOCKS = 1 << 2,
+	PROFILE_CALLS = 1 << 1,
+	PROFILE_BRANCHES = 1 << 2,
+	PROFILE_BLOCKS = 1 << 3,
 	/* These keep the rows of different threads apart, and fill in that member of theirs. */
-	PROFILE_COMMANDS = 1 << 3,
-	PROFILE_PROCESSES = 1 << 4,
-	PROFILE_THREADS = 1 << 5,
+	PROFILE_COMMANDS = 1 << 4,
+	PROFILE_PROCESSES = 1 << 5,
+	PROFILE_THREADS = 1 << 6,
 };
 
 struct profile_weight {
@@ -34,7 +36,8 @@ struct profile_thread {
 	} key;
 };
 
-/* In all rows, code is an index for code_at() and a thread is one into the profile's threads. */
+/* In all rows, code is an instruction's number and a thread is an index into the profile's threads.
+ */
 struct profile_hit {
 	struct {
 		uint32_t code, thread;
@@ -45,11 +48,25 @@ struct profile_hit {
 /* A function, as reached by one path. A parent comes before its children. */
 struct profile_node {
 	struct {
-		uint32_t parent; /* an index, or PROFILE_NO_PARENT */
+		uint32_t parent; /* an index, or PROFILE_NONE */
 		uint32_t thread;
+		uint64_t site; /* the call in the parent; PROFILE_NONE unless calls are wanted */
 		struct code_function function;
 	} key;
 	struct profile_weight self, total;
+};
+
+/*
+ * The cost of a function and of all that it calls, when called from one site. Recursion must not
+ * count a cost twice, so each weight leaves out nested calls.
+ */
+struct profile_call {
+	struct {
+		uint64_t site; /* an instruction, or PROFILE_NONE if nothing called the function */
+		struct code_function callee;
+	} key;
+	struct profile_weight edge; /* less what lies in another call between the same functions */
+	struct profile_weight inclusive; /* less what lies in any other call of the callee */
 };
 
 struct profile_branch {
@@ -72,12 +89,13 @@ struct profile_block {
 };
 
 struct profile_event {
-	const struct recorded_event *event;
+	unsigned parts;	  /* the enum profile_part that its source has, wanted or not */
 	const char *name; /* never NULL */
 	const char *kind; /* "measured", "exact", "modelled" or "estimated"; NULL if it is lost */
 	struct profile_weight total;
 	struct table hits;     /* of struct profile_hit */
 	struct table nodes;    /* of struct profile_node; without stacks, each is a root */
+	struct table calls;    /* of struct profile_call */
 	struct table branches; /* of struct profile_branch */
 	struct table blocks;   /* of struct profile_block */
 	size_t counted[PROFILE_MAX_COUNTERS]; /* the event of each branch counter */
@@ -86,27 +104,39 @@ struct profile_event {
 };
 
 struct profile {
-	unsigned wants; /* enum profile_wants */
-	struct code_index code;
-	struct table threads; /* of struct profile_thread */
-	/* All of the recording's, in its order. One that is merged into another stays empty. */
+	unsigned wants;		 /* enum profile_part */
+	struct code_names *code; /* the reader's */
+	struct table threads;	 /* of struct profile_thread */
 	struct profile_event *events;
 	size_t nr_events;
 };
 
-/* Makes one pass over the resolver's recording. The profile's strings are the resolver's. */
-void profile_build(struct profile *profile, struct resolver *resolver, unsigned wants);
+/* The reader then sets the name, kind and parts of each event, and adds its rows. */
+void profile_init(struct profile *profile, struct code_names *code, size_t nr_events,
+		  unsigned wants);
 void profile_free(struct profile *profile);
 
-/* What the samples of an event hold. An LBR call stack is a stack, not branches. */
-bool profile_has_stacks(const struct recorded_event *event);
-bool profile_has_branches(const struct recorded_event *event);
-bool profile_has_blocks(const struct recorded_event *event); /* no filter left branches out */
+/* The index of the row with @key in one of a profile's tables. It is added if it is new. */
+uint32_t profile_row(struct table *table, const void *key);
+/* @frames are the call sites, outermost first, and then the instruction that had the cost. */
+void profile_add_stack(const struct profile *profile, struct profile_event *event, uint32_t thread,
+		       const uint32_t *frames, size_t count, struct profile_weight weight);
+void profile_add_call(struct profile_event *event, const struct profile_call *call);
+/* After the last stack: adds the calls in them, if those are wanted. */
+void profile_finish(struct profile *profile);
 
 static inline void profile_weight_add(struct profile_weight *sum, struct profile_weight more)
 {
 	sum->samples += more.samples;
 	sum->period += more.period;
+}
+
+/* Adds to the own cost of an instruction. @hit is a row of the event's hits. */
+static inline void profile_add_cost(struct profile_event *event, uint32_t hit,
+				    struct profile_weight weight)
+{
+	profile_weight_add(&((struct profile_hit *)event->hits.rows)[hit].weight, weight);
+	profile_weight_add(&event->total, weight);
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The views of branch stacks: taken branches, and the blocks between them. */
 #include "base/memory.h"
 #include "base/order.h"
-#include "views/rows.h"
+#include "views/tables.h"
 
 /* An address decides the rest of its names, so those are looked up only for rows that are shown. */
 struct end {
@@ -121,11 +121,10 @@ json_t *view_branches(const struct view *view, unsigned from_keys, unsigned to_k
 	table_sort(&edges.table, compare_mispredictions);
 	nr_mispredicted = PARTITION_POINT(i, edges.table.count,
 					  ((struct edge *)edges.table.rows)[i].mispredicted);
-	json_object_update_new(
-		json, json_pack("{so so so so}", "count", text_count_to_json(edges.count),
-				"mispredicted", mispredicted_to_json(view, edges.mispredicted),
-				"total_mispredicted_rows", text_count_to_json(nr_mispredicted),
-				"most_mispredicted", edges_to_json(&edges, nr_mispredicted)));
+	view_add(json, "{so so so so}", "count", text_count_to_json(edges.count), "mispredicted",
+		 mispredicted_to_json(view, edges.mispredicted), "total_mispredicted_rows",
+		 text_count_to_json(nr_mispredicted), "most_mispredicted",
+		 edges_to_json(&edges, nr_mispredicted));
 	table_free(&edges.table);
 	return json;
 }
@@ -174,7 +173,7 @@ json_t *view_blocks(const struct view *view)
 {
 	struct profile_block all = { 0 };
 	VECTOR(struct profile_block) blocks = { 0 };
-	json_t *rows = json_array(), *json;
+	json_t *rows = json_array();
 
 	TABLE_FOR_EACH(struct profile_block, block, &view->event->blocks) {
 		VECTOR_PUSH(&blocks, *block);
@@ -184,10 +183,8 @@ json_t *view_blocks(const struct view *view)
 	VECTOR_SORT(&blocks, compare_blocks);
 	for (size_t i = 0; i < MIN(blocks.count, view->limit); i++)
 		json_array_append_new(rows, block_to_json(view, &blocks.items[i], &all));
-	json = view_of_rows(rows, blocks.count);
-	json_object_set_new(json, "count", text_count_to_json(all.count));
-	json_object_set_new(json, "cycles",
-			    all.cycles ? text_count_to_json(all.cycles) : json_null());
 	free(blocks.items);
-	return json;
+	return view_add(view_of_rows(rows, blocks.count), "{so so?}", "count",
+			text_count_to_json(all.count), "cycles",
+			all.cycles ? text_count_to_json(all.cycles) : NULL);
 }

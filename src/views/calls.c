@@ -1,9 +1,9 @@
-/* The views of the call tree: callers and callees, and whole stacks. */
+/* The views of calls: callers and callees, and whole stacks. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/order.h"
-#include "views/rows.h"
+#include "views/tables.h"
 
 #define NR_HOTTEST 5
 
@@ -13,42 +13,34 @@ struct call_total {
 		struct code_function function, callee;
 	} key;
 	struct profile_weight total, self;
-	size_t visit; /* the last stack in its total: recursion counts once */
-	json_t *row;  /* of a function that is shown */
+	json_t *row; /* of a function that is shown */
 };
 
-static const struct profile_node *parent_of(const struct view *view,
-					    const struct profile_node *node)
+static struct call_total *total_of(struct table *totals, struct code_function function,
+				   struct code_function callee)
 {
-	const struct profile_node *nodes = view->event->nodes.rows;
+	const struct call_total wanted = { .key = { function, callee } };
 
-	return node->key.parent == PROFILE_NO_PARENT ? NULL : &nodes[node->key.parent];
+	return table_get(totals, &wanted.key);
 }
 
-static struct call_total *add_once(struct table *totals, struct call_total wanted)
+static void add_up(const struct view *view, struct table *functions, struct table *calls)
 {
-	struct call_total *total = table_get(totals, &wanted.key);
+	struct code_names *code = view->profile->code;
+	const struct code_function none = { 0 };
 
-	if (total->visit != wanted.visit)
-		profile_weight_add(&total->total, wanted.total);
-	total->visit = wanted.visit;
-	return total;
-}
-
-static void add_stack(const struct view *view, const struct profile_node *leaf, size_t visit,
-		      struct table *functions, struct table *calls)
-{
-	struct call_total one = { .key.function = leaf->key.function,
-				  .total = leaf->self,
-				  .visit = visit };
-
-	profile_weight_add(&add_once(functions, one)->self, leaf->self);
-	for (const struct profile_node *node = leaf; (node = parent_of(view, node));) {
-		one.key.callee = one.key.function;
-		one.key.function = node->key.function;
-		add_once(calls, one);
-		one.key.callee = (struct code_function){ 0 };
-		add_once(functions, one);
+	TABLE_FOR_EACH(struct profile_hit, hit, &view->event->hits)
+		profile_weight_add(
+			&total_of(functions, code->function(code, hit->key.code), none)->self,
+			hit->weight);
+	TABLE_FOR_EACH(struct profile_call, call, &view->event->calls) {
+		profile_weight_add(&total_of(functions, call->key.callee, none)->total,
+				   call->inclusive);
+		if (call->key.site != PROFILE_NONE)
+			profile_weight_add(&total_of(calls, code->function(code, call->key.site),
+						     call->key.callee)
+						    ->total,
+					   call->edge);
 	}
 }
 
@@ -81,13 +73,11 @@ static json_t *show_function(const struct view *view, struct call_total *total)
 	if (total->row)
 		return json_incref(total->row);
 	total->row = function_to_json(total->key.function);
-	json_object_update_new(total->row,
-			       json_pack("{so so so so s[] s[]}", "children",
-					 view_share(total->total.period, whole), "self",
-					 view_share(total->self.period, whole), "samples",
-					 text_count_to_json(total->total.samples), "self_samples",
-					 text_count_to_json(total->self.samples), "callers",
-					 "callees"));
+	view_add(total->row, "{so so so so s[] s[]}", "children",
+		 view_share(total->total.period, whole), "self",
+		 view_share(total->self.period, whole), "samples",
+		 text_count_to_json(total->total.samples), "self_samples",
+		 text_count_to_json(total->self.samples), "callers", "callees");
 	return total->row;
 }
 
@@ -98,9 +88,10 @@ static void list_neighbour(const struct view *view, const struct table *function
 	const struct call_total wanted = { .key.function = of };
 	const struct call_total *total = table_find(functions, &wanted.key);
 
-	if (total->row)
-		json_array_append_new(json_object_get(total->row, list),
-				      view_weigh(view, function_to_json(neighbour), weight));
+	if (total && total->row)
+		json_array_append_new(
+			json_object_get(total->row, list),
+			view_weigh(function_to_json(neighbour), weight, view->event->total));
 }
 
 static bool is_wanted(const struct call_total *total, const char *function)
@@ -119,7 +110,7 @@ static int compare_selves(const void *left, const void *right)
 static json_t *show_functions(const struct view *view, struct table *functions,
 			      const char *function)
 {
-	json_t *rows = json_array(), *hottest = json_array(), *json;
+	json_t *rows = json_array(), *hottest = json_array();
 	size_t count = 0;
 
 	table_sort(functions, compare_totals);
@@ -131,20 +122,15 @@ static json_t *show_functions(const struct view *view, struct table *functions,
 		if (is_wanted(total, function) && (function || total->self.samples) &&
 		    json_array_size(hottest) < NR_HOTTEST)
 			json_array_append_new(hottest, show_function(view, total));
-	json = view_of_rows(rows, count);
-	json_object_set_new(json, "hottest", hottest);
-	return json;
+	return view_add(view_of_rows(rows, count), "{so}", "hottest", hottest);
 }
 
 json_t *view_callers(const struct view *view, const char *function)
 {
 	struct table functions = TABLE_OF(struct call_total), calls = TABLE_OF(struct call_total);
-	size_t visit = 0;
 	json_t *json;
 
-	TABLE_FOR_EACH(struct profile_node, node, &view->event->nodes)
-		if (node->self.samples)
-			add_stack(view, node, ++visit, &functions, &calls);
+	add_up(view, &functions, &calls);
 	json = show_functions(view, &functions, function);
 	table_sort(&calls, compare_totals);
 	TABLE_FOR_EACH(struct call_total, call, &calls) {
@@ -163,24 +149,23 @@ static const char *frame_name(const struct view *view, struct code_function func
 {
 	if (function.name || *function.library == '[')
 		return function.name ?: function.library;
-	return strings_format(&view->profile->code.resolver->names, "[%s]", function.library);
+	return strings_format(view->profile->code->strings, "[%s]", function.library);
 }
 
 static json_t *stack_to_json(const struct view *view, const struct profile_node *leaf)
 {
 	const struct profile_thread *threads = view->profile->threads.rows;
-	const struct profile_node *node = leaf;
+	const struct profile_node *nodes = view->event->nodes.rows;
 	json_t *stack = json_array();
 
-	do {
-		json_array_insert_new(stack, 0, text_to_json(frame_name(view, node->key.function)));
-		node = parent_of(view, node);
-	} while (node);
+	for (uint32_t i = leaf - nodes; i != PROFILE_NONE; i = nodes[i].key.parent)
+		json_array_insert_new(stack, 0,
+				      text_to_json(frame_name(view, nodes[i].key.function)));
 	if (view->profile->wants & PROFILE_COMMANDS)
 		json_array_insert_new(
 			stack, 0,
 			text_to_json(threads[leaf->key.thread].key.command ?: UNKNOWN_NAME));
-	return view_weigh(view, json_pack("{so}", "stack", stack), leaf->self);
+	return view_weigh(json_pack("{so}", "stack", stack), leaf->self, view->event->total);
 }
 
 static int compare_leaves(const void *left, const void *right)

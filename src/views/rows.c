@@ -1,5 +1,5 @@
 /* The names and weights of rows, and the view that has no more than those. */
-#include "views/rows.h"
+#include "views/tables.h"
 
 #include <string.h>
 
@@ -19,13 +19,13 @@ struct view_names view_names_of(const struct profile *profile, unsigned keys, ui
 				    .tid = keys & VIEW_BY(VIEW_THREAD) ? who->key.tid : 0 };
 
 	if (keys & VIEW_BY(VIEW_FUNCTION))
-		names.texts[VIEW_FUNCTION] = code_function(&profile->code, code).name;
+		names.texts[VIEW_FUNCTION] = profile->code->function(profile->code, code).name;
 	if (keys & VIEW_BY(VIEW_LINE))
-		names.texts[VIEW_LINE] = code_site(&profile->code, code).source;
+		names.texts[VIEW_LINE] = profile->code->line(profile->code, code).label;
 	if (keys & VIEW_BY(VIEW_ADDRESS))
-		names.texts[VIEW_ADDRESS] = code_label(&profile->code, code);
+		names.texts[VIEW_ADDRESS] = profile->code->label(profile->code, code);
 	if (keys & VIEW_BY(VIEW_LIBRARY))
-		names.texts[VIEW_LIBRARY] = code_function(&profile->code, code).library;
+		names.texts[VIEW_LIBRARY] = profile->code->function(profile->code, code).library;
 	if (keys & VIEW_BY(VIEW_COMMAND))
 		names.texts[VIEW_COMMAND] = who->key.command;
 	return names;
@@ -65,11 +65,21 @@ json_t *view_share(uint64_t part, uint64_t whole)
 	return json_real((double)part / (double)MAX(whole, 1));
 }
 
-json_t *view_weigh(const struct view *view, json_t *row, struct profile_weight weight)
+json_t *view_add(json_t *object, const char *format, ...)
 {
-	json_object_set_new(row, "share", view_share(weight.period, view->event->total.period));
-	json_object_set_new(row, "samples", text_count_to_json(weight.samples));
-	json_object_set_new(row, "period", text_count_to_json(weight.period));
+	va_list values;
+
+	va_start(values, format);
+	json_object_update_new(object, json_vpack_ex(NULL, 0, format, values));
+	va_end(values);
+	return object;
+}
+
+json_t *view_weigh(json_t *row, struct profile_weight part, struct profile_weight whole)
+{
+	json_object_set_new(row, "share", view_share(part.period, whole.period));
+	json_object_set_new(row, "samples", text_count_to_json(part.samples));
+	json_object_set_new(row, "period", text_count_to_json(part.period));
 	return row;
 }
 
@@ -110,9 +120,11 @@ json_t *view_functions(const struct view *view, unsigned keys)
 		profile_weight_add(&group->weight, hit->weight);
 	}
 	table_sort(&groups, compare_groups);
-	VIEW_FOR_EACH_SHOWN(struct row_group, group, &groups, view)
-	json_array_append_new(
-		rows, view_weigh(view, view_names_to_json(&group->key, keys), group->weight));
+	TABLE_FOR_EACH(struct row_group, group, &groups)
+		if (json_array_size(rows) < view->limit)
+			json_array_append_new(rows,
+					      view_weigh(view_names_to_json(&group->key, keys),
+							 group->weight, view->event->total));
 	table_free(&groups);
 	return view_of_rows(rows, groups.count);
 }

@@ -1,6 +1,7 @@
 /* Escapes text, and turns text and counts into JSON. */
 #include "views/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -38,6 +39,29 @@ char *text_escape(const char *text, const char *also)
 	return escaped;
 }
 
+void text_print(FILE *to, const char *text)
+{
+	char *escaped = text_escape(text, "");
+
+	fputs(escaped, to);
+	free(escaped);
+}
+
+struct grouped_number text_group_digits(uint64_t number)
+{
+	struct grouped_number grouped = { 0 };
+	char digits[sizeof(grouped.text)];
+	int count = snprintf(digits, sizeof(digits), "%" PRIu64, number);
+	char *end = grouped.text;
+
+	for (int i = 0; i < count; i++) {
+		if (i && (count - i) % 3 == 0)
+			*end++ = ',';
+		*end++ = digits[i];
+	}
+	return grouped;
+}
+
 json_t *text_to_json(const char *text)
 {
 	json_t *string = text ? json_string(text) : json_null();
@@ -51,7 +75,23 @@ json_t *text_to_json(const char *text)
 	return string;
 }
 
+json_t *text_list_to_json(const char *const *texts, size_t count)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, text_to_json(texts[i]));
+	return list;
+}
+
 json_t *text_count_to_json(uint64_t count)
 {
 	return json_integer(MIN(count, INT64_MAX));
+}
+
+void text_print_json(FILE *to, json_t *json)
+{
+	json_dumpf(json, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+	fputc('\n', to);
+	json_decref(json);
 }

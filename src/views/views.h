@@ -1,14 +1,15 @@
 /*
- * The views of a profile, each as a new JSON object, from which text and HTML are made too. All
- * have "rows", heaviest first, and "total_rows", their number before the limit. Shares are
- * fractions of 1. A name that is not known is null. docs/report.md describes every member.
+ * A view builds its tables once, as a new JSON object, which the printers for JSON, a terminal and
+ * HTML then take. Shares are fractions of 1. A name that is not known is null. The manual describes
+ * the members.
  */
 #ifndef SKIDLESS_VIEWS_VIEWS_H
 #define SKIDLESS_VIEWS_VIEWS_H
 
 #include <jansson.h>
 
-#include "profile/profile.h"
+#include "profile/annotate.h"
+#include "profile/comparison.h"
 
 enum view_key {
 	VIEW_FUNCTION,
@@ -29,43 +30,59 @@ extern const char *const view_key_names[NR_VIEW_KEYS];
 #define VIEW_BY_ADDRESS	 (VIEW_BY_FUNCTION | VIEW_BY(VIEW_LINE) | VIEW_BY(VIEW_ADDRESS))
 #define VIEW_ALL_ROWS	 SIZE_MAX
 
-/* What a view is made of. */
-struct view {
-	const struct profile *profile;
-	const struct profile_event *event;
-	size_t limit; /* of rows */
+struct view_options {
+	size_t limit;	   /* of the rows of a table */
+	bool for_terminal; /* adds the few members that only the text shows */
 };
 
-/* { event, kind, samples, period } */
-json_t *view_event(const struct profile_event *event);
+enum report_view {
+	REPORT_CHOSEN, /* by what the source has */
+	REPORT_FUNCTIONS,
+	REPORT_CALLERS,
+	REPORT_BRANCHES,
+	REPORT_BLOCKS,
+	REPORT_FOLDED,
+	NR_PROFILE_VIEWS,
+};
 
-/* Rows: { each of @keys, share, samples, period } */
-json_t *view_functions(const struct view *view, unsigned keys);
+/* What --sort asks for, as masks of VIEW_BY(). Zero if it was not given. */
+struct report_sort {
+	unsigned keys;	   /* for a sample, and for both ends of a branch */
+	unsigned from, to; /* for one end */
+};
 
-/*
- * Needs PROFILE_STACKS. Rows: { function, library, children, self, samples, self_samples, callers,
- * callees }, the last two being lists of { function, library, share, samples }. If @function is
- * not NULL, only rows of that name are kept. "hottest" has the five rows with the most self.
- */
-json_t *view_callers(const struct view *view, const char *function);
+struct report_choice {
+	enum report_view view;
+	struct report_sort sort;
+	const char *function; /* the only one whose callers are shown, or NULL */
+};
 
-/*
- * Needs PROFILE_BRANCHES. Rows: { from: { each of @from_keys }, to: { each of @to_keys }, share,
- * count, mispredicted }. Also has the sums "count" and "mispredicted", and "most_mispredicted":
- * such rows in that order, of "total_mispredicted_rows".
- */
-json_t *view_branches(const struct view *view, unsigned from_keys, unsigned to_keys);
+/* The enum profile_part that a source must have for @view to apply. */
+unsigned view_report_needs(enum report_view view);
+/* The enum profile_part to read from a source that has @parts. */
+unsigned view_report_wants(const struct report_choice *choice, unsigned parts);
+/* { events }, each with its tables as members. NULL if no call stack has the chosen function. */
+json_t *view_report(const struct profile *profile, const struct report_choice *choice,
+		    struct view_options options, struct error *error);
 
-/*
- * Needs PROFILE_BLOCKS. Rows: { start, end: { VIEW_BY_ADDRESS }, share, count, cycles, mean_cycles,
- * counters: [ { event, total, saturated } ] }. Also has the sums "count" and "cycles".
- */
-json_t *view_blocks(const struct view *view);
+/* Adds function, library and events to @json. Returns 0, or -1 with as many events as it made. */
+int view_annotation(json_t *json, const struct profile *profile,
+		    const struct seen_function *function, bool for_terminal, struct error *error);
 
-/* Needs PROFILE_STACKS. Rows: { stack: [ names, outermost first ], share, samples, period } */
-json_t *view_stacks(const struct view *view);
+/* The limit is on the functions of an event, and holds only for a terminal. */
+json_t *view_diff(const struct comparison *comparison, struct view_options options);
+/* A list of sentences: the gaps in the results, and each event that fails a gate with @limit, if
+ * any. */
+json_t *view_diff_failures(struct comparison *comparison, const uint64_t *limit);
 
-/* Needs no profile, has no rows and makes its own pass. A field that no event has gives null. */
-json_t *view_summary(struct recording *recording);
+struct change_text {
+	char text[32];
+};
+
+/* Such as "+1.25%". A change is never rounded to nothing. */
+struct change_text view_change_text(uint64_t before, uint64_t after);
+
+/* Adds the members that json_pack() makes of @format to @object, and returns that. */
+json_t *view_add(json_t *object, const char *format, ...);
 
 #endif

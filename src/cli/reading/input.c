@@ -2,13 +2,13 @@
 #include "cli/reading/input.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/process.h"
 #include "cli/text.h"
+#include "views/recording/recording.h"
+#include "views/terminal/terminal.h"
 
 #define MAX_MISSING_SHOWN 3
 
@@ -155,60 +155,21 @@ int input_run(int argc, char **argv, const struct command_syntax *syntax, struct
 	return status;
 }
 
-/* What marks a model's file is at its end, so a file that is cut short does not say. */
-static const char *kind_of(const struct input *input)
+int input_show(struct input *input, json_t *view, void (*print)(const json_t *view))
 {
-	if (input_info(input)->modelled)
-		return "modelled";
-	if (!input_info(input)->cpu && recording_damage(input->resolver.recording))
-		return NULL;
-	return "measured";
-}
+	json_t *json;
 
-void input_print_origin(struct input *input)
-{
-	const struct recording_info *info = input_info(input);
-
-	text_print(stdout, info->name);
-	if (!kind_of(input)) {
-		puts(": the part that says where its numbers come from is lost");
-		return;
+	if (!view)
+		return -1;
+	json = view_origin(input->resolver.recording);
+	json_object_update_new(json, view);
+	if (input->json) {
+		text_print_json(stdout, json);
+		return 0;
 	}
-	printf(": %s on ", kind_of(input));
-	text_print(stdout, info->cpu ?: "an unnamed CPU");
-	putchar('\n');
-	for (size_t i = 0; i < info->nr_gaps; i++) {
-		fputs("The samples miss what ran natively: ", stdout);
-		text_print(stdout, info->gaps[i]);
-		puts(".");
-	}
-	input->has_shown_gaps = true;
-}
-
-json_t *input_origin_to_json(const struct input *input)
-{
-	const struct recording_info *info = input_info(input);
-	json_t *gaps = json_array();
-
-	for (size_t i = 0; i < info->nr_gaps; i++)
-		json_array_append_new(gaps, text_to_json(info->gaps[i]));
-	return json_pack("{so ss? so sb so so}", "file", text_to_json(info->name), "kind",
-			 kind_of(input), "cpu", text_to_json(info->cpu), "estimated",
-			 info->estimated, "isa", text_to_json(info->isa), "ran_natively", gaps);
-}
-
-const char *input_explain_no_memory(const struct input *input, uint64_t samples,
-				    const char *recorder, struct error *error)
-{
-	const struct recording_info *info = input_info(input);
-
-	for (size_t i = 0; i < info->nr_events && !samples; i++)
-		if (info->events[i].attr.sample_type & PERF_SAMPLE_DATA_SRC)
-			return info->nr_gaps
-				       ? "No load or store was sampled, but some code ran natively."
-				       : "No load or store was sampled. Record a longer run, or lower --ldlat "
-					 "or the period (-c).";
-	error_set(error, "%s has no memory samples; record some with 'skidless %s -- PROGRAM'",
-		  info->name, recorder);
-	return NULL;
+	input->has_shown_gaps = json_is_string(json_object_get(json, "kind"));
+	terminal_origin(json);
+	print(json);
+	json_decref(json);
+	return 0;
 }

@@ -41,16 +41,8 @@ int input_open(struct input *input);
 int input_close(struct input *input, const struct error *failure);
 
 const struct recording_info *input_info(const struct input *input);
-/* Prints a line that says where the numbers come from. */
-void input_print_origin(struct input *input);
-/* A new object that says the same. */
-json_t *input_origin_to_json(const struct input *input);
-
-/*
- * For a recording that has @samples, but none of memory. Returns why a report is empty; or NULL and
- * an @error, if it is not a memory profile at all. @recorder is the command that makes one.
+/* Prints @view after its origin, as JSON or with @print, and releases it. Returns -1 if it is NULL.
  */
-const char *input_explain_no_memory(const struct input *input, uint64_t samples,
-				    const char *recorder, struct error *error);
+int input_show(struct input *input, json_t *view, void (*print)(const json_t *view));
 
 #endif

@@ -1,24 +1,24 @@
 /* skidless report: chooses the views of a recording. */
-#include "cli/report/report.h"
-
 #include <string.h>
+#include <sys/stat.h>
 
-#include "base/memory.h"
 #include "cli/commands.h"
-#include "cli/report/annotate.h"
+#include "cli/reading/input.h"
 #include "cli/text.h"
+#include "cli/text_file.h"
+#include "profile/read/read.h"
+#include "views/html/page.h"
+#include "views/recording/recording.h"
+#include "views/terminal/terminal.h"
 
 #define ROWS_ALONE  30 /* of a table in the text of a view that was asked for */
 #define ROWS_BESIDE 15 /* when we choose, as there may be several */
 
-enum report_view {
-	REPORT_CHOSEN, /* by what the file holds */
-	REPORT_FUNCTIONS,
-	REPORT_CALLERS,
-	REPORT_BRANCHES,
-	REPORT_BLOCKS,
-	REPORT_FOLDED,
-	REPORT_SUMMARY,
+#define REPORT_KEY_LIST "sym, srcline, addr, dso, comm, pid, tid"
+
+/* These follow enum report_view. */
+enum {
+	REPORT_SUMMARY = NR_PROFILE_VIEWS,
 	REPORT_ANNOTATE,
 	REPORT_HTML,
 	NR_REPORT_VIEWS,
@@ -26,34 +26,65 @@ enum report_view {
 
 struct report_request {
 	struct input input;
-	enum report_view view;
+	unsigned view;
 	struct report_sort sort;
 	const char *function; /* of --callers or --annotate, or NULL */
 	const char *page;     /* the path of --html */
 	uint64_t limit;	      /* or 0 */
 };
 
-static const struct view_kind {
+static const struct {
 	const char *option;
-	const char *member; /* of an event's JSON */
-	unsigned wants;
-	bool (*applies)(const struct recorded_event *event); /* NULL if it always does */
-	const char *lack;				     /* if it applies to no event */
+	const char *lack; /* what a file needs for it, if anything */
 } kinds[NR_REPORT_VIEWS] = {
-	[REPORT_FUNCTIONS] = { .option = "--no-children", .member = "functions" },
-	[REPORT_CALLERS] = { "--children", "callers", PROFILE_STACKS, profile_has_stacks,
-			     "call stacks; record some with 'skidless record -g'" },
-	[REPORT_BRANCHES] = { "-b", "branches", PROFILE_BRANCHES, profile_has_branches,
-			      "branch stacks; record some with 'skidless record -b'" },
-	[REPORT_BLOCKS] = { "--blocks", "blocks", PROFILE_BLOCKS, profile_has_blocks,
+	[REPORT_FUNCTIONS] = { .option = "--no-children" },
+	[REPORT_CALLERS] = { "--children", "call stacks; record some with 'skidless record -g'" },
+	[REPORT_BRANCHES] = { "-b", "branch stacks; record some with 'skidless record -b'" },
+	[REPORT_BLOCKS] = { "--blocks",
 			    "stacks of all taken branches; record some with 'skidless record -b'" },
-	[REPORT_FOLDED] = { .option = "--folded",
-			    .member = "stacks",
-			    .wants = PROFILE_STACKS | PROFILE_COMMANDS },
+	[REPORT_FOLDED] = { .option = "--folded" },
 	[REPORT_SUMMARY] = { .option = "--summary" },
 	[REPORT_ANNOTATE] = { .option = "--annotate" },
 	[REPORT_HTML] = { .option = "--html" },
 };
+
+static const struct {
+	const char *name;
+	enum view_key key;
+} perf_names[] = {
+	{ "sym", VIEW_FUNCTION }, { "symbol", VIEW_FUNCTION }, { "srcline", VIEW_LINE },
+	{ "addr", VIEW_ADDRESS }, { "dso", VIEW_LIBRARY },     { "comm", VIEW_COMMAND },
+};
+
+/* NR_VIEW_KEYS if there is none. */
+static enum view_key find_key(struct word word)
+{
+	enum view_key key = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(perf_names); i++)
+		if (word_is(word, perf_names[i].name))
+			return perf_names[i].key;
+	while (key < NR_VIEW_KEYS && !word_is(word, view_key_names[key]))
+		key++;
+	return key;
+}
+
+static int add_key(struct report_sort *sort, struct word word, struct error *error)
+{
+	struct word end = word;
+	const enum view_key key = find_key(word_split(&end, '_'));
+	unsigned *keys = !end.text		? &sort->keys
+			 : word_is(end, "from") ? &sort->from
+			 : word_is(end, "to")	? &sort->to
+						: NULL;
+
+	if (key == NR_VIEW_KEYS || !keys)
+		return error_set(error, "cannot sort by '%.*s'; choose from " REPORT_KEY_LIST,
+				 WORD_ARGS(word));
+	/* Two libraries may each have a function of one name. */
+	*keys |= key == VIEW_FUNCTION ? VIEW_BY_FUNCTION : VIEW_BY(key);
+	return 0;
+}
 
 /* For options in any order: only branches and functions have keys, and only branches have ends. */
 static int check_sort(const struct report_request *request, struct error *error)
@@ -71,7 +102,7 @@ static int check_sort(const struct report_request *request, struct error *error)
 static int take_view(void *user, const struct option_use *use, struct error *error)
 {
 	struct report_request *request = user;
-	const enum report_view view = use->row->constant;
+	const unsigned view = use->row->constant;
 
 	if (view == REPORT_HTML && option_text(&request->page, use, error))
 		return -1;
@@ -91,7 +122,10 @@ static int take_sort(void *user, const struct option_use *use, struct error *err
 {
 	struct report_request *request = user;
 
-	return report_sort_add(&request->sort, use->value, error) ?: check_sort(request, error);
+	for (struct word rest = word_of(use->value); rest.text;)
+		if (add_key(&request->sort, word_split(&rest, ','), error))
+			return -1;
+	return check_sort(request, error);
 }
 
 #define VIEW(view) .take = take_view, .constant = (view)
@@ -135,42 +169,6 @@ static const struct command_syntax syntax = {
 		    "  skidless report -b --sort sym\n",
 };
 
-static bool applies(enum report_view view, const struct recorded_event *event)
-{
-	return !kinds[view].applies || kinds[view].applies(event);
-}
-
-static bool is_shown(const struct report_request *request, enum report_view view,
-		     const struct recorded_event *event)
-{
-	if (request->view)
-		return view == request->view && applies(view, event);
-	if (view == REPORT_FUNCTIONS)
-		return !profile_has_stacks(event);
-	return (view == REPORT_CALLERS || view == REPORT_BRANCHES) && applies(view, event);
-}
-
-static json_t *make_view(const struct report_request *request, enum report_view which,
-			 const struct view *view)
-{
-	const struct report_sort *sort = &request->sort;
-	const unsigned both = sort->keys | sort->from | sort->to ? sort->keys : VIEW_BY_ADDRESS;
-	const unsigned of_code = both & VIEW_BY_ADDRESS;
-
-	switch (which) {
-	case REPORT_CALLERS:
-		return view_callers(view, request->function);
-	case REPORT_BRANCHES:
-		return view_branches(view, both | sort->from, of_code | sort->to);
-	case REPORT_BLOCKS:
-		return view_blocks(view);
-	case REPORT_FOLDED:
-		return view_stacks(view);
-	default:
-		return view_functions(view, sort->keys ?: VIEW_BY_FUNCTION);
-	}
-}
-
 static size_t row_limit(const struct report_request *request)
 {
 	if (request->limit)
@@ -180,163 +178,135 @@ static size_t row_limit(const struct report_request *request)
 	return request->view ? ROWS_ALONE : ROWS_BESIDE;
 }
 
-/* An object for each event that has samples and something to show. */
-static json_t *make_events(const struct report_request *request, const struct profile *profile)
+static void print_folded(json_t *view)
 {
-	json_t *events = json_array();
+	const json_t *events = json_object_get(view, "events");
 
-	for (size_t i = 0; i < profile->nr_events; i++) {
-		const struct view view = { profile, &profile->events[i], row_limit(request) };
-		json_t *event;
-
-		if (!view.event->total.samples || !applies(request->view, view.event->event))
-			continue;
-		event = view_event(view.event);
-		for (enum report_view which = REPORT_FUNCTIONS; which < REPORT_SUMMARY; which++)
-			/* The default JSON has functions beside callers too. */
-			if (is_shown(request, which, view.event->event) ||
-			    (which == REPORT_FUNCTIONS && !request->view && request->input.json))
-				json_object_set_new(event, kinds[which].member,
-						    make_view(request, which, &view));
-		json_array_append_new(events, event);
-	}
-	return events;
-}
-
-static void print_folded(const json_t *events)
-{
-	const json_t *first = json_array_get(events, 0);
-
-	if (!first)
+	if (!json_array_size(events))
 		text_say("warning: there are no samples to show");
 	if (json_array_size(events) > 1)
 		text_say("these are the stacks of %s; choose another event with -e",
-			 json_string_value(json_object_get(first, "event")));
-	report_print_folded(json_object_get(first, "stacks"));
+			 json_string_value(json_object_get(json_array_get(events, 0), "event")));
+	terminal_folded(view);
+	json_decref(view);
 }
 
-static void print_events(struct report_request *request, const json_t *events)
+static bool has_stack_copies(const struct recording_info *info)
 {
-	input_print_origin(&request->input);
-	if (!json_array_size(events))
-		puts("There are no samples to show. Record a longer run, lower the period (-c), or "
-		     "widen the filters.");
-	for (size_t i = 0; i < json_array_size(events); i++)
-		report_print_event(json_array_get(events, i),
-				   input_info(&request->input)->modelled);
-}
-
-static void print_json(const struct input *input, json_t *members)
-{
-	json_t *json = input_origin_to_json(input);
-
-	json_object_update(json, members);
-	text_print_json(stdout, json);
-}
-
-static int check_function(const struct report_request *request, const json_t *events,
-			  struct error *error)
-{
-	for (size_t i = 0; i < json_array_size(events); i++)
-		if (json_array_size(json_object_get(
-			    json_object_get(json_array_get(events, i), "callers"), "rows")))
-			return 0;
-	return error_set(error, "no call stack has a function '%s'; --children --all lists them",
-			 request->function);
-}
-
-static int show_profile(struct report_request *request, unsigned wants, struct error *error)
-{
-	struct profile profile;
-	json_t *events, *members;
-	int result = 0;
-
-	profile_build(&profile, &request->input.resolver,
-		      wants | report_sort_wants(&request->sort));
-	events = make_events(request, &profile);
-	members = json_pack("{so}", "events", events);
-	profile_free(&profile);
-	if (request->function && check_function(request, events, error))
-		result = -1;
-	else if (request->input.json)
-		print_json(&request->input, members);
-	else if (request->view == REPORT_FOLDED)
-		print_folded(events);
-	else
-		print_events(request, events);
-	json_decref(members);
-	return result;
-}
-
-static int show_summary(struct input *input)
-{
-	json_t *summary = view_summary(input->resolver.recording);
-
-	if (input->json) {
-		print_json(input, summary);
-	} else {
-		input_print_origin(input);
-		report_print_summary(summary);
-	}
-	json_decref(summary);
-	return 0;
-}
-
-static bool any_event(const struct input *input, bool (*has)(const struct recorded_event *))
-{
-	const struct recording_info *info = input_info(input);
-
 	for (size_t i = 0; i < info->nr_events; i++)
-		if (has(&info->events[i]))
+		if (info->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER &&
+		    info->events[i].attr.exclude_callchain_user)
 			return true;
 	return false;
 }
 
-static bool has_data_sources(const struct recorded_event *event)
+static int show_profile(struct report_request *request, struct error *error)
 {
-	return event->attr.sample_type & PERF_SAMPLE_DATA_SRC;
+	const struct report_choice choice = { request->view, request->sort, request->function };
+	struct input *input = &request->input;
+	const unsigned wants = view_report_wants(&choice, profile_parts_of(input_info(input)));
+	struct profile profile;
+	json_t *view;
+
+	if (wants & (PROFILE_STACKS | PROFILE_CALLS) && has_stack_copies(input_info(input)))
+		text_say(
+			"warning: stacks of --call-graph dwarf are not unwound, so callers in user mode are missing");
+	profile_read_recording(&profile, &input->resolver, wants);
+	view = view_report(&profile, &choice,
+			   (struct view_options){ row_limit(request), !input->json }, error);
+	profile_free(&profile);
+	if (!view || input->json || request->view != REPORT_FOLDED)
+		return input_show(input, view, terminal_report);
+	print_folded(view);
+	return 0;
 }
 
-static bool has_stack_copies(const struct recorded_event *event)
+/* Shows what mem report would, unless no sample is a load or a store. Returns whether it did. */
+static bool show_memory(struct input *input, size_t limit)
 {
-	return event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
-	       event->attr.exclude_callchain_user;
+	json_t *view =
+		view_memory(&input->resolver, NULL, input->json ? VIEW_ALL_ROWS : limit, NULL);
+
+	if (json_array_size(json_object_get(json_object_get(view, "loads"), "levels")) ||
+	    json_array_size(json_object_get(json_object_get(view, "stores"), "levels")))
+		return !input_show(input, view, terminal_memory);
+	json_decref(view);
+	return false;
+}
+
+static int show_annotation(struct input *input, const char *named, struct error *error)
+{
+	const struct seen_function *function;
+	json_t *view = json_object();
+	struct profile profile;
+	struct table functions;
+	int failed;
+
+	profile_read_recording(&profile, &input->resolver, PROFILE_BRANCHES | PROFILE_BLOCKS);
+	functions = annotate_functions(profile.code);
+	function = annotate_choose(profile.code->strings, &functions, named, error);
+	failed = function ? view_annotation(view, &profile, function, !input->json, error) : -1;
+	if (!failed || (function && !input->json))
+		input_show(input, json_incref(view), terminal_annotation);
+	json_decref(view);
+	table_free(&functions);
+	profile_free(&profile);
+	return failed;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static int write_page(struct input *input, const char *path, struct error *error)
+{
+	struct text_file file = { 0 };
+	int result;
+
+	if (is_same_file(path, input_info(input)->name))
+		return error_set(error, "--html %s would replace the recording; name it with -i",
+				 path);
+	result = text_file_open(&file, path, error);
+	if (!result) {
+		json_t *report = view_page(&input->resolver, &input->selection.has_refused);
+
+		page_write(file.stream, report);
+		json_decref(report);
+		result = text_file_commit(&file, error);
+	}
+	text_file_close(&file);
+	return result;
 }
 
 static int run(struct input *input, struct error *error)
 {
 	struct report_request *request = (struct report_request *)input;
-	const struct view_kind *kind;
-	unsigned wants;
 
 	if (!request->view && (request->sort.from || request->sort.to))
 		request->view = REPORT_BRANCHES;
 	if (!request->view && request->sort.keys)
 		request->view = REPORT_FUNCTIONS;
-	kind = &kinds[request->view];
-	if (kind->applies && !any_event(input, kind->applies))
-		return error_set(error, "%s has no %s", input_info(input)->name, kind->lack);
+	if (kinds[request->view].lack &&
+	    view_report_needs(request->view) & ~profile_parts_of(input_info(input)))
+		return error_set(error, "%s has no %s", input_info(input)->name,
+				 kinds[request->view].lack);
 	if (request->page && (input->json || request->limit))
 		return error_set(error, "--html does not go with --json, --limit or --all");
 	if (request->page)
-		return report_html(
-			input, strcmp(request->page, "-") ? request->page : "/dev/stdout", error);
+		return write_page(input, strcmp(request->page, "-") ? request->page : "/dev/stdout",
+				  error);
 	if (request->view == REPORT_SUMMARY)
-		return show_summary(input);
+		return input_show(input, view_summary(input->resolver.recording), terminal_summary);
 	if (request->view == REPORT_ANNOTATE)
-		return annotate_show(input, request->function, error);
-	if (!request->view && any_event(input, has_data_sources) &&
-	    mem_report_show_if_any(input, row_limit(request)))
+		return show_annotation(input, request->function, error);
+	if (!request->view && view_has_field(input->resolver.recording, PERF_SAMPLE_DATA_SRC) &&
+	    show_memory(input, row_limit(request)))
 		return 0;
-	wants = kind->wants;
-	if (!request->view)
-		wants = PROFILE_BRANCHES |
-			(any_event(input, profile_has_stacks) ? PROFILE_STACKS : 0);
-	if (wants & PROFILE_STACKS && any_event(input, has_stack_copies))
-		text_say(
-			"warning: stacks of --call-graph dwarf are not unwound, so callers in user "
-			"mode are missing");
-	return show_profile(request, wants, error);
+	return show_profile(request, error);
 }
 
 int command_report(int argc, char **argv)

@@ -4,7 +4,8 @@
 
 #include "cli/script/script.h"
 #include "cli/script/spelling.h"
-#include "cli/text.h"
+#include "views/recording/recording.h"
+#include "views/text.h"
 
 #define STYLE JSON_ENSURE_ASCII
 
@@ -181,7 +182,7 @@ void script_print_json(struct script *script)
 {
 	const struct recorded_sample *sample;
 
-	print("{", input_origin_to_json(&script->input), STYLE | JSON_EMBED);
+	print("{", view_origin(script->input.resolver.recording), STYLE | JSON_EMBED);
 	fputs(", \"samples\": [", stdout);
 	for (const char *before = "\n"; (sample = script_next(script)); before = ",\n")
 		print(before, sample_to_json(script, sample), STYLE);

@@ -1,5 +1,5 @@
 /* Names what lies in a contended line, and says what to pad. */
-#include "profile/memory/advice.h"
+#include "profile/memory/verdict.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,7 +54,7 @@ static const char *part_name(const struct sharing_access *access, struct strings
 	return strings_format(names, "offset %u", access->offset);
 }
 
-/* Fewer samples than this are within the noise of the busiest access: a look, or a last word. */
+/* An access with fewer samples than this is within the sampling noise of the busiest one. */
 static double least_samples(const struct sharing_line *line)
 {
 	uint64_t most = 0;
@@ -132,7 +132,7 @@ static const char *how_to_pad(const struct contents *contents, struct strings *n
 		objects, parts);
 }
 
-void advice_give(struct sharing_line *line, struct strings *names)
+void verdict_advise(struct sharing_line *line, struct strings *names)
 {
 	const struct contents contents = survey(line, names);
 

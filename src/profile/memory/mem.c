@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/order.h"
+#include "symbols/recorded/code.h"
 #include "symbols/recorded/data_object.h"
 
 /* The elements of a longer array are added up, as a row for each would say nothing. */
@@ -19,11 +20,11 @@
 static void name_code(struct resolver *resolver, const struct recorded_sample *sample,
 		      const char **values)
 {
-	struct site site = resolver_site(resolver, sample, sample->ip);
+	struct site site = code_site(resolver, sample, sample->ip);
 
 	values[MEM_FUNCTION] = site.place;
 	values[MEM_LINE] = site.label;
-	values[MEM_LIBRARY] = site.library;
+	values[MEM_LIBRARY] = site.function.library;
 }
 
 static const char *name_field(struct resolver *resolver, const struct data_object *object)

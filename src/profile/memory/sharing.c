@@ -47,7 +47,7 @@ static struct sharing_line line_of(struct recording *recording,
 	return line;
 }
 
-static void counts(struct sharing_counts *counts, const struct recorded_sample *sample)
+static void count_sample(struct sharing_counts *counts, const struct recorded_sample *sample)
 {
 	counts->samples++;
 	counts->estimate += sample->period ?: 1;
@@ -76,14 +76,14 @@ static void note_transfer(struct sharing_report *report, struct recording *recor
 		line->first = sample->moment;
 	} else if (sample->moment >= line->previous &&
 		   verdict_is_rapid(sample->period, sample->moment - line->previous)) {
-		counts(&line->rapid, sample);
+		count_sample(&line->rapid, sample);
 	}
 	line->previous = sample->moment;
 	line->is_written |= data_source_is_hitm(sample->data_source);
 	report->transfers++;
 	count_snoop(&report->snoops, sample);
 	count_snoop(&line->snoops, sample);
-	counts(&line->transfers, sample);
+	count_sample(&line->transfers, sample);
 	line->first = MIN(line->first, sample->moment);
 	line->last = MAX(line->last, sample->moment);
 }
@@ -111,7 +111,7 @@ static void find_transfers(struct sharing_report *report, struct recording *reco
 	table_free(&threads);
 }
 
-/* A peer also serves lines that are only read, which nobody fights over. */
+/* A peer also serves lines that are only read, and those are not contended. */
 static void find_written_lines(struct sharing_report *report, struct recording *recording)
 {
 	const struct recorded_sample *sample;
@@ -183,20 +183,20 @@ static void count_access(struct sharing_access *access, const struct recorded_sa
 	access->first = MIN(access->first, sample->moment);
 	access->last = MAX(access->last, sample->moment);
 	access->samples[operation]++;
-	counts(&access->all, sample);
+	count_sample(&access->all, sample);
 	if (operation == DATA_STORE || operand.updates ||
 	    data_source_is_locked(sample->data_source))
-		counts(&access->writes, sample);
+		count_sample(&access->writes, sample);
 	if (is_transfer(sample)) {
 		count_snoop(&access->snoops, sample);
-		counts(&access->transfers, sample);
+		count_sample(&access->transfers, sample);
 	}
 }
 
 static void note_access(struct table *rows, struct resolver *resolver, struct sharing_line *line,
 			const struct recorded_sample *sample)
 {
-	const struct site site = resolver_site(resolver, sample, sample->ip);
+	const struct site site = code_site(resolver, sample, sample->ip);
 	const struct data_object object = data_object_of(resolver, sample);
 	const struct access_row fresh = {
 		.key = { line, sample->tid, sample->address % SHARING_LINE_BYTES, site.label,
@@ -240,7 +240,7 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* Gives each line its run of the sorted accesses. */
-static void deal_accesses(struct sharing_report *report, struct table *rows)
+static void assign_accesses(struct sharing_report *report, struct table *rows)
 {
 	struct sharing_access *next = memory_new(rows->count, sizeof(*next));
 
@@ -266,7 +266,7 @@ void sharing_report_build(struct sharing_report *report, struct resolver *resolv
 	if (!report->nr_shown)
 		return;
 	find_accesses(report, resolver, &rows);
-	deal_accesses(report, &rows);
+	assign_accesses(report, &rows);
 	table_free(&rows);
 	for (size_t i = 0; i < report->nr_shown; i++)
 		verdict_explain((struct sharing_line *)report->lines.rows + i, &resolver->names);

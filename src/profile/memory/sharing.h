@@ -1,8 +1,9 @@
-/* Finds the cache lines that threads fight over, and says why they do. */
+/* Finds the cache lines that threads contend for, and says why they do. */
 #ifndef SKIDLESS_PROFILE_MEMORY_SHARING_H
 #define SKIDLESS_PROFILE_MEMORY_SHARING_H
 
 #include "profile/memory/data_source.h"
+#include "symbols/recorded/code.h"
 #include "symbols/recorded/data_object.h"
 
 #define SHARING_LINE_BYTES 64
@@ -34,7 +35,7 @@ struct sharing_access {
 	struct sharing_counts writes;	 /* stores, and loads of instructions that then store */
 	struct sharing_counts transfers; /* loads and stores that took the line from another core */
 	uint64_t first, last;		 /* moments */
-	bool takes_part;		 /* it went on while the line was moving */
+	bool takes_part;		 /* it overlaps the line's transfers in time */
 };
 
 struct sharing_line {
@@ -73,8 +74,7 @@ struct sharing_report {
 	struct sharing_access *accesses; /* of all lines */
 };
 
-/* Makes two or three passes over the resolver's recording. The report's strings are the resolver's.
- */
+/* Makes up to three passes over the recording. The report's strings are the resolver's. */
 void sharing_report_build(struct sharing_report *report, struct resolver *resolver, bool show_all);
 void sharing_report_free(struct sharing_report *report);
 

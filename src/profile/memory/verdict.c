@@ -11,8 +11,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "profile/memory/advice.h"
-
 /* Hardware follows an unknown share of the loads, so its samples can only be counted. */
 #define LEAST_SAMPLES 3
 
@@ -103,7 +101,7 @@ static void weigh_access(struct thread_usage *thread, const struct usage *all,
 
 static double true_transfers(const struct thread_usage *thread, const struct usage *all)
 {
-	/* With no writes to go by, as when only loads were sampled, common bytes have to do. */
+	/* Without sampled writes, as when only loads were recorded, any common byte counts. */
 	if (!writes_by_others(all, &thread->usage))
 		return thread->on_overlaps;
 	return MIN(thread->shared, thread->transfers);
@@ -136,12 +134,11 @@ static double false_share(const struct sharing_line *line)
 
 void verdict_explain(struct sharing_line *line, struct strings *names)
 {
-	/* What was done before the first transfer or after the last, as in setting up, caused none.
-	 */
+	/* Accesses before the first transfer or after the last, as in setting up, caused none. */
 	for (size_t i = 0; i < line->nr_accesses; i++)
 		line->accesses[i].takes_part = line->accesses[i].last >= line->first &&
 					       line->accesses[i].first <= line->last;
 	line->false_share = false_share(line);
 	line->is_false = line->false_share > 0.5;
-	advice_give(line, names);
+	verdict_advise(line, names);
 }

@@ -10,5 +10,7 @@ bool verdict_is_rapid(double transfers, double nanoseconds);
 bool verdict_is_contended(const struct sharing_line *line, bool modelled, size_t nr_threads);
 /* Fills in the rest of a line that has its accesses. */
 void verdict_explain(struct sharing_line *line, struct strings *names);
+/* The last step of that: the line's objects and advice. */
+void verdict_advise(struct sharing_line *line, struct strings *names);
 
 #endif

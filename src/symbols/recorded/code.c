@@ -1,116 +1,210 @@
-/* A table of instructions by file and offset. */
+/* A table of instructions by file and offset, which is the resolver's struct code_names. */
 #include "symbols/recorded/code.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-void code_index_init(struct code_index *index, struct resolver *resolver)
+#include "symbols/recorded/mapped_file.h"
+
+struct code {
+	struct {
+		const char *path;
+		struct recorded_build_id build_id;
+		uint64_t offset; /* in the file; without one, the address */
+		uint64_t pid;	 /* for code that a process made itself */
+	} key;
+	/* Where it was first seen. The mapping may be NULL. */
+	const struct recorded_mapping *mapping;
+	uint64_t address;
+	struct site site; /* first the function is filled in, and the rest only if asked for */
+	bool is_decoded, is_return;
+};
+
+static struct resolver *resolver_of(struct code_names *names)
 {
-	*index = (struct code_index){ .resolver = resolver, .codes = TABLE_OF(struct code) };
+	return (struct resolver *)((char *)names - offsetof(struct resolver, code));
 }
 
-void code_index_free(struct code_index *index)
+static struct code *code_at(const struct resolver *resolver, uint32_t number)
 {
-	table_free(&index->codes);
+	return (struct code *)resolver->codes.rows + number;
 }
 
-uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
+uint32_t code_number(struct resolver *resolver, const struct recorded_sample *sample,
 		     uint64_t address)
 {
-	const struct recorded_mapping *mapping = resolver_mapping(index->resolver, sample, address);
-	struct code wanted = {
-		.key.offset = address,
-		.mapping = mapping,
-		.address = address,
-		.seen = { sample->event, sample->space, sample->moment, sample->pid, sample->misc },
-	};
+	const struct recorded_mapping *mapping = resolver_mapping(resolver, sample, address);
 	struct code *code;
+	__typeof__(code->key) key = { .offset = address };
 
 	if (mapping) {
-		wanted.key.path = mapping->path;
-		wanted.key.build_id = mapping->build_id;
+		key.path = mapping->path;
+		key.build_id = mapping->build_id;
 		if (resolver_is_file(mapping))
-			wanted.key.offset = address - mapping->start + mapping->offset;
+			key.offset = address - mapping->start + mapping->offset;
 		else if ((int64_t)address >= 0) /* all processes share the kernel's half */
-			wanted.key.pid = sample->pid;
+			key.pid = sample->pid;
 	}
-	code = table_get(&index->codes, &wanted.key);
-	if (!code->seen.event)
-		*code = wanted;
-	return code - code_at(index, 0);
+	code = table_get(&resolver->codes, &key);
+	if (resolver->code.count < resolver->codes.count) {
+		resolver->code.count++;
+		code->mapping = mapping;
+		code->address = address;
+	}
+	return code - code_at(resolver, 0);
 }
 
-/* Enough of the sample in which @code was first seen for the resolver to find it again. */
-static struct recorded_sample first_sample(const struct code *code)
+static struct code_place place_of(struct code_names *names, uint32_t number)
 {
-	return (struct recorded_sample){ .event = code->seen.event,
-					 .space = code->seen.space,
-					 .moment = code->seen.moment,
-					 .pid = code->seen.pid,
-					 .misc = code->seen.misc };
+	const struct code *code = code_at(resolver_of(names), number);
+	struct code_place place = { .path = code->key.path, .address = code->address };
+
+	if (code->mapping)
+		place.binary = resolver_binary(resolver_of(names), code->mapping, &place.address);
+	return place;
 }
 
-struct site code_site(const struct code_index *index, uint32_t number)
+/* The name is NULL if no function is known there. */
+static struct symbol symbol_at(struct code_place place)
 {
-	const struct code *code = code_at(index, number);
-	const struct recorded_sample sample = first_sample(code);
-
-	return resolver_site(index->resolver, &sample, code->address);
-}
-
-/* Not by way of the site, whose line would have all debug information unpacked and read. */
-static struct code_function find_function(struct resolver *resolver, const struct code *code)
-{
-	uint64_t address = code->address;
-	struct binary *binary;
 	struct symbol symbol;
 
-	if (!code->mapping)
-		return (struct code_function){ NULL, strings_add(&resolver->names, UNKNOWN_NAME) };
-	binary = resolver_binary(resolver, code->mapping, &address);
-	return (struct code_function){
-		binary && binary_function(binary, address, &symbol) ? symbol.name : NULL,
-		resolver_library(resolver, code->mapping),
-	};
+	if (place.binary && binary_function(place.binary, place.address, &symbol))
+		return symbol;
+	return (struct symbol){ 0 };
 }
 
-struct code_function code_function(const struct code_index *index, uint32_t number)
+static struct code_function function_of(struct code_names *names, uint32_t number)
 {
-	struct code *code = code_at(index, number);
+	struct code *code = code_at(resolver_of(names), number);
 
-	if (!code->function.library)
-		code->function = find_function(index->resolver, code);
-	return code->function;
+	if (!code->site.function.library)
+		code->site.function = (struct code_function){
+			symbol_at(place_of(names, number)).name,
+			code->mapping ? resolver_library(resolver_of(names), code->mapping)
+				      : strings_add(names->strings, UNKNOWN_NAME),
+		};
+	return code->site.function;
 }
 
-bool code_is_return(const struct code_index *index, uint32_t number)
+static bool is_system_header(const char *path)
 {
-	struct code *code = code_at(index, number);
+	/* Clang finds libstdc++ by way of /usr/bin/../lib. */
+	static const char *const folders[] = { "/usr/include/", "/usr/local/include/", "/usr/lib/",
+					       "/usr/lib64/",	"/usr/bin/../",	       "/rustc/" };
 
-	if (!code->is_decoded && code->mapping) {
-		uint64_t address = code->address;
-		const struct binary *binary =
-			resolver_binary(index->resolver, code->mapping, &address);
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (mapped_path_starts(path, folders[i]))
+			return true;
+	return false;
+}
 
-		code->is_return = binary && binary_is_return(binary, address);
+static struct code_line find_line(struct strings *names, struct code_place place)
+{
+	struct source_frame frames[SYMBOLS_MAX_FRAMES];
+	size_t count = binary_frames(place.binary, place.address, frames);
+	const struct source_frame *best = NULL;
+
+	for (size_t i = 0; i < count && (!best || is_system_header(best->file)); i++)
+		if (frames[i].file && frames[i].line)
+			best = &frames[i];
+	if (!best)
+		return (struct code_line){ 0 };
+	return (struct code_line){ strings_format(names, "%s:%u", basename(best->file), best->line),
+				   best->file, best->line };
+}
+
+static void find_site(struct code_names *names, uint32_t number, struct code *code)
+{
+	const char *library = function_of(names, number).library;
+	const struct code_place place = place_of(names, number);
+	const struct symbol symbol = symbol_at(place);
+	struct site *site = &code->site;
+	uint64_t offset;
+
+	if (!code->mapping) {
+		site->place = site->label = library;
+		return;
+	}
+	if (place.binary) {
+		site->line = find_line(names->strings, place);
+		site->operand = binary_operand(place.binary, place.address);
+	}
+	offset = symbol.name ? place.address - symbol.start
+			     : resolver_offset(code->mapping, code->address);
+	site->place = symbol.name ?: strings_format(names->strings, "in %s", library);
+	site->label = site->line.label
+			      ?: strings_format(names->strings, "%s+0x%" PRIx64,
+						symbol.name ?: library, offset);
+}
+
+static const struct site *site_of(struct resolver *resolver, uint32_t number)
+{
+	struct code *code = code_at(resolver, number);
+
+	if (!code->site.label)
+		find_site(&resolver->code, number, code);
+	return &code->site;
+}
+
+struct site code_site(struct resolver *resolver, const struct recorded_sample *sample,
+		      uint64_t address)
+{
+	return *site_of(resolver, code_number(resolver, sample, address));
+}
+
+static struct code_line line_of(struct code_names *names, uint32_t number)
+{
+	return site_of(resolver_of(names), number)->line;
+}
+
+static const char *label_of(struct code_names *names, uint32_t number)
+{
+	const struct code *code = code_at(resolver_of(names), number);
+	const struct code_place place = place_of(names, number);
+	const struct symbol symbol = symbol_at(place);
+
+	if (!code->mapping || !resolver_is_file(code->mapping))
+		return strings_format(names->strings, "0x%" PRIx64, code->address);
+	if (symbol.name)
+		return strings_format(names->strings, "%s+0x%" PRIx64, symbol.name,
+				      place.address - symbol.start);
+	return strings_format(names->strings, "%s+0x%" PRIx64, function_of(names, number).library,
+			      place.binary ? place.address : code->key.offset);
+}
+
+static const char *local_path(struct code_names *names, const char *path)
+{
+	return resolver_rooted(resolver_of(names), path);
+}
+
+void code_init(struct resolver *resolver)
+{
+	resolver->codes = TABLE_OF(struct code);
+	resolver->code = (struct code_names){ .strings = &resolver->names,
+					      .function = function_of,
+					      .line = line_of,
+					      .place = place_of,
+					      .label = label_of,
+					      .local_path = local_path };
+}
+
+bool code_is_return(struct resolver *resolver, uint32_t number)
+{
+	struct code *code = code_at(resolver, number);
+
+	if (!code->is_decoded) {
+		const struct code_place place = place_of(&resolver->code, number);
+
+		code->is_return = place.binary && binary_is_return(place.binary, place.address);
 		code->is_decoded = true;
 	}
 	return code->is_return;
 }
 
-const char *code_label(const struct code_index *index, uint32_t number)
+bool code_is_within(const struct resolver *resolver, uint32_t start, uint32_t end, uint64_t size)
 {
-	const struct code_function function = code_function(index, number);
-	const struct code *code = code_at(index, number);
-	struct strings *names = &index->resolver->names;
-	uint64_t address = code->address;
-	struct binary *binary;
-	struct symbol symbol;
+	const struct code *first = code_at(resolver, start), *last = code_at(resolver, end);
 
-	if (!code->mapping || !resolver_is_file(code->mapping))
-		return strings_format(names, "0x%" PRIx64, address);
-	binary = resolver_binary(index->resolver, code->mapping, &address);
-	if (binary && binary_function(binary, address, &symbol))
-		return strings_format(names, "%s+0x%" PRIx64, symbol.name, address - symbol.start);
-	return strings_format(names, "%s+0x%" PRIx64, function.library,
-			      binary ? address : code->key.offset);
+	return first->key.path == last->key.path && last->key.offset - first->key.offset < size;
 }

@@ -7,57 +7,27 @@
 
 #include "symbols/recorded/resolver.h"
 
-/* Equal names are the same pointer. All code without a name in a library is one function. */
-struct code_function {
-	const char *name; /* or NULL */
-	const char *library;
+/* What the memory reports say of an instruction. */
+struct site {
+	struct code_function function;
+	struct code_line line; /* of the inlined frames, the innermost outside system headers */
+	const char *place;     /* the function, or else "in libc.so.6" */
+	const char
+		*label; /* the best that is known: the line, "function+0x12" or "library+0x1012" */
+	struct memory_operand operand;
 };
 
-struct code {
-	struct {
-		const char *path;
-		struct recorded_build_id build_id;
-		uint64_t offset; /* in the file; without one, the address */
-		uint64_t pid;	 /* for code that a process made itself */
-	} key;
-	/* Where it was first seen; resolver_binary() takes these two. The mapping may be NULL. */
-	const struct recorded_mapping *mapping;
-	uint64_t address;
+/* For resolver_init(). */
+void code_init(struct resolver *resolver);
 
-	struct {
-		const struct recorded_event *event;
-		struct recorded_space *space;
-		uint64_t moment;
-		uint32_t pid;
-		uint16_t misc;
-	} seen;
-	struct code_function function; /* see code_function() */
-	bool is_decoded, is_return;    /* see code_is_return() */
-};
-
-struct code_index {
-	struct resolver *resolver;
-	struct table codes;
-};
-
-void code_index_init(struct code_index *index, struct resolver *resolver);
-void code_index_free(struct code_index *index);
-
-/* The number of the instruction at @address in the process of @sample. */
-uint32_t code_number(struct code_index *index, const struct recorded_sample *sample,
+/* The number, for resolver.code, of the instruction at @address in the process of @sample. */
+uint32_t code_number(struct resolver *resolver, const struct recorded_sample *sample,
 		     uint64_t address);
-
-static inline struct code *code_at(const struct code_index *index, uint32_t number)
-{
-	return (struct code *)index->codes.rows + number;
-}
-
-struct code_function code_function(const struct code_index *index, uint32_t number);
-/* False, too, if its bytes are not to be had. */
-bool code_is_return(const struct code_index *index, uint32_t number);
-/* With its source line, which costs more. */
-struct site code_site(const struct code_index *index, uint32_t number);
-/* "function+0x12", "library+0x1012" or a bare address. */
-const char *code_label(const struct code_index *index, uint32_t number);
+struct site code_site(struct resolver *resolver, const struct recorded_sample *sample,
+		      uint64_t address);
+/* False, too, if its bytes cannot be read. */
+bool code_is_return(struct resolver *resolver, uint32_t number);
+/* Whether @end is in the same file as @start, and less than @size bytes after it. */
+bool code_is_within(const struct resolver *resolver, uint32_t start, uint32_t end, uint64_t size);
 
 #endif

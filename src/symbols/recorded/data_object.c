@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "perfdata/heap_note.h"
+#include "symbols/recorded/code.h"
 
 #define STACK_PREFIX "[stack:"
 
@@ -11,7 +12,7 @@ static const char *name_block(struct resolver *resolver, const struct recorded_s
 			      uint64_t caller)
 {
 	/* A return address may belong to the next line; the byte before it is the call's. */
-	const char *label = resolver_site(resolver, sample, caller - 1).label;
+	const char *label = code_site(resolver, sample, caller - 1).label;
 	const char **name = resolver_memo(resolver, MEMO_HEAP_BLOCK, label, 0);
 
 	if (!*name)

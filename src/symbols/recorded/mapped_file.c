@@ -15,14 +15,6 @@
 #include "perfdata/read/space.h"
 #include "symbols/recorded/jit_mappings.h"
 
-/* It runs for each new address and nearly always fails at once, where strncmp() is slow. */
-static bool starts_with(const char *text, const char *start)
-{
-	while (*start && *text == *start)
-		text++, start++;
-	return !*start;
-}
-
 enum mapped_kind mapped_kind_of(const struct recorded_mapping *mapping)
 {
 	/* The kernel gives some anonymous memory the look of a path. */
@@ -33,7 +25,7 @@ enum mapped_kind mapped_kind_of(const struct recorded_mapping *mapping)
 	if (mapping->in_kernel)
 		return MAPPED_KERNEL;
 	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++)
-		if (starts_with(path, anonymous[i]))
+		if (mapped_path_starts(path, anonymous[i]))
 			return mapping->executable ? MAPPED_JIT : MAPPED_MEMORY;
 	if (!strcmp(path, "[vdso]"))
 		return MAPPED_VDSO;
@@ -44,7 +36,7 @@ const char *mapped_path(struct resolver *resolver, const struct recorded_mapping
 {
 	if (mapped_kind_of(mapping) == MAPPED_JIT)
 		return strings_format(&resolver->names, "/tmp/perf-%" PRIu32 ".map", mapping->pid);
-	if (starts_with(mapping->path, PERFDATA_KERNEL))
+	if (mapped_path_starts(mapping->path, PERFDATA_KERNEL))
 		return strings_add(&resolver->names, PERFDATA_KERNEL);
 	return strings_add(&resolver->names, mapping->path);
 }
@@ -53,14 +45,6 @@ const char *resolver_rooted(struct resolver *resolver, const char *path)
 {
 	return strings_format(&resolver->names, "%s%s%s", resolver->root ?: "",
 			      resolver->root && *path != '/' ? "/" : "", path);
-}
-
-const char *resolver_source_path(struct resolver *resolver, const char *path)
-{
-	const char *rooted = resolver_rooted(resolver, path);
-	struct stat status;
-
-	return stat(rooted, &status) ? path : rooted;
 }
 
 /* perf record keeps a copy of each file that ran, under its build ID. NULL if there can be none. */
@@ -131,7 +115,7 @@ static enum binary_status open_elf(struct resolver *resolver,
 
 	if (status != BINARY_READ && !open_copy(resolver, id, "elf", &file->binary))
 		return status;
-	/* A container's file has not changed: it never was the one that we have at its path. */
+	/* A marked copy is of a container's file, so the mismatch at our path is no change. */
 	file->is_old_copy = status == BINARY_CHANGED &&
 			    access(path_of_copy(resolver, id, BUILD_CACHE_MARK) ?: "", F_OK);
 	if (resolver->root)
@@ -188,7 +172,7 @@ static enum binary_status open_kernel(struct resolver *resolver,
 	const char *copy = path_of_copy(resolver, &mapping->build_id, "kallsyms");
 	struct kernel_part part = { 0 };
 
-	if (starts_with(mapping->path, PERFDATA_KERNEL))
+	if (mapped_path_starts(mapping->path, PERFDATA_KERNEL))
 		part.landmark = mapping->path + strlen(PERFDATA_KERNEL);
 	else
 		part.module = module_name(resolver, mapping->path);
@@ -200,7 +184,7 @@ static enum binary_status open_kernel(struct resolver *resolver,
 		file->binary = binary_open_kallsyms(copy, &part, &resolver->names);
 	}
 	file->shift = part.address - (part.module ? mapping->start : mapping->offset);
-	/* Only a build ID can vouch for a kernel of another boot. */
+	/* A kernel of another boot is trusted only if its build ID matches. */
 	if (!part.address || (file->shift && (part.module || !mapping->build_id.size)))
 		return BINARY_ABSENT;
 	return BINARY_READ;
@@ -214,7 +198,7 @@ static enum binary_status open_jit_map(struct resolver *resolver, struct resolve
 	return file->binary ? BINARY_READ : BINARY_ABSENT;
 }
 
-/* It grows after a recording has ended, so only its inode can say that it is another process's. */
+/* A dump grows after the recording ends, so its inode, not its time, shows a replacement. */
 static enum binary_status open_jitdump(struct resolver *resolver,
 				       const struct recorded_mapping *marker,
 				       struct resolved_file *file)

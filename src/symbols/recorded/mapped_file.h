@@ -1,4 +1,4 @@
-/* Finds what names the code of a mapping, and makes sure that it is what ran. */
+/* Finds the symbols of a mapping, and checks that they are those of the code that ran. */
 #ifndef SKIDLESS_SYMBOLS_RECORDED_MAPPED_FILE_H
 #define SKIDLESS_SYMBOLS_RECORDED_MAPPED_FILE_H
 
@@ -11,6 +11,14 @@ enum mapped_kind {
 	MAPPED_JIT,    /* anonymous memory with code in it */
 	MAPPED_MEMORY,
 };
+
+/* It runs for each new address and nearly always fails at once, where strncmp() is slow. */
+static inline bool mapped_path_starts(const char *text, const char *start)
+{
+	while (*start && *text == *start)
+		text++, start++;
+	return !*start;
+}
 
 enum mapped_kind mapped_kind_of(const struct recorded_mapping *mapping);
 /* As perf names it: "[kernel.kallsyms]", "/tmp/perf-12.map" or its own path. */

@@ -1,22 +1,13 @@
-/* Opens each mapped file once, and looks each instruction up once. */
+/* Opens each mapped file once. */
 #include "symbols/recorded/resolver.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "perfdata/read/space.h"
+#include "symbols/recorded/code.h"
 #include "symbols/recorded/jit_mappings.h"
 #include "symbols/recorded/mapped_file.h"
-
-struct site_row {
-	struct {
-		const char *path;
-		struct recorded_build_id build_id;
-		uint64_t offset, pid; /* the pid only for anonymous code */
-	} key;
-	struct site site;
-};
 
 struct memo_row {
 	struct {
@@ -31,9 +22,9 @@ void resolver_init(struct resolver *resolver, struct recording *recording)
 	*resolver = (struct resolver){
 		.recording = recording,
 		.files = TABLE_OF(struct resolved_file),
-		.sites = TABLE_OF(struct site_row),
 		.memos = TABLE_OF(struct memo_row),
 	};
+	code_init(resolver);
 }
 
 void resolver_free(struct resolver *resolver)
@@ -43,7 +34,7 @@ void resolver_free(struct resolver *resolver)
 		jit_mappings_free(file->jit);
 	}
 	table_free(&resolver->files);
-	table_free(&resolver->sites);
+	table_free(&resolver->codes);
 	table_free(&resolver->memos);
 	strings_free(&resolver->names);
 }
@@ -55,11 +46,6 @@ const char **resolver_memo(struct resolver *resolver, enum memo_kind kind, const
 	struct memo_row *row = table_get(&resolver->memos, &wanted.key);
 
 	return &row->name;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
 }
 
 bool resolver_is_file(const struct recorded_mapping *mapping)
@@ -164,78 +150,9 @@ struct binary *resolver_binary(struct resolver *resolver, const struct recorded_
 	return file->binary;
 }
 
-static bool is_system_header(const char *path)
-{
-	/* Clang finds libstdc++ by way of /usr/bin/../lib. */
-	static const char *const folders[] = { "/usr/include/", "/usr/local/include/", "/usr/lib/",
-					       "/usr/lib64/",	"/usr/bin/../",	       "/rustc/" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (starts_with(path, folders[i]))
-			return true;
-	return false;
-}
-
-static const char *find_source(struct resolver *resolver, struct binary *binary, uint64_t address)
-{
-	struct source_frame frames[SYMBOLS_MAX_FRAMES];
-	size_t count = binary_frames(binary, address, frames);
-	const struct source_frame *best = NULL;
-
-	for (size_t i = 0; i < count && (!best || is_system_header(best->file)); i++)
-		if (frames[i].file && frames[i].line)
-			best = &frames[i];
-	return best ? strings_format(&resolver->names, "%s:%u", basename(best->file), best->line)
-		    : NULL;
-}
-
 const char *resolver_library(struct resolver *resolver, const struct recorded_mapping *mapping)
 {
 	if (mapped_kind_of(mapping) == MAPPED_JIT || recorded_is_jitdump(mapping))
 		return strings_format(&resolver->names, "[JIT] tid %" PRIu32, mapping->pid);
 	return strings_add(&resolver->names, basename(mapped_path(resolver, mapping)));
-}
-
-static struct site look_up(struct resolver *resolver, const struct recorded_mapping *mapping,
-			   uint64_t address)
-{
-	struct site site = { .library = resolver_library(resolver, mapping) };
-	uint64_t offset = resolver_offset(mapping, address);
-	struct binary *binary = resolver_binary(resolver, mapping, &address);
-	struct symbol function;
-
-	if (binary) {
-		site.source = find_source(resolver, binary, address);
-		site.operand = binary_operand(binary, address);
-	}
-	if (binary && binary_function(binary, address, &function)) {
-		site.function = function.name;
-		offset = address - function.start;
-	}
-	site.place = site.function ?: strings_format(&resolver->names, "in %s", site.library);
-	site.label = site.source
-			     ?: strings_format(&resolver->names, "%s+0x%" PRIx64,
-					       site.function ?: site.library, offset);
-	return site;
-}
-
-struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,
-			  uint64_t address)
-{
-	const struct recorded_mapping *mapping = resolver_mapping(resolver, sample, address);
-	struct site_row wanted, *row;
-
-	if (!mapping) {
-		const char *unknown = strings_add(&resolver->names, UNKNOWN_NAME);
-
-		return (struct site){ .library = unknown, .place = unknown, .label = unknown };
-	}
-	wanted = (struct site_row){
-		.key = { mapping->path, mapping->build_id, resolver_offset(mapping, address),
-			 mapped_kind_of(mapping) == MAPPED_JIT ? mapping->pid : 0 }
-	};
-	row = table_get(&resolver->sites, &wanted.key);
-	if (!row->site.label)
-		row->site = look_up(resolver, mapping, address);
-	return row->site;
 }

@@ -4,17 +4,16 @@
 
 #include "base/table.h"
 #include "perfdata/read/recording.h"
-#include "symbols/symbols.h"
-
-#define UNKNOWN_NAME "[unknown]"
+#include "symbols/code_names.h"
 
 /* Equal strings from one resolver are the same pointer, and last as long as it does. */
 struct resolver {
 	struct recording *recording;
 	const char *root; /* the folder that the recording's paths start from, or NULL for / */
 	struct strings names;
-	struct table files; /* of struct resolved_file */
-	struct table sites, memos;
+	struct table files;	/* of struct resolved_file */
+	struct code_names code; /* of the numbers that code_number() gives */
+	struct table codes, memos;
 };
 
 struct resolved_file {
@@ -26,23 +25,13 @@ struct resolved_file {
 	enum binary_status status;
 	struct binary *binary;
 	struct jit_mappings *jit; /* if it is a JIT dump */
-	bool has_guessed;	  /* which of several functions in that dump had an address */
+	bool has_guessed;	  /* an address had several functions in that dump */
 	uint64_t shift;	  /* from an address in the recorded kernel to the same place in this one */
 	bool has_code;	  /* it was asked about as code, not only as data */
 	bool is_old_copy; /* the file has changed, and @binary is the copy that perf kept */
 };
 
-/* An instruction. Its function and source are NULL if they are not known. */
-struct site {
-	const char *library; /* see resolver_library() */
-	const char *function;
-	/* "file.c:12": of the inlined frames, the innermost that is not in a system header */
-	const char *source;
-	const char *place; /* the function, or else "in libc.so.6" */
-	const char *label; /* the best that is known: source, "function+0x12" or "library+0x1012" */
-	struct memory_operand operand;
-};
-
+/* @resolver must not move afterwards. */
 void resolver_init(struct resolver *resolver, struct recording *recording);
 void resolver_free(struct resolver *resolver);
 
@@ -51,15 +40,12 @@ const struct recorded_mapping *
 resolver_mapping(struct resolver *resolver, const struct recorded_sample *sample, uint64_t address);
 /* Likewise for recorded_sample.mappings_seen. */
 uint64_t resolver_mappings_seen(struct resolver *resolver, const struct recorded_sample *sample);
-/* What keeps a file that could be read from giving all its names, as a sentence; or NULL. */
+/* A sentence on why a readable file gave only some of its names, or NULL. */
 const char *resolver_problem(struct resolver *resolver, const struct resolved_file *file);
 
-/* The instruction at @address in the process of @sample. */
-struct site resolver_site(struct resolver *resolver, const struct recorded_sample *sample,
-			  uint64_t address);
 /*
- * What names the contents of @mapping, or NULL. @address, which may lie past the mapping's end,
- * becomes the file's own.
+ * The binary that has the symbols of @mapping, or NULL. @address, which may lie past the mapping's
+ * end, becomes the file's own.
  */
 struct binary *resolver_binary(struct resolver *resolver, const struct recorded_mapping *mapping,
 			       uint64_t *address);
@@ -68,9 +54,8 @@ const char *resolver_library(struct resolver *resolver, const struct recorded_ma
 /* Where @address is in the mapping's file. In the kernel and in anonymous code, it is itself. */
 uint64_t resolver_offset(const struct recorded_mapping *mapping, uint64_t address);
 bool resolver_is_file(const struct recorded_mapping *mapping);
+/* @path under the root. */
 const char *resolver_rooted(struct resolver *resolver, const char *path);
-/* Under the root if the file is there, or else where the compiler found it. */
-const char *resolver_source_path(struct resolver *resolver, const char *path);
 
 enum memo_kind {
 	MEMO_HEAP_BLOCK,

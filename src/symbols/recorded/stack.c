@@ -2,6 +2,7 @@
 #include "symbols/recorded/stack.h"
 
 #include "base/memory.h"
+#include "symbols/recorded/code.h"
 
 bool stack_is_in_branches(const struct recorded_event *event)
 {
@@ -36,32 +37,34 @@ static bool read_chain(struct stack *stack, struct recorded_words chain, bool in
 	return is_user && is_return;
 }
 
-/* A precise sample names an instruction that has run, so a call is already on its own stack. */
-static bool is_at_newest_call(const struct recorded_sample *sample)
+/* The LBR call stack of a precise sample is from after its instruction, be that a call or a return.
+ */
+static bool is_precise(const struct recorded_sample *sample)
 {
-	return stack_follows_instruction(sample) && sample->branches[0].from == sample->ip;
+	return sample->misc & PERF_RECORD_MISC_EXACT_IP;
 }
 
-bool stack_follows_instruction(const struct recorded_sample *sample)
-{
-	return sample->misc & PERF_RECORD_MISC_EXACT_IP && stack_is_in_branches(sample->event) &&
-	       sample->nr_branches;
-}
-
-void stack_read(struct stack *stack, const struct recorded_sample *sample, bool has_returned)
+void stack_read(struct stack *stack, struct resolver *resolver,
+		const struct recorded_sample *sample)
 {
 	const size_t nr_calls = stack_is_in_branches(sample->event) ? sample->nr_branches : 0;
 	const bool in_user =
 		(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	const bool has_returned =
+		nr_calls && is_precise(sample) &&
+		code_is_return(resolver, code_number(resolver, sample, sample->ip));
+	const bool has_called =
+		nr_calls && is_precise(sample) && sample->branches[0].from == sample->ip;
 	bool has_user_frame;
 
 	stack->count = 0;
 	VECTOR_PUSH(stack, sample->ip);
 	has_user_frame = read_chain(stack, sample->callchain, in_user, !nr_calls);
-	/* A return has removed its call, but the call before that one leads to the same caller. */
+	/* A return has popped its entry, but the newest one left targets the function returned to.
+	 */
 	if (nr_calls && (in_user ? has_returned : !has_user_frame))
 		VECTOR_PUSH(stack, sample->branches[0].to);
-	for (size_t i = nr_calls && is_at_newest_call(sample); i < nr_calls; i++)
+	for (size_t i = has_called; i < nr_calls; i++)
 		if (sample->branches[i].from)
 			VECTOR_PUSH(stack, sample->branches[i].from);
 }

@@ -8,13 +8,15 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/diff/input.h"
-#include "cli/diff/output.h"
-#include "cli/options.h"
 #include "cli/process.h"
+#include "cli/reading/input.h"
 #include "cli/text.h"
+#include "profile/read/read.h"
+#include "views/terminal/terminal.h"
+#include "views/views.h"
 
-#define MAX_LIMIT 1000000 /* percent */
+#define MAX_LIMIT     1000000 /* percent */
+#define MAX_FUNCTIONS 20      /* of an event, in text */
 
 struct diff_request {
 	struct input input; /* what both recordings are opened with */
@@ -107,7 +109,8 @@ static int read_recording(const struct diff_request *request, const char *path,
 	input.path = path;
 	if (input_open(&input))
 		return EXIT_FAILURE;
-	diff_read_recording(&input, strings, result);
+	result_read_recording(&input.resolver, input.selection.events, strings, result);
+	input.has_shown_gaps = true; /* they are among the result's */
 	result->is_damaged = input_close(&input, NULL);
 	return EXIT_SUCCESS;
 }
@@ -117,7 +120,7 @@ static int read_counts(const struct diff_request *request, FILE *file, struct st
 {
 	struct error error;
 
-	if (diff_read_counts(file, strings, result, &error))
+	if (result_read_counts(file, strings, result, &error))
 		return fail(&error);
 	if (!request->input.has_filter)
 		return EXIT_SUCCESS;
@@ -151,38 +154,6 @@ static double limit_percent(const struct diff_request *request)
 	return (double)request->limit / LIMIT_PER_PERCENT;
 }
 
-/* Names the function that rose most, unless that may be chance. */
-static const char *culprit_of(struct strings *strings, const struct event_change *change)
-{
-	TABLE_FOR_EACH(struct function_change, row, &change->functions)
-		if (row->amounts[AFTER].total > row->amounts[BEFORE].total &&
-		    !comparison_is_noise(row))
-			return strings_format(strings, "; most in %s (%s)", row->key.function,
-					      row->key.library);
-	return "";
-}
-
-/* Why the event fails the gate, or NULL. */
-static const char *failure_of(const struct diff_request *request, struct comparison *comparison,
-			      const struct event_change *change)
-{
-	const struct result_event *before = change->sides[BEFORE], *after = change->sides[AFTER];
-	enum gate_outcome outcome = comparison_judge(change, request->limit);
-	struct strings *strings = &comparison->names;
-
-	if (outcome == GATE_UNCHECKED)
-		return strings_format(
-			strings, "%s cannot be checked: %s has no count of it", before->name,
-			comparison->results[before->is_counted ? AFTER : BEFORE].name);
-	if (outcome != GATE_ROSE)
-		return NULL;
-	return strings_format(strings, "%s rose by more than %g%%: %s to %s (%s)%s", before->name,
-			      limit_percent(request), text_group_digits(before->amount.total).text,
-			      text_group_digits(after->amount.total).text,
-			      diff_change_text(before->amount.total, after->amount.total).text,
-			      culprit_of(strings, change));
-}
-
 static void warn_of_coarseness(const struct diff_request *request,
 			       const struct event_change *change)
 {
@@ -198,67 +169,33 @@ static void warn_of_coarseness(const struct diff_request *request,
 	}
 }
 
-struct sentences {
-	const char **items;
-	size_t count, capacity;
-};
-
-/* What fails the gate. Without one, these are only the gaps in the results. */
-static struct sentences find_failures(const struct diff_request *request,
-				      struct comparison *comparison)
-{
-	struct sentences failures = { 0 };
-
-	for (enum side side = 0; side < NR_SIDES; side++) {
-		const struct result *result = &comparison->results[side];
-
-		for (size_t i = 0; i < result->gaps.count; i++)
-			VECTOR_PUSH(&failures, strings_format(&comparison->names, "in %s, %s",
-							      result->name, result->gaps.items[i]));
-	}
-	for (size_t i = 0; request->is_gate && i < comparison->events.count; i++) {
-		const char *failure = failure_of(request, comparison, &comparison->events.items[i]);
-
-		warn_of_coarseness(request, &comparison->events.items[i]);
-		if (failure)
-			VECTOR_PUSH(&failures, failure);
-	}
-	return failures;
-}
-
-static void print_json(const struct diff_request *request, const struct comparison *comparison,
-		       const struct sentences *failures)
-{
-	json_t *root = diff_to_json(comparison), *list = json_array();
-
-	for (size_t i = 0; i < failures->count; i++)
-		json_array_append_new(list, text_to_json(failures->items[i]));
-	if (request->is_gate)
-		json_object_set_new(root, "gate",
-				    json_pack("{sf sb sO}", "limit_percent", limit_percent(request),
-					      "passed", !failures->count, "failures", list));
-	json_decref(list);
-	text_print_json(stdout, root);
-}
-
 static int show(const struct diff_request *request, struct comparison *comparison)
 {
-	struct sentences failures = find_failures(request, comparison);
+	json_t *view =
+		view_diff(comparison, (struct view_options){ MAX_FUNCTIONS, !request->input.json });
+	json_t *failures =
+		view_diff_failures(comparison, request->is_gate ? &request->limit : NULL);
+	const size_t count = json_array_size(failures);
 	int status;
 
+	for (size_t i = 0; request->is_gate && i < comparison->events.count; i++)
+		warn_of_coarseness(request, &comparison->events.items[i]);
+	if (request->is_gate)
+		view_add(view, "{s{sf sb sO}}", "gate", "limit_percent", limit_percent(request),
+			 "passed", !count, "failures", failures);
 	if (request->input.json)
-		print_json(request, comparison, &failures);
+		text_print_json(stdout, json_incref(view));
 	else
-		diff_print(comparison);
-	if (!request->input.json && request->is_gate && !failures.count)
-		printf("\nPassed: no event rose by more than %g%%.\n", limit_percent(request));
+		terminal_diff(view);
 	status = process_flush_output();
-	for (size_t i = 0; i < failures.count; i++)
-		text_say("%s: %s", request->is_gate ? "failed" : "warning", failures.items[i]);
-	free(failures.items);
+	for (size_t i = 0; i < count; i++)
+		text_say("%s: %s", request->is_gate ? "failed" : "warning",
+			 json_string_value(json_array_get(failures, i)));
+	json_decref(failures);
+	json_decref(view);
 	if (comparison->results[BEFORE].is_damaged || comparison->results[AFTER].is_damaged)
 		return EXIT_FAILURE;
-	return request->is_gate && failures.count ? EXIT_FAILURE : status;
+	return request->is_gate && count ? EXIT_FAILURE : status;
 }
 
 static int compare(const struct diff_request *request, char *const *paths)

@@ -1,22 +1,19 @@
 /* Picks the heaviest nodes of a call tree, and writes each name once. */
-#include "views/html/flame.h"
-
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/order.h"
-#include "views/text.h"
+#include "views/tables.h"
 
 #define MAX_DEPTH 512 /* the page's script walks the tree by recursion */
-
-struct name_row {
-	const char *key;
-	size_t index;
-};
 
 /* Where a node went. Frame 0 is the root, so it also stands for a node that is left out. */
 struct frame_placing {
 	uint32_t frame, depth;
+};
+
+struct name_row {
+	const char *key;
 };
 
 struct flame {
@@ -26,13 +23,11 @@ struct flame {
 
 static json_t *name_to_json(struct flame *flame, const char *name)
 {
-	struct name_row *row = table_get(&flame->known, &name);
+	const uint32_t index = profile_row(&flame->known, &name);
 
-	if (json_array_size(flame->names) < flame->known.count) {
-		row->index = json_array_size(flame->names);
+	if (index == json_array_size(flame->names))
 		json_array_append_new(flame->names, text_to_json(name));
-	}
-	return json_integer(row->index);
+	return json_integer(index);
 }
 
 static uint32_t add_frame(struct flame *flame, uint32_t parent, struct code_function function,
@@ -66,7 +61,7 @@ static void add_nodes(struct flame *flame, const struct table *table, size_t lim
 	qsort_r(order, table->count, sizeof(*order), heaviest_first, table->rows);
 	for (size_t i = 0; i < table->count && json_array_size(flame->frames) <= limit; i++) {
 		const struct profile_node *node = &nodes[order[i]];
-		const bool is_root = node->key.parent == PROFILE_NO_PARENT;
+		const bool is_root = node->key.parent == PROFILE_NONE;
 		const struct frame_placing parent =
 			is_root ? (struct frame_placing){ 0 } : placings[node->key.parent];
 
@@ -81,12 +76,13 @@ static void add_nodes(struct flame *flame, const struct table *table, size_t lim
 	free(placings);
 }
 
-json_t *flame_to_json(const struct profile_event *event, size_t limit)
+json_t *view_flame(const struct view *view)
 {
+	const struct profile_event *event = view->event;
 	struct flame flame = { json_array(), json_array(), TABLE_OF(struct name_row) };
 
 	add_frame(&flame, 0, (struct code_function){ "all", "" }, event->total.period);
-	add_nodes(&flame, &event->nodes, limit);
+	add_nodes(&flame, &event->nodes, view->limit);
 	table_free(&flame.known);
 	return json_pack("{so so sI}", "names", flame.names, "frames", flame.frames, "left_out",
 			 (json_int_t)(event->nodes.count + 1 - json_array_size(flame.frames)));

@@ -1,11 +1,11 @@
-/* Finds the function that the user means, or words which ones come near. */
+/* Finds the function that the user means, or lists those with similar names. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/order.h"
-#include "cli/report/annotate.h"
 #include "events/words.h"
+#include "profile/annotate.h"
 
 #define MAX_OFFERED 5
 
@@ -115,11 +115,10 @@ static void refuse(struct choice *choice, const char *wanted, struct error *erro
 		  offer(choice));
 }
 
-const struct seen_function *annotate_choose(struct resolver *resolver,
-					    const struct table *functions, const char *named,
-					    struct error *error)
+const struct seen_function *annotate_choose(struct strings *names, const struct table *functions,
+					    const char *named, struct error *error)
 {
-	struct choice choice = { .names = &resolver->names, .functions = functions };
+	struct choice choice = { .names = names, .functions = functions };
 	const char *wanted = strings_format(choice.names, "%.*s", WORD_ARGS(word_of(named)));
 	const struct seen_function *function = NULL;
 

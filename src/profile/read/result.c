@@ -1,6 +1,5 @@
 /* A recording as a result: the sums of its periods, by event and by function. */
-#include "cli/diff/input.h"
-#include "profile/profile.h"
+#include "profile/read/read.h"
 
 static void read_traits(const struct recording_info *info, struct strings *names,
 			const char **traits)
@@ -31,52 +30,54 @@ static bool is_dummy(const struct perf_event_attr *attr)
 }
 
 static struct result_event read_event(const struct profile *profile,
-				      const struct profile_event *from, struct strings *names)
+				      const struct profile_event *from,
+				      const struct perf_event_attr *attr, struct strings *names)
 {
 	struct result_event event = {
 		.name = strings_add(names, from->name),
-		.traits = { [TRAIT_KIND] = from->kind, [TRAIT_RING] = ring_of(&from->event->attr) },
+		.traits = { [TRAIT_KIND] = from->kind, [TRAIT_RING] = ring_of(attr) },
 		.is_counted = true,
-		.amount = { from->total.period, from->total.samples },
+		.amount = from->total,
 		.functions = TABLE_OF(struct result_function),
 	};
 
 	TABLE_FOR_EACH(struct profile_hit, hit, &from->hits) {
-		struct code_function function = code_function(&profile->code, hit->key.code);
-		struct function_name key = { strings_add(names, function.name ?: UNKNOWN_NAME),
+		struct code_function function =
+			profile->code->function(profile->code, hit->key.code);
+		struct code_function key = { strings_add(names, function.name ?: UNKNOWN_NAME),
 					     strings_add(names, function.library) };
 		struct result_function *row = table_get(&event.functions, &key);
 
-		row->amount.total += hit->weight.period;
-		row->amount.samples += hit->weight.samples;
+		profile_weight_add(&row->amount, hit->weight);
 	}
 	return event;
 }
 
-void diff_read_recording(struct input *input, struct strings *names, struct result *result)
+void result_read_recording(struct resolver *resolver, const bool *chosen, struct strings *names,
+			   struct result *result)
 {
+	const struct recording_info *info = recording_info(resolver->recording);
 	struct profile profile;
 	bool has_weight = false;
 
-	profile_build(&profile, &input->resolver, 0);
-	read_traits(input_info(input), names, result->traits);
+	profile_read_recording(&profile, resolver, 0);
+	read_traits(info, names, result->traits);
 	for (size_t i = 0; i < profile.nr_events; i++) {
-		const struct recorded_event *event = profile.events[i].event;
+		const struct recorded_event *event = &info->events[i];
 
-		if (is_dummy(&event->attr) || !input->selection.events[i] ||
-		    event->merged_into != i)
+		if (is_dummy(&event->attr) || !chosen[i] || event->merged_into != i)
 			continue;
-		VECTOR_PUSH(&result->events, read_event(&profile, &profile.events[i], names));
+		VECTOR_PUSH(&result->events,
+			    read_event(&profile, &profile.events[i], &event->attr, names));
 		has_weight |= profile.events[i].total.period > 0;
 	}
 	profile_free(&profile);
 	if (!has_weight)
 		VECTOR_PUSH(&result->gaps, "there are no samples to compare");
-	for (size_t i = 0; i < input_info(input)->nr_gaps; i++)
-		comparison_note_native(result, names, input_info(input)->gaps[i]);
-	input->has_shown_gaps = true;
-	if (input_info(input)->lost)
+	for (size_t i = 0; i < info->nr_gaps; i++)
+		comparison_note_native(result, names, info->gaps[i]);
+	if (info->lost)
 		VECTOR_PUSH(&result->gaps, "the totals lack the records that were lost");
-	if (recording_damage(input->resolver.recording))
+	if (recording_damage(resolver->recording))
 		VECTOR_PUSH(&result->gaps, "the totals lack the damaged part");
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/diff/input.h"
 #include "events/events.h"
+#include "profile/read/read.h"
 
 #define MAX_MEBIBYTES 64
 #define MAX_BYTES     ((size_t)MAX_MEBIBYTES << 20)
@@ -101,7 +101,7 @@ static int read_event(json_t *object, struct strings *names, struct result *resu
 		return error_set(error, "%s: the count of %s is not a whole number from 0 up",
 				 result->name, name);
 	event.name = trimmed(names, name);
-	event.amount.total = json_integer_value(count);
+	event.amount.period = json_integer_value(count);
 	read_traits(object, names, event.traits);
 	VECTOR_PUSH(&result->events, event);
 	return 0;
@@ -160,7 +160,8 @@ static int read_root(json_t *root, struct strings *names, struct result *result,
 	return 0;
 }
 
-int diff_read_counts(FILE *file, struct strings *names, struct result *result, struct error *error)
+int result_read_counts(FILE *file, struct strings *names, struct result *result,
+		       struct error *error)
 {
 	json_t *root = load(file, result->name, error);
 	int failed = root ? read_root(root, names, result, error) : -1;

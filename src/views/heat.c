@@ -1,0 +1,138 @@
+/* Adds up samples by source file and line, and reads the files that debug information names. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/order.h"
+#include "profile/source_file.h"
+#include "views/tables.h"
+
+#define MAX_FILE_BYTES (1 << 20)
+#define MAX_ALL_BYTES  (4 << 20)
+
+struct held_file {
+	const char *key; /* its path */
+	bool is_held;
+	size_t index; /* in the texts */
+};
+
+struct hot_line {
+	struct {
+		const char *path;
+		uint64_t number;
+	} key;
+	const char *program; /* the path of a file that was built from it */
+	uint64_t period;
+};
+
+void heat_sources_init(struct heat_sources *sources)
+{
+	*sources = (struct heat_sources){ json_array(), TABLE_OF(struct held_file), 0 };
+}
+
+void heat_sources_free(struct heat_sources *sources)
+{
+	json_decref(sources->texts);
+	table_free(&sources->files);
+}
+
+/* Line by line, so that a byte that is not UTF-8 has only its own line escaped. */
+static json_t *split_lines(char *text)
+{
+	json_t *lines = json_array();
+
+	while (text && *text) {
+		char *line = strsep(&text, "\n");
+
+		line[strcspn(line, "\r")] = '\0';
+		json_array_append_new(lines, text_to_json(line));
+	}
+	return lines;
+}
+
+/* Returns whether the file fits, and is text. */
+static bool add_text(struct heat_sources *sources, struct code_names *code,
+		     const struct hot_line *line)
+{
+	const struct source_file file =
+		source_file_open(code, line->key.path, line->program,
+				 MIN(MAX_FILE_BYTES, MAX_ALL_BYTES - sources->bytes));
+	bool is_text;
+	char *text;
+
+	if (!file.stream)
+		return false;
+	text = memory_new(file.size + 1, 1);
+	is_text = fread(text, 1, file.size, file.stream) && strlen(text) == file.size;
+	if (is_text) {
+		sources->bytes += file.size;
+		json_array_append_new(sources->texts,
+				      json_pack("{so so sb}", "path", text_to_json(line->key.path),
+						"lines", split_lines(text), "is_newer",
+						file.is_newer));
+	}
+	fclose(file.stream);
+	free(text);
+	return is_text;
+}
+
+static const struct held_file *file_of(struct heat_sources *sources, struct code_names *code,
+				       const struct hot_line *line)
+{
+	struct held_file *file = table_find(&sources->files, &line->key.path);
+
+	if (file)
+		return file;
+	file = table_get(&sources->files, &line->key.path);
+	file->index = json_array_size(sources->texts);
+	file->is_held = add_text(sources, code, line);
+	return file;
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct hot_line *a = left, *b = right;
+
+	return COMPARE(b->period, a->period)
+		       ?: strcmp(a->key.path, b->key.path) ?: COMPARE(a->key.number, b->key.number);
+}
+
+static struct table add_up_lines(const struct view *view)
+{
+	struct code_names *code = view->profile->code;
+	struct table lines = TABLE_OF(struct hot_line);
+
+	TABLE_FOR_EACH(struct profile_hit, hit, &view->event->hits) {
+		const struct code_line source = code->line(code, hit->key.code);
+		struct hot_line wanted = { .key = { source.file, source.number } }, *line;
+
+		if (!source.file)
+			continue;
+		line = table_get(&lines, &wanted.key);
+		line->program = code->place(code, hit->key.code).path;
+		line->period += hit->weight.period;
+	}
+	table_sort(&lines, hottest_first);
+	return lines;
+}
+
+json_t *view_heat(const struct view *view, struct heat_sources *sources)
+{
+	struct table lines = add_up_lines(view);
+	json_t *heat = json_array();
+
+	TABLE_FOR_EACH(struct hot_line, line, &lines) {
+		const struct held_file *file = file_of(sources, view->profile->code, line);
+
+		if (file->is_held)
+			json_array_append_new(
+				heat,
+				json_pack("[IIo]", (json_int_t)file->index,
+					  (json_int_t)line->key.number,
+					  view_share(line->period, view->event->total.period)));
+		if (json_array_size(heat) == view->limit)
+			break;
+	}
+	table_free(&lines);
+	return heat;
+}

@@ -1,0 +1,140 @@
+/* Gathers the views of a recording into the Report that views/html/types.js describes. */
+#include "profile/read/read.h"
+#include "views/recording/recording.h"
+#include "views/tables.h"
+
+/* These bound the page's size. Events share the rows and the frames. */
+#define MAX_EVENTS	32
+#define MAX_ROWS	3000
+#define MAX_FRAMES	40000
+#define MAX_MEMORY_ROWS 500
+#define MAX_CACHE_LINES 50
+#define MAX_WORDS	100
+#define MAX_WARNINGS	5
+
+struct gathering {
+	struct resolver *resolver;
+	json_t *warnings;
+	struct heat_sources sources;
+};
+
+#define WARN(page, ...)                         \
+	json_array_append_new((page)->warnings, \
+			      text_to_json(strings_format(&(page)->resolver->names, __VA_ARGS__)))
+
+static json_t *profile_to_json(struct gathering *page, const struct profile *profile,
+			       const struct profile_event *event, size_t nr_events)
+{
+	const struct view view = { profile, event, MAX_ROWS / nr_events };
+	const struct view paths = { profile, event, MAX_FRAMES / nr_events };
+	json_t *json = view_event(event);
+
+	json_object_set_new(json, "functions", view_functions(&view, VIEW_BY_FUNCTION));
+	json_object_set_new(json, "lines",
+			    view_functions(&view, VIEW_BY_FUNCTION | VIEW_BY(VIEW_LINE)));
+	json_object_set_new(json, "libraries", view_functions(&view, VIEW_BY(VIEW_LIBRARY)));
+	json_object_set_new(json, "heat", view_heat(&view, &page->sources));
+	if (event->parts & PROFILE_STACKS)
+		json_object_set_new(json, "flame", view_flame(&paths));
+	if (event->parts & PROFILE_BRANCHES)
+		json_object_set_new(json, "branches",
+				    view_branches(&view, VIEW_BY_ADDRESS, VIEW_BY_ADDRESS));
+	if (event->parts & PROFILE_BLOCKS)
+		json_object_set_new(json, "blocks", view_blocks(&view));
+	return json;
+}
+
+static json_t *profiles_to_json(struct gathering *page)
+{
+	json_t *profiles = json_array();
+	struct profile profile;
+	size_t sampled = 0;
+
+	profile_read_recording(&profile, page->resolver,
+			       PROFILE_STACKS | PROFILE_BRANCHES | PROFILE_BLOCKS);
+	for (size_t i = 0; i < profile.nr_events; i++)
+		sampled += profile.events[i].total.samples > 0;
+	for (size_t i = 0; i < profile.nr_events && json_array_size(profiles) < MAX_EVENTS; i++)
+		if (profile.events[i].total.samples)
+			json_array_append_new(profiles,
+					      profile_to_json(page, &profile, &profile.events[i],
+							      MIN(sampled, MAX_EVENTS)));
+	if (!sampled)
+		WARN(page, "There are no samples to show.");
+	if (sampled > MAX_EVENTS)
+		WARN(page, "This page has %d of %zu events; choose others with -e.", MAX_EVENTS,
+		     sampled);
+	profile_free(&profile);
+	return profiles;
+}
+
+/* The terminal has these too, but whoever reads the page may not have seen it. */
+static void add_warnings(struct gathering *page, bool is_filtered)
+{
+	const struct resolver *resolver = page->resolver;
+	const struct recording_info *info = recording_info(resolver->recording);
+	size_t nameless = 0;
+
+	if (recording_damage(resolver->recording))
+		WARN(page, "%s; this page has what could be read.",
+		     recording_damage(resolver->recording));
+	if (info->lost)
+		WARN(page, "The recorder lost %s records.", text_group_digits(info->lost).text);
+	for (size_t i = 0; i < info->nr_gaps; i++)
+		WARN(page, "The samples miss what ran natively: %s.", info->gaps[i]);
+	if (is_filtered)
+		WARN(page, "Filters have left out some of the recording's samples.");
+	TABLE_FOR_EACH(struct resolved_file, file, &resolver->files) {
+		const char *problem = resolver_problem(page->resolver, file);
+
+		if (problem && nameless++ < MAX_WARNINGS)
+			WARN(page, "%s.", problem);
+		if (file->status == BINARY_CHANGED && nameless++ < MAX_WARNINGS)
+			WARN(page, "%s has changed since the recording, so it gives no names.",
+			     file->key.path);
+		if (file->status == BINARY_DOUBTFUL && nameless++ < MAX_WARNINGS)
+			WARN(page,
+			     "%s seems to have changed since the recording, so it gives no names.",
+			     file->key.path);
+		if (file->status == BINARY_MISSING && file->has_code && nameless++ < MAX_WARNINGS)
+			WARN(page, "%s cannot be read, so it gives no names.", file->key.path);
+	}
+	if (nameless > MAX_WARNINGS)
+		WARN(page, "%zu more files give no names.", nameless - MAX_WARNINGS);
+}
+
+static json_t *facts_to_json(const struct recording_info *info)
+{
+	json_t *words = text_list_to_json(info->command_line, MIN(info->nr_words, MAX_WORDS));
+
+	if (info->nr_words > MAX_WORDS)
+		json_array_append_new(words, json_string("..."));
+	return json_pack("{so so so so so so ss}", "Command", words, "CPU ID",
+			 text_to_json(info->cpuid), "Host", text_to_json(info->hostname), "Kernel",
+			 text_to_json(info->os_release), "Architecture", text_to_json(info->arch),
+			 "Recorder", text_to_json(info->version), "This page",
+			 "skidless " SKIDLESS_VERSION);
+}
+
+json_t *view_page(struct resolver *resolver, const bool *is_filtered)
+{
+	const struct view_options lines = { .limit = MAX_CACHE_LINES };
+	struct gathering page = { .resolver = resolver, .warnings = json_array() };
+	json_t *report = json_object();
+
+	heat_sources_init(&page.sources);
+	view_add(report, "{so sO}", "profiles", profiles_to_json(&page), "sources",
+		 page.sources.texts);
+	heat_sources_free(&page.sources);
+	if (view_has_field(resolver->recording, PERF_SAMPLE_DATA_SRC)) {
+		json_object_set_new(report, "memory",
+				    view_memory(resolver, NULL, MAX_MEMORY_ROWS, NULL));
+		json_object_set_new(report, "sharing",
+				    view_sharing(resolver, false, lines, MAX_MEMORY_ROWS, NULL));
+	}
+	add_warnings(&page, *is_filtered);
+	view_add(report, "{so so}", "warnings", page.warnings, "facts",
+		 facts_to_json(recording_info(resolver->recording)));
+	json_object_update_new(report, view_origin(resolver->recording));
+	return report;
+}

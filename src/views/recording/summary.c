@@ -1,0 +1,90 @@
+/* What can be said of a recording as a whole: its origin and its totals. */
+#include "views/recording/recording.h"
+#include "views/text.h"
+
+struct seen_address {
+	uint64_t key;
+};
+
+struct summary_totals {
+	uint64_t samples, periods, entries, mispredicted, weights;
+	struct table addresses;
+};
+
+static void add_sample(struct summary_totals *totals, const struct recorded_sample *sample)
+{
+	totals->samples++;
+	totals->periods += sample->period;
+	totals->entries += sample->nr_branches;
+	for (size_t i = 0; i < sample->nr_branches; i++)
+		totals->mispredicted += sample->branches[i].mispred;
+	totals->weights += sample->weight;
+	if (sample->address)
+		table_get(&totals->addresses, &sample->address);
+}
+
+static uint64_t sum_counted_periods(struct recording *recording)
+{
+	const struct recorded_sample *sample;
+	uint64_t sum = 0;
+
+	while ((sample = recording_next_counted(recording)))
+		sum += sample->period;
+	return sum;
+}
+
+static json_t *count_if(bool has_field, uint64_t count)
+{
+	return has_field ? text_count_to_json(count) : json_null();
+}
+
+json_t *view_summary(struct recording *recording)
+{
+	const bool has_branches = view_has_field(recording, PERF_SAMPLE_BRANCH_STACK);
+	struct summary_totals totals = { .addresses = TABLE_OF(struct seen_address) };
+	const struct recorded_sample *sample;
+
+	while ((sample = recording_next(recording)))
+		add_sample(&totals, sample);
+	if (view_has_field(recording, PERF_SAMPLE_READ))
+		totals.periods = sum_counted_periods(recording);
+	table_free(&totals.addresses);
+	return json_pack(
+		"{so so so so so so}", "samples", text_count_to_json(totals.samples), "sum_periods",
+		text_count_to_json(totals.periods), "branch_entries",
+		count_if(has_branches, totals.entries), "mispredicted_entries",
+		count_if(has_branches, totals.mispredicted), "sum_weights",
+		count_if(view_has_field(recording, PERF_SAMPLE_WEIGHT_TYPE), totals.weights),
+		"distinct_data_addresses",
+		count_if(view_has_field(recording, PERF_SAMPLE_ADDR), totals.addresses.count));
+}
+
+bool view_has_field(const struct recording *recording, uint64_t field)
+{
+	const struct recording_info *info = recording_info(recording);
+
+	for (size_t i = 0; i < info->nr_events; i++)
+		if (info->events[i].attr.sample_type & field)
+			return true;
+	return false;
+}
+
+/* The mark of a model's file is at its end, so the kind of a truncated file is not known. */
+static const char *kind_of(const struct recording *recording)
+{
+	if (recording_info(recording)->modelled)
+		return "modelled";
+	if (!recording_info(recording)->cpu && recording_damage(recording))
+		return NULL;
+	return "measured";
+}
+
+json_t *view_origin(const struct recording *recording)
+{
+	const struct recording_info *info = recording_info(recording);
+
+	return json_pack("{so ss? so sb so so}", "file", text_to_json(info->name), "kind",
+			 kind_of(recording), "cpu", text_to_json(info->cpu), "estimated",
+			 info->estimated, "isa", text_to_json(info->isa), "ran_natively",
+			 text_list_to_json(info->gaps, info->nr_gaps));
+}
