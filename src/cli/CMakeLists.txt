@@ -10,7 +10,7 @@ skidless_part(cli
 		running/taps.c
 		script/fields.c script/json.c script/lines.c script/places.c script/script.c
 		script/sink.c script/spelling.c
-		stat/counts.c stat/natively.c stat/rates.c stat/series.c stat/stat.c
+		stat/counts.c stat/fallbacks.c stat/rates.c stat/series.c stat/stat.c
 	USES base arch driver events engine perfdata plan views measure
 	LIBRARIES m)
 

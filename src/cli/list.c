@@ -115,7 +115,7 @@ static void visit_software(void *user, const char *name, const char *description
 					   .encoding.config =
 						   kernel_event_named(word_of(name)).config };
 
-	show(user, &event, "measured");
+	show(user, &event, kind_name(NUMBER_MEASURED));
 }
 
 static void list(const struct list_request *request)

@@ -59,6 +59,8 @@ static inline bool event_needs_pmu(const struct event *event)
 /* Whether any of them does. */
 bool events_need_pmu(const struct event_list *list);
 
+/* The index after the last member of the group that event @leader leads. */
+size_t events_group_end(const struct event_list *list, size_t leader);
 /* Its name as typed, without modifiers and terms. */
 struct word event_bare_name(const struct event *event);
 /* The first event with that bare name, or NULL. */

@@ -52,6 +52,15 @@ int events_add_companions(struct event_list *list, struct catalogue *catalogue, 
 	return 0;
 }
 
+size_t events_group_end(const struct event_list *list, size_t leader)
+{
+	size_t end = leader + 1;
+
+	while (end < list->count && list->items[end].leader == leader)
+		end++;
+	return end;
+}
+
 bool events_need_pmu(const struct event_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -1,12 +1,12 @@
 /* Parsing and planning events. */
 #include "plan/plan.h"
-#include "measure/request/names.h"
 
 #include <stdlib.h>
 
 #include "library/arguments.h"
 #include "library/call.h"
 #include "library/message.h"
+#include "measure/request/names.h"
 
 #define ALL_FLAGS (SKIDLESS_PLAN_NO_SMT | SKIDLESS_PLAN_WATCHDOG | SKIDLESS_PLAN_PACK)
 

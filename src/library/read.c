@@ -16,26 +16,6 @@ struct read_request {
 	bool wants_samples;
 };
 
-static int check_damage(const struct recording *recording, struct skidless_error *error)
-{
-	const char *damage = recording_damage(recording);
-
-	return damage ? fail(error, SKIDLESS_DAMAGED, "%s", damage) : 0;
-}
-
-int read_samples(const char *path, uint64_t flags, FILE *caller, struct skidless_error *error)
-{
-	struct recording *recording;
-	struct error cause;
-
-	worker_mute();
-	recording = recording_open(path, &cause);
-	if (!recording)
-		return worker_report(error, &cause);
-	samples_send(recording, &(struct skidless_read_options){ .flags = flags }, caller);
-	return check_damage(recording, error);
-}
-
 static void send_summary(const struct recording_info *info, FILE *caller)
 {
 	const char **warnings = memory_new(info->nr_gaps + 1, sizeof(*warnings));
@@ -53,20 +33,39 @@ static void send_summary(const struct recording_info *info, FILE *caller)
 	free(warnings);
 }
 
-static int read_job(const void *user, FILE *caller, struct skidless_error *error)
+/* Without @options, no sample is sent. */
+static int send_file(const char *path, bool has_summary,
+		     const struct skidless_read_options *options, FILE *caller,
+		     struct skidless_error *error)
 {
-	const struct read_request *request = user;
 	struct recording *recording;
 	struct error cause;
 
 	worker_mute();
-	recording = recording_open(request->path, &cause);
+	recording = recording_open(path, &cause);
 	if (!recording)
 		return worker_report(error, &cause);
-	send_summary(recording_info(recording), caller);
-	if (request->wants_samples)
-		samples_send(recording, &request->options, caller);
-	return check_damage(recording, error);
+	if (has_summary)
+		send_summary(recording_info(recording), caller);
+	if (options)
+		samples_send(recording, options, caller);
+	if (recording_damage(recording))
+		return fail(error, SKIDLESS_DAMAGED, "%s", recording_damage(recording));
+	return 0;
+}
+
+int read_samples(const char *path, uint64_t flags, FILE *caller, struct skidless_error *error)
+{
+	return send_file(path, false, &(struct skidless_read_options){ .flags = flags }, caller,
+			 error);
+}
+
+static int read_job(const void *user, FILE *caller, struct skidless_error *error)
+{
+	const struct read_request *request = user;
+
+	return send_file(request->path, true, request->wants_samples ? &request->options : NULL,
+			 caller, error);
 }
 
 struct skidless_result *skidless_read(const char *path, const struct skidless_read_options *options,

@@ -5,7 +5,6 @@
 #include <skidless.h>
 #include <stdio.h>
 
-/* A null summary.warnings stands for none. */
 /* Starts the warning for code that ran natively. */
 #define RESULT_GAP "not measured: what ran natively: "
 
@@ -15,6 +14,7 @@ struct skidless_result {
 	size_t nr_totals;
 };
 
+/* A null summary.warnings stands for none. */
 void result_send(const struct skidless_result *result, FILE *caller);
 
 #endif

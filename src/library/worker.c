@@ -1,4 +1,4 @@
-/* Makes a fork of any program into a place where our parts can run, and can fail in silence. */
+/* Isolates the forked worker from the caller's handlers, streams and locale. */
 #include "library/worker.h"
 
 #include <assert.h>
@@ -23,17 +23,17 @@
 
 static struct worker *self; /* NULL in the caller's process */
 
-/* The caller hears of it even if another of its forks holds a copy of the socket. */
-static __attribute__((noreturn)) void leave(void)
+/* shutdown() gives the caller an EOF even if another of its forks holds a copy of the socket. */
+static __attribute__((noreturn)) void end_worker(void)
 {
 	shutdown(self->socket, SHUT_WR);
 	_exit(0);
 }
 
-static __attribute__((noreturn)) void lack_memory(void)
+static __attribute__((noreturn)) void out_of_memory(void)
 {
 	self->outcome->error = (struct skidless_error){ SKIDLESS_NO_MEMORY, "out of memory" };
-	leave();
+	end_worker();
 }
 
 /* Takes the place of libc's, which prints. The build makes it local, so only our parts get it. */
@@ -41,10 +41,10 @@ void __assert_fail(const char *assertion, const char *file, unsigned line, const
 {
 	(void)function;
 	if (errno == ENOMEM)
-		lack_memory();
+		out_of_memory();
 	fail(&self->outcome->error, SKIDLESS_WORKER_DIED, "internal error at %s:%u: not so that %s",
 	     file, line, assertion);
-	leave();
+	end_worker();
 }
 
 /*
@@ -60,12 +60,12 @@ pid_t __wrap_fork(void)
 static void crash(int signal)
 {
 	if (errno == ENOMEM)
-		lack_memory();
+		out_of_memory();
 	self->outcome->signal = signal;
-	leave();
+	end_worker();
 }
 
-static void forestall_exit(void)
+static void intercept_exit(void)
 {
 	crash(0);
 }
@@ -82,7 +82,7 @@ static bool is_crash(int signal)
 }
 
 /*
- * None of the caller's handlers may run here, and what the caller would survive, so must we. Exec
+ * None of the caller's handlers may run here, but we must survive any signal that it catches. Exec
  * resets a handler but keeps SIG_IGN, so a command starts as if the caller had started it.
  */
 static void replace_handlers(void)
@@ -122,12 +122,13 @@ static void silence_streams(void)
 {
 	FILE *nowhere = fopencookie(NULL, "w", (cookie_io_functions_t){ 0 });
 
-	if (!nowhere || atexit(forestall_exit))
-		lack_memory();
+	if (!nowhere || atexit(intercept_exit))
+		out_of_memory();
 	stdout = stderr = nowhere;
 }
 
-/* If the caller has set libpfm4 up, it is for the host's CPU. Any look-up ends by undoing that. */
+/* If the caller has set libpfm4 up, it is for the host's CPU. A look-up terminates it, so make one.
+ */
 static void reset_libpfm(void)
 {
 	libpfm_encode(cpu_find(CPU_DEFAULT), word_of(""), &(struct event_encoding){ 0 });
@@ -151,7 +152,7 @@ static void work(void)
 	errno = 0;
 	failed = self->job(self->request, caller, &self->outcome->error);
 	self->outcome->succeeded = !fflush(caller) && !ferror(caller) && !failed;
-	leave();
+	end_worker();
 }
 
 void worker_main(struct worker *worker)
@@ -164,9 +165,9 @@ void worker_main(struct worker *worker)
 	self = worker;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != worker->parent)
-		leave();
+		end_worker();
 	if (stack == MAP_FAILED || mprotect(stack, EXEC_PAGESIZE, PROT_NONE))
-		lack_memory();
+		out_of_memory();
 	replace_handlers();
 	getcontext(&context);
 	context.uc_link = NULL;
@@ -174,7 +175,7 @@ void worker_main(struct worker *worker)
 	context.uc_sigmask = worker->mask;
 	makecontext(&context, work, 0);
 	setcontext(&context);
-	leave();
+	end_worker();
 }
 
 static void load_libpfm(void)

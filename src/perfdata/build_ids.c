@@ -98,8 +98,7 @@ static void set_name(struct build_ids *ids, struct named_file value)
 	*name = value;
 }
 
-static struct mapped_file *find_or_add(struct build_ids *ids,
-				       const struct perfdata_mapping *mapping)
+static struct mapped_file *find_or_add(struct build_ids *ids, const struct mapping *mapping)
 {
 	const struct mapped_file key = { .path = (char *)mapping->path,
 					 .device = (uint64_t)mapping->major << 32 | mapping->minor,
@@ -155,7 +154,7 @@ static void examine(struct build_ids *ids, struct mapped_file *file, int fd)
 		set_name(ids, name);
 }
 
-void build_ids_note(struct build_ids *ids, struct perfdata_mapping *mapping, int fd)
+void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd)
 {
 	const struct named_file *name = find_name(ids, mapping->path);
 	struct mapped_file *file =

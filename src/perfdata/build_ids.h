@@ -22,7 +22,7 @@ struct build_ids {
  * has taken its path, or if it has no ID. Of files that replace each other at our path, the last
  * counts.
  */
-void build_ids_note(struct build_ids *ids, struct perfdata_mapping *mapping, int fd);
+void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd);
 /* Adds the body of the BUILD_ID feature. */
 void build_ids_encode(const struct build_ids *ids, struct bytes *bytes);
 void build_ids_free(struct build_ids *ids);

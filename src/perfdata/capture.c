@@ -153,7 +153,7 @@ static void add_amended(struct capture *capture, const struct sample_start *samp
 /* Adds the record, under the path and the inode that its file has in the recording. */
 static void add_mapping(struct capture *capture, const struct mmap2_start *record)
 {
-	struct perfdata_mapping mapping = {
+	struct mapping mapping = {
 		.start = record->start,
 		.end = record->start + record->size,
 		.offset = record->offset,

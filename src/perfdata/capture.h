@@ -21,8 +21,7 @@ struct capture {
 	struct bytes scratch;
 	/* Opens the file of a new mapping, or returns -1; it may rename it. NULL for no build IDs.
 	 */
-	int (*open_mapped)(void *user, const struct perfdata_stamp *stamp,
-			   struct perfdata_mapping *mapping);
+	int (*open_mapped)(void *user, const struct perfdata_stamp *stamp, struct mapping *mapping);
 	void *user;
 };
 

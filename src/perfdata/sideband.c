@@ -36,7 +36,7 @@ void sideband_add_comm(struct bytes *bytes, const struct sideband_trailer *trail
 }
 
 void sideband_add_mmap(struct bytes *bytes, const struct sideband_trailer *trailer,
-		       const struct perfdata_mapping *mapping)
+		       const struct mapping *mapping)
 {
 	const uint64_t low = mapping->start & PAGE_MASK, high = roundup(mapping->end, PAGE_SIZE);
 	const struct perfdata_stack_padding padding = { mapping->start - low, high - mapping->end };

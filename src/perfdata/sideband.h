@@ -16,7 +16,7 @@ struct sideband_trailer {
 void sideband_add_comm(struct bytes *bytes, const struct sideband_trailer *trailer,
 		       const char *name, bool exec);
 void sideband_add_mmap(struct bytes *bytes, const struct sideband_trailer *trailer,
-		       const struct perfdata_mapping *mapping);
+		       const struct mapping *mapping);
 /* All from @text, the address of the symbol _text, up. */
 void sideband_add_kernel(struct bytes *bytes, const struct sideband_trailer *trailer,
 			 uint64_t text);

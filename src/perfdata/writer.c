@@ -115,10 +115,10 @@ void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_s
 }
 
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
-			 const struct perfdata_mapping *mapping, int fd)
+			 const struct mapping *mapping, int fd)
 {
 	const struct sideband_trailer trailer = trailer_of(writer, stamp);
-	struct perfdata_mapping recorded = *mapping;
+	struct mapping recorded = *mapping;
 
 	build_ids_note(&writer->build_ids, &recorded, fd);
 	sideband_add_mmap(&writer->pending, &trailer, &recorded);

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/mapping.h"
 #include "perfdata/format.h"
 #include "perfdata/heap_note.h"
 
@@ -78,14 +79,6 @@ struct perfdata_sample {
 	const struct heap_note *block; /* for PERF_SAMPLE_RAW; or NULL */
 };
 
-struct perfdata_mapping {
-	uint64_t start, end, offset;
-	uint32_t major, minor;
-	uint64_t inode;
-	uint32_t prot, flags; /* PROT_*; MAP_PRIVATE or MAP_SHARED */
-	const char *path;     /* "" if anonymous, or a name such as "[vdso]" */
-};
-
 struct perfdata_size {
 	uint64_t samples, bytes;
 };
@@ -105,7 +98,7 @@ void perfdata_write_comm(struct perfdata_writer *writer, const struct perfdata_s
 			 const char *name, bool exec);
 /* @fd is the mapped file, for its build ID; or -1. */
 void perfdata_write_mmap(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
-			 const struct perfdata_mapping *mapping, int fd);
+			 const struct mapping *mapping, int fd);
 /* A new process inherits its parent's mappings, and a new thread its name. */
 void perfdata_write_fork(struct perfdata_writer *writer, const struct perfdata_stamp *stamp,
 			 uint32_t parent_pid, uint32_t parent_tid);

@@ -97,9 +97,8 @@ static void open_all(struct opening *opening)
 {
 	const struct event_list *events = opening->events;
 
-	for (size_t first = 0, end = 1; first < events->count; first = end++) {
-		while (end < events->count && events->items[end].leader == first)
-			end++;
+	for (size_t first = 0, end; first < events->count; first = end) {
+		end = events_group_end(events, first);
 		if (!falls_apart(opening, first, end))
 			open_group(opening, first, end);
 		else

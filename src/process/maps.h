@@ -6,16 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/mapping.h"
 #include "base/memory.h"
-
-/* Memory, as /proc/PID/maps describes it. */
-struct mapping {
-	uint64_t start, end, offset;
-	uint32_t major, minor;
-	uint64_t inode;
-	uint32_t prot, flags; /* PROT_*; MAP_PRIVATE or MAP_SHARED */
-	const char *path;     /* "" if anonymous, or a name such as "[vdso]" */
-};
 
 struct mapping_list {
 	struct mapping *items; /* in order of address */

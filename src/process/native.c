@@ -6,29 +6,13 @@
 
 #include "base/clock.h"
 
-struct rlimit native_raise_file_limit(void)
+int native_prepare(struct native *native, char *const *argv, const struct rlimit *files,
+		   struct error *error)
 {
-	struct rlimit old;
-
-	getrlimit(RLIMIT_NOFILE, &old);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
-	return old;
-}
-
-static void release(struct native *native)
-{
-	setrlimit(RLIMIT_NOFILE, &native->old_files);
-	relay_close(&native->relay);
-}
-
-int native_prepare(struct native *native, char *const *argv, struct error *error)
-{
-	*native = (struct native){ .child = { argv, &native->relay, &native->old_files } };
-	native->old_files =
-		native_raise_file_limit(); /* an event takes one for each CPU or thread */
+	*native = (struct native){ .child = { argv, &native->relay, files } };
 	relay_open(&native->relay, &native->bell, 1);
 	if (argv && spawn_fork(&native->child, error)) {
-		release(native);
+		relay_close(&native->relay);
 		return -1;
 	}
 	native->relay.program = native->child.pid;
@@ -88,7 +72,7 @@ int native_finish(struct native *native, struct error *error)
 	while (native->child.pid && !native->has_ended)
 		native_wait(native, NULL, 0, UINT64_MAX);
 	cause = native->child.pid ? spawn_finish(&native->child).exec_errno : 0;
-	release(native);
+	relay_close(&native->relay);
 	return cause ? error_set_exec(error, native->child.argv[0], cause) : 0;
 }
 
@@ -98,5 +82,5 @@ void native_abandon(struct native *native)
 		spawn_kill(&native->child);
 		spawn_finish(&native->child);
 	}
-	release(native);
+	relay_close(&native->relay);
 }

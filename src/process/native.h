@@ -10,7 +10,6 @@ struct native {
 	struct spawn child; /* its pid is 0 if we only wait for a signal */
 	struct relay relay;
 	uint32_t bell;
-	struct rlimit old_files;
 	uint64_t started;
 	bool has_ended;
 	int status; /* as waitpid() gives it */
@@ -22,9 +21,11 @@ struct native {
 
 /*
  * Makes the program's process, which waits for native_start(). With no @argv there is none.
- * Returns -1, or 0 and then native_finish() or native_abandon() must follow.
+ * @files is as in struct spawn. Returns -1, or 0 and then native_finish() or native_abandon() must
+ * follow.
  */
-int native_prepare(struct native *native, char *const *argv, struct error *error);
+int native_prepare(struct native *native, char *const *argv, const struct rlimit *files,
+		   struct error *error);
 void native_start(struct native *native);
 
 /* Sleeps until one of @fds is ready, something happens to the program or to us, or @until. */
@@ -34,8 +35,5 @@ void native_wait(struct native *native, struct pollfd *fds, size_t count, uint64
 int native_finish(struct native *native, struct error *error);
 /* Before native_start(). */
 void native_abandon(struct native *native);
-
-/* Raises our soft limit on descriptors to the hard one. Returns the limit to put back. */
-struct rlimit native_raise_file_limit(void);
 
 #endif

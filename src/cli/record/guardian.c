@@ -1,4 +1,4 @@
-/* The process that stands in for the one that attaches. */
+/* The visible parent, which relays signals to the child that attaches. */
 #include "cli/record/guardian.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ static __attribute__((noreturn)) void wait_for(pid_t child, const sigset_t *sign
 	_exit(process_end_like(status));
 }
 
-int guardian_stand_in(struct error *error)
+int guardian_fork(struct error *error)
 {
 	pid_t parent = getpid(), child;
 	struct sigaction hang_up;

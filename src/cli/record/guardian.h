@@ -1,6 +1,6 @@
 /*
  * Some steps of attaching to a process would break it if we died halfway. So a child takes them,
- * and the process that the user sees, and may kill, only stands in for it.
+ * and the process that the user sees, and may kill, only waits and relays signals.
  */
 #ifndef SKIDLESS_CLI_RECORD_GUARDIAN_H
 #define SKIDLESS_CLI_RECORD_GUARDIAN_H
@@ -11,6 +11,6 @@
  * Returns 0 in the child, which gets SIGTERM when the caller is told to end or is killed. The
  * caller ends as the child does, unless there can be no child: then it returns -1.
  */
-int guardian_stand_in(struct error *error);
+int guardian_fork(struct error *error);
 
 #endif

@@ -209,8 +209,7 @@ static int record(struct record_session *session, struct error *error)
 	struct measure_result result;
 	int failed;
 
-	if ((measurement->request.pid && measurement->backend->is_model &&
-	     guardian_stand_in(error)) ||
+	if ((measurement->request.pid && measurement->backend->is_model && guardian_fork(error)) ||
 	    taps_open(&session->taps, &session->shared, error))
 		return -1;
 	if (process_interrupted())

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "cli/stat/natively.h"
 #include "cli/stat/rates.h"
 #include "cli/text.h"
 #include "measure/request/geometry.h"
@@ -326,7 +325,8 @@ void counts_print_json(FILE *to, const struct counts *counts)
 	json_object_set_new(root, "events", totals_to_json(counts));
 	if (counts->all.threads.count)
 		json_object_set_new(root, "threads", threads_to_json(counts));
-	json_object_set_new(root, "ran_natively", natively_to_json(&counts->all.engine.fallbacks));
+	json_object_set_new(root, "ran_natively",
+			    counts_fallbacks_to_json(&counts->all.engine.fallbacks));
 	json_object_set_new(
 		root, "random_addresses",
 		json_boolean(counts->all.engine.randomised || measurement->runs_natively));

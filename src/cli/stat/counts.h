@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_CLI_STAT_COUNTS_H
 #define SKIDLESS_CLI_STAT_COUNTS_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "cli/stat/series.h"
@@ -22,5 +23,7 @@ struct counts {
 void counts_print_table(FILE *to, const struct counts *counts, bool stands_alone);
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator);
 void counts_print_json(FILE *to, const struct counts *counts);
+/* An object for each cause, with its processes. */
+json_t *counts_fallbacks_to_json(const struct engine_fallbacks *fallbacks);
 
 #endif

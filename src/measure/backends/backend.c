@@ -10,21 +10,6 @@ int backend_check_event_count(const struct event_list *events, struct error *err
 	return 0;
 }
 
-struct perfdata_mapping backend_convert_mapping(const struct mapping *mapping)
-{
-	return (struct perfdata_mapping){
-		.start = mapping->start,
-		.end = mapping->end,
-		.offset = mapping->offset,
-		.major = mapping->major,
-		.minor = mapping->minor,
-		.inode = mapping->inode,
-		.prot = mapping->prot,
-		.flags = mapping->flags,
-		.path = mapping->path,
-	};
-}
-
 bool backend_tick(const struct measure_request *request, uint64_t samples, uint64_t bytes)
 {
 	if (request->progress)

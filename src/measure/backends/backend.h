@@ -3,7 +3,6 @@
 #define SKIDLESS_MEASURE_BACKENDS_BACKEND_H
 
 #include "measure/request/request.h"
-#include "perfdata/writer.h"
 #include "process/native.h"
 
 /* A request on one back end. It points into itself, and so must not be moved. */
@@ -59,8 +58,6 @@ struct backend {
 
 /* Returns 0, or -1 if a measurement cannot hold that many. */
 int backend_check_event_count(const struct event_list *events, struct error *error);
-/* The result points at the same path. */
-struct perfdata_mapping backend_convert_mapping(const struct mapping *mapping);
 /* Reports a recording's progress. Returns false if the user wants an attached one to stop. */
 bool backend_tick(const struct measure_request *request, uint64_t samples, uint64_t bytes);
 /* As native_finish(), and notes in @result how the program ended. */

@@ -1,5 +1,4 @@
-/* Finds where the code of each mapped ELF file belongs, and compares what is there with the file.
- */
+/* Finds where each mapped ELF file's code belongs, and compares what is there with the file. */
 #include "measure/backends/copied_text.h"
 
 #include <gelf.h>
@@ -21,14 +20,14 @@ void copied_text_clear(struct copied_text *text)
 	*text = (struct copied_text){ 0 };
 }
 
-/* Huge pages that were asked for by name are those of a deleted file. */
+/* MAP_HUGETLB memory shows as a deleted file. */
 static bool is_anonymous(const struct mapping *mapping)
 {
 	return mapping->inode ? strstr(mapping->path, " (deleted)") != NULL
 			      : strncmp(mapping->path, "[v", 2) != 0;
 }
 
-/* It replaces any that a file which is gone had at the same address. */
+/* It replaces the segment of an unmapped file at the same address. */
 static void put_segment(struct copied_text *text, const struct mapping *segment)
 {
 	for (size_t i = 0; i < text->segments.count; i++) {

@@ -64,7 +64,7 @@ static void note_map(struct jit_maps *jits, pid_t pid)
 		add(jits, map);
 }
 
-static void note_dump(struct jit_maps *jits, pid_t pid, struct perfdata_mapping *mapping, int fd)
+static void note_dump(struct jit_maps *jits, pid_t pid, struct mapping *mapping, int fd)
 {
 	if (!is_known(jits, pid, true))
 		add(jits, (struct jit_map){ .pid = pid,
@@ -75,7 +75,7 @@ static void note_dump(struct jit_maps *jits, pid_t pid, struct perfdata_mapping 
 	mapping->inode = 0;
 }
 
-void jit_maps_note(struct jit_maps *jits, pid_t pid, struct perfdata_mapping *mapping, int fd)
+void jit_maps_note(struct jit_maps *jits, pid_t pid, struct mapping *mapping, int fd)
 {
 	const struct recorded_mapping code = { .path = mapping->path, .executable = true };
 

@@ -25,7 +25,7 @@ struct jit_maps {
  * Takes note of a new @mapping of @fd, which may be -1. If it is such a dump, @mapping is changed
  * to name the copy, until the next call.
  */
-void jit_maps_note(struct jit_maps *jits, pid_t pid, struct perfdata_mapping *mapping, int fd);
+void jit_maps_note(struct jit_maps *jits, pid_t pid, struct mapping *mapping, int fd);
 /* Makes the copies, and empties @jits. */
 void jit_maps_finish(struct jit_maps *jits);
 

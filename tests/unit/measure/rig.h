@@ -1,6 +1,6 @@
 /* The driver over the model, with a trace of their registers. A fault fails the test. */
-#ifndef SKIDLESS_TESTS_RUN_RIG_H
-#define SKIDLESS_TESTS_RUN_RIG_H
+#ifndef SKIDLESS_TESTS_MEASURE_RIG_H
+#define SKIDLESS_TESTS_MEASURE_RIG_H
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -94,10 +94,10 @@ static struct step random_step(unsigned short seed[3], uint64_t moment)
 
 static void write_step(struct perfdata_writer *writer, const struct step *step, uint64_t moment)
 {
-	const struct perfdata_mapping mapping = { .start = step->start * PAGE,
-						  .end = step->end * PAGE,
-						  .offset = moment + 1,
-						  .path = "" };
+	const struct mapping mapping = { .start = step->start * PAGE,
+					 .end = step->end * PAGE,
+					 .offset = moment + 1,
+					 .path = "" };
 
 	if (step->kind == MAP)
 		perfdata_write_mmap(writer, at(step->pid, moment), &mapping, -1);

@@ -126,7 +126,7 @@ static void a_sample_has_its_fields_in_file_order(void **state)
 
 static void other_records_end_with_their_thread_time_and_event(void **state)
 {
-	const struct perfdata_mapping mapping = { 0x1000, 0x3000, 0x40, 8, 1, 77, 5, 2, "" };
+	const struct mapping mapping = { 0x1000, 0x3000, 0x40, 8, 1, 77, 5, 2, "" };
 	/* clang-format off */
 	const uint64_t expected[] = {
 		HEADER(7, 0, 56), PAIR(10, 8), PAIR(11, 9), 500, PAIR(10, 11), 500, 1,
@@ -151,7 +151,7 @@ static void other_records_end_with_their_thread_time_and_event(void **state)
 /* The size of the BUILD_ID feature after this program was mapped twice, as the file @fd. */
 static uint64_t build_id_bytes(int fd)
 {
-	const struct perfdata_mapping mapping = { .inode = 1, .path = "/proc/self/exe" };
+	const struct mapping mapping = { .inode = 1, .path = "/proc/self/exe" };
 	struct perfdata_writer *writer = create(0);
 
 	perfdata_write_mmap(writer, &stamp, &mapping, fd);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "measure/backends/defaults.h"
-#include "measure/backends/model/usage.h"
 
 static int model_open(struct measurement *measurement, struct error *error)
 {

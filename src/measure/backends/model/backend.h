@@ -12,4 +12,10 @@ int model_backend_count(const struct measurement *measurement, const struct even
 int model_backend_sample(const struct measurement *measurement, struct measure_result *result,
 			 struct error *error);
 
+/* Returns 0, or -1 and why an event that needs no PMU cannot be counted as the request asks. */
+int usage_check(const struct measurement *measurement, struct error *error);
+/* As measure_run(), with such events too. If there are no others, the program runs natively. */
+int usage_count(const struct measurement *measurement, struct measure_result *result,
+		struct error *error);
+
 #endif

@@ -6,7 +6,7 @@
 #define USER_CS 0x33
 #define USER_SS 0x2b
 
-/* perf wants a call chain beside a call stack. The driver is not asked: that would end large PEBS.
+/* perf wants a call chain beside a call stack. Asking the driver for one would disable large PEBS.
  */
 static uint64_t fields_of(const struct sampling *sampling)
 {
@@ -60,7 +60,7 @@ struct perfdata_info convert_info(const struct sampling *sampling, struct perfda
 	};
 }
 
-/* The type is saved only on request: to quipper its bits are reserved, and worth a warning each. */
+/* The type is saved only on request: quipper takes its bits for reserved, and warns of each. */
 static struct perf_branch_entry convert_branch(const struct driver_branch *branch, uint64_t filter)
 {
 	static const uint8_t perf_types[BRANCH_TYPE_UNKNOWN + 1] = {

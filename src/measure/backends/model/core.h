@@ -1,5 +1,4 @@
-/* A thread's place in the modelled machine: a processor of its own, in its process's memory system.
- */
+/* A thread's core: a processor of its own, in its process's memory system. */
 #ifndef SKIDLESS_MEASURE_BACKENDS_MODEL_CORE_H
 #define SKIDLESS_MEASURE_BACKENDS_MODEL_CORE_H
 

@@ -6,7 +6,6 @@
 #include "measure/backends/copied_text.h"
 #include "measure/backends/jit_maps.h"
 #include "measure/backends/model/backend.h"
-#include "measure/backends/model/convert.h"
 #include "measure/backends/model/sampler.h"
 #include "process/map_files.h"
 #include "process/procfs.h"
@@ -168,7 +167,7 @@ static void write_mapping(void *user, const struct mapping *mapping)
 {
 	const struct sampled_thread *thread = user;
 	const struct perfdata_stamp now = stamp_change(thread);
-	struct perfdata_mapping record = backend_convert_mapping(mapping);
+	struct mapping record = *mapping;
 	int fd = map_files_open((pid_t)now.tid, mapping);
 
 	jit_maps_note(&thread->recording->jits, (pid_t)now.pid, &record, fd);

@@ -106,7 +106,7 @@ static void follow_scale(struct sampling *sampling, double scale)
 void sampler_close_window(struct sampler *sampler, double scale)
 {
 	driver_flush(&sampler->soft_pmu->driver);
-	/* One that was cut short says little about the others. */
+	/* A window that ended early has a huge scale, so its influence is capped. */
 	follow_scale(sampler->sampling, fmin(scale, 2 * sampler->scale));
 	admit_held(sampler, scale);
 	free(sampler->held.items);
@@ -186,8 +186,8 @@ struct sampler *sampler_new(struct sampling *sampling)
 }
 
 /*
- * A frequency is per second of running time, so a thread that waits for others leaves the PMU. The
- * few nanoseconds that its own records take are not worth an empty LBR.
+ * A frequency is per second of running time, so a thread that waits for others is switched out.
+ * That empties the LBR, so it is not done for the few nanoseconds that its own records take.
  */
 void sampler_wait_until(struct sampler *sampler, uint64_t time)
 {
@@ -207,7 +207,7 @@ void sampler_finish(struct sampler *sampler, struct measure_result *result)
 	struct soft_pmu *soft_pmu = sampler->soft_pmu;
 
 	driver_switch_out(&soft_pmu->driver);
-	for (size_t i = 0; i < soft_pmu->nr_events; i++) {
+	for (size_t i = 0; i < soft_pmu->config.count; i++) {
 		struct driver_count read = driver_read(&soft_pmu->driver, &soft_pmu->events[i]);
 
 		result->totals[i].enabled += read.time_enabled;

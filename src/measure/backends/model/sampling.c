@@ -139,24 +139,14 @@ struct soft_pmu *sampling_new_soft_pmu(const struct sampling *sampling,
 				       struct soft_pmu_config config,
 				       const struct driver_request *requests, struct error *error)
 {
-	const struct event_list *events = sampling->events;
-	struct soft_pmu *soft_pmu;
-
 	config.cpu = sampling->request->cpu;
 	config.machine = sampling->machine;
-	config.max_events = events->count;
-	config.rotates = events->count > 1;
+	config.events = sampling->events;
+	config.count = sampling->events->count;
+	config.rotates = config.count > 1;
 	config.no_lbr_mispredict = !sampling->predicts;
 	config.samples = true;
-	soft_pmu = soft_pmu_new(&config);
-	for (size_t i = 0, size; i < events->count; i += size) {
-		size = soft_pmu_group_size(events, i);
-		if (soft_pmu_add_group(soft_pmu, &events->items[i], &requests[i], size, error)) {
-			soft_pmu_free(soft_pmu);
-			return NULL;
-		}
-	}
-	return soft_pmu;
+	return soft_pmu_new(&config, requests, error);
 }
 
 static int check_event(const struct sampling *sampling, size_t index, struct error *error)

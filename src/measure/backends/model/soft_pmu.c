@@ -107,14 +107,46 @@ static void init_driver(struct soft_pmu *soft_pmu)
 	assert(status == DRIVER_OK);
 }
 
-struct soft_pmu *soft_pmu_new(const struct soft_pmu_config *config)
+/* Of the list's events from @first to before @end. */
+static int add_group(struct soft_pmu *soft_pmu, const struct driver_request *requests, size_t first,
+		     size_t end, struct error *error)
+{
+	const struct soft_pmu_config *config = &soft_pmu->config;
+	const struct event *leader = &config->events->items[first];
+	struct driver_group *group = &soft_pmu->groups[soft_pmu->nr_groups++];
+	enum driver_status status;
+	unsigned refused;
+
+	*group = (struct driver_group){
+		.events = soft_pmu->events + (first - config->first),
+		.demands = soft_pmu->demands + (first - config->first),
+		.count = end - first,
+		.pinned = config->rotates && leader->pinned,
+		.exclusive = config->rotates && leader->exclusive,
+	};
+	for (size_t i = first; i < end; i++)
+		group->events[i - first].request = requests[i];
+	status = driver_open(&soft_pmu->driver, group, &refused);
+	if (status != DRIVER_OK) {
+		struct event asked = leader[refused];
+
+		asked.spec = requests[first + refused].spec;
+		return events_explain(&asked, config->cpu, status, error);
+	}
+	driver_enable(&soft_pmu->driver, group);
+	return 0;
+}
+
+struct soft_pmu *soft_pmu_new(const struct soft_pmu_config *config,
+			      const struct driver_request *requests, struct error *error)
 {
 	struct soft_pmu *soft_pmu = memory_new(1, sizeof(*soft_pmu));
+	const size_t limit = config->first + config->count;
 
 	soft_pmu->config = *config;
-	soft_pmu->events = memory_new(config->max_events, sizeof(*soft_pmu->events));
-	soft_pmu->demands = memory_new(config->max_events, sizeof(*soft_pmu->demands));
-	soft_pmu->groups = memory_new(config->max_events, sizeof(*soft_pmu->groups));
+	soft_pmu->events = memory_new(config->count, sizeof(*soft_pmu->events));
+	soft_pmu->demands = memory_new(config->count, sizeof(*soft_pmu->demands));
+	soft_pmu->groups = memory_new(config->count, sizeof(*soft_pmu->groups));
 	soft_pmu->model = model_new(&(struct model_config){
 		.cpu = config->cpu,
 		.no_lbr_mispredict = config->no_lbr_mispredict,
@@ -125,6 +157,13 @@ struct soft_pmu *soft_pmu_new(const struct soft_pmu_config *config)
 		.user = soft_pmu,
 	});
 	init_driver(soft_pmu);
+	for (size_t first = config->first, end; first < limit; first = end) {
+		end = config->rotates ? events_group_end(config->events, first) : limit;
+		if (add_group(soft_pmu, requests, first, end, error)) {
+			soft_pmu_free(soft_pmu);
+			return NULL;
+		}
+	}
 	return soft_pmu;
 }
 
@@ -149,43 +188,4 @@ void soft_pmu_free(struct soft_pmu *soft_pmu)
 	free(soft_pmu->demands);
 	free(soft_pmu->groups);
 	free(soft_pmu);
-}
-
-int soft_pmu_add_group(struct soft_pmu *soft_pmu, const struct event *leader,
-		       const struct driver_request *requests, size_t count, struct error *error)
-{
-	struct driver_group *group = &soft_pmu->groups[soft_pmu->nr_groups];
-	enum driver_status status;
-	unsigned refused;
-
-	assert(count <= soft_pmu->config.max_events - soft_pmu->nr_events);
-	*group = (struct driver_group){
-		.events = soft_pmu->events + soft_pmu->nr_events,
-		.demands = soft_pmu->demands + soft_pmu->nr_events,
-		.count = count,
-		.pinned = soft_pmu->config.rotates && leader->pinned,
-		.exclusive = soft_pmu->config.rotates && leader->exclusive,
-	};
-	for (size_t i = 0; i < count; i++)
-		group->events[i].request = requests[i];
-	status = driver_open(&soft_pmu->driver, group, &refused);
-	if (status != DRIVER_OK) {
-		struct event asked = leader[refused];
-
-		asked.spec = requests[refused].spec;
-		return events_explain(&asked, soft_pmu->config.cpu, status, error);
-	}
-	soft_pmu->nr_groups++;
-	soft_pmu->nr_events += count;
-	driver_enable(&soft_pmu->driver, group);
-	return 0;
-}
-
-size_t soft_pmu_group_size(const struct event_list *list, size_t leader)
-{
-	size_t end = leader;
-
-	while (end < list->count && list->items[end].leader == leader)
-		end++;
-	return end - leader;
 }

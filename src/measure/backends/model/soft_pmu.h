@@ -11,9 +11,10 @@ struct soft_pmu_config {
 	const struct cpu *cpu;
 	struct machine machine;
 	const struct driver_taps *taps; /* NULL for a PMU that will never run */
-	size_t max_events;
+	const struct event_list *events;
+	size_t first, count; /* the part of the list that it holds */
 	bool samples;
-	bool rotates; /* groups that do not fit together take turns */
+	bool rotates; /* groups take turns if need be; otherwise all events form one group */
 	bool no_lbr_mispredict;
 
 	/* As in struct driver_hooks. */
@@ -27,23 +28,18 @@ struct soft_pmu {
 	struct model *model;
 	struct driver driver; /* switched out at first */
 
-	struct driver_event *events; /* in the order in which they were added */
+	struct driver_event *events; /* in the order of the list */
 	struct demand *demands;
 	struct driver_group *groups;
-	size_t nr_events, nr_groups;
+	size_t nr_groups;
 };
 
-struct soft_pmu *soft_pmu_new(const struct soft_pmu_config *config);
-void soft_pmu_free(struct soft_pmu *soft_pmu);
-
 /*
- * Opens and enables a group: the @count events from @leader on, as @requests ask. Returns 0, or -1
- * and why the driver refuses one.
+ * Opens and enables the events as @requests ask, which are by index in the whole list. Returns NULL
+ * and the reason if the driver refuses one.
  */
-int soft_pmu_add_group(struct soft_pmu *soft_pmu, const struct event *leader,
-		       const struct driver_request *requests, size_t count, struct error *error);
-
-/* The members of the group that event @leader leads, itself included. */
-size_t soft_pmu_group_size(const struct event_list *list, size_t leader);
+struct soft_pmu *soft_pmu_new(const struct soft_pmu_config *config,
+			      const struct driver_request *requests, struct error *error);
+void soft_pmu_free(struct soft_pmu *soft_pmu);
 
 #endif

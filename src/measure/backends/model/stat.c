@@ -13,6 +13,7 @@ struct counting {
 	const struct event_list *events;
 	struct measure_result *result;
 	struct machine machine;
+	struct driver_request requests[MEASURE_MAX_EVENTS];
 	size_t soft_pmu_sizes[MEASURE_MAX_EVENTS]; /* each PMU takes the next so many events */
 	size_t nr_soft_pmus;
 };
@@ -25,41 +26,20 @@ struct counted_thread {
 	struct soft_pmu *soft_pmus[];
 };
 
-static struct driver_request request_for(const struct event *event)
-{
-	struct driver_request request = { .spec = event->spec };
-
-	request.spec.precise = 0;
-	request.spec.branch_filter = 0;
-	return request;
-}
-
 /* Returns NULL if the driver refuses any of the @count events from number @first on. */
 static struct soft_pmu *new_soft_pmu(const struct counting *counting,
 				     const struct driver_taps *taps, size_t first, size_t count,
 				     struct error *error)
 {
-	const struct measure_request *request = counting->request;
-	const struct event *events = counting->events->items;
-	struct soft_pmu *soft_pmu =
-		soft_pmu_new(&(struct soft_pmu_config){ .cpu = request->cpu,
-							.machine = counting->machine,
-							.taps = taps,
-							.max_events = count,
-							.rotates = request->multiplex });
-	struct driver_request requests[MEASURE_MAX_EVENTS];
+	const struct soft_pmu_config config = { .cpu = counting->request->cpu,
+						.machine = counting->machine,
+						.taps = taps,
+						.events = counting->events,
+						.first = first,
+						.count = count,
+						.rotates = counting->request->multiplex };
 
-	for (size_t i = first; i < first + count; i++)
-		requests[i] = request_for(&events[i]);
-	for (size_t i = first, size; i < first + count; i += size) {
-		size = request->multiplex ? soft_pmu_group_size(counting->events, i) : count;
-		if (soft_pmu_add_group(soft_pmu, &events[i], &requests[i], size, error)) {
-			soft_pmu_free(soft_pmu);
-			return NULL;
-		}
-	}
-	driver_switch_in(&soft_pmu->driver);
-	return soft_pmu;
+	return soft_pmu_new(&config, counting->requests, error);
 }
 
 static bool fits(const struct counting *counting, size_t first, size_t count, struct error *error)
@@ -111,6 +91,7 @@ static void *started(void *user, const struct engine_task *task, void *creator)
 		thread->soft_pmus[i] = new_soft_pmu(counting, &request->taps, first,
 						    counting->soft_pmu_sizes[i], &error);
 		assert(thread->soft_pmus[i]);
+		driver_switch_in(&thread->soft_pmus[i]->driver);
 	}
 	return thread;
 }
@@ -143,7 +124,7 @@ static void ended(void *user)
 		struct soft_pmu *soft_pmu = thread->soft_pmus[i];
 
 		driver_switch_out(&soft_pmu->driver);
-		for (size_t j = 0; j < soft_pmu->nr_events; j++, event++) {
+		for (size_t j = 0; j < soft_pmu->config.count; j++, event++) {
 			struct driver_count read =
 				driver_read(&soft_pmu->driver, &soft_pmu->events[j]);
 			/* The driver's time_enabled stops for a pinned group that does not fit. */
@@ -244,6 +225,11 @@ int model_backend_count(const struct measurement *measurement, const struct even
 		.user = &counting,
 	};
 
+	for (size_t i = 0; i < events->count; i++) {
+		counting.requests[i].spec = events->items[i].spec;
+		counting.requests[i].spec.precise = 0;
+		counting.requests[i].spec.branch_filter = 0;
+	}
 	result->used_geometry = counting.machine.geometry;
 	if (divide_events(&counting, error) || engine_run(&config, &result->engine, error))
 		return -1;

@@ -1,11 +1,13 @@
-#include "measure/backends/model/usage.h"
-
+/*
+ * Software events beside the model. All but migrations come from getrusage(), which works where
+ * perf_event_open() is denied.
+ */
 #include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "host/descriptors.h"
 #include "measure/backends/model/backend.h"
+#include "measure/backends/perf_event/descriptors.h"
 #include "measure/backends/perf_event/hardware.h"
 
 static uint64_t nanoseconds(struct timeval time)
@@ -131,7 +133,7 @@ static int run_natively(const struct measure_request *request, struct measure_re
 {
 	struct native native;
 
-	if (native_prepare(&native, request->argv, error))
+	if (native_prepare(&native, request->argv, NULL, error))
 		return -1;
 	native_start(&native);
 	return backend_finish_native(&native, result, error);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "measure/backends/backend.h"
 #include "measure/backends/copied_text.h"
 #include "process/maps.h"
 #include "process/procfs.h"
@@ -139,7 +138,7 @@ static uint64_t find_kernel_text(void)
 	return address;
 }
 
-static void add_all(struct capture *capture, struct bytes *bytes)
+void describe_add(struct capture *capture, struct bytes *bytes)
 {
 	capture_add(capture, bytes->data, bytes->size);
 	free(bytes->data);
@@ -159,20 +158,19 @@ void describe_kernel(struct capture *capture)
 	if (!text)
 		return;
 	sideband_add_kernel(&bytes, &trailer, text);
-	add_all(capture, &bytes);
+	describe_add(capture, &bytes);
 }
 
-struct destination {
+struct mapping_sink {
 	struct bytes *bytes;
 	const struct sideband_trailer *trailer;
 };
 
-static void add_mapping(void *user, const struct mapping *from)
+static void add_mapping(void *user, const struct mapping *mapping)
 {
-	const struct destination *to = user;
-	const struct perfdata_mapping mapping = backend_convert_mapping(from);
+	const struct mapping_sink *to = user;
 
-	sideband_add_mmap(to->bytes, to->trailer, &mapping);
+	sideband_add_mmap(to->bytes, to->trailer, mapping);
 }
 
 static void add_mappings(struct bytes *bytes, const struct sideband_trailer *trailer,
@@ -182,7 +180,7 @@ static void add_mappings(struct bytes *bytes, const struct sideband_trailer *tra
 
 	for (size_t i = 0; i < count; i++)
 		copied_text_restore(&text, (pid_t)trailer->stamp.tid, &mappings[i], add_mapping,
-				    &(struct destination){ bytes, trailer });
+				    &(struct mapping_sink){ bytes, trailer });
 	copied_text_clear(&text);
 }
 
@@ -212,5 +210,5 @@ void describe_process(struct capture *capture, pid_t pid)
 		maps_free(&maps);
 	}
 	free(tids.items);
-	add_all(capture, &bytes);
+	describe_add(capture, &bytes);
 }

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "host/descriptors.h"
 #include "measure/backends/defaults.h"
+#include "measure/backends/perf_event/descriptors.h"
 #include "process/procfs.h"
 
 /* A PMU's samples are long and come in bursts. With less room, the model is the better choice. */
@@ -73,14 +73,12 @@ static int try_once(struct host_setup *setup, const struct host_request *request
 static int try_setup(struct host_setup *setup, const struct host_request *request,
 		     struct error *error)
 {
-	const struct rlimit files = native_raise_file_limit();
 	struct host_request as_typed = *request;
 	int failed = try_once(setup, request, error);
 
 	as_typed.keeps_groups = true;
 	if (failed && setup->is_packed)
 		failed = try_once(setup, &as_typed, error);
-	setrlimit(RLIMIT_NOFILE, &files);
 	return failed;
 }
 
@@ -170,6 +168,10 @@ static int hardware_open(struct measurement *measurement, struct error *error)
 
 	measurement->state = hardware;
 	measurement->events = hardware->lists;
+	/* An event takes a descriptor for each CPU or thread. */
+	getrlimit(RLIMIT_NOFILE, &hardware->files);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ hardware->files.rlim_max, hardware->files.rlim_max });
 	if (hardware_init(hardware, request->event_lists, error))
 		return -1;
 	for (size_t i = 0; i < request->event_texts.count; i++)
@@ -182,8 +184,11 @@ static int hardware_open(struct measurement *measurement, struct error *error)
 
 static void hardware_close(struct measurement *measurement)
 {
-	hardware_free(measurement->state);
-	free(measurement->state);
+	struct hardware *hardware = measurement->state;
+
+	setrlimit(RLIMIT_NOFILE, &hardware->files);
+	hardware_free(hardware);
+	free(hardware);
 }
 
 static const char *rings_of(const struct hardware *hardware, size_t index)
@@ -209,7 +214,7 @@ static const char *starvation_advice(const struct hardware *hardware, size_t ind
 	return "use smaller groups, or end what else holds counters";
 }
 
-static int describe(struct measurement *measurement)
+static void describe(struct measurement *measurement)
 {
 	const struct hardware *hardware = measurement->state;
 
@@ -219,7 +224,6 @@ static int describe(struct measurement *measurement)
 	}
 	measurement->runs_natively = true;
 	snprintf(measurement->source, sizeof(measurement->source), "%s", hardware->host.brand);
-	return 0;
 }
 
 static int prepare_counting(struct measurement *measurement, struct error *error)
@@ -228,7 +232,10 @@ static int prepare_counting(struct measurement *measurement, struct error *error
 	const struct host_request wanted = { &hardware->host, hardware->lists,
 					     .inherits = !measurement->request.per_thread };
 
-	return try_setup(&hardware->setup, &wanted, error) ?: describe(measurement);
+	if (try_setup(&hardware->setup, &wanted, error))
+		return -1;
+	describe(measurement);
+	return 0;
 }
 
 static int check_descriptors(const struct hardware *hardware, pid_t pid, struct error *error)
@@ -257,42 +264,23 @@ static size_t least_ring_pages(const struct host_setup *setup)
 	return 1;
 }
 
-static int reserve(struct hardware *hardware, const struct measure_request *request,
-		   struct error *error)
-{
-	const struct rlimit files = native_raise_file_limit();
-	const int failed =
-		check_descriptors(hardware, request->pid, error)
-			?: rings_open(&hardware->rings, &hardware->setup,
-				      request->ring_pages ?: RING_DEFAULT_PAGES,
-				      request->ring_pages ?: least_ring_pages(&hardware->setup),
-				      error);
-
-	setrlimit(RLIMIT_NOFILE, &files);
-	return failed;
-}
-
 /* The rings are taken now, so that a lack of memory or descriptors can still lead to the model. */
 static int prepare_sampling(struct measurement *measurement, struct error *error)
 {
 	const struct measure_request *request = &measurement->request;
 	struct hardware *hardware = measurement->state;
-	const struct host_sampling sampling = {
-		.period = request->period,
-		.frequency = request->frequency,
-		.branch_filter = request->branch_filter,
-		.registers = request->registers,
-		.addresses = request->addresses,
-		.weights = request->weights,
-		.frame_pointers = request->call_graph == CALLS_BY_FRAME_POINTERS,
-		.has_clock = request->has_clock,
-		.clock = request->clock,
-	};
-	const struct host_request wanted = { &hardware->host, hardware->lists, &sampling,
+	const struct host_request wanted = { &hardware->host, hardware->lists, request,
 					     .starts_late = request->pid || request->delay_ms,
 					     .inherits = true };
 
-	return try_setup(&hardware->setup, &wanted, error) ?: reserve(hardware, request, error) ?: describe(measurement);
+	if (try_setup(&hardware->setup, &wanted, error) ||
+	    check_descriptors(hardware, request->pid, error) ||
+	    rings_open(&hardware->rings, &hardware->setup,
+		       request->ring_pages ?: RING_DEFAULT_PAGES,
+		       request->ring_pages ?: least_ring_pages(&hardware->setup), error))
+		return -1;
+	describe(measurement);
+	return 0;
 }
 
 const struct backend perf_event_backend = {

@@ -2,9 +2,9 @@
 #ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_HARDWARE_H
 #define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_HARDWARE_H
 
-#include "host/ring.h"
-#include "host/setup.h"
 #include "measure/backends/backend.h"
+#include "measure/backends/perf_event/ring.h"
+#include "measure/backends/perf_event/setup.h"
 
 extern const struct backend perf_event_backend;
 
@@ -15,7 +15,8 @@ struct hardware {
 	struct catalogue *catalogues[HOST_MAX_PMUS];
 	struct event_list lists[HOST_MAX_PMUS]; /* the same events, as each PMU reads them */
 	struct host_setup setup;		/* once it has been prepared */
-	struct rings rings; /* likewise, for a recording: one for each online CPU */
+	struct rings rings;  /* likewise, for a recording: one for each online CPU */
+	struct rlimit files; /* our limit on descriptors before the back end raised it */
 };
 
 /* @lists is as for catalogue_open(). Returns 0 or -1; either way it needs hardware_free(). */
@@ -32,5 +33,8 @@ int hardware_count(const struct measurement *measurement, struct measure_result 
 		   struct error *error);
 int hardware_sample(const struct measurement *measurement, struct measure_result *result,
 		    struct error *error);
+/* Starts the prepared @native and waits for its end. Leaves the counts unscaled. */
+int hardware_count_threads(const struct host_setup *setup, struct native *native,
+			   struct measure_result *result, struct error *error);
 
 #endif

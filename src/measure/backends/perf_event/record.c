@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "host/ring.h"
 #include "measure/backends/jit_maps.h"
 #include "measure/backends/perf_event/describe.h"
 #include "measure/backends/perf_event/hardware.h"
+#include "measure/backends/perf_event/ring.h"
 #include "measure/backends/perf_event/totals.h"
 #include "process/access.h"
 #include "process/map_files.h"
@@ -71,18 +71,14 @@ static int open_events(struct kernel_session *session, struct error *error)
 	return failed;
 }
 
-static int open_mapped(void *user, const struct perfdata_stamp *stamp,
-		       struct perfdata_mapping *recorded)
+static int open_mapped(void *user, const struct perfdata_stamp *stamp, struct mapping *mapping)
 {
 	struct kernel_session *session = user;
-	const struct mapping mapping = { recorded->start, recorded->end,   recorded->offset,
-					 recorded->major, recorded->minor, recorded->inode,
-					 recorded->prot,  recorded->flags, recorded->path };
-	int fd = map_files_open((pid_t)stamp->tid, &mapping);
+	int fd = map_files_open((pid_t)stamp->tid, mapping);
 
 	if (fd < 0 && stamp->tid != stamp->pid) /* the thread that mapped it may have ended since */
-		fd = map_files_open((pid_t)stamp->pid, &mapping);
-	jit_maps_note(&session->jits, (pid_t)stamp->pid, recorded, fd);
+		fd = map_files_open((pid_t)stamp->pid, mapping);
+	jit_maps_note(&session->jits, (pid_t)stamp->pid, mapping, fd);
 	return fd;
 }
 
@@ -148,8 +144,7 @@ static void add_last_loss(struct kernel_session *session)
 	if (lost <= capture->overflowed)
 		return;
 	sideband_add_lost(&bytes, &trailer, lost - capture->overflowed);
-	capture_add(capture, bytes.data, bytes.size);
-	free(bytes.data);
+	describe_add(capture, &bytes);
 }
 
 static void summarise(const struct kernel_session *session, struct measure_result *result)
@@ -217,18 +212,6 @@ static int run(struct kernel_session *session, struct output *output, struct mea
 	return finish(session, result, error);
 }
 
-/* The rings may have taken all the descriptors below the soft limit. */
-static struct output *create_output(const struct measure_request *request, struct error *error)
-{
-	const struct rlimit files = native_raise_file_limit();
-	struct output *output = NULL;
-
-	if (!request->pid || !access_check_watching(request->pid, error))
-		output = output_create(request->output, OUTPUT_RECORDING, error);
-	setrlimit(RLIMIT_NOFILE, &files);
-	return output;
-}
-
 int hardware_sample(const struct measurement *measurement, struct measure_result *result,
 		    struct error *error)
 {
@@ -240,9 +223,11 @@ int hardware_sample(const struct measurement *measurement, struct measure_result
 	struct output *output;
 	int failed;
 
-	output = create_output(request, error);
-	if (!output ||
-	    native_prepare(&session.native, request->pid ? NULL : request->argv, error)) {
+	if (request->pid && access_check_watching(request->pid, error))
+		return -1;
+	output = output_create(request->output, OUTPUT_RECORDING, error);
+	if (!output || native_prepare(&session.native, request->pid ? NULL : request->argv,
+				      &hardware->files, error)) {
 		output_discard(output);
 		return -1;
 	}

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "measure/backends/perf_event/hardware.h"
-#include "measure/backends/perf_event/threads.h"
 #include "measure/backends/perf_event/totals.h"
 
 static int count_together(const struct host_setup *setup, struct native *native,
@@ -26,12 +25,14 @@ int hardware_count(const struct measurement *measurement, struct measure_result 
 		   struct error *error)
 {
 	const struct measure_request *request = &measurement->request;
-	const struct host_setup *setup = &((struct hardware *)measurement->state)->setup;
+	const struct hardware *hardware = measurement->state;
+	const struct host_setup *setup = &hardware->setup;
 	size_t nr_events = measurement->events->count;
 	struct native native;
 
-	if (native_prepare(&native, request->argv, error) ||
-	    (request->per_thread ? threads_count : count_together)(setup, &native, result, error))
+	if (native_prepare(&native, request->argv, &hardware->files, error) ||
+	    (request->per_thread ? hardware_count_threads : count_together)(setup, &native, result,
+									    error))
 		return -1;
 	totals_scale(result->totals, setup, nr_events);
 	for (size_t i = 0; i < result->threads.count; i++)

@@ -1,11 +1,11 @@
-#include "measure/backends/perf_event/threads.h"
-
+/* Counts each thread by itself. The kernel adds inherited counts up, so we trace the program. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "measure/backends/perf_event/hardware.h"
 #include "measure/backends/perf_event/totals.h"
 #include "process/procfs.h"
 
@@ -19,7 +19,7 @@ struct live_thread {
 	struct host_descriptors descriptors;
 };
 
-struct tracing {
+struct thread_counting {
 	const struct host_setup *setup;
 	struct native *native;
 	struct measure_result *result;
@@ -28,7 +28,7 @@ struct tracing {
 	bool has_failed;
 };
 
-static struct live_thread *find(const struct tracing *tracing, pid_t tid)
+static struct live_thread *find(const struct thread_counting *tracing, pid_t tid)
 {
 	for (size_t i = 0; i < tracing->threads.count; i++)
 		if (tracing->threads.items[i].tid == tid)
@@ -36,7 +36,7 @@ static struct live_thread *find(const struct tracing *tracing, pid_t tid)
 	return NULL;
 }
 
-static struct live_thread *add_thread(struct tracing *tracing, pid_t tid)
+static struct live_thread *add_thread(struct thread_counting *tracing, pid_t tid)
 {
 	struct live_thread thread = { .tid = tid, .row = tracing->result->threads.count };
 	struct thread_counts row = {
@@ -52,7 +52,7 @@ static struct live_thread *add_thread(struct tracing *tracing, pid_t tid)
 	return &tracing->threads.items[tracing->threads.count - 1];
 }
 
-static void end_thread(struct tracing *tracing, struct live_thread *thread)
+static void end_thread(struct thread_counting *tracing, struct live_thread *thread)
 {
 	struct event_count *counts = tracing->result->threads.items[thread->row].counts;
 
@@ -63,13 +63,13 @@ static void end_thread(struct tracing *tracing, struct live_thread *thread)
 	*thread = tracing->threads.items[--tracing->threads.count];
 }
 
-static void take_name(const struct tracing *tracing, const struct live_thread *thread)
+static void take_name(const struct thread_counting *tracing, const struct live_thread *thread)
 {
 	procfs_name(thread->tid, tracing->result->threads.items[thread->row].task.name);
 }
 
 /* A thread that calls exec takes over its leader's id, and the leader ends with no wait status. */
-static void follow_exec(struct tracing *tracing, pid_t tid)
+static void follow_exec(struct thread_counting *tracing, pid_t tid)
 {
 	unsigned long former = 0;
 
@@ -83,7 +83,7 @@ static void follow_exec(struct tracing *tracing, pid_t tid)
 
 static void waited(void *user, pid_t tid, int status)
 {
-	struct tracing *tracing = user;
+	struct thread_counting *tracing = user;
 	int event = status >> 16, signal = WSTOPSIG(status);
 	bool is_group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
 	struct live_thread *thread;
@@ -109,10 +109,10 @@ static void waited(void *user, pid_t tid, int status)
 	ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, event ? 0L : (long)signal);
 }
 
-int threads_count(const struct host_setup *setup, struct native *native,
-		  struct measure_result *result, struct error *error)
+int hardware_count_threads(const struct host_setup *setup, struct native *native,
+			   struct measure_result *result, struct error *error)
 {
-	struct tracing tracing = { setup, native, result, .error = error };
+	struct thread_counting tracing = { setup, native, result, .error = error };
 
 	add_thread(&tracing, native->child.pid);
 	if (!tracing.has_failed && ptrace(PTRACE_SEIZE, native->child.pid, NULL, (long)OPTIONS) < 0)

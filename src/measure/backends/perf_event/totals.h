@@ -2,8 +2,8 @@
 #ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_TOTALS_H
 #define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_TOTALS_H
 
-#include "host/descriptors.h"
 #include "measure/backends/backend.h"
+#include "measure/backends/perf_event/descriptors.h"
 
 /* Adds to @counts, which has one for each event of the list, and leaves them unscaled. */
 void totals_add(struct event_count *counts, const struct host_setup *setup,

@@ -1,31 +1,22 @@
 /* From a list of events to the attrs, in groups and in order, that perf_event_open() is given. */
-#ifndef SKIDLESS_HOST_SETUP_H
-#define SKIDLESS_HOST_SETUP_H
+#ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_SETUP_H
+#define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_SETUP_H
 
 #include <linux/perf_event.h>
 
-#include <sys/types.h>
-
-#include "events/events.h"
-#include "host/machine.h"
+#include "measure/backends/perf_event/machine.h"
+#include "measure/request/request.h"
 
 #define HOST_OUR_EVENT SIZE_MAX /* in place of an index: the user did not name it */
-
-/* As in struct measure_request. */
-struct host_sampling {
-	uint64_t period, frequency, branch_filter, registers;
-	bool addresses, weights, frame_pointers, has_clock;
-	clockid_t clock;
-};
 
 struct host_request {
 	const struct host *host;
 	/* The same text as each PMU's catalogue has read it; one list if there is no PMU. */
 	const struct event_list *lists;
-	const struct host_sampling *sampling; /* NULL to count */
-	bool starts_late;		      /* by host_enable(), and not at the program's exec */
-	bool inherits;			      /* new threads and processes are followed */
-	bool keeps_groups;		      /* counts are not packed */
+	const struct measure_request *sampling; /* NULL to count */
+	bool starts_late;  /* by host_enable(), and not at the program's exec */
+	bool inherits;	   /* new threads and processes are followed */
+	bool keeps_groups; /* counts are not packed */
 };
 
 struct host_event {
@@ -63,7 +54,7 @@ bool host_setup_is_partial(const struct host_setup *setup, size_t index);
  */
 int host_setup_probe(struct host_setup *setup, struct error *error);
 
-/* Words the @cause, an errno, for which the kernel refused @opened. Returns -1. */
+/* Explains the errno @cause with which the kernel refused @opened. Returns -1. */
 int host_explain(const struct host_setup *setup, const struct host_event *opened, int cause,
 		 struct error *error);
 

@@ -10,11 +10,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "host/setup.h"
+#include "measure/backends/perf_event/setup.h"
 #include "trees.h"
 
 #define COUNTING	 NULL
-#define SAMPLING(...)	 (&(struct host_sampling){ __VA_ARGS__ })
+#define SAMPLING(...)	 (&(struct measure_request){ __VA_ARGS__ })
 #define MEMORY		 SAMPLING(.addresses = true, .weights = true)
 #define LOADS_AND_STORES "cpu/mem-loads,ldlat=30/upp,cpu/mem-stores/upp"
 
@@ -53,7 +53,7 @@ static void print_attr(FILE *to, const struct host_setup *setup, size_t index)
 
 /* Those lines, or the error. */
 static const char *attrs(const char *machine, const char *events,
-			 const struct host_sampling *sampling)
+			 const struct measure_request *sampling)
 {
 	static char text[2048];
 	struct event_list lists[HOST_MAX_PMUS] = { 0 };

@@ -1,11 +1,11 @@
 /* The events of a setup, open on threads and CPUs. */
-#ifndef SKIDLESS_HOST_DESCRIPTORS_H
-#define SKIDLESS_HOST_DESCRIPTORS_H
+#ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_DESCRIPTORS_H
+#define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_DESCRIPTORS_H
 
 #include <errno.h>
 #include <sys/types.h>
 
-#include "host/setup.h"
+#include "measure/backends/perf_event/setup.h"
 
 #define HOST_ANY_CPU (-1)
 
@@ -26,7 +26,7 @@ struct host_reading {
 	uint64_t lost; /* records, if the kernel tells */
 };
 
-/* An event that counts nothing, and needs the least right. */
+/* An event that counts nothing, and needs the least permission. */
 static inline struct perf_event_attr host_idle_attr(void)
 {
 	return (struct perf_event_attr){
@@ -64,7 +64,7 @@ void host_disable(const struct host_descriptors *descriptors);
 /* All 0 for an event that reads its group, or a pinned one that has lost its counter. */
 struct host_reading host_read_event(const struct host_descriptor *descriptor,
 				    const struct host_setup *setup);
-/* What records call it. */
+/* The ID by which records refer to it. */
 uint64_t host_event_id(const struct host_descriptor *descriptor);
 
 #endif

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "host/ring.h"
+#include "measure/backends/perf_event/ring.h"
 
 #define WORDS 64
 

@@ -1,6 +1,6 @@
 /* The buffer into which the kernel writes the records of one CPU. */
-#ifndef SKIDLESS_HOST_RING_H
-#define SKIDLESS_HOST_RING_H
+#ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_RING_H
+#define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_RING_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "host/setup.h"
+#include "measure/backends/perf_event/setup.h"
 
 /* With its first page, as much as the kernel lets anyone lock for each CPU. */
 #define RING_DEFAULT_PAGES 128

@@ -1,6 +1,6 @@
-#include "cli/stat/natively.h"
-
+/* What ran natively, as `stat --json` lists it. */
 #include "base/clock.h"
+#include "cli/stat/counts.h"
 #include "cli/text.h"
 
 static json_t *amounts_to_json(const struct engine_fallback *fallback)
@@ -44,7 +44,7 @@ static json_t *cause_to_json(const struct engine_fallbacks *fallbacks, enum fall
 	return object;
 }
 
-json_t *natively_to_json(const struct engine_fallbacks *fallbacks)
+json_t *counts_fallbacks_to_json(const struct engine_fallbacks *fallbacks)
 {
 	json_t *list = json_array();
 

@@ -1,6 +1,6 @@
 /* This machine's CPU and PMUs, and what its kernel allows, as /proc and /sys tell them. */
-#ifndef SKIDLESS_HOST_MACHINE_H
-#define SKIDLESS_HOST_MACHINE_H
+#ifndef SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_MACHINE_H
+#define SKIDLESS_MEASURE_BACKENDS_PERF_EVENT_MACHINE_H
 
 #include "events/real_pmu.h"
 
@@ -18,11 +18,9 @@ struct host_pmu {
 	uint32_t type;		 /* for perf_event_attr */
 	struct cpu_numbers cpus; /* empty if it serves all */
 	unsigned max_precise, lbr_depth, nr_branch_counters;
-	bool hides_precision; /* @max_precise is 0, and the kernel denies us the means to learn more
-			       */
+	bool hides_precision; /* @max_precise is 0, and the kernel denies the probe */
 	bool has_call_stacks; /* in its LBR */
-	bool has_brs; /* Zen 3's branch sampling, which takes one event, one filter and no frequency
-		       */
+	bool has_brs;	      /* Zen 3's branch sampling: one event, one filter and no frequency */
 };
 
 struct host_node {
@@ -48,7 +46,8 @@ struct host {
 
 /* @root goes before every path, and is "" but in tests. What cannot be read is left 0. */
 void host_read(struct host *host, const char *root);
-/* Corrects a @max_precise of 0 that is only for want of use. This asks the kernel for an event. */
+/* Linux shows a @max_precise of 0 until the PMU is first used, so this opens an event and rereads.
+ */
 void host_find_precision(struct host *host, const char *root);
 void host_free(struct host *host);
 

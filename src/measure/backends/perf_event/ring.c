@@ -1,4 +1,4 @@
-#include "host/ring.h"
+#include "measure/backends/perf_event/ring.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "host/descriptors.h"
+#include "measure/backends/perf_event/descriptors.h"
 
 #define PAGE 4096
 

@@ -1,12 +1,12 @@
-/* Asks the kernel whether it takes a setup, and words its refusals. */
+/* Asks the kernel whether it takes a setup, and explains its refusals. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "host/attrs.h"
-#include "host/descriptors.h"
+#include "measure/backends/perf_event/attrs.h"
+#include "measure/backends/perf_event/descriptors.h"
 
 /* Above this, Debian's and Ubuntu's kernels refuse everything. */
 #define PARANOID_USER_MODE 2
@@ -60,7 +60,7 @@ static bool follows_users_event(const struct host_setup *setup, const struct hos
 	return opened > leader + (leader->index == HOST_OUR_EVENT);
 }
 
-/* The kernel does not say which part of an attr it minds, so this names those that it may. */
+/* The kernel does not say which part of an attr it refuses, so this lists the candidates. */
 static int explain_other(const struct host_event *opened, int cause, struct error *error)
 {
 	const struct perf_event_attr *attr = &opened->attr;
@@ -123,7 +123,7 @@ int host_explain(const struct host_setup *setup, const struct host_event *opened
 	return explain_other(opened, cause, error);
 }
 
-/* It leads the members that follow it from now on. */
+/* Makes event @index the leader of the members after it. */
 static void split_group(struct host_setup *setup, size_t index)
 {
 	struct host_event *events = setup->events.items;
@@ -136,7 +136,7 @@ static void split_group(struct host_setup *setup, size_t index)
 	events[index].attr.pinned = events[leader].attr.pinned;
 }
 
-/* A sample needs the event before it if that is ours, and an event without a period its leader. */
+/* A sampled event must stay behind its helper event, and an unsampled one with its leader. */
 static bool can_leave_group(const struct host_setup *setup, size_t index)
 {
 	const struct host_event *opened = &setup->events.items[index];
@@ -147,8 +147,8 @@ static bool can_leave_group(const struct host_setup *setup, size_t index)
 	       (opened->attr.sample_period && opened[-1].attr.sample_period);
 }
 
-/* Gives up one thing that the user has not asked for. Returns false if there is none. */
-static bool concede(struct host_setup *setup, size_t index, int cause)
+/* Relaxes one setting that the user left open. Returns false if there is none. */
+static bool relax(struct host_setup *setup, size_t index, int cause)
 {
 	struct host_event *opened = &setup->events.items[index];
 	struct perf_event_attr *attr = &opened->attr;
@@ -172,7 +172,7 @@ static bool concede(struct host_setup *setup, size_t index, int cause)
 	return true;
 }
 
-/* Since Linux 6.0. It is asked apart, as the same errno refuses much else. */
+/* Since Linux 6.0. It is probed separately, as EINVAL has many other causes. */
 static bool kernel_tells_losses(void)
 {
 	struct perf_event_attr attr = host_idle_attr();
@@ -196,7 +196,7 @@ static bool runs(const struct host_setup *setup, size_t leader, int fd)
 	return host_read_event(&descriptor, setup).running > before;
 }
 
-static int open_conceding(struct host_setup *setup, size_t index, int *fds, struct error *error)
+static int open_relaxing(struct host_setup *setup, size_t index, int *fds, struct error *error)
 {
 	struct host_event *opened = &setup->events.items[index];
 
@@ -213,7 +213,7 @@ static int open_conceding(struct host_setup *setup, size_t index, int *fds, stru
 		if (fds[index] >= 0)
 			return 0;
 		cause = errno;
-		if (!concede(setup, index, cause))
+		if (!relax(setup, index, cause))
 			return host_explain(setup, opened, cause, error);
 	}
 }
@@ -235,7 +235,7 @@ static int probe(struct host_setup *setup, int *fds, struct error *error)
 	for (size_t i = 0; i < setup->events.count; i++) {
 		const struct host_event *opened = &setup->events.items[i];
 
-		if (open_conceding(setup, i, fds, error))
+		if (open_relaxing(setup, i, fds, error))
 			return -1;
 		if (!is_worth_running(setup, i))
 			continue;

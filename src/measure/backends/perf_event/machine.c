@@ -1,4 +1,4 @@
-#include "host/machine.h"
+#include "measure/backends/perf_event/machine.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/descriptors.h"
+#include "measure/backends/perf_event/descriptors.h"
 
 #define DEVICES	 "/sys/bus/event_source/devices"
 #define NODES	 "/sys/devices/system/node"
@@ -26,17 +26,17 @@ static const struct {
 	{ 0xae, 0xad }, /* Granite Rapids-D */
 };
 
-struct path {
+struct host_path {
 	char text[PATH_MAX];
 };
 
-struct line {
+struct host_line {
 	char text[4096];
 };
 
-static __attribute__((format(printf, 1, 2))) struct path path_of(const char *format, ...)
+static __attribute__((format(printf, 1, 2))) struct host_path path_of(const char *format, ...)
 {
-	struct path path;
+	struct host_path path;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -46,10 +46,10 @@ static __attribute__((format(printf, 1, 2))) struct path path_of(const char *for
 }
 
 /* The first line of a file in @folder, or "". */
-static struct line read_line(const char *folder, const char *name)
+static struct host_line read_line(const char *folder, const char *name)
 {
 	FILE *file = fopen(path_of("%s/%s", folder, name).text, "re");
-	struct line line = { "" };
+	struct host_line line = { "" };
 
 	if (!file)
 		return line;
@@ -82,7 +82,7 @@ static struct cpu_numbers parse_numbers(const char *text)
 }
 
 /* Calls @take for each "name : value" up to the first empty line. */
-static void read_fields(struct host *host, struct path path,
+static void read_fields(struct host *host, struct host_path path,
 			void (*take)(struct host *, const char *, const char *))
 {
 	FILE *file = fopen(path.text, "re");
@@ -129,7 +129,7 @@ static void take_field(struct host *host, const char *name, const char *value)
 }
 
 /* Calls @take for each entry of @folder, in order of name. */
-static void for_each_file(struct path folder, void (*take)(void *, const char *, const char *),
+static void for_each_file(struct host_path folder, void (*take)(void *, const char *, const char *),
 			  void *user)
 {
 	struct dirent **entries = NULL;
@@ -146,7 +146,7 @@ static void for_each_file(struct path folder, void (*take)(void *, const char *,
 /* "config:8-15,40-47". No event of ours sets the further configs. */
 static void take_term(void *user, const char *folder, const char *name)
 {
-	struct line line = read_line(folder, name);
+	struct host_line line = read_line(folder, name);
 	struct real_term term = { .is_config1 =
 					  !strncmp(line.text, "config1:", strlen("config1:")) };
 	struct real_pmu *pmu = user;
@@ -174,7 +174,7 @@ static const struct real_term *find_term(const struct real_pmu *pmu, const char 
 /* "event=0xcd,umask=0x1,ldlat=3" */
 static void take_event(void *user, const char *folder, const char *name)
 {
-	struct line line = read_line(folder, name);
+	struct host_line line = read_line(folder, name);
 	struct real_event event = { 0 };
 	struct real_pmu *pmu = user;
 
@@ -220,7 +220,7 @@ static const struct cpu *find_row(const struct host *host, enum core_type core_t
 static void read_pmu(struct host *host, const char *root, const char *name,
 		     enum core_type core_type)
 {
-	const struct path folder = path_of("%s" DEVICES "/%s", root, name);
+	const struct host_path folder = path_of("%s" DEVICES "/%s", root, name);
 	struct host_pmu pmu = { .type = read_number(folder.text, "type") };
 
 	if (!pmu.type || host->nr_pmus == HOST_MAX_PMUS)
@@ -232,7 +232,7 @@ static void read_pmu(struct host *host, const char *root, const char *name,
 		return;
 	pmu.max_precise = read_precision(root, name);
 	pmu.lbr_depth = read_number(folder.text, "caps/branches");
-	/* sysfs does not tell. AMD's has none; of Intel's without a row, the kernel will judge. */
+	/* Not in sysfs. AMD's LBR has none; for an unknown Intel CPU, the kernel will decide. */
 	pmu.has_call_stacks = pmu.lbr_depth &&
 			      (pmu.names.cpu ? pmu.names.cpu->lbr_has_call_stack : is_intel(host));
 	pmu.has_brs = pmu.lbr_depth && host_is_amd(host) && !host->has_amd_lbr;
@@ -258,7 +258,7 @@ static void take_node(void *user, const char *folder, const char *name)
 
 static void read_topology(struct host *host, const char *root)
 {
-	const struct line online = read_line(root, "sys/devices/system/cpu/online");
+	const struct host_line online = read_line(root, "sys/devices/system/cpu/online");
 
 	host->online = parse_numbers(online.text);
 	host->smt = read_number(root, "sys/devices/system/cpu/smt/active");
@@ -269,7 +269,7 @@ static void read_topology(struct host *host, const char *root)
 
 void host_read(struct host *host, const char *root)
 {
-	const struct line paranoid = read_line(root, "proc/sys/kernel/perf_event_paranoid");
+	const struct host_line paranoid = read_line(root, "proc/sys/kernel/perf_event_paranoid");
 
 	*host = (struct host){
 		.has_perf_events = *paranoid.text,
@@ -286,8 +286,6 @@ void host_read(struct host *host, const char *root)
 	read_pmu(host, root, "cpu_lowpower", CORE_EFFICIENT);
 }
 
-/* Linux sets PEBS up when the first event of the PMU is opened after boot, and says 0 until then.
- */
 static void find_precision(struct host_pmu *pmu, const char *root)
 {
 	struct perf_event_attr attr = host_idle_attr();

@@ -1,12 +1,12 @@
 /* Which events are opened on which PMU, in which groups and in which order. */
-#include "host/setup.h"
+#include "measure/backends/perf_event/setup.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "host/attrs.h"
+#include "measure/backends/perf_event/attrs.h"
 #include "plan/plan.h"
 
 #define LOADS_AUX "mem-loads-aux"
@@ -20,22 +20,13 @@ struct placing {
 	struct error *error;
 };
 
-static size_t group_end(const struct event_list *list, size_t first)
-{
-	size_t end = first + 1;
-
-	while (end < list->count && list->items[end].leader == first)
-		end++;
-	return end;
-}
-
 /* A group that needs no PMU is opened once, along with the first. */
 static bool belongs(const struct host_request *request, size_t pmu, size_t first)
 {
 	const struct event_list *list = &request->lists[pmu];
 	bool needs_pmu = false;
 
-	for (size_t i = first; i < group_end(list, first); i++) {
+	for (size_t i = first; i < events_group_end(list, first); i++) {
 		if (list->items[i].is_elsewhere)
 			return false;
 		needs_pmu |= event_needs_pmu(&list->items[i]);
@@ -76,14 +67,14 @@ static int check_group(const struct host_request *request, size_t first, struct 
 		if (!belongs(request, pmu, first))
 			continue;
 		has_place = true;
-		for (size_t i = first; i < group_end(list, first); i++)
+		for (size_t i = first; i < events_group_end(list, first); i++)
 			if (list->items[i].refusal ||
 			    (!request->host->nr_pmus && event_needs_pmu(&list->items[i])))
 				return refuse(request, &list->items[i], pmu, error);
 	}
 	if (has_place)
 		return 0;
-	if (group_end(request->lists, first) > first + 1)
+	if (events_group_end(request->lists, first) > first + 1)
 		return error_set(error,
 				 "the group of '%s' does not keep to one PMU of this machine",
 				 request->lists->items[first].name);
@@ -137,7 +128,7 @@ static int add_as_typed(const struct placing *placing, size_t first)
 {
 	size_t leader = placing->setup->events.count;
 
-	for (size_t i = first; i < group_end(placing->list, first); i++)
+	for (size_t i = first; i < events_group_end(placing->list, first); i++)
 		if (add_event(placing, i, leader))
 			return -1;
 	return 0;
@@ -145,7 +136,7 @@ static int add_as_typed(const struct placing *placing, size_t first)
 
 static bool is_plannable(const struct placing *placing, size_t first)
 {
-	for (size_t i = first; i < group_end(placing->list, first); i++)
+	for (size_t i = first; i < events_group_end(placing->list, first); i++)
 		if (placing->list->items[i].lacks_spec)
 			return false;
 	return placing->pmu && placing->pmu->names.cpu && group_belongs(placing, first);
@@ -161,11 +152,11 @@ static void select_plannable(struct pmu_selection *selection, const struct placi
 {
 	const struct event_list *list = placing->list;
 
-	for (size_t first = 0; first < list->count; first = group_end(list, first)) {
+	for (size_t first = 0; first < list->count; first = events_group_end(list, first)) {
 		unsigned leader = selection->list.count;
 
-		for (size_t i = first; i < group_end(list, first) && is_plannable(placing, first);
-		     i++) {
+		for (size_t i = first;
+		     i < events_group_end(list, first) && is_plannable(placing, first); i++) {
 			struct event copy = list->items[i];
 
 			copy.leader = leader;
@@ -218,7 +209,8 @@ static int place(const struct placing *placing)
 	placing->setup->is_packed |= packs;
 	if (packs)
 		failed = add_packed(placing, &plan, &selection);
-	for (size_t first = 0; !failed && first < list->count; first = group_end(list, first))
+	for (size_t first = 0; !failed && first < list->count;
+	     first = events_group_end(list, first))
 		if (group_belongs(placing, first) && !(packs && is_plannable(placing, first)))
 			failed = add_as_typed(placing, first);
 	plan_free(&plan);
@@ -244,12 +236,12 @@ static struct perf_event_attr *add_dummy(struct host_setup *setup)
 	};
 
 	dummy.attr.exclude_user = 0;
-	attrs_exclude_kernel(&dummy.attr); /* which needs the least right */
+	attrs_exclude_kernel(&dummy.attr); /* which needs the least permission */
 	VECTOR_PUSH(&setup->events, dummy);
 	return &setup->events.items[dummy.leader].attr;
 }
 
-/* An event tells of mappings only while it is enabled, and only on its own type of core. */
+/* An event reports mappings only while it is enabled, and only on its own type of core. */
 static void add_tracking(struct host_setup *setup, const struct host_request *request)
 {
 	bool first_will_do = !request->starts_late && request->host->nr_pmus < 2;
@@ -266,7 +258,7 @@ bool host_setup_is_partial(const struct host_setup *setup, size_t index)
 	return nr_pmus && nr_pmus < setup->host->nr_pmus;
 }
 
-/* An event's own time can lack that of the children in which it never ran. */
+/* An event's time_enabled can omit children in which it never ran, so a dummy measures it. */
 static void add_timekeeper(struct host_setup *setup, size_t nr_events)
 {
 	for (size_t i = 0; i < nr_events; i++) {
@@ -301,7 +293,7 @@ int host_setup_make(struct host_setup *setup, const struct host_request *request
 
 	*setup = (struct host_setup){ .host = host };
 	for (size_t first = 0; !failed && first < request->lists->count;
-	     first = group_end(request->lists, first))
+	     first = events_group_end(request->lists, first))
 		failed = check_group(request, first, error);
 	for (size_t i = 0; !failed && i < MAX(host->nr_pmus, 1); i++)
 		failed = place(&(struct placing){ setup, request, &request->lists[i],

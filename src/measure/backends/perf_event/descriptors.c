@@ -1,4 +1,4 @@
-#include "host/descriptors.h"
+#include "measure/backends/perf_event/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "host/attrs.h"
+#include "measure/backends/perf_event/attrs.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -8,8 +8,7 @@
 
 #define BRS_PERIOD 200003 /* taken branches */
 
-#define LEAST_CLOCK_PERIOD \
-	10000 /* nanoseconds; Linux takes this for a shorter one, and does not tell */
+#define LEAST_CLOCK_PERIOD 10000 /* nanoseconds; Linux silently raises a shorter one to this */
 
 #define FIELDS	    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define DATA_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_CPU)
@@ -60,7 +59,7 @@ static uint64_t default_period(const struct host_event *opened)
 static int set_period(struct host_event *opened, const struct host_request *request,
 		      struct error *error)
 {
-	const struct host_sampling *sampling = request->sampling;
+	const struct measure_request *sampling = request->sampling;
 	const struct event *event = opened->event;
 	struct perf_event_attr *attr = &opened->attr;
 	uint64_t most = request->host->max_frequency ?: UINT64_MAX;
@@ -89,7 +88,7 @@ static int set_period(struct host_event *opened, const struct host_request *requ
 	return 0;
 }
 
-static int set_precision(struct host_event *opened, const struct host_sampling *sampling,
+static int set_precision(struct host_event *opened, const struct measure_request *sampling,
 			 struct error *error)
 {
 	const struct event *event = opened->event;
@@ -99,7 +98,7 @@ static int set_precision(struct host_event *opened, const struct host_sampling *
 		wanted = opened->pmu && opened->pmu->names.cpu && !event->lacks_spec
 				 ? MIN(wanted, most)
 				 : most;
-	if (opened->pmu && !wanted && (sampling->addresses || sampling->weights))
+	if (opened->pmu && !wanted && request_wants_accesses(sampling))
 		wanted = MAX(MIN(2, most), 1); /* only PEBS has those fields */
 	if (opened->pmu && wanted > most && !opened->pmu->hides_precision)
 		return error_set(error, "'%s' needs precision %u, and this machine's PMU %s; %s",
@@ -141,20 +140,22 @@ static bool any_reads_group(const struct event_list *list)
 	return false;
 }
 
-/* No wake-up by samples, nor a clock ID or call chain unasked: each rules out large PEBS. */
+/* Wake-ups by sample count, a clock ID and call chains each rule out large PEBS, so none is
+ * implied. */
 static int set_sampling(struct host_event *opened, const struct host_request *request,
 			const struct event_list *list, struct error *error)
 {
-	const struct host_sampling *sampling = request->sampling;
+	const struct measure_request *sampling = request->sampling;
 	uint64_t filter = event_branch_filter(opened->event, sampling->branch_filter);
 	struct perf_event_attr *attr = &opened->attr;
 
 	attr->sample_id_all = 1;
 	attr->use_clockid = sampling->has_clock;
 	attr->clockid = sampling->clock;
-	attr->sample_type = FIELDS | (sampling->addresses ? DATA_FIELDS : 0) |
-			    (sampling->weights ? PERF_SAMPLE_WEIGHT_STRUCT : 0) |
-			    (sampling->frame_pointers ? PERF_SAMPLE_CALLCHAIN : 0);
+	attr->sample_type =
+		FIELDS | (sampling->addresses ? DATA_FIELDS : 0) |
+		(sampling->weights ? PERF_SAMPLE_WEIGHT_STRUCT : 0) |
+		(sampling->call_graph == CALLS_BY_FRAME_POINTERS ? PERF_SAMPLE_CALLCHAIN : 0);
 	/* perf wants one read format throughout a file. */
 	attr->read_format = any_reads_group(list) ? PERF_FORMAT_GROUP | PERF_FORMAT_ID
 						  : attr->read_format | PERF_FORMAT_LOST;
@@ -212,7 +213,7 @@ struct perf_event_attr attrs_companion(const struct perf_event_attr *other, uint
 
 void attrs_exclude_kernel(struct perf_event_attr *attr)
 {
-	/* Without the last, a call chain takes the right to the kernel too. */
+	/* Without the last, a call chain needs permission to measure the kernel. */
 	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 }
 
