@@ -9,15 +9,9 @@
 
 #include "base/error.h"
 #include "engine/isa.h"
+#include "engine/mode.h"
 #include "process/maps.h"
 #include "trace/access.h"
-
-enum engine_mode {
-	ENGINE_COUNT,  /* totals only, through counted() */
-	ENGINE_SAMPLE, /* executed() inside the bursts that plan() asks for, skipped() between */
-	ENGINE_TRACE,  /* every instruction, through executed() */
-	ENGINE_MEMORY, /* every instruction and its accesses, through accessed() */
-};
 
 struct engine_task {
 	pid_t pid, tid;
@@ -150,6 +144,12 @@ static inline bool engine_is_attached(const struct engine_config *config)
 	return config->pid || config->overhead > 0;
 }
 
+/* Then we trace every thread all the time, and see each of its system calls and signals. */
+static inline bool engine_is_continuous(const struct engine_config *config)
+{
+	return config->overhead <= 0;
+}
+
 /* Why a thread ran outside the cache, where nothing is counted. */
 enum fallback_cause {
 	FALLBACK_INSTRUCTION,
@@ -170,6 +170,7 @@ enum fallback_cause {
 	FALLBACK_NO_DESCRIPTOR,
 	FALLBACK_OUTLIVED,
 	NR_FALLBACK_CAUSES,
+	NO_FALLBACK = NR_FALLBACK_CAUSES,
 };
 
 /* What ran natively, as a noun phrase: "code that uses the gs segment". */

@@ -36,6 +36,7 @@ struct tracee {
 	bool is_stuck; /* it did not run a call of ours, as in a frozen cgroup, and gets no more */
 	struct seccomp_filter *filter;
 	const char *forbidden; /* the first call of ours that the filter has forbidden, or NULL */
+	const char *blamed;    /* the one of those for which we gave up, or NULL */
 };
 
 /* The call in which, or right after which, a thread has stopped. */

@@ -49,30 +49,31 @@ static uint64_t progress(const struct context *context)
 					  : budget_position(&context->budget);
 }
 
-static void add_stint(struct stints *sum, struct stints stint)
+static void add_interval(struct interval *sum, struct interval interval)
 {
-	sum->time += stint.time;
-	sum->progress += stint.progress;
+	sum->time += interval.time;
+	sum->progress += interval.progress;
 }
 
 void attached_enter_runtime(struct context *context, unsigned reason)
 {
 	struct window_clock *clock = &context->window;
 	uint64_t now = read_tsc(context);
-	struct stints stint = { now - clock->last.time, progress(context) - clock->last.progress };
+	struct interval interval = { now - clock->last.time,
+				     progress(context) - clock->last.progress };
 
 	attached_check_supervisor(context);
 	clock->last.time = now;
-	if (!HEADER->has_windows || reason == REASON_AFTER_SYSCALL || reason == REASON_RESUME)
+	if (!OPTIONS->has_windows || reason == REASON_AFTER_SYSCALL || reason == REASON_RESUME)
 		return;
 	if (clock->traces_all)
-		stint.progress %= TRACE_SLOTS;
-	if (stint.time > clock->longest_stint)
-		stint.time = clock->longest_stint;
+		interval.progress %= TRACE_SLOTS;
+	if (interval.time > clock->longest_interval)
+		interval.time = clock->longest_interval;
 	else if (clock->worked.time >= clock->warm_up &&
 		 clock->traces_all == context->budget.tracing)
-		add_stint(&clock->typical, stint);
-	add_stint(&clock->worked, stint);
+		add_interval(&clock->typical, interval);
+	add_interval(&clock->worked, interval);
 	if (clock->worked.time >= clock->most_work || clock->waited >= clock->most_wait)
 		mailbox_ask(context, REQUEST_CLOSE);
 }
@@ -82,5 +83,5 @@ void attached_leave_runtime(struct context *context)
 	uint64_t now = read_tsc(context);
 
 	context->window.waited += now - context->window.last.time;
-	context->window.last = (struct stints){ now, progress(context) };
+	context->window.last = (struct interval){ now, progress(context) };
 }

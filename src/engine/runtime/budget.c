@@ -129,7 +129,7 @@ static int64_t countdown(uint64_t events)
 {
 	uint64_t longest = LONGEST_COUNTDOWN;
 
-	if (HEADER->has_windows) /* whose clock is read only in the runtime */
+	if (OPTIONS->has_windows) /* whose clock is read only in the runtime */
 		longest = HEADER->max_increment > 1 ? WINDOW_COUNTDOWN * 8 : WINDOW_COUNTDOWN;
 	return (int64_t)(events < longest ? events : longest);
 }
@@ -186,7 +186,7 @@ static void trace_for(struct context *context, uint64_t position, int64_t events
 	if (!budget->tracing) {
 		put(context, budget, RECORD_BEGIN);
 		put_wide(context, budget, position);
-		if (HEADER->keeps_calls)
+		if (OPTIONS->keeps_calls)
 			put_calls(context, budget);
 		budget->tracing = true;
 	}
@@ -202,12 +202,12 @@ static void cross_region_boundary(struct context *context, uint64_t position, ui
 {
 	struct budget *budget = &context->next_budget;
 
-	if (HEADER->pauses)
+	if (OPTIONS->mode == ENGINE_SAMPLE)
 		stop_tracing(context, position, pc);
 	put(context, budget, RECORD_REGION_BOUNDARY);
 	put_wide(context, budget, pc);
 	budget->is_outside_region = !budget->is_outside_region;
-	budget->is_paused = budget->is_outside_region && HEADER->pauses;
+	budget->is_paused = budget->is_outside_region && OPTIONS->mode == ENGINE_SAMPLE;
 	share_stripes(budget, position, 0);
 }
 
@@ -226,7 +226,7 @@ void budget_update(struct context *context, uint64_t pc)
 	const struct burst *burst;
 
 	copy_budget(&context->next_budget, &context->budget);
-	if (HEADER->stops && budget_ends_burst(&context->budget, context->plan, position))
+	if (OPTIONS->stops && budget_ends_burst(&context->budget, context->plan, position))
 		put_stop(context, &context->next_budget, pc);
 	if (context->budget.memrefs & MEMREF_CHUNK_FULL)
 		next_memref_chunk(context, pc);
@@ -246,7 +246,7 @@ void budget_update(struct context *context, uint64_t pc)
 			      countdown(burst->from - position - overrun * NR_STRIPES));
 	} else {
 		trace_for(context, position,
-			  countdown(burst->to - position + (HEADER->stops ? 0 : overrun)));
+			  countdown(burst->to - position + (OPTIONS->stops ? 0 : overrun)));
 	}
 	commit(context);
 }

@@ -84,7 +84,7 @@ static void empty_tables(const struct context *context)
 	}
 	for (unsigned entry = ENTRY_JUMP; entry <= ENTRY_RETURN; entry++) {
 		empty_table(entry);
-		if (HEADER->has_budget || HEADER->heeds_markers)
+		if (OPTIONS->mode != ENGINE_COUNT || OPTIONS->regions)
 			empty_table(entry | VARIANT_TRACED);
 	}
 	STORE(VMAS->emptied, epoch);
@@ -111,7 +111,7 @@ static void settle_marker_depth(struct context *context)
 
 static unsigned instrumentation_for(const struct context *context)
 {
-	if (HEADER->has_budget)
+	if (OPTIONS->mode != ENGINE_COUNT)
 		return context->budget.tracing ? VARIANT_TRACED : 0;
 	return is_outside_regions(context) ? VARIANT_IDLE : 0;
 }
@@ -143,7 +143,7 @@ static uint64_t find_way(struct context *context, unsigned reason)
 		/* fall through */
 	case REASON_BUDGET:
 		settle_marker_depth(context);
-		if (HEADER->has_budget)
+		if (OPTIONS->mode != ENGINE_COUNT)
 			budget_update(context, pc);
 		instrumentation = instrumentation_for(context);
 		break;
@@ -161,7 +161,7 @@ uint64_t dispatch(struct context *context)
 	unsigned reason = context_reason(context);
 	uint64_t code;
 
-	if (!HEADER->is_attached)
+	if (!OPTIONS->is_attached)
 		return find_way(context, reason);
 	attached_enter_runtime(context, reason);
 	code = find_way(context, reason);

@@ -50,7 +50,7 @@ static void sleep_for_answer(struct context *context)
 	STORE_FENCED(mailbox->sleeping, true); /* pairs with the supervisor's answer() */
 	if (LOAD(mailbox->request))
 		own_syscall((uint64_t)&mailbox->sleeping, FUTEX_WAIT, true,
-			    HEADER->is_attached ? (uint64_t)&HEADER->nap : 0, SYS_futex);
+			    OPTIONS->is_attached ? (uint64_t)&HEADER->nap : 0, SYS_futex);
 }
 
 void mailbox_ask(struct context *context, enum mailbox_request request)

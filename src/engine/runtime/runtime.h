@@ -6,12 +6,14 @@
 #ifndef SKIDLESS_ENGINE_RUNTIME_RUNTIME_H
 #define SKIDLESS_ENGINE_RUNTIME_RUNTIME_H
 
-#include "engine/runtime/shared.h"
+#include "engine/runtime/context.h"
+#include "engine/runtime/lookup.h"
 
 extern const struct gates gates __attribute__((visibility("hidden")));
 
 #define BASE	 ((uint64_t)&gates)
 #define HEADER	 ((const struct cache_header *)at_offset(CACHE_HEADER_OFFSET))
+#define OPTIONS	 (&HEADER->options)
 #define DOORBELL ((struct doorbell *)at_offset(DOORBELL_AT(0L)))
 #define VMAS	 ((struct vma_table *)at_offset(VMAS_AT(0L)))
 
@@ -33,7 +35,7 @@ void syscall_end(struct context *context, uint64_t pc);
 
 static inline bool is_outside_regions(const struct context *context)
 {
-	return HEADER->heeds_markers && !context->marker_depth;
+	return OPTIONS->regions && !context->marker_depth;
 }
 
 /* Chooses between tracing and skipping from @pc on, and sets the countdown to match. */
@@ -49,7 +51,7 @@ void mailbox_await_reader(struct context *context, const uint32_t *consumed, uin
 
 /* If the supervisor has died, goes on natively and does not return. */
 void attached_check_supervisor(struct context *context);
-/* Around dispatch(), if HEADER->is_attached. */
+/* Around dispatch(), if OPTIONS->is_attached. */
 void attached_enter_runtime(struct context *context, unsigned reason);
 void attached_leave_runtime(struct context *context);
 

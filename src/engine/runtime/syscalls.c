@@ -1,6 +1,6 @@
 /*
  * Picks out the few system calls that the supervisor may care about. This is only a quick sieve:
- * supervise/syscalls.c decides.
+ * threads/syscall_entry.c decides.
  */
 #include <asm/prctl.h>
 #include <asm/processor-flags.h>
@@ -143,7 +143,7 @@ static unsigned watch(const uint64_t *registers, uint32_t number)
 		return WATCH_BEFORE;
 	default:
 		return watch_memory(registers, number) |
-		       (HEADER->has_windows ? 0 : watch_outside_windows(registers, number));
+		       (OPTIONS->has_windows ? 0 : watch_outside_windows(registers, number));
 	}
 }
 
@@ -229,16 +229,16 @@ uint64_t syscall_begin(struct context *context, uint64_t pc)
 	unsigned watched = watch(context->registers, number);
 	struct sync_marks marks = sync_marks(context->registers, number);
 
-	if (HEADER->has_windows && (watched & WATCH_BEFORE || makes_child(number)))
+	if (OPTIONS->has_windows && (watched & WATCH_BEFORE || makes_child(number)))
 		mailbox_ask(context, REQUEST_CLOSE);
 	if (watched & WATCH_BEFORE)
 		mailbox_ask(context, REQUEST_BEFORE_SYSCALL);
 	if (number == SYS_rt_sigreturn && !(context->restrictions & NO_SYSCALL_AT_GATE))
 		redirect_sigreturn(context);
 	context->syscall_time = read_tsc(context);
-	if (HEADER->logs_memrefs)
+	if (OPTIONS->mode == ENGINE_MEMORY)
 		budget_mark_sync(context, pc, marks.before, marks.key);
-	if (HEADER->maps_data && maps_memory(number))
+	if (OPTIONS->maps_data && maps_memory(number))
 		watched |= WATCH_AFTER;
 	context->syscall_number = number;
 	context->syscall_watched = watched & WATCH_AFTER;
@@ -263,6 +263,6 @@ void syscall_end(struct context *context, uint64_t pc)
 	if (context->syscall_number == SYS_arch_prctl && (int)registers[RDI] == ARCH_SET_FS &&
 	    !registers[RAX])
 		context->fs_base = registers[RSI];
-	if (HEADER->logs_memrefs)
+	if (OPTIONS->mode == ENGINE_MEMORY)
 		budget_mark_sync(context, pc, marks.after, marks.key);
 }

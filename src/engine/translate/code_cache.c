@@ -46,7 +46,7 @@ void code_cache_look_ahead(struct code_cache *cache)
 {
 	back_ahead(cache, &cache->areas[AREA_FAST], FRAGMENT_BYTES);
 	back_ahead(cache, &cache->areas[AREA_SIDE], FRAGMENT_BYTES);
-	if (cache->mode != ENGINE_COUNT || cache->heeds_markers)
+	if (cache->options->mode != ENGINE_COUNT || cache->options->regions)
 		back_ahead(cache, &cache->areas[AREA_TRACED], FRAGMENT_BYTES);
 }
 
@@ -136,6 +136,22 @@ static void add_isa(struct code_cache *cache, const struct isa *isa)
 	isa_fill_table(isa, (struct isa_table *)(cache->memory + cache->isa_table));
 }
 
+static struct cache_options options_of(const struct engine_config *config)
+{
+	bool samples = config->mode == ENGINE_SAMPLE;
+
+	return (struct cache_options){
+		.mode = config->mode,
+		.budgeted = samples ? config->budgeted : 0,
+		.keeps_calls = samples && config->keeps_calls,
+		.stops = samples && config->stops,
+		.regions = config->regions,
+		.maps_data = config->maps_data,
+		.is_attached = engine_is_attached(config),
+		.has_windows = !engine_is_continuous(config),
+	};
+}
+
 struct code_cache *code_cache_new(enum segment_kind kind, uint64_t base, size_t size,
 				  const struct engine_config *config)
 {
@@ -152,40 +168,25 @@ struct code_cache *code_cache_new(enum segment_kind kind, uint64_t base, size_t 
 	cache->shared_modules = TABLE_OF(struct shared_module);
 	cache->counters = TABLE_OF(struct counter_row);
 	cache->users = 1;
-	cache->mode = config->mode;
-	cache->heeds_markers = config->regions;
-	if (config->mode == ENGINE_SAMPLE) {
-		cache->budgeted = config->budgeted;
-		cache->keeps_calls = config->keeps_calls;
-		cache->stops = config->stops;
-	}
+	assert(runtime_size <= CACHE_HEADER_OFFSET);
+	memcpy(cache->memory, runtime_image, runtime_size);
+	cache->header = (struct cache_header *)(cache->memory + CACHE_HEADER_OFFSET);
+	*cache->header = (struct cache_header){ .size = size,
+						.options = options_of(config),
+						.nap.tv_nsec = ATTACHED_NAP };
+	cache->options = &cache->header->options;
+	cache->header->max_increment = max_increment(cache->options->budgeted);
+
 	/* Pages exist only once they are touched. */
-	cache->paths.items = memory_reserve(NULL, &cache->paths.capacity,
-					    cache->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
-					    sizeof(struct trace_path));
+	cache->paths.items =
+		memory_reserve(NULL, &cache->paths.capacity,
+			       cache->options->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
+			       sizeof(struct trace_path));
 	divide(cache, size);
 	code_cache_look_ahead(cache);
 	if (config->isa)
 		add_isa(cache, config->isa);
-
-	assert(runtime_size <= CACHE_HEADER_OFFSET);
-	memcpy(cache->memory, runtime_image, runtime_size);
-	cache->header = (struct cache_header *)(cache->memory + CACHE_HEADER_OFFSET);
-	*cache->header = (struct cache_header){
-		.index = index_allocate(cache, FIRST_INDEX_BITS),
-		.size = size,
-		.max_increment = max_increment(cache->budgeted),
-		.has_budget = cache->mode != ENGINE_COUNT,
-		.keeps_calls = cache->keeps_calls,
-		.stops = cache->stops,
-		.heeds_markers = cache->heeds_markers,
-		.pauses = cache->mode == ENGINE_SAMPLE,
-		.logs_memrefs = cache->mode == ENGINE_MEMORY,
-		.maps_data = config->maps_data,
-		.is_attached = engine_is_attached(config),
-		.has_windows = config->overhead > 0,
-		.nap.tv_nsec = ATTACHED_NAP,
-	};
+	cache->header->index = index_allocate(cache, FIRST_INDEX_BITS);
 	/* Number 0 of each means none. */
 	VECTOR_PUSH(&cache->fragments, (struct fragment){ 0 });
 	VECTOR_PUSH(&cache->links, (struct link){ 0 });
@@ -242,7 +243,7 @@ bool code_cache_has_room(const struct code_cache *cache)
 		data += sizeof(struct index_slot) << (index_bits(cache) + 1);
 	if (index->end - index->next < data)
 		return false;
-	return cache->mode == ENGINE_COUNT
+	return cache->options->mode == ENGINE_COUNT
 		       ? cache->counters.count + MAX_FRAGMENT < NR_COUNTERS
 		       : cache->paths.count + MAX_FRAGMENT < cache->paths.capacity;
 }
@@ -297,7 +298,7 @@ void code_cache_add_path(struct code_cache *cache, const struct trace_path *path
 
 size_t code_cache_context_size(const struct code_cache *cache)
 {
-	return cache->mode == ENGINE_MEMORY ? MEMREFS_END : sizeof(struct context);
+	return cache->options->mode == ENGINE_MEMORY ? MEMREFS_END : sizeof(struct context);
 }
 
 void *code_cache_allocate(struct code_cache *cache, size_t size)

@@ -8,7 +8,8 @@
 
 #include "base/memory.h"
 #include "engine/engine.h"
-#include "engine/runtime/shared.h"
+#include "engine/runtime/context.h"
+#include "engine/runtime/lookup.h"
 #include "engine/translate/module.h"
 #include "process/segment.h"
 
@@ -139,10 +140,8 @@ struct code_cache {
 	uint8_t *memory;
 	uint64_t base; /* its address in the target */
 	struct cache_header *header;
+	const struct cache_options *options; /* in the header */
 	unsigned users;
-	enum engine_mode mode;
-	uint16_t budgeted;
-	bool keeps_calls, stops, heeds_markers;
 	bool guards_sequences; /* so a thread's rseq_cs may point into it */
 	const struct isa *isa; /* or NULL */
 	uint32_t isa_table;

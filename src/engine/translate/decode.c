@@ -4,8 +4,8 @@
 #include <skidless/regions.h>
 #include <string.h>
 
-#include "engine/runtime/shared.h"
 #include "engine/translate/decoded.h"
+#include "process/abi.h"
 #include "trace/trace.h"
 
 #define ARITHMETIC_FLAGS                                                             \

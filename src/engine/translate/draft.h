@@ -64,7 +64,7 @@ static inline uint64_t draft_target(const struct draft *draft)
 static inline void draft_decode(const struct draft *draft, uint64_t pc, struct insn *insn)
 {
 	module_decode(draft->module, draft->memory, pc, insn);
-	if (insn->marker && draft->e.cache->heeds_markers)
+	if (insn->marker && draft->e.cache->options->regions)
 		insn->flow = FLOW_MARKER;
 	/* An abort handler can see the flags as they are before any instruction of its sequence. */
 	if (draft->module->sequences.count && sequence_at(draft->module, pc))
@@ -73,13 +73,13 @@ static inline void draft_decode(const struct draft *draft, uint64_t pc, struct i
 
 static inline bool draft_traces(const struct draft *draft)
 {
-	return draft->instrumentation && draft->e.cache->mode != ENGINE_COUNT;
+	return draft->instrumentation && draft->e.cache->options->mode != ENGINE_COUNT;
 }
 
 /* Whether it is a single instruction, before which the runtime can read the program's registers. */
 static inline bool draft_is_step(const struct draft *draft)
 {
-	return draft->instrumentation && draft->e.cache->stops;
+	return draft->instrumentation && draft->e.cache->options->stops;
 }
 
 /* ---- operand.c: instructions that cannot be copied as they are ---- */
@@ -133,7 +133,7 @@ void open_calls_pop(struct draft *draft, enum reg scratch);
 
 static inline bool draft_logs_memrefs(const struct draft *draft)
 {
-	return draft->instrumentation && draft->e.cache->mode == ENGINE_MEMORY;
+	return draft->instrumentation && draft->e.cache->options->mode == ENGINE_MEMORY;
 }
 
 void log_begin(struct draft *draft);

@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
-#include "engine/runtime/shared.h"
 #include "engine/translate/decoded.h"
+#include "process/abi.h"
 
 #define TILE_ROW       64
 #define LARGEST_ACCESS (TAG_SIZE_MASK + 1)

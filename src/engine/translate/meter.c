@@ -54,7 +54,8 @@ static struct opnd stripe_field(const struct draft *draft)
 /* Idle code counts down too, but has no budgeted kinds, and so adds nothing. */
 static bool uses_counters(const struct draft *draft)
 {
-	return draft->e.cache->mode == ENGINE_COUNT && draft->instrumentation != VARIANT_IDLE;
+	return draft->e.cache->options->mode == ENGINE_COUNT &&
+	       draft->instrumentation != VARIANT_IDLE;
 }
 
 /* What to add, and to which field, to bring the increments up to @goal. */
@@ -66,7 +67,7 @@ static int amount_for(const struct draft *draft, struct counted goal, struct opn
 
 	if (!uses_counters(draft)) {
 		*field = stripe_field(draft);
-		return increment_sum(&increment, cache->budgeted);
+		return increment_sum(&increment, cache->options->budgeted);
 	}
 	row = table_get(&cache->counters,
 			&(struct counter_row){ { increment, loop_copy(draft), { 0 } } });
@@ -132,7 +133,7 @@ static bool needs_check(const struct draft *draft)
 		kinds |= draft->trace[i].kinds;
 	if (kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
 		kinds |= TRACE_BIT(TRACE_COND_TAKEN);
-	return draft->count && (draft_traces(draft) || kinds & draft->e.cache->budgeted);
+	return draft->count && (draft_traces(draft) || kinds & draft->e.cache->options->budgeted);
 }
 
 /*
@@ -143,7 +144,7 @@ static void emit_budget_check(struct draft *draft)
 {
 	struct emitter *e = &draft->e;
 	bool keeps_flags = !flags_are_saved(e) && !flags_are_dead(draft, 0);
-	bool checks_after = e->cache->budgeted && !draft_is_step(draft);
+	bool checks_after = e->cache->options->budgeted && !draft_is_step(draft);
 	struct opnd field;
 	int amount = amount_for(draft, draft->block, &field);
 	struct emitter side;
@@ -175,7 +176,7 @@ static void emit_budget_check(struct draft *draft)
 		emit_op_immediate(e, OP_ADD, 8, field, 0);
 		emit_branch(e, CONDITION_NOT_SIGN, uncounted);
 	}
-	if (e->cache->budgeted)
+	if (e->cache->options->budgeted)
 		emit_op_immediate(e, OP_ADD, 8, field, amount);
 	counted(draft);
 	if (checks_after)

@@ -25,7 +25,7 @@ void open_calls_push(struct draft *draft, enum reg scratch)
 	struct trace_call call = { draft_pc(draft, e->state.insn), 0, TRACE_INDIRECT_CALL };
 
 	/* A direct call to the next instruction only reads rip, and has no return. */
-	if (!e->cache->keeps_calls || (insn->flow == FLOW_CALL && !insn->displacement))
+	if (!e->cache->options->keeps_calls || (insn->flow == FLOW_CALL && !insn->displacement))
 		return;
 	emit_op(e, OP_MOVZX_8, 4, scratch, CONTEXT(calls.next));
 	if (insn->flow == FLOW_CALL) {
@@ -43,7 +43,7 @@ void open_calls_pop(struct draft *draft, enum reg scratch)
 {
 	struct emitter *e = &draft->e;
 
-	if (!e->cache->keeps_calls)
+	if (!e->cache->options->keeps_calls)
 		return;
 	emit_op(e, OP_MOVZX_8, 4, scratch, CONTEXT(calls.next));
 	move_next(e, scratch, -1);

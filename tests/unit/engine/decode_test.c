@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "engine/runtime/shared.h"
 #include "engine/translate/decode.h"
+#include "process/abi.h"
 #include "trace/trace.h"
 
 #define DECODE(bytes) decode_text(bytes, sizeof(bytes) - 1)

@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include <string.h>
 
-#include "engine/supervise/interleave.h"
+#include "engine/stream/interleave.h"
 
 static const struct trace_path path = { .counts = { [TRACE_INSTRUCTION] = 32 } };
 static struct code_cache cache = { .users = 1 };

@@ -17,7 +17,7 @@
 #include <sys/user.h>
 
 #include "base/memory.h"
-#include "engine/supervise/raw_memrefs.h"
+#include "engine/stream/raw_memrefs.h"
 #include "engine/translate/decoded.h"
 #include "engine/translate/footprint.h"
 

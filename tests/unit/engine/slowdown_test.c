@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "engine/supervise/slowdown.h"
+#include "engine/windows/slowdown.h"
 
 #define TICK	  1.0 /* nanoseconds */
 #define WORKED	  800000

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "engine/supervise/vma_set.h"
+#include "engine/mappings/vma_set.h"
 
 #define NR_PAGES 256
 #define AT(page) ((uint64_t)(page)*0x1000)

@@ -1,0 +1,36 @@
+/* The doorbells, on which the supervisor sleeps. There is one for each kind of segment in use. */
+#ifndef SKIDLESS_ENGINE_MAPPINGS_DOORBELL_H
+#define SKIDLESS_ENGINE_MAPPINGS_DOORBELL_H
+
+#include <linux/futex.h>
+
+#include "engine/runtime/mailbox.h"
+#include "process/segment.h"
+
+struct doorbells {
+	struct segment segments[NR_SEGMENT_KINDS]; /* in the order in which they were made */
+	size_t count;
+	struct robust_list_head robust, *old_robust;
+};
+
+/*
+ * Makes the first. Until doorbells_close(), the kernel marks each as it sees this thread die.
+ * Returns false, with errno set, if there is no shared memory.
+ */
+bool doorbells_open(struct doorbells *doorbells);
+void doorbells_close(struct doorbells *doorbells);
+/* The one of this @kind, made if need be; or NULL, with errno set. */
+const struct segment *doorbells_get(struct doorbells *doorbells, enum segment_kind kind);
+
+static inline struct doorbell *doorbell_at(const struct doorbells *doorbells, size_t index)
+{
+	return doorbells->segments[index].memory;
+}
+
+/* Says where we run, so that threads on other CPUs spin for their answers. */
+void doorbells_set_cpu(const struct doorbells *doorbells, int cpu);
+/* Spins until @spin_until and then sleeps until @until, unless one rings. Returns the bits. */
+uint32_t doorbells_wait(const struct doorbells *doorbells, uint64_t spin_until, uint64_t until);
+bool doorbells_saw_region(const struct doorbells *doorbells);
+
+#endif

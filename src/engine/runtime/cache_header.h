@@ -1,0 +1,39 @@
+/* The start of the code cache: the runtime's entry points, and what the code was made for. */
+#ifndef SKIDLESS_ENGINE_RUNTIME_CACHE_HEADER_H
+#define SKIDLESS_ENGINE_RUNTIME_CACHE_HEADER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "engine/mode.h"
+#include "engine/runtime/layout.h"
+
+/* Offsets of the labels in gates.S, in their order. The runtime starts with this. */
+struct gates {
+	uint32_t system_call, after_syscall, resume;
+	uint32_t return_miss, return_mismatch, jump_miss;
+	uint32_t enter, registers_saved, flags_saved;
+	uint32_t after_own_syscall;
+};
+
+/* What the translator and the runtime need of struct engine_config. This is their only copy. */
+struct cache_options {
+	enum engine_mode mode;
+	uint16_t budgeted;
+	bool keeps_calls, stops, regions, maps_data;
+	bool is_attached; /* the program is to outlive the supervisor */
+	bool has_windows;
+};
+
+struct cache_header {
+	uint64_t index; /* offset in the cache << 8 | log2 of the number of slots */
+	uint64_t size;
+	uint32_t max_increment; /* the most budgeted events that one fragment can hold */
+	struct cache_options options;
+	struct timespec nap; /* how long an attached thread sleeps before it checks that we live */
+};
+
+#define CACHE_HEADER_OFFSET (RUNTIME_SIZE - sizeof(struct cache_header))
+
+#endif

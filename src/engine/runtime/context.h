@@ -1,0 +1,117 @@
+/* A thread's own memory, which generated code reaches through gs. */
+#ifndef SKIDLESS_ENGINE_RUNTIME_CONTEXT_H
+#define SKIDLESS_ENGINE_RUNTIME_CONTEXT_H
+
+#include <linux/rseq.h>
+#include <stddef.h>
+
+#include "engine/runtime/atomics.h"
+#include "engine/runtime/budget.h"
+#include "engine/runtime/layout.h"
+#include "engine/runtime/mailbox.h"
+#include "engine/runtime/memrefs.h"
+#include "engine/runtime/window_clock.h"
+#include "process/abi.h"
+
+/* What the runtime must do without, mostly because of a seccomp filter. */
+enum restriction {
+	NO_FUTEX = 1 << 0, /* it spins, and the supervisor polls */
+	NO_ADVICE = 1 << 1,
+	NO_TSC = 1 << 2,
+	NO_ARCH_PRCTL = 1 << 3,
+	/* The supervisor moves each of the program's calls to its own address, for a filter to see.
+	 */
+	NO_SYSCALL_AT_GATE = 1 << 4,
+};
+
+struct context {
+	uint64_t
+		registers[NR_REGS]; /* all, inside the runtime; else those that code has borrowed */
+	uint64_t flags;
+	uint64_t place; /* a native address, under the reason in the top 16 bits */
+	uint64_t pointer;
+	uint64_t next; /* where the runtime continues */
+	uint64_t self; /* this structure's address in the target */
+
+	uint64_t fs_base;
+	uint64_t rseq_cs;      /* where the kernel looks for its restartable sequence, or else: */
+	uint64_t no_rseq_cs;   /* never 0 */
+	uint64_t unadvised;    /* size of a new mapping that starts here */
+	uint64_t syscall_time; /* TSC at the start of a system call */
+	uint64_t has_tsc;      /* for generated code, which cannot test a bit and keep the flags */
+	uint32_t syscall_number;
+	uint32_t syscall_watched; /* the supervisor must hear of the result */
+	uint32_t in_syscall;
+	uint32_t bell;
+	uint32_t restrictions;
+	uint32_t stale;	      /* the number of a version */
+	int64_t marker_depth; /* the begin markers that no end has matched */
+	struct window_clock window;
+
+	_Alignas(64) struct budget budget;
+	/* A signal abandons the runtime at any instruction, so it changes the budget in two steps.
+	 */
+	struct budget next_budget;
+	uint32_t committing;
+
+	_Alignas(64) struct mailbox mailbox;
+	_Alignas(64) uint32_t consumed; /* as budget.cursor */
+	uint32_t chunk_limit;		/* budget.chunk has to stay below it */
+	uint32_t planned;
+
+	_Alignas(64) struct call_ring calls;
+	uint64_t
+		unused; /* stays 0, as does the rest of its page, unless the program writes there */
+
+	_Alignas(0x1000) struct burst plan[PLAN_SLOTS];
+	uint8_t stack[0xd000]; /* with no supervisor, a signal handler may run on it */
+	union {
+		uint32_t trace[TRACE_SLOTS];
+		struct {
+			uint64_t canary;		/* shows it if the counters are wiped */
+			uint64_t counters[NR_COUNTERS]; /* executions of each class of block */
+		};
+	};
+};
+
+_Static_assert(offsetof(struct context, flags) == CONTEXT_FLAGS, "layout.h");
+_Static_assert(offsetof(struct context, place) == CONTEXT_PLACE, "layout.h");
+_Static_assert(offsetof(struct context, pointer) == CONTEXT_POINTER, "layout.h");
+_Static_assert(offsetof(struct context, next) == CONTEXT_NEXT, "layout.h");
+_Static_assert(offsetof(struct context, self) == CONTEXT_SELF, "layout.h");
+_Static_assert(offsetof(struct context, trace) == CONTEXT_STACK_TOP, "layout.h");
+_Static_assert(sizeof(struct context) <= MEMREFS_OFFSET, "memrefs.h");
+
+static inline void context_restrict(struct context *context, unsigned restrictions)
+{
+	context->restrictions = restrictions;
+	context->has_tsc = !(restrictions & NO_TSC);
+}
+
+/* @area is the thread's struct rseq, or 0. */
+static inline void context_set_rseq(struct context *context, uint64_t area)
+{
+	context->no_rseq_cs = 1;
+	context->rseq_cs = area ? area + offsetof(struct rseq, rseq_cs)
+				: context->self + offsetof(struct context, no_rseq_cs);
+}
+
+static inline bool context_has_rseq(const struct context *context)
+{
+	return context->rseq_cs != context->self + offsetof(struct context, no_rseq_cs);
+}
+
+#define PLACE_BITS 48
+
+static inline unsigned context_reason(const struct context *context)
+{
+	return context->place >> PLACE_BITS;
+}
+
+static inline uint64_t context_pc(const struct context *context, unsigned reason)
+{
+	return reason <= REASON_RESUME ? context->pointer
+				       : context->place & ((1ULL << PLACE_BITS) - 1);
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* How a thread in the cache calls the supervisor, without a ptrace stop. */
+#ifndef SKIDLESS_ENGINE_RUNTIME_MAILBOX_H
+#define SKIDLESS_ENGINE_RUNTIME_MAILBOX_H
+
+#include <stdint.h>
+
+#define NR_BELLS 31
+
+struct doorbell {
+	uint32_t rung; /* futex; a bit for each class of thread ids, and one for the supervisor */
+	_Alignas(64) int32_t cpu;   /* where the supervisor runs, or -1 while it sleeps */
+	_Alignas(64) uint32_t life; /* a robust futex, which the kernel marks when it dies */
+	uint32_t occupants;	    /* threads that are in the cache */
+	uint8_t saw_region;
+};
+
+enum mailbox_request {
+	REQUEST_NONE,
+	REQUEST_TRANSLATION,
+	REQUEST_VERSION, /* of code that has changed */
+	REQUEST_DRAIN,	 /* for room in the trace, or for another burst */
+	REQUEST_BEFORE_SYSCALL,
+	REQUEST_AFTER_SYSCALL,
+	REQUEST_NATIVE,
+	REQUEST_CLOSE,	 /* the window */
+	REQUEST_GIVE_UP, /* the last: answers do not help, so some memory of ours is damaged */
+};
+
+struct mailbox {
+	uint32_t request;  /* the supervisor answers by clearing it */
+	uint32_t sleeping; /* futex */
+	int32_t cpu;
+	uint32_t variant; /* of the translation */
+};
+
+#endif

@@ -1,0 +1,420 @@
+/* Reads a thread's trace. The program can write to it, so nothing in it is taken on trust. */
+#include "engine/stream/stream.h"
+
+#include <string.h>
+
+#include "engine/translate/increment.h"
+
+/* Threads that share memory stay close together, so that they meet where they would natively. */
+#define CHUNKS_IF_THREADED 8
+
+void stream_note_damage(const struct stream *stream, const char *what)
+{
+	engine_note_damage(stream->result, stream->task, what);
+}
+
+static bool is_damaged(const struct stream *stream)
+{
+	return stream->result->damage.what;
+}
+
+static const struct trace_path *path_of(const struct stream *stream, uint32_t record)
+{
+	return &stream->cache->paths.items[record - RECORD_FIRST_PATH];
+}
+
+static void deliver_steps(const struct stream *stream, const struct trace_step *steps, size_t count)
+{
+	const struct engine_observer *observer = stream->config->observer;
+
+	(stream->is_outside_region ? observer->warmed_up : observer->executed)(stream->observed,
+									       steps, count);
+}
+
+/* It is a stop if it has @registers. */
+static void deliver_step(struct stream *stream, struct trace_step step,
+			 const struct trace_registers *registers)
+{
+	if (registers)
+		stream->config->observer->stopped(stream->observed, &step, registers);
+	else if (stream->queue)
+		stream_deliver_memrefs(stream, step);
+	else
+		deliver_steps(stream, &step, 1);
+}
+
+static void release_held(struct stream *stream, uint64_t target,
+			 const struct trace_registers *registers)
+{
+	if (stream->held)
+		deliver_step(stream, (struct trace_step){ path_of(stream, stream->held), target },
+			     registers);
+	stream->held = 0;
+}
+
+static void skip_to(struct stream *stream, uint64_t position)
+{
+	if (position != stream->position && !stream->cache->options->budgeted) {
+		stream_note_damage(stream, "the place in a thread's trace");
+	} else if (position > stream->position && stream->open) {
+		stream->config->observer->skipped(stream->observed, position - stream->position);
+		stream->after_gap = true;
+	}
+	stream->position = position;
+	stream->unplaced = 0;
+}
+
+/* The paths that have been read, and the one that has not been logged, have led to @position. */
+static void trace_to(struct stream *stream, uint64_t position)
+{
+	const uint64_t most = stream->cache->header->max_increment;
+
+	if (position - stream->position + most > (stream->unplaced + 3) * most)
+		stream_note_damage(stream, "the place in a thread's trace");
+	stream->position = position;
+	stream->unplaced = 0;
+}
+
+static uint32_t take(struct stream *stream)
+{
+	return stream->context->trace[stream->consumed++ % TRACE_SLOTS];
+}
+
+static uint64_t take_wide(struct stream *stream)
+{
+	uint64_t low = take(stream);
+
+	return low | (uint64_t)take(stream) << 32;
+}
+
+/* Delivers records for as long as they are paths and fit in a batch, and returns how many. */
+static size_t take_paths(struct stream *stream, uint32_t end)
+{
+	const struct trace_path *paths = stream->cache->paths.items;
+	const struct trace_path *held = stream->held ? path_of(stream, stream->held) : NULL;
+	const size_t nr_paths = stream->cache->paths.count;
+	const uint32_t *trace = stream->context->trace;
+	struct trace_step steps[TRACE_MAX_BATCH], *step = steps;
+	uint32_t at = stream->consumed;
+
+	for (; at != end && step < steps + TRACE_MAX_BATCH - 1; at++) {
+		uint32_t number = trace[at % TRACE_SLOTS] - RECORD_FIRST_PATH;
+
+		if (number >= nr_paths)
+			break;
+		*step = (struct trace_step){ held, paths[number].start };
+		step += held != NULL;
+		held = &paths[number];
+	}
+	stream->consumed = at;
+	stream->held = held ? held - paths + RECORD_FIRST_PATH : 0;
+	if (stream->tap)
+		stream->tap(stream->tap_user, steps, step - steps);
+	if (step > steps)
+		deliver_steps(stream, steps, step - steps);
+	return step - steps;
+}
+
+/* Returns false if the list has no proper end. */
+static bool take_calls(struct stream *stream)
+{
+	struct trace_call calls[TRACE_MAX_CALLS];
+	size_t count = 0;
+	uint32_t site;
+
+	for (; (site = take(stream)) && site < stream->cache->call_sites.count &&
+	       count < TRACE_MAX_CALLS;
+	     count++) {
+		uint64_t target = take_wide(stream);
+
+		calls[count] = stream->cache->call_sites.items[site];
+		if (calls[count].kind == TRACE_INDIRECT_CALL)
+			calls[count].to = target;
+	}
+	if (stream->after_gap)
+		stream->config->observer->resumed(stream->observed, calls, count);
+	stream->after_gap = false;
+	return !site;
+}
+
+static void take_stop(struct stream *stream)
+{
+	uint64_t pc = take_wide(stream);
+	struct trace_registers registers = { .flags = take_wide(stream) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers.general); i++)
+		registers.general[i] = take_wide(stream);
+	for (size_t i = 0; i < ARRAY_SIZE(registers.xmm); i++) {
+		registers.xmm[i][0] = take_wide(stream);
+		registers.xmm[i][1] = take_wide(stream);
+	}
+	release_held(stream, pc, &registers);
+}
+
+static void begin_chunk(struct stream *stream, uint32_t chunk)
+{
+	stream->chunk = chunk;
+	if (stream->queue)
+		stream->memrefs =
+			(uint64_t *)((char *)stream->context + memref_chunk_offset(chunk));
+}
+
+/* Where the thread is to write its next memory reference. */
+static uint64_t memrefs_address(const struct stream *stream)
+{
+	return stream->queue ? stream->address + ((char *)stream->memrefs - (char *)stream->context)
+			     : 0;
+}
+
+static void take_sync(struct stream *stream)
+{
+	struct sync sync;
+
+	release_held(stream, take_wide(stream), NULL);
+	sync.kind = take(stream);
+	sync.key = take_wide(stream);
+	sync.tsc = take_wide(stream);
+	stream_deliver_sync(stream, sync);
+}
+
+static void take_region_boundary(struct stream *stream)
+{
+	release_held(stream, take_wide(stream), NULL);
+	stream->is_outside_region = !stream->is_outside_region;
+	if (stream->is_outside_region || stream->config->mode != ENGINE_SAMPLE || !stream->open)
+		return;
+	stream->config->observer->skipped(stream->observed, 0);
+	stream->after_gap = true;
+}
+
+/* Returns false if it is none that this run can have. */
+static bool take_mark(struct stream *stream)
+{
+	uint32_t record = take(stream);
+
+	if (record == RECORD_BEGIN) {
+		skip_to(stream, take_wide(stream));
+	} else if (record == RECORD_END) {
+		trace_to(stream, take_wide(stream));
+		release_held(stream, take_wide(stream), NULL);
+	} else if (record == RECORD_CALLS && stream->cache->options->keeps_calls) {
+		return take_calls(stream);
+	} else if (record == RECORD_STOP && stream->cache->options->stops) {
+		take_stop(stream);
+	} else if (record == RECORD_CHUNK && stream->queue) {
+		release_held(stream, take_wide(stream), NULL);
+		begin_chunk(stream, stream->chunk + 1);
+	} else if (record == RECORD_SYNC && stream->queue) {
+		take_sync(stream);
+	} else if (record == RECORD_REGION_BOUNDARY && stream->cache->options->regions) {
+		take_region_boundary(stream);
+	} else {
+		return record == RECORD_PADDING && stream->consumed % TRACE_CHUNK == 1;
+	}
+	return true;
+}
+
+static uint32_t chunk_limit(const struct stream *stream)
+{
+	bool is_alone = stream->queue && queue_is_alone(stream->queue);
+
+	return stream->chunk + (is_alone ? MEMREF_CHUNKS : CHUNKS_IF_THREADED);
+}
+
+static void grant(struct stream *stream, uint32_t chunk_limit)
+{
+	STORE(stream->context->consumed, stream->granted.consumed = stream->consumed);
+	STORE(stream->context->chunk_limit, stream->granted.chunk_limit = chunk_limit);
+}
+
+bool stream_make_room(struct stream *stream)
+{
+	if (stream->queue && queue_is_full(stream->queue))
+		return false;
+	grant(stream, chunk_limit(stream));
+	return true;
+}
+
+static void read_trace(struct stream *stream)
+{
+	struct context *context = stream->context;
+	uint32_t end =
+		stream->consumed + (uint16_t)(LOAD(context->budget.cursor) - stream->consumed);
+
+	while (stream->consumed != end && !is_damaged(stream)) {
+		uint32_t start = stream->consumed;
+		size_t count =
+			stream->queue ? stream_take_memrefs(stream, end) : take_paths(stream, end);
+
+		stream->unplaced += stream->consumed - start;
+		if (count < TRACE_MAX_BATCH - 1 && stream->consumed != end &&
+		    (!take_mark(stream) || (int32_t)(end - stream->consumed) < 0))
+			stream_note_damage(stream, "a thread's trace");
+		stream_make_room(stream);
+	}
+}
+
+void stream_drain(struct stream *stream)
+{
+	bool waits;
+
+	if (!stream->context || stream->config->mode == ENGINE_COUNT)
+		return;
+	waits = LOAD(stream->context->mailbox.request) == REQUEST_DRAIN;
+	read_trace(stream);
+	stream_extend_plan(stream, waits);
+}
+
+/* The first @count of @insns ran, and none of them was a taken branch. */
+static void deliver_part(struct stream *stream, uint64_t start, const struct trace_insn *insns,
+			 unsigned count, const struct trace_registers *registers)
+{
+	uint16_t untaken[MAX_FRAGMENT];
+	unsigned nr_untaken = 0;
+	struct trace_path path;
+
+	if (!count)
+		return;
+	for (unsigned i = 0; i < count; i++)
+		if (insns[i].kinds & TRACE_BIT(TRACE_COND_NOT_TAKEN))
+			untaken[nr_untaken++] = insns[i].offset;
+	path = increment_path(start, insns, untaken, count, false);
+	path.is_raw = path.nr_memrefs;
+	deliver_step(stream, (struct trace_step){ &path, 0 }, registers);
+}
+
+static void end_trace(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		      const struct trace_registers *registers)
+{
+	const struct fragment *fragment = recovery->fragment;
+
+	if (recovery->overlogged && stream->held) {
+		const struct trace_path *path = path_of(stream, stream->held);
+
+		stream->held = 0;
+		deliver_part(stream, path->start, path->insns, path->counts[TRACE_INSTRUCTION] - 1,
+			     NULL);
+	} else if (recovery->unlogged) {
+		release_held(stream, fragment->pc, NULL);
+		deliver_part(stream, fragment->pc, fragment->insns, recovery->unlogged, registers);
+	} else {
+		release_held(stream, pc, registers);
+	}
+}
+
+static void reset_budget(struct stream *stream, uint32_t cursor, uint32_t burst)
+{
+	stream->context->budget = (struct budget){
+		.horizon = stream->position,
+		.cursor = cursor,
+		.burst = burst,
+		.chunk = stream->chunk,
+		.memrefs = memrefs_address(stream),
+		.is_outside_region = stream->is_outside_region,
+		.is_paused = stream->is_outside_region && stream->config->mode == ENGINE_SAMPLE,
+	};
+}
+
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		   const struct trace_registers *registers)
+{
+	struct context *context = stream->context;
+	struct budget *budget = &context->budget;
+	uint64_t position;
+
+	if (stream->config->mode == ENGINE_COUNT) {
+		stream_correct_counters(stream, &recovery->owed);
+		return;
+	}
+	if (context->committing)
+		*budget = context->next_budget;
+	context->committing = false;
+	context->calls.next += recovery->calls_owed;
+
+	read_trace(stream);
+	if (is_damaged(stream))
+		return;
+	position = budget_position(budget);
+	if (!budget->is_paused)
+		position += increment_sum(&recovery->owed, stream->cache->options->budgeted);
+	if (budget->tracing) {
+		end_trace(stream, recovery, pc,
+			  budget_ends_burst(budget, stream->plan, position) ? registers : NULL);
+		trace_to(stream, position);
+	} else {
+		skip_to(stream, position);
+	}
+	reset_budget(stream, stream->consumed, budget->burst);
+	stream_extend_plan(stream, false);
+}
+
+static void forget_calls(struct stream *stream)
+{
+	if (stream->context && stream->cache->options->keeps_calls)
+		memset(stream->context->calls.sites, 0, sizeof(stream->context->calls.sites));
+}
+
+void stream_init(struct stream *stream, const struct engine_config *config,
+		 struct engine_result *result, const struct engine_task *task,
+		 const struct stream *parent)
+{
+	*stream = (struct stream){ .config = config,
+				   .result = result,
+				   .task = task,
+				   .is_outside_region = config->regions,
+				   .sync_tsc = __builtin_ia32_rdtsc() };
+	if (parent)
+		stream->marker_depth =
+			parent->context ? parent->context->marker_depth : parent->marker_depth;
+}
+
+void stream_bind(struct stream *stream, struct code_cache *cache, struct context *context,
+		 uint64_t address)
+{
+	stream->cache = cache;
+	context->self = stream->address = address;
+	stream->context = context;
+	stream->consumed = 0;
+	grant(stream, CHUNKS_IF_THREADED);
+	stream->hook.stack = 0;
+	begin_chunk(stream, 0);
+	reset_budget(stream, 0, stream->passed);
+	context->marker_depth = stream->marker_depth;
+	if (stream->config->mode == ENGINE_COUNT) {
+		stream_start_counters(stream);
+		return;
+	}
+	forget_calls(stream);
+	memcpy(context->plan, stream->plan, sizeof(stream->plan));
+	stream_extend_plan(stream, false);
+}
+
+void stream_unbind(struct stream *stream)
+{
+	if (stream->config->mode == ENGINE_COUNT)
+		stream_fold_counters(stream);
+	stream->marker_depth = stream->context->marker_depth;
+	stream->context = NULL;
+}
+
+void stream_open(struct stream *stream)
+{
+	struct context *context = stream->context;
+
+	if (context)
+		stream_unbind(stream);
+	stream->open = true;
+	stream->position = 0;
+	stream->passed = stream->planned;
+	if (context)
+		stream_bind(stream, stream->cache, context, stream->address);
+}
+
+void stream_break(struct stream *stream)
+{
+	forget_calls(stream);
+	if (stream->open && stream->queue)
+		queue_add_gap(stream->queue);
+	else if (stream->open && stream->config->mode != ENGINE_COUNT)
+		stream->config->observer->skipped(stream->observed, 0);
+}

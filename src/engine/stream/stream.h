@@ -1,0 +1,93 @@
+/* What one thread did, on its way from the thread's context to the observer. */
+#ifndef SKIDLESS_ENGINE_STREAM_STREAM_H
+#define SKIDLESS_ENGINE_STREAM_STREAM_H
+
+#include "engine/stream/interleave.h"
+#include "engine/translate/recover.h"
+
+struct stream {
+	const struct engine_config *config;
+	struct engine_result *result;
+	const struct engine_task *task;
+	void *observed; /* the observer's thread */
+	bool open;	/* until then, what the thread does is dropped */
+
+	struct code_cache *cache;
+	struct context *context; /* or NULL */
+	uint64_t address;	 /* of the context, in the program */
+	uint64_t bound_at;	 /* wall time */
+	struct {
+		uint32_t consumed, chunk_limit;
+	} granted; /* as we last wrote them there */
+	uint32_t consumed;
+	uint64_t unplaced;	  /* records that have been read since @position was set */
+	uint32_t held;		  /* the last path: only the record after it says where it went */
+	uint64_t position;	  /* at the last mark; the observer knows every event before it */
+	bool after_gap;		  /* the observer has to be told the open calls again */
+	struct trace_counts owed; /* corrections to the counters */
+
+	int64_t marker_depth;	/* while it has no context */
+	bool is_outside_region; /* what is being read ran outside every region */
+
+	/* Optional: sees each batch of whole paths too. */
+	void (*tap)(void *user, const struct trace_step *steps, size_t count);
+	void *tap_user;
+
+	/* ENGINE_MEMORY */
+	struct trace_queue *queue;
+	uint32_t chunk;
+	uint64_t *memrefs; /* the next to read */
+	struct open_hook hook;
+	uint64_t sync_tsc; /* of the last mark */
+
+	/* The plan outlives a context, which ends at exec. */
+	struct burst plan[PLAN_SLOTS];
+	uint32_t passed, planned;
+};
+
+/* For a new thread, which starts as deep in regions as its stopped @parent is, if it has one. */
+void stream_init(struct stream *stream, const struct engine_config *config,
+		 struct engine_result *result, const struct engine_task *task,
+		 const struct stream *parent);
+/* From then on nothing is read from any thread. @what is as in struct engine_damage. */
+void stream_note_damage(const struct stream *stream, const char *what);
+
+/* These four are for a thread that is outside the cache. */
+void stream_bind(struct stream *stream, struct code_cache *cache, struct context *context,
+		 uint64_t address);
+void stream_unbind(struct stream *stream);
+void stream_open(struct stream *stream);
+/* The thread has run instructions that we know nothing of. */
+void stream_break(struct stream *stream);
+
+/* Delivers what a thread has written so far, and extends its plan. */
+void stream_drain(struct stream *stream);
+/* Lets the thread write over what has been read. Returns false, instead, if its queue is full. */
+bool stream_make_room(struct stream *stream);
+/*
+ * The thread has left the cache for @pc: delivers everything up to there. @registers are for a
+ * stop that is due there, and may be NULL.
+ */
+void stream_settle(struct stream *stream, const struct recovery *recovery, uint64_t pc,
+		   const struct trace_registers *registers);
+
+/* ---- stream_memrefs.c: for a stream that has a queue ---- */
+
+/* Passes on paths from the trace, as far as @end, a mark or a full batch. Returns how many. */
+size_t stream_take_memrefs(struct stream *stream, uint32_t end);
+void stream_deliver_memrefs(struct stream *stream, struct trace_step step);
+void stream_deliver_sync(struct stream *stream, struct sync sync);
+
+/* ---- stream_counters.c: for ENGINE_COUNT ---- */
+
+void stream_start_counters(struct stream *stream);
+void stream_correct_counters(struct stream *stream, const struct increment *owed);
+/* Delivers them, and leaves them at 0, as the context's next thread expects. */
+void stream_fold_counters(struct stream *stream);
+
+/* ---- stream_plan.c: for the other modes ---- */
+
+/* Notes the bursts that the thread has passed, and adds more. It @waits if it has asked. */
+void stream_extend_plan(struct stream *stream, bool waits);
+
+#endif

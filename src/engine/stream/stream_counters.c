@@ -1,0 +1,55 @@
+/* Adds up a thread's counters. */
+#include "engine/stream/stream.h"
+
+#include "base/clock.h"
+
+#define CANARY 0x9e3779b97f4a7c15
+/* Each execution adds to a word in memory, which no CPU does this often in a nanosecond. */
+#define MOST_PER_NANOSECOND 16
+#define CLOCK_GRAIN	    (10 * MILLISECOND) /* at worst, where the clock counts timer ticks */
+
+void stream_start_counters(struct stream *stream)
+{
+	stream->context->canary = CANARY;
+	stream->bound_at = clock_now();
+}
+
+void stream_correct_counters(struct stream *stream, const struct increment *owed)
+{
+	if (stream->config->regions && stream->context->marker_depth <= 0)
+		return; /* it was in idle code */
+	for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+		stream->owed.of[kind] += owed->of[kind];
+}
+
+/* Returns false if they cannot be true. */
+static bool take_counters(struct stream *stream, struct trace_counts *counts)
+{
+	const uint64_t most = (clock_now() - stream->bound_at + CLOCK_GRAIN) * MOST_PER_NANOSECOND;
+	bool is_sound = stream->context->canary == CANARY;
+
+	for (size_t i = 0; i < stream->cache->counters.count; i++) {
+		uint64_t times = LOAD(stream->context->counters[i]);
+
+		if (!times)
+			continue;
+		stream->context->counters[i] = 0;
+		is_sound &= times <= most;
+		for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+			counts->of[kind] += times * code_cache_counter(stream->cache, i)->of[kind];
+	}
+	for (int kind = 0; kind < TRACE_NR_KINDS; kind++)
+		is_sound &= (int64_t)counts->of[kind] >= 0;
+	return is_sound;
+}
+
+void stream_fold_counters(struct stream *stream)
+{
+	struct trace_counts counts = stream->owed;
+
+	stream->owed = (struct trace_counts){ 0 };
+	if (!take_counters(stream, &counts))
+		stream_note_damage(stream, "a thread's counts");
+	else if (stream->open)
+		stream->config->observer->counted(stream->observed, &counts);
+}

@@ -1,0 +1,122 @@
+/* The supervisor's side of a thread's mailbox. */
+#include "engine/threads/mailbox.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/mappings/modules.h"
+#include "engine/threads/integrity.h"
+#include "engine/threads/syscall_entry.h"
+#include "engine/threads/syscall_exit.h"
+#include "engine/threads/timeouts.h"
+
+static struct syscall syscall_in(const struct context *context, uint32_t number)
+{
+	const uint64_t *r = context->registers;
+
+	return (struct syscall){ number,
+				 { r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9] },
+				 (long)r[RAX],
+				 .ip = context_pc(context, REASON_BEFORE_SYSCALL) };
+}
+
+static bool can_be_asked(const struct thread *thread, enum mailbox_request request,
+			 unsigned variant)
+{
+	const struct cache_options *options = thread->space->cache->options;
+
+	if (request == REQUEST_TRANSLATION)
+		return variant < 1 << VARIANT_BITS &&
+		       (variant & ~VARIANT_TRACED) != ENTRY_CALL_SITE &&
+		       (!(variant & VARIANT_TRACED) || options->mode != ENGINE_COUNT ||
+			options->regions);
+	return request == REQUEST_CLOSE ? !engine_is_continuous(thread->run->config)
+					: request < REQUEST_GIVE_UP;
+}
+
+static bool follow_translation(struct thread *thread, enum fallback_cause cause)
+{
+	thread->refused = cause;
+	thread_apply_changes(thread, thread->space);
+	return cause == NO_FALLBACK;
+}
+
+/* Returns false if the thread cannot go on in the cache. */
+static bool fulfil(struct thread *thread, enum mailbox_request request)
+{
+	struct context *context = thread->stream.context;
+	unsigned variant = LOAD(context->mailbox.variant);
+	struct syscall call;
+
+	if (!can_be_asked(thread, request, variant)) {
+		stream_note_damage(&thread->stream, "a thread's request");
+		return false;
+	}
+	thread->space->memory.tid = thread->task.tid;
+	switch (request) {
+	case REQUEST_TRANSLATION:
+		return follow_translation(
+			thread,
+			modules_translate(thread->space,
+					  context_pc(context, context_reason(context)), variant));
+	case REQUEST_VERSION:
+		return follow_translation(thread, modules_refresh(thread->space,
+								  context_pc(context, REASON_STALE),
+								  context->stale));
+	case REQUEST_BEFORE_SYSCALL:
+		call = syscall_in(context, context->registers[RAX]);
+		return syscall_entry(thread, &call);
+	case REQUEST_AFTER_SYSCALL:
+		call = syscall_in(context, context->syscall_number);
+		syscall_exit(thread, &call);
+		context->syscall_watched = false;
+		return !thread->fatal.signals && !timeouts_was_woken(thread, &call);
+	case REQUEST_CLOSE:
+		thread_release(thread, NO_FALLBACK);
+		return false;
+	default:
+		thread->refused = FALLBACK_INSTRUCTION;
+		return false;
+	}
+}
+
+static void answer(struct mailbox *mailbox)
+{
+	STORE_FENCED(mailbox->request, REQUEST_NONE);
+	if (LOAD(mailbox->sleeping) && __atomic_exchange_n(&mailbox->sleeping, 0, __ATOMIC_SEQ_CST))
+		syscall(SYS_futex, &mailbox->sleeping, FUTEX_WAKE, 1);
+}
+
+bool mailbox_serve(struct thread *thread)
+{
+	struct context *context = thread->stream.context;
+	enum mailbox_request request;
+
+	/* A thread that we have interrupted will give up its request. */
+	if (!thread_in_cache(thread) || thread->tracee.interrupted)
+		return false;
+	request = LOAD(context->mailbox.request);
+	if (request)
+		integrity_check_thread(thread);
+	if (!request || request == REQUEST_DRAIN) {
+		stream_drain(&thread->stream);
+		if (request && stream_make_room(&thread->stream))
+			answer(&context->mailbox);
+		return request;
+	}
+	if (fulfil(thread, request))
+		answer(&context->mailbox);
+	else
+		tracee_interrupt(&thread->tracee);
+	return true;
+}
+
+void mailbox_make_room(struct thread *thread)
+{
+	struct context *context = thread->stream.context;
+
+	if (thread_in_cache(thread) && stream_make_room(&thread->stream) &&
+	    LOAD(context->mailbox.request) == REQUEST_DRAIN)
+		mailbox_serve(thread);
+}

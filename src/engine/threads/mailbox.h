@@ -1,0 +1,12 @@
+/* Requests from threads that are running in the cache. */
+#ifndef SKIDLESS_ENGINE_THREADS_MAILBOX_H
+#define SKIDLESS_ENGINE_THREADS_MAILBOX_H
+
+#include "engine/threads/thread.h"
+
+/* Does what a running thread has rung for. Returns true if it was waiting for that. */
+bool mailbox_serve(struct thread *thread);
+/* Lets a thread go on that has been held back, unless its queue is still full. */
+void mailbox_make_room(struct thread *thread);
+
+#endif

@@ -1,0 +1,10 @@
+/* The ptrace stops and the deaths of threads. */
+#ifndef SKIDLESS_ENGINE_THREADS_STOPS_H
+#define SKIDLESS_ENGINE_THREADS_STOPS_H
+
+#include "engine/threads/thread.h"
+
+/* Handles all that have happened so far, without waiting. */
+void stops_collect(struct run *run);
+
+#endif

@@ -1,0 +1,44 @@
+/* The processes of a program that runs natively, as /proc shows them now and then. */
+#ifndef SKIDLESS_ENGINE_WINDOWS_PROCESS_TABLE_H
+#define SKIDLESS_ENGINE_WINDOWS_PROCESS_TABLE_H
+
+#include "engine/mappings/space.h"
+#include "process/procfs.h"
+
+struct process_thread {
+	pid_t tid;
+	double presence; /* the chance that it is on a CPU at this moment */
+	struct procfs_times times, recent;
+};
+
+struct process {
+	pid_t pid;
+	uint64_t born;
+	VECTOR(struct process_thread) threads; /* its living threads */
+	struct space *space;		       /* or NULL */
+	unsigned unmap_tries;		       /* tries at taking our memory out of it */
+};
+
+struct process_table {
+	VECTOR(struct process) processes;
+	struct pids all_pids; /* all of the machine, when it was last looked at */
+	struct pids scratch;
+	pid_t last_pid, next_last_pid;
+};
+
+/* Processes that run already are left out, but for @pid, unless it @is_new. */
+void process_table_init(struct process_table *process_table, pid_t pid, bool is_new);
+void process_table_release(struct process_table *process_table);
+
+/* Looks again. Returns the sum of the threads' presences. */
+double process_table_update(struct process_table *process_table);
+/* The thread at @place, between 0 and that sum. Returns its process, or NULL. */
+struct process *process_table_pick(const struct process_table *process_table, double place,
+				   pid_t *tid);
+
+struct process *process_table_find(const struct process_table *process_table, pid_t pid);
+/* Whether another process has its memory. */
+bool process_table_has_vm_child(const struct process_table *process_table, pid_t pid);
+bool process_table_has_thread(const struct process_table *process_table, pid_t pid, pid_t tid);
+
+#endif

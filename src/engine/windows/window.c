@@ -1,0 +1,234 @@
+/* Opens and closes one window. */
+#include "engine/windows/window.h"
+
+#include <linux/kcmp.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "engine/mappings/install.h"
+#include "engine/mappings/vmas.h"
+#include "engine/threads/equip.h"
+#include "engine/windows/slowdown.h"
+
+/* Times are in nanoseconds. */
+#define WARM_UP		 1.2e5
+#define MOST_WAIT	 6e6 /* for translations and for room, in one window */
+#define LONGEST_INTERVAL 3e5
+#define LONGEST_LIFE	 (100 * MILLISECOND) /* of one whose thread sleeps */
+
+#define FORKED_ONLY 0x40 /* PF_FORKNOEXEC */
+
+/* A thread's hook_data. */
+struct window {
+	enum {
+		WINDOW_REQUESTED,
+		WINDOW_PREPARED,
+		WINDOW_OPEN
+	} stage;
+	struct process_table *process_table;
+	struct window_costs *costs;
+	uint64_t deadline;
+	struct code_survey survey;
+	bool has_maps;
+	struct maps maps;
+};
+
+/* The child of a vfork. */
+static bool borrows_memory(pid_t pid)
+{
+	struct procfs_stat stat = procfs_stat(pid);
+
+	return stat.flags & FORKED_ONLY && !syscall(SYS_kcmp, pid, stat.parent, KCMP_VM, 0, 0);
+}
+
+/*
+ * Drops fixed translations of code that has changed since the last window. Making all such code
+ * mutable would be simpler, but that is slower, and would get less than its share of the samples.
+ */
+static void review_code(struct space *space, pid_t pid)
+{
+	space->is_single_threaded = procfs_count_threads(pid) == 1;
+	for (struct vma *vma = LIST_FIRST(&space->vmas.all), *next; vma; vma = next) {
+		next = LIST_NEXT(vma, in_all);
+		if (vma->is_provisional && vma->module &&
+		    !(space->is_single_threaded && module_is_current(vma->module, &space->memory)))
+			vmas_retire(space, vma->mapping.start,
+				    vma->mapping.end - vma->mapping.start);
+	}
+}
+
+static enum fallback_cause take_space(struct thread *thread, struct process *process,
+				      const struct maps *maps)
+{
+	const struct run *run = thread->run;
+	enum fallback_cause cause;
+
+	if (process->space && install_is_in(process->space, maps)) {
+		thread->space = space_get(process->space);
+		thread->space->memory.tid = thread->task.tid;
+		if (!run->is_ending) {
+			review_code(thread->space, process->pid);
+			vmas_update(thread->space, maps, false);
+		}
+		return NO_FALLBACK;
+	}
+	if (process->space)
+		run->config->observer->named(thread->stream.observed, &thread->task, true);
+	space_put(process->space);
+	process->space = NULL;
+	if (run->is_ending || borrows_memory(process->pid))
+		return NO_FALLBACK;
+	cause = equip_with_new_space(thread, maps);
+	if (!thread->space)
+		return cause;
+	process->space = space_get(thread->space);
+	review_code(thread->space, process->pid);
+	return NO_FALLBACK;
+}
+
+static void drop_maps(struct window *window)
+{
+	if (window->has_maps)
+		maps_free(&window->maps);
+	window->has_maps = false;
+}
+
+/* Those that were read before the stop will do, unless an exec has since unmapped the cache. */
+static bool find_maps(struct thread *thread, const struct process *process)
+{
+	struct window *window = thread->hook_data;
+
+	if (window->has_maps && process->space && install_is_in(process->space, &window->maps) &&
+	    tracee_read(&thread->tracee, process->space->cache->base, &(char){ 0 }, 1))
+		return true;
+	drop_maps(window);
+	return window->has_maps = maps_read(&window->maps, thread->task.tid);
+}
+
+/*
+ * LeakSanitizer traces a process from a child in its memory, and dies if we are there first. So we
+ * look for such a child right before a thread is seized, and again when it has stopped.
+ */
+static bool may_be_traced_soon(const struct thread *thread)
+{
+	const struct window *window = thread->hook_data;
+
+	return !thread->run->is_ending &&
+	       process_table_has_vm_child(window->process_table, thread->task.pid);
+}
+
+/*
+ * The mappings are read while the thread still runs, as that is slow. They may change meanwhile,
+ * but another thread could change them in any window. review_code() checks the code at the stop.
+ */
+bool window_request(struct thread *thread, struct process_table *process_table,
+		    struct window_costs *costs)
+{
+	struct window *window = thread->hook_data = memory_new(1, sizeof(*window));
+
+	window->process_table = process_table;
+	window->costs = costs;
+	thread_check_name(thread);
+	if (process_table_find(process_table, thread->task.pid)->space && !thread->run->is_ending)
+		window->has_maps = maps_read(&window->maps, thread->task.tid);
+	return !may_be_traced_soon(thread);
+}
+
+/* Gives the thread its space, or releases it. */
+static void prepare(struct thread *thread)
+{
+	const struct run *run = thread->run;
+	struct window *window = thread->hook_data;
+	struct process *process = process_table_find(window->process_table, thread->task.pid);
+	/* Then the sample has fallen on time in the kernel, which we do not measure. */
+	bool is_in_syscall = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
+	enum fallback_cause cause = NO_FALLBACK;
+
+	if (window->stage != WINDOW_REQUESTED)
+		return;
+	window->stage = WINDOW_PREPARED;
+	if (process &&
+	    (run->is_ending || !(is_in_syscall || thread->release || may_be_traced_soon(thread)))) {
+		if (tracee_has_shadow_stack(&thread->tracee))
+			cause = FALLBACK_SHADOW_STACK;
+		else if (find_maps(thread, process))
+			cause = take_space(thread, process, &window->maps);
+	}
+	drop_maps(window);
+	if (thread->space)
+		thread_apply_changes(thread, thread->space);
+	if (!thread->space || run->is_ending)
+		thread_release_stopped(thread, cause);
+}
+
+/* Of a window whose work would have taken @time natively. */
+static double scale_of(const struct thread *thread, double time)
+{
+	return fmax(1, thread->weight / time);
+}
+
+static void survey(void *window, const struct trace_step *steps, size_t count)
+{
+	code_survey_add(&((struct window *)window)->survey, steps, count);
+}
+
+static void open_window(struct thread *thread)
+{
+	struct window *window = thread->hook_data;
+	struct run *run = thread->run;
+	double tick = tick_length(run);
+	uint64_t now = clock_now();
+
+	if (window->stage == WINDOW_OPEN)
+		return;
+	thread->stream.context->window = (struct window_clock){
+		.most_work = (uint64_t)(WINDOW_LENGTH / tick),
+		.most_wait = (uint64_t)(MOST_WAIT / tick),
+		.warm_up = (uint64_t)(WARM_UP / tick),
+		.traces_all = run->config->mode != ENGINE_SAMPLE,
+		.longest_interval = (uint64_t)(LONGEST_INTERVAL / tick),
+	};
+	thread->stream.tap = survey;
+	thread->stream.tap_user = window;
+	window->stage = WINDOW_OPEN;
+	window->deadline = now + LONGEST_LIFE;
+	run->result->nr_windows++;
+	run->config->observer->opened(thread->stream.observed, now - run->started,
+				      scale_of(thread, WINDOW_LENGTH / TRACE_SLOWDOWN));
+}
+
+static void close_window(struct thread *thread, struct window *window)
+{
+	struct run *run = thread->run;
+	const struct window_clock *clock = &thread->stream.context->window;
+	double tick = tick_length(run);
+	double worked = fmin((double)clock->worked.time * tick, WINDOW_LENGTH + LONGEST_INTERVAL);
+	double native = native_time(clock, tick, &window->survey, run->config->budgeted);
+
+	window->stage = WINDOW_PREPARED;
+	thread->stream.tap = NULL;
+	window->costs->stalls += fmin((double)clock->waited * tick, MOST_WAIT);
+	window->costs->debt += fmax(worked - native, 0);
+	stream_break(&thread->stream);
+	run->config->observer->closed(thread->stream.observed, scale_of(thread, native));
+}
+
+static void leave(struct thread *thread)
+{
+	struct window *window = thread->hook_data;
+
+	if (!window)
+		return;
+	drop_maps(window);
+	if (window->stage == WINDOW_OPEN)
+		close_window(thread, window);
+}
+
+const struct run_hooks window_hooks = { prepare, open_window, leave };
+
+bool window_is_overdue(const struct thread *thread, uint64_t now)
+{
+	const struct window *window = thread->hook_data;
+
+	return window->stage == WINDOW_OPEN && now > window->deadline;
+}

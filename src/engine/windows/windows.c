@@ -1,0 +1,274 @@
+/*
+ * Opens windows on a program that runs natively and untraced. At random moments one of the threads
+ * that are on a CPU is chosen, and runs in the cache for a fixed time. So each window shows the
+ * rate and the mix of events at a fair sample of the program's CPU time.
+ */
+#include "engine/windows/windows.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+
+#include "engine/threads/attach.h"
+#include "engine/threads/fallback.h"
+#include "engine/threads/lifetime.h"
+#include "engine/threads/timeouts.h"
+#include "engine/windows/process_table.h"
+#include "engine/windows/window.h"
+
+/* Times are in nanoseconds. */
+#define SPIN_TIME  (2 * MILLISECOND)
+#define STOPS	   2e5 /* what a thread loses as its window opens and closes */
+#define COLD_START 5e5 /* and afterwards, as the CPU learns its native code again */
+
+/* Costs are spread over this many gaps, so that windows stand for nearly equal times. */
+#define INSTALMENTS 32
+#define LEAST_COST  (STOPS + COLD_START + WINDOW_LENGTH / 4)
+
+#define MAX_UNMAP_TRIES 16
+#define UNMAP_GAP	MILLISECOND
+
+struct windows {
+	struct run *run;
+	struct process_table process_table;
+	uint64_t next; /* when the next window opens */
+	double gap;    /* before it, on average */
+	struct window_costs costs;
+	uint64_t slot;	   /* the time from which the next moment was drawn */
+	uint64_t cpu_time; /* ours, as far as it is in the debt */
+	unsigned nr_cpus;
+	bool has_spare_cpu;
+	uint64_t spin_until; /* the latest window is likely to be over by then */
+
+	double place; /* from 0 to 1, among the threads */
+	unsigned short random[3];
+};
+
+/* ---- Choosing a thread ---- */
+
+/* Returns it in THREAD_SEIZED. */
+static struct thread *find_thread(struct run *run, const struct process *process, pid_t tid)
+{
+	struct thread *thread = thread_find_known(run, process->pid, tid), *sibling;
+	const struct vma *vma;
+
+	if (thread) {
+		thread_mark_seized(thread);
+		return thread;
+	}
+	sibling = thread_find_known(run, process->pid, 0);
+	thread = thread_new_attached(run, process->pid, tid, sibling);
+	if (sibling || !process->space)
+		return thread;
+	FOR_EACH_VMA(vma, &process->space->vmas)
+		space_note_mapping(process->space, &vma->mapping);
+	thread_apply_changes(thread, process->space);
+	return thread;
+}
+
+/*
+ * Returns -EPERM only for a refusal that lasts. The kernel also refuses a thread that is on its way
+ * out, whose id another's exec may have taken by the time we look.
+ */
+static int try_to_seize(pid_t tid)
+{
+	for (int tries = 0; tries < 2; tries++) {
+		int failure = tracee_seize(tid, TRACE_THREAD);
+
+		if (failure != -EPERM)
+			return failure;
+		if (procfs_is_leaving(tid) || tracee_is_ours(tid))
+			return -ESRCH;
+	}
+	return -EPERM;
+}
+
+/* Returns whether we have seized it. */
+static bool seize(struct windows *windows, struct thread *thread)
+{
+	pid_t tid = thread->task.tid;
+	int failure;
+
+	/* A stop alone can make the kernel call restart_syscall(), which a filter may punish. */
+	if (filter_is_hidden(tid)) {
+		fallback_note(thread,
+			      windows->run->is_ending ? NO_FALLBACK : FALLBACK_HIDDEN_FILTER);
+		return false;
+	}
+	if (!window_request(thread, &windows->process_table, &windows->costs))
+		return false;
+	failure = try_to_seize(tid);
+	if (failure == -EPERM)
+		fallback_note(thread, procfs_status(tid, "TracerPid", 0, 10) ? FALLBACK_PTRACE
+									     : FALLBACK_NO_ACCESS);
+	return !failure;
+}
+
+static void visit(struct windows *windows, const struct process *process, pid_t tid, double weight)
+{
+	struct thread *thread = find_thread(windows->run, process, tid);
+
+	thread->weight = weight;
+	if (!seize(windows, thread)) {
+		thread_mark_detached(thread);
+		return;
+	}
+	attach_stop(thread);
+	windows->spin_until = clock_now() + SPIN_TIME;
+	windows->costs.stalls += STOPS + COLD_START;
+}
+
+static void end_detached(struct windows *windows, bool all)
+{
+	for (struct thread *thread = LIST_FIRST(&windows->run->detached), *next; thread;
+	     thread = next) {
+		next = LIST_NEXT(thread, in_all);
+		if (!all && process_table_has_thread(&windows->process_table, thread->task.pid,
+						     thread->task.tid))
+			continue;
+		thread_mark_seized(thread);
+		thread_end(thread);
+	}
+}
+
+static void choose_thread(struct windows *windows, double period)
+{
+	struct run *run = windows->run;
+	double presence = process_table_update(&windows->process_table);
+	const struct process *process;
+	pid_t tid;
+
+	end_detached(windows, false);
+	/* Steps of the golden ratio share windows out more evenly than chance would. */
+	windows->place = fmod(windows->place + (sqrt(5) - 1) / 2, 1);
+	process = process_table_pick(&windows->process_table, windows->place * presence, &tid);
+	if (process && !thread_find(run, tid))
+		visit(windows, process, tid, presence * period);
+}
+
+/* ---- The budget ---- */
+
+static uint64_t our_cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return clock_ns(time);
+}
+
+/*
+ * Time is cut into slots, and each has a moment near its middle. That shares the moments out among
+ * a program's phases better than chance would, and cannot fall in step with them.
+ */
+static void plan_next(struct windows *windows, uint64_t now)
+{
+	uint64_t cpu_time = our_cpu_time();
+	/* Where no CPU is idle, we take our time from the program even while it does not wait. */
+	double taken = windows->has_spare_cpu ? 0 : (double)(cpu_time - windows->cpu_time);
+	double instalment;
+
+	windows->costs.debt = fmax(windows->costs.debt + fmax(windows->costs.stalls, taken),
+				   LEAST_COST * INSTALMENTS);
+	windows->cpu_time = cpu_time;
+	windows->costs.stalls = 0;
+	instalment = windows->costs.debt / INSTALMENTS;
+	windows->costs.debt -= instalment;
+	windows->slot = MAX(windows->slot + (uint64_t)windows->gap, now);
+	windows->gap = instalment / windows->run->config->overhead;
+	windows->next =
+		windows->slot + (uint64_t)(windows->gap * (0.25 + erand48(windows->random) / 2));
+}
+
+/* ---- The end ---- */
+
+/* One that is running, or else asleep in a call that a stop does not disturb. */
+static pid_t choose_for_unmapping(const struct process *process)
+{
+	pid_t best = process->threads.items[0].tid;
+
+	for (size_t i = 0; i < process->threads.count; i++) {
+		const struct process_thread *thread = &process->threads.items[i];
+
+		if (thread->presence > 0)
+			return thread->tid;
+		if (!timeouts_is_fragile(procfs_syscall(thread->tid)))
+			best = thread->tid;
+	}
+	return best;
+}
+
+/* Takes our memory out of each process. Returns whether that is done. */
+static bool unmap_everywhere(struct windows *windows)
+{
+	struct run *run = windows->run;
+	struct process_table *process_table = &windows->process_table;
+
+	if (!LIST_EMPTY(&run->threads))
+		return false;
+	if (run->result->damage.what)
+		return true;
+	process_table_update(process_table);
+	for (size_t i = 0; i < process_table->processes.count; i++) {
+		struct process *process = &process_table->processes.items[i];
+
+		if (process->space && !process->space->unmapped && process->threads.count &&
+		    process->unmap_tries++ < MAX_UNMAP_TRIES) {
+			visit(windows, process, choose_for_unmapping(process), 0);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* ---- The whole ---- */
+
+uint64_t windows_run(struct windows *windows, uint64_t now)
+{
+	struct run *run = windows->run;
+	double period = fmax(windows->gap, (double)(now - windows->slot)); /* we may be late */
+	struct thread *thread;
+
+	if (run->is_ending)
+		return run->gives_up || unmap_everywhere(windows) ? UINT64_MAX : now + UNMAP_GAP;
+	if (now < windows->next)
+		return windows->next;
+	FOR_EACH_THREAD(thread, run)
+		if (window_is_overdue(thread, now))
+			thread_release(thread, NO_FALLBACK);
+	windows->has_spare_cpu = procfs_load().running <= windows->nr_cpus;
+	plan_next(windows, now);
+	if (run->measuring)
+		choose_thread(windows, period);
+	return windows->next;
+}
+
+uint64_t windows_spin_until(const struct windows *windows)
+{
+	return windows->has_spare_cpu && !LIST_EMPTY(&windows->run->threads) ? windows->spin_until
+									     : 0;
+}
+
+struct windows *windows_new(struct run *run, pid_t pid)
+{
+	struct windows *windows = memory_new(1, sizeof(*windows));
+	uint64_t now = clock_now();
+
+	*windows = (struct windows){ .run = run,
+				     .cpu_time = our_cpu_time(),
+				     .random = { now, now >> 16, pid } };
+	run->hooks = window_hooks;
+	windows->nr_cpus = get_nprocs();
+	process_table_init(&windows->process_table, pid, !run->config->pid);
+	windows->place = erand48(windows->random);
+	plan_next(windows, now);
+	return windows;
+}
+
+void windows_free(struct windows *windows)
+{
+	end_detached(windows, true);
+	process_table_release(&windows->process_table);
+	free(windows);
+}
