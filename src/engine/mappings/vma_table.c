@@ -76,7 +76,7 @@ void vma_table_add(struct space *space, const struct vma *vma)
 
 	if (is_at(listed, index, vma))
 		return;
-	/* A neighbour makes room, and is listed again if it is missed. Its code stays valid. */
+	/* Evicts a neighbour, whose code stays valid, and which is listed again on demand. */
 	if (listed->entries.count == MAX_VMAS)
 		remove_at(listed, index < MAX_VMAS ? index : --index);
 	VECTOR_PUSH(&listed->entries, entry);

@@ -6,7 +6,7 @@
 #include "engine/runtime/runtime.h"
 
 /* Only iretq sets the stack pointer and the next address at once, and writes to neither. */
-static __attribute__((noreturn)) void jump_home(const struct context *context, uint64_t pc)
+static __attribute__((noreturn)) void resume_natively(const struct context *context, uint64_t pc)
 {
 	const uint64_t frame[] = { pc, USER_CS, context->flags, context->registers[RSP], USER_SS };
 
@@ -40,7 +40,7 @@ void attached_check_supervisor(struct context *context)
 	if (!(context->restrictions & NO_ARCH_PRCTL))
 		own_syscall(ARCH_SET_GS, 0, 0, 0, SYS_arch_prctl);
 	__atomic_fetch_sub(&DOORBELL->occupants, 1, __ATOMIC_SEQ_CST);
-	jump_home(context, pc);
+	resume_natively(context, pc);
 }
 
 static uint64_t progress(const struct context *context)

@@ -211,8 +211,8 @@ static void cross_region_boundary(struct context *context, uint64_t position, ui
 	share_stripes(budget, position, 0);
 }
 
-/* Fast code goes on charging the stripes, which only have to last. */
-static void stand_still(struct budget *budget)
+/* Fast code still adds to the stripes, so they are set far from running out. */
+static void pause_countdown(struct budget *budget)
 {
 	for (int i = 0; i < NR_STRIPES; i++)
 		STORE(budget->stripes[i], -LONGEST_COUNTDOWN);
@@ -233,7 +233,7 @@ void budget_update(struct context *context, uint64_t pc)
 	if (context->budget.is_outside_region != is_outside_regions(context))
 		cross_region_boundary(context, position, pc);
 	if (context->next_budget.is_paused) {
-		stand_still(&context->next_budget);
+		pause_countdown(&context->next_budget);
 		commit(context);
 		return;
 	}

@@ -63,7 +63,7 @@ enum sync_kind {
 	SYNC_ACQUIRE = 1 << 1, /* it goes on, after the releases so far */
 	SYNC_WAITS = 1 << 2,   /* it is about to sleep */
 	SYNC_WOKE = 1 << 3,    /* it has woken sleepers */
-	SYNC_JOINS = 1 << 4,   /* the same as for its key holds for KEY_EXIT */
+	SYNC_JOINS = 1 << 4,   /* it also acquires KEY_EXIT */
 	SYNC_SIGNALS = 1 << 5, /* a hook's key is KEY_SIGNAL, and not its argument */
 };
 

@@ -1,5 +1,5 @@
 /*
- * Picks out the few system calls that the supervisor may care about. This is only a quick sieve:
+ * Picks out the few system calls that the supervisor may care about. This is only a quick filter:
  * threads/syscall_entry.c decides.
  */
 #include <asm/prctl.h>
@@ -90,7 +90,7 @@ static unsigned watch_open(uint64_t flags)
 	return flags & O_ACCMODE && !(flags & (O_APPEND | O_EXCL)) ? WATCH_AFTER : 0;
 }
 
-/* These change nothing that a window would gain by closing for. */
+/* A window has no use for these, so they do not close it. */
 static unsigned watch_outside_windows(const uint64_t *registers, uint32_t number)
 {
 	switch (number) {
@@ -251,7 +251,7 @@ void syscall_end(struct context *context, uint64_t pc)
 	const uint64_t *registers = context->registers;
 	struct sync_marks marks = sync_marks(registers, context->syscall_number);
 
-	/* Pairs with vmas_retire(): either it interrupts us, or we see its new regions. */
+	/* Pairs with thread_apply_changes(): it interrupts us, or we see the new VMAs. */
 	STORE_FENCED(context->in_syscall, false);
 	if (context->syscall_number == SYS_rseq && !registers[RAX])
 		context_set_rseq(context,

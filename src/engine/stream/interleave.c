@@ -1,11 +1,11 @@
-/* Queues take turns, in rounds: those that are near the earliest go a little past it. */
+/* In each round, the queues whose time is near the earliest deliver a few more instructions. */
 #include "engine/stream/interleave.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* A queue's turns are short while it meets others in the caches. Long ones are cheaper. */
+/* In instructions. Long turns are cheaper, but threads that share cache lines need short ones. */
 #define SHORTEST_TURN 32
 #define LONGEST_TURN  2048
 #define KEY_IS_QUEUE  (1ULL << 62) /* so that it is no address of the program */
@@ -101,7 +101,7 @@ static void *keep(uint8_t **room, const void *items, size_t size)
 	return copy;
 }
 
-/* A path that was cut short is on its reader's stack, and so are its untaken branches. */
+/* A partial path and its untaken branches are on the caller's stack, so they need copying. */
 static const struct trace_path *keep_path(uint8_t **room, const struct trace_path *path)
 {
 	struct trace_path *copy = keep(room, path, sizeof(*path));
@@ -183,7 +183,7 @@ static bool precedes(const struct sync_release *release, const struct sync *acqu
 		(acquire->kind & SYNC_JOINS && release->key == KEY_EXIT));
 }
 
-/* Whether a release that came first in fact has yet to come in modelled time. */
+/* Whether its next entry is an acquire whose release has not been delivered yet. */
 static bool is_held(struct trace_queue *queue)
 {
 	const struct queue_entry *entry = STAILQ_FIRST(&queue->entries);
@@ -212,8 +212,8 @@ static void pass_release(struct trace_queue *queue)
 	interleaver->releases++;
 }
 
-/* Delivers the steps of the first entry that start before @limit. Returns whether they met. */
-static bool play(struct trace_queue *queue, struct queue_entry *entry, uint64_t limit)
+/* Delivers the steps that start before @limit. Returns whether they touched another's lines. */
+static bool deliver_steps(struct trace_queue *queue, struct queue_entry *entry, uint64_t limit)
 {
 	struct trace_batch *rest = &entry->rest;
 	struct trace_batch turn = { .steps = rest->steps,
@@ -243,7 +243,7 @@ static bool play(struct trace_queue *queue, struct queue_entry *entry, uint64_t 
 	return met;
 }
 
-/* It has not been seen by when the other queues were read, so its release may be missing. */
+/* An acquire that is later than our reading of the other queues may still lack its release. */
 static bool is_too_new(const struct trace_queue *queue, uint64_t read_at)
 {
 	const struct queue_entry *entry = STAILQ_FIRST(&queue->entries);
@@ -251,7 +251,7 @@ static bool is_too_new(const struct trace_queue *queue, uint64_t read_at)
 	return entry && entry->sync.kind & SYNC_ACQUIRE && entry->sync.tsc >= read_at;
 }
 
-/* Not until most of its turn is left, or the short turns of others would cut its own short. */
+/* A queue with long turns skips rounds, or the short turns of others would shorten its own. */
 static bool is_due(const struct trace_queue *queue)
 {
 	return !STAILQ_EMPTY(&queue->entries) &&
@@ -269,7 +269,7 @@ static void take_turn(struct trace_queue *queue, uint64_t read_at)
 					queue->time < limit && !is_too_new(queue, read_at) &&
 					!is_held(queue);) {
 		if (entry->kind == ENTRY_BATCH)
-			met |= play(queue, entry, limit);
+			met |= deliver_steps(queue, entry, limit);
 		else if (entry->kind == ENTRY_GAP)
 			queue->interleaver->observer->skipped(queue->observed, 0);
 		else if (entry->sync.kind & SYNC_RELEASE)
@@ -295,7 +295,7 @@ static void reap(struct interleaver *interleaver)
 	}
 }
 
-/* The earliest queue that goes on, or NULL. One that has waited starts from the present. */
+/* The earliest queue that is not blocked, or NULL. One that was blocked resumes at @now. */
 static struct trace_queue *find_earliest(struct interleaver *interleaver, bool *has_work)
 {
 	struct trace_queue *queue, *earliest = NULL;

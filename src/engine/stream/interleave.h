@@ -21,10 +21,9 @@ struct trace_queue {
 	size_t nr_steps; /* in those */
 	uint64_t time;	 /* in instructions, of the first of them */
 	unsigned turn;	 /* how far past the earliest it may go */
-	bool is_asleep;	 /* so that nothing waits for it, until it has more */
+	bool is_asleep;	 /* the others do not wait for it until it has more */
 	uint64_t awaited_key;
-	uint64_t held_at; /* its interleaver's releases, plus one, when it last had to wait for one
-			   */
+	uint64_t held_at; /* interleaver.releases + 1 when it last had to wait for a release */
 };
 
 struct sync_release {
@@ -62,7 +61,7 @@ void queue_add_batch(struct trace_queue *queue, const struct trace_batch *batch,
 		     struct code_cache *cache);
 void queue_add_sync(struct trace_queue *queue, struct sync sync);
 void queue_add_gap(struct trace_queue *queue);
-/* Then nothing waits in it, and marks mean nothing. */
+/* It is the only queue, so its trace is delivered at once and needs no sync marks. */
 bool queue_is_alone(const struct trace_queue *queue);
 /* Whether its thread should be held back. */
 bool queue_is_full(const struct trace_queue *queue);

@@ -94,7 +94,7 @@ static unsigned cook_lanes(union raw_header header, const uint64_t *in, uint64_t
 	return 1;
 }
 
-/* A hooked function may call or jump to another. One that is further up was left by a throw. */
+/* A hooked function may call or jump to another. An exception can leave one unfinished. */
 static void enter(struct open_hook *hook, unsigned function, const uint64_t *in)
 {
 	if (in[0] > hook->stack || !hook->stack)

@@ -5,7 +5,7 @@
 
 #include "engine/translate/increment.h"
 
-/* Threads that share memory stay close together, so that they meet where they would natively. */
+/* Threads that share memory stay close together, so that they contend as they would natively. */
 #define CHUNKS_IF_THREADED 8
 
 void stream_note_damage(const struct stream *stream, const char *what)
@@ -187,7 +187,7 @@ static void take_region_boundary(struct stream *stream)
 	stream->after_gap = true;
 }
 
-/* Returns false if it is none that this run can have. */
+/* Returns false if this run cannot have such a mark. */
 static bool take_mark(struct stream *stream)
 {
 	uint32_t record = take(stream);

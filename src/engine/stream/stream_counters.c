@@ -22,7 +22,7 @@ void stream_correct_counters(struct stream *stream, const struct increment *owed
 		stream->owed.of[kind] += owed->of[kind];
 }
 
-/* Returns false if they cannot be true. */
+/* Returns false if the counts are impossible. */
 static bool take_counters(struct stream *stream, struct trace_counts *counts)
 {
 	const uint64_t most = (clock_now() - stream->bound_at + CLOCK_GRAIN) * MOST_PER_NANOSECOND;

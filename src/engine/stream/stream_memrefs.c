@@ -5,7 +5,7 @@
 
 #include "trace/sum.h"
 
-/* The last of a chunk are never used, so a raw header that lies about its size stays within it. */
+/* The end of a chunk is padding, so that a damaged raw header cannot lead us out of the chunk. */
 #define CHUNK_MEMREFS (MEMREF_CHUNK_STRIDE / sizeof(uint64_t) - TRACE_MAX_MEMREFS)
 
 struct joining {

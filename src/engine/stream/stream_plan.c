@@ -21,7 +21,7 @@ static uint64_t start_of(const struct stream *stream, const struct engine_burst 
 	return burst->from - MIN(burst->from, FLAGS_LOOKAHEAD);
 }
 
-/* Returns false if it cannot have come so far, or has followed another plan than ours. */
+/* Returns false if the thread's place in the plan, or its copy of the plan, is damaged. */
 static bool pass_bursts(struct stream *stream, uint32_t next)
 {
 	if (next - stream->passed > stream->planned - stream->passed)
@@ -54,12 +54,12 @@ static void add_bursts(struct stream *stream)
 	STORE(stream->context->planned, stream->planned);
 }
 
-/* Returns false for a thread that would otherwise ask again and again. */
+/* Returns false on damage, with which the thread would ask for more bursts for ever. */
 static bool extend(struct stream *stream, bool waits)
 {
 	if (!pass_bursts(stream, LOAD(stream->context->budget.burst)))
 		return false;
-	/* One that waits at the end of its plan has traced all of it, and that has been read. */
+	/* A thread that waits at the end of its plan must have traced up to that end. */
 	if (waits && stream->passed == stream->planned &&
 	    stream->position < stream->plan[(stream->planned - 1) % PLAN_SLOTS].to)
 		return false;

@@ -170,7 +170,7 @@ double process_table_update(struct process_table *process_table)
 		struct process process = process_table->processes.items[i];
 
 		sum += update_threads(&process, &process_table->scratch);
-		/* While a thread's exec takes over from the leader, none is to be seen. */
+		/* While a thread's exec takes over from the leader, /proc lists no thread. */
 		if (process.threads.count || procfs_stat(process.pid).born == process.born)
 			process_table->processes.items[kept++] = process;
 		else

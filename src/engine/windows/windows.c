@@ -148,7 +148,7 @@ static void choose_thread(struct windows *windows, double period)
 		visit(windows, process, tid, presence * period);
 }
 
-/* ---- The budget ---- */
+/* ---- Keeping to the overhead ---- */
 
 static uint64_t our_cpu_time(void)
 {
@@ -221,8 +221,6 @@ static bool unmap_everywhere(struct windows *windows)
 	}
 	return true;
 }
-
-/* ---- The whole ---- */
 
 uint64_t windows_run(struct windows *windows, uint64_t now)
 {
