@@ -35,14 +35,14 @@ static unsigned index_bits(const struct code_cache *cache)
 	return cache->header->index & 0xff;
 }
 
-/* A page is best made huge before any thread runs in it. */
+/* A page is cheapest to make huge before any thread runs in it. */
 static void back_ahead(struct code_cache *cache, struct area *area, size_t size)
 {
 	for (; area->backed < MIN(area->next + size, area->end); area->backed += HUGE_PAGE)
 		segment_back(&cache->segment, area->backed);
 }
 
-void code_cache_look_ahead(struct code_cache *cache)
+void code_cache_back_ahead(struct code_cache *cache)
 {
 	back_ahead(cache, &cache->areas[AREA_FAST], FRAGMENT_BYTES);
 	back_ahead(cache, &cache->areas[AREA_SIDE], FRAGMENT_BYTES);
@@ -183,7 +183,7 @@ struct code_cache *code_cache_new(enum segment_kind kind, uint64_t base, size_t 
 			       cache->options->mode == ENGINE_COUNT ? 1 : size / BYTES_PER_PATH,
 			       sizeof(struct trace_path));
 	divide(cache, size);
-	code_cache_look_ahead(cache);
+	code_cache_back_ahead(cache);
 	if (config->isa)
 		add_isa(cache, config->isa);
 	cache->header->index = index_allocate(cache, FIRST_INDEX_BITS);
@@ -251,7 +251,7 @@ bool code_cache_has_room(const struct code_cache *cache)
 /* Returns the bias of a range, or 0 if the keys are used up. */
 static uint64_t take_keys(struct code_cache *cache, uint64_t start, uint64_t end)
 {
-	/* The odd offset keeps the bias, and every key, from being 0. */
+	/* Adding 1 keeps the bias, and every key, from being 0. */
 	uint64_t bias = cache->numbered + 1 - start;
 
 	if (cache->numbered + (end - start) >= KEY_SPACE)

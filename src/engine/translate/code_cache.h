@@ -13,7 +13,7 @@
 #include "engine/translate/module.h"
 #include "process/segment.h"
 
-/* Fits struct state. */
+/* In instructions; their number must fit struct recovery_state. */
 #define MAX_FRAGMENT 120
 
 /* Code may change flags that the program replaces, unread, within this many instructions. */
@@ -28,7 +28,7 @@
  */
 struct fragment {
 	uint64_t pc;
-	/* And one more, whose offset is the size. If its bytes can change, a copy of them follows.
+	/* An extra one has the size as its offset. For mutable code, a copy of the bytes follows.
 	 */
 	const struct trace_insn *insns;
 	union {
@@ -67,7 +67,7 @@ struct counted {
 };
 
 /* Enough to turn a thread's registers into those of a native run. */
-struct state {
+struct recovery_state {
 	uint16_t saved; /* the registers whose real values are in the context */
 	uint8_t insn;
 	struct counted counted;
@@ -100,7 +100,7 @@ struct area {
 	VECTOR(struct code_range) ranges;
 	VECTOR(uint8_t) marks;
 	uint32_t last_marked; /* the place of the newest mark */
-	uint64_t last_state;  /* the bytes of its struct state */
+	uint64_t last_state;  /* the bytes of its struct recovery_state */
 	struct recent_marks {
 		uint32_t hash, first;
 	} recent_marks[1 << RECENT_MARKS_BITS]; /* of some ranges, for others to share */
@@ -111,7 +111,8 @@ struct link {
 	uint32_t previous;
 };
 
-/* The events of a block. They can be negative: a block corrects the branch that fell into it. */
+/* The events of a block. They can be negative: a block undoes the taken branch that fell into it.
+ */
 struct increment {
 	int8_t of[TRACE_NR_KINDS];
 };
@@ -160,9 +161,8 @@ struct code_cache {
 	struct table counters;		      /* of struct counter_row */
 	VECTOR(uint8_t *) slabs;
 	size_t slab_room;
-	uint32_t stale_exits[VERIFY_TURNS]
-			    [2]; /* for verify.c, by the registers that it borrows; or 0 */
-	uint32_t blank_page;	 /* for verify.c, or 0 */
+	/* For verify.c; 0 until they are needed. The exits are by the registers that it borrows. */
+	uint32_t stale_exits[VERIFY_TURNS][2], blank_page;
 };
 
 /* Returns NULL, with errno set, if there is no shared memory. The caller is the first user. */
@@ -175,8 +175,8 @@ bool code_cache_is_half_full(const struct code_cache *cache);
 /* Whether one more fragment is sure to fit. */
 bool code_cache_has_room(const struct code_cache *cache);
 
-/* Comes before each fragment. */
-void code_cache_look_ahead(struct code_cache *cache);
+/* Backs the room for one more fragment with huge pages. */
+void code_cache_back_ahead(struct code_cache *cache);
 
 static inline const struct gates *code_cache_gates(const struct code_cache *cache)
 {
@@ -209,7 +209,6 @@ uint32_t code_cache_allocate_data(struct code_cache *cache, size_t size);
 /* The slot of a translation, made if need be, and valid until the next call. */
 struct index_slot *code_cache_slot(struct code_cache *cache, const struct module *module,
 				   uint64_t pc, unsigned variant);
-
 /* The same, but NULL if there is none. */
 struct index_slot *code_cache_find_slot(struct code_cache *cache, const struct module *module,
 					uint64_t pc, unsigned variant);

@@ -110,21 +110,16 @@ static enum flags_use flags_use_of(const ZydisDecodedInstruction *insn)
 	return FLAGS_KEPT;
 }
 
-static unsigned branch_kinds(enum flow flow)
-{
-	static const uint16_t kinds[FLOW_UNSUPPORTED + 1] = {
-		[FLOW_COND] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
-		[FLOW_JRCXZ] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
-		[FLOW_LOOP] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
-		[FLOW_JUMP] = TRACE_BIT(TRACE_JUMP),
-		[FLOW_INDIRECT_JUMP] = TRACE_BIT(TRACE_INDIRECT_JUMP),
-		[FLOW_CALL] = TRACE_BIT(TRACE_CALL),
-		[FLOW_INDIRECT_CALL] = TRACE_BIT(TRACE_INDIRECT_CALL),
-		[FLOW_RETURN] = TRACE_BIT(TRACE_RETURN),
-	};
-
-	return kinds[flow];
-}
+static const uint16_t branch_kinds[FLOW_UNSUPPORTED + 1] = {
+	[FLOW_COND] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+	[FLOW_JRCXZ] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+	[FLOW_LOOP] = TRACE_BIT(TRACE_COND_NOT_TAKEN),
+	[FLOW_JUMP] = TRACE_BIT(TRACE_JUMP),
+	[FLOW_INDIRECT_JUMP] = TRACE_BIT(TRACE_INDIRECT_JUMP),
+	[FLOW_CALL] = TRACE_BIT(TRACE_CALL),
+	[FLOW_INDIRECT_CALL] = TRACE_BIT(TRACE_INDIRECT_CALL),
+	[FLOW_RETURN] = TRACE_BIT(TRACE_RETURN),
+};
 
 bool decoded_accesses(const struct decoded *decoded, const ZydisDecodedOperand *operand)
 {
@@ -237,7 +232,7 @@ static void describe(const struct decoded *decoded, struct insn *insn)
 	insn->length = source->length;
 	insn->flow = uses_gs(decoded) ? FLOW_USES_GS : flow_of(source);
 	insn->kinds =
-		TRACE_BIT(TRACE_INSTRUCTION) | memory_kinds(decoded) | branch_kinds(insn->flow);
+		TRACE_BIT(TRACE_INSTRUCTION) | memory_kinds(decoded) | branch_kinds[insn->flow];
 	/* The kernel copies the flags to r11, and a signal handler sees them. */
 	insn->flags = insn->flow == FLOW_SYSTEM_CALL || insn->flow == FLOW_TRAP
 			      ? FLAGS_READ

@@ -22,7 +22,7 @@ enum flow {
 	FLOW_INDIRECT_CALL,
 	FLOW_RETURN,
 	FLOW_SYSTEM_CALL,
-	FLOW_MARKER,  /* only from draft_decode() */
+	FLOW_MARKER,  /* only from builder_decode() */
 	FLOW_USES_GS, /* this and the next run natively */
 	FLOW_UNSUPPORTED,
 };

@@ -8,8 +8,7 @@
 bool decoded_accesses(const struct decoded *decoded, const ZydisDecodedOperand *operand);
 /* The general registers that it uses in any way, as a set of enum reg. */
 unsigned decoded_registers(const struct decoded *decoded);
-/* As a set of enum reg; empty unless it is, or is part of, one of the first 16 general registers.
- */
+/* The one of the first 16 general registers that it is part of, as a set; or 0. */
 unsigned register_set(ZydisRegister reg);
 
 #endif

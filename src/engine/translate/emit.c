@@ -22,22 +22,6 @@
 #define FETCH_SIZE 16
 #define JUMP_SIZE  5
 
-static const struct {
-	uint32_t opcode; /* its first byte is the highest */
-	uint8_t with_immediate, extension;
-} ops[] = {
-	[OP_LOAD] = { 0x8b },	       [OP_STORE] = { 0x89, 0xc7, 0 },
-	[OP_MOVZX_8] = { 0x0fb6 },     [OP_MOVZX_16] = { 0x0fb7 },
-	[OP_LEA] = { 0x8d },	       [OP_XCHG] = { 0x87 },
-	[OP_AND] = { 0x23 },	       [OP_OR] = { 0x0b },
-	[OP_CMP] = { 0x3b, 0x81, 7 },  [OP_ADD] = { 0, 0x81, 0 },
-	[OP_TEST] = { 0, 0xf7, 0 },    [OP_SHL] = { 0, 0xc1, 4 },
-	[OP_JMP] = { 0xeb },	       [OP_JRCXZ] = { 0xe3 },
-	[OP_RET] = { 0xc3 },	       [OP_CPUID] = { 0x0fa2 },
-	[OP_XGETBV] = { 0x0f01d0 },    [OP_RDTSC] = { 0x0f31 },
-	[OP_APX_NOP] = { 0xd50889c0 }, /* mov rax, rax */
-};
-
 #define EMIT(e, ...) \
 	emit_bytes(e, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 #define BYTES_16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
@@ -57,7 +41,7 @@ void emitter_open_side(struct emitter *side, const struct emitter *e)
 	side->state = e->state;
 }
 
-static void put(struct emitter *e, struct state state, const uint8_t *bytes, size_t size)
+static void put(struct emitter *e, struct recovery_state state, const uint8_t *bytes, size_t size)
 {
 	struct area *area = e->area;
 
@@ -78,7 +62,7 @@ void emit_bytes(struct emitter *e, const void *bytes, size_t size)
 
 void emit_copied(struct emitter *e, const uint8_t *bytes, size_t size)
 {
-	struct state state = e->state;
+	struct recovery_state state = e->state;
 
 	state.progress = PROGRESS_COPIED;
 	put(e, state, bytes, size);
@@ -156,26 +140,26 @@ static __always_inline void encode(struct emitter *e, uint32_t opcode, unsigned 
 
 void emit_op(struct emitter *e, enum op op, unsigned size, enum reg reg, struct opnd opnd)
 {
-	encode(e, ops[op].opcode, size, reg, opnd, 0, 0);
+	encode(e, op, size, reg, opnd, 0, 0);
 }
 
 void emit_op_immediate(struct emitter *e, enum op op, unsigned size, struct opnd opnd,
 		       int32_t value)
 {
-	unsigned opcode = ops[op].with_immediate, width = op == OP_SHL ? 1 : MIN(size, 4);
+	unsigned opcode = op >> 8, width = op == OP_SHL_IMM ? 1 : MIN(size, 4);
 
 	if (opcode == 0x81 && (size == 1 || value == (int8_t)value)) {
 		opcode = size == 1 ? 0x80 : 0x83;
 		width = 1;
 	}
-	encode(e, opcode, size, ops[op].extension, opnd, value, width);
+	encode(e, opcode, size, op & 7, opnd, value, width);
 }
 
 void emit_bare(struct emitter *e, enum op op)
 {
-	uint8_t bytes[sizeof(ops[op].opcode)];
+	uint8_t bytes[sizeof(op)];
 
-	emit_bytes(e, bytes, write_opcode(bytes, ops[op].opcode) - bytes);
+	emit_bytes(e, bytes, write_opcode(bytes, op) - bytes);
 }
 
 void emit_set_if(struct emitter *e, enum condition condition, struct opnd byte)
@@ -195,17 +179,17 @@ void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
 
 void emit_load(struct emitter *e, enum reg reg, struct opnd from)
 {
-	encode(e, ops[OP_LOAD].opcode, 8, reg, from, 0, 0);
+	encode(e, OP_LOAD, 8, reg, from, 0, 0);
 }
 
 void emit_store(struct emitter *e, struct opnd to, enum reg reg)
 {
-	encode(e, ops[OP_STORE].opcode, 8, reg, to, 0, 0);
+	encode(e, OP_STORE, 8, reg, to, 0, 0);
 }
 
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value)
 {
-	encode(e, ops[OP_LEA].opcode, 8, reg, AT(reg, value), 0, 0);
+	encode(e, OP_LEA, 8, reg, AT(reg, value), 0, 0);
 }
 
 /* ---- The program's instructions, with other operands ---- */
@@ -234,7 +218,7 @@ void emit_load_operand(struct emitter *e, enum reg reg, const struct insn *insn,
 	const struct opnd prefixes = { 8 * insn->base_extension, 8 * insn->index_extension,
 				       .uses_fs = insn->uses_fs, .is_short = insn->short_address };
 	uint8_t bytes[2 * MAX_INSN_LENGTH];
-	uint8_t *at = write_opcode(write_prefixes(bytes, 8, reg, prefixes), ops[OP_LOAD].opcode);
+	uint8_t *at = write_opcode(write_prefixes(bytes, 8, reg, prefixes), OP_LOAD);
 
 	*at++ = MODRM(source[insn->modrm] >> 6, reg, source[insn->modrm]);
 	at = mempcpy(at, source + insn->modrm + 1, insn->length - insn->modrm - 1);
@@ -245,13 +229,13 @@ void emit_load_operand(struct emitter *e, enum reg reg, const struct insn *insn,
 
 void emit_save(struct emitter *e, enum reg reg)
 {
-	encode(e, ops[OP_STORE].opcode, 8, reg, CONTEXT(registers[reg]), 0, 0);
+	encode(e, OP_STORE, 8, reg, CONTEXT(registers[reg]), 0, 0);
 	e->state.saved |= 1U << reg;
 }
 
 void emit_restore(struct emitter *e, enum reg reg)
 {
-	encode(e, ops[OP_LOAD].opcode, 8, reg, CONTEXT(registers[reg]), 0, 0);
+	encode(e, OP_LOAD, 8, reg, CONTEXT(registers[reg]), 0, 0);
 	e->state.saved &= ~(1U << reg);
 }
 
@@ -286,7 +270,7 @@ void emit_restore_flags(struct emitter *e)
 
 uint32_t emit_short_branch(struct emitter *e, enum op op)
 {
-	EMIT(e, ops[op].opcode, 0);
+	EMIT(e, op, 0);
 	return emitter_at(e) - 1;
 }
 
@@ -308,27 +292,22 @@ void emit_indirect_jump(struct emitter *e, struct opnd target)
 	encode(e, 0xff, 4, 4, target, 0, 0);
 }
 
-static unsigned opcode_size(enum condition condition)
+static uint32_t branch_opcode(enum condition condition)
 {
-	return condition < CONDITION_ALWAYS ? 2 : 1;
+	if (condition < CONDITION_ALWAYS)
+		return 0x0f80 | condition;
+	return condition == CONDITION_CALL ? 0xe8 : 0xe9;
 }
 
-static void emit_padded_branch(struct emitter *e, enum condition condition, uint32_t code,
-			       unsigned padding)
+static inline void emit_padded_branch(struct emitter *e, enum condition condition, uint32_t code,
+				      unsigned padding)
 {
-	uint8_t bytes[MAX_INSN_LENGTH];
-	unsigned size = padding;
-	uint32_t displacement = code - (emitter_at(e) + padding + opcode_size(condition) + 4);
+	uint8_t bytes[MAX_INSN_LENGTH] = { CS, CS, CS };
+	uint8_t *at = write_opcode(bytes + padding, branch_opcode(condition));
+	uint32_t displacement = code - (emitter_at(e) + (at - bytes) + sizeof(displacement));
 
-	memset(bytes, CS, padding);
-	if (condition < CONDITION_ALWAYS) {
-		bytes[size++] = 0x0f;
-		bytes[size++] = 0x80 | condition;
-	} else {
-		bytes[size++] = condition == CONDITION_CALL ? 0xe8 : 0xe9;
-	}
-	memcpy(bytes + size, &displacement, 4);
-	emit_bytes(e, bytes, size + 4);
+	memcpy(at, &displacement, sizeof(displacement));
+	emit_bytes(e, bytes, at + sizeof(displacement) - bytes);
 }
 
 void emit_branch(struct emitter *e, enum condition condition, uint32_t code)
@@ -338,7 +317,8 @@ void emit_branch(struct emitter *e, enum condition condition, uint32_t code)
 
 uint32_t emit_patchable_branch(struct emitter *e, enum condition condition, uint32_t code)
 {
-	unsigned left = FETCH_SIZE - (emitter_at(e) + opcode_size(condition)) % FETCH_SIZE;
+	unsigned left =
+		FETCH_SIZE - (emitter_at(e) + 1 + (condition < CONDITION_ALWAYS)) % FETCH_SIZE;
 
 	emit_padded_branch(e, condition, code, left < 4 ? left : 0);
 	return emitter_at(e) - 4;
@@ -372,8 +352,8 @@ void emit_enter_runtime(struct emitter *e, uint64_t pc, unsigned reason)
 	struct opnd upper = CONTEXT(place);
 
 	upper.displacement += 4;
-	encode(e, ops[OP_STORE].with_immediate, 4, 0, CONTEXT(place), (int32_t)pc, 4);
-	encode(e, ops[OP_STORE].with_immediate, 4, 0, upper,
-	       (int32_t)((uint16_t)(pc >> 32) | reason << 16), 4);
+	emit_op_immediate(e, OP_STORE_IMM, 4, CONTEXT(place), (int32_t)pc);
+	emit_op_immediate(e, OP_STORE_IMM, 4, upper,
+			  (int32_t)((uint16_t)(pc >> 32) | reason << 16));
 	emit_branch(e, CONDITION_ALWAYS, code_cache_gates(e->cache)->enter);
 }

@@ -12,8 +12,8 @@ struct emitter {
 	struct code_cache *cache;
 	struct area *area;
 	uint32_t fragment;
-	struct state state; /* before the next instruction */
-	struct state marked;
+	struct recovery_state state; /* before the next instruction */
+	struct recovery_state marked;
 	uint32_t start; /* of its code range */
 };
 
@@ -26,32 +26,34 @@ enum condition {
 	CONDITION_CALL,
 };
 
+/* The values are opcodes, with the first byte highest. */
 enum op {
-	/* For emit_op(); those that say so, also or only for emit_op_immediate(). */
-	OP_LOAD,
-	OP_STORE, /* also */
-	OP_MOVZX_8,
-	OP_MOVZX_16,
-	OP_LEA,
-	OP_XCHG,
-	OP_AND,
-	OP_OR,
-	OP_CMP, /* also */
-	OP_ADD, /* only, as are the next two */
-	OP_TEST,
-	OP_SHL,
+	OP_LOAD = 0x8b,
+	OP_STORE = 0x89,
+	OP_MOVZX_8 = 0x0fb6,
+	OP_MOVZX_16 = 0x0fb7,
+	OP_LEA = 0x8d,
+	OP_XCHG = 0x87,
+	OP_AND = 0x23,
+	OP_OR = 0x0b,
+	OP_CMP = 0x3b,
+	/* For emit_op_immediate(). The last byte is the opcode's extension. */
+	OP_STORE_IMM = 0xc700,
+	OP_ADD_IMM = 0x8100,
+	OP_CMP_IMM = 0x8107,
+	OP_TEST_IMM = 0xf700,
+	OP_SHL_IMM = 0xc104,
 	/* For emit_short_branch(). */
-	OP_JMP,
-	OP_JRCXZ,
+	OP_JMP = 0xeb,
+	OP_JRCXZ = 0xe3,
 	/* For emit_bare(). */
-	OP_RET,
-	OP_CPUID,
-	OP_XGETBV,
-	OP_RDTSC,
-	OP_APX_NOP, /* faults on a CPU without APX */
+	OP_RET = 0xc3,
+	OP_CPUID = 0x0fa2,
+	OP_XGETBV = 0x0f01d0,
+	OP_RDTSC = 0x0f31,
+	OP_APX_NOP = 0xd50889c0, /* mov rax, rax with REX2, which faults on a CPU without APX */
+	OP_INVALID = 0x06,	 /* no instruction of 64-bit code starts with it */
 };
-
-#define INVALID_OPCODE 0x06 /* no instruction of 64-bit code starts with it */
 
 /* A register, or memory at base + index * scale + displacement. */
 struct opnd {
@@ -98,7 +100,7 @@ void emit_relocated(struct emitter *e, const struct insn *insn, const uint8_t *s
 void emit_load_operand(struct emitter *e, enum reg reg, const struct insn *insn,
 		       const uint8_t *source);
 
-/* @size is that of the operation, in bytes. Only OP_CMP with an immediate can have 1. */
+/* @size is that of the operation, in bytes. Only OP_CMP_IMM can have 1. */
 void emit_op(struct emitter *e, enum op op, unsigned size, enum reg reg, struct opnd opnd);
 void emit_op_immediate(struct emitter *e, enum op op, unsigned size, struct opnd opnd,
 		       int32_t value);

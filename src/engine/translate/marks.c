@@ -17,7 +17,7 @@ struct mark_header {
 	uint16_t changed:6; /* a bit for each byte of the state */
 };
 
-_Static_assert(sizeof(struct state) == 6, "each byte needs a bit in the header");
+_Static_assert(sizeof(struct recovery_state) == 6, "each byte needs a bit in the header");
 
 static struct mark_header header_at(const struct area *area, size_t at)
 {
@@ -55,7 +55,7 @@ void marks_open_range(struct area *area, uint32_t fragment)
 	area->last_state = 0;
 }
 
-void marks_add(struct area *area, struct state state)
+void marks_add(struct area *area, struct recovery_state state)
 {
 	size_t room =
 		area->marks.count + sizeof(struct mark_header) + sizeof(state) + sizeof(uint64_t);

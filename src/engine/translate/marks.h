@@ -11,13 +11,13 @@
 struct mark {
 	uint32_t code;
 	uint32_t fragment;
-	struct state state;
+	struct recovery_state state;
 };
 
 /* Ends the last range of @area, and starts one at its next byte. */
 void marks_open_range(struct area *area, uint32_t fragment);
 /* Marks the next byte of @area. The first byte of a range must have a mark. */
-void marks_add(struct area *area, struct state state);
+void marks_add(struct area *area, struct recovery_state state);
 /* The mark that holds at @code, which is in @area. */
 struct mark marks_find(const struct area *area, uint32_t code);
 

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#define PIECE 0x1000
-#define LOOK  0x400
+#define PIECE	     0x1000
+#define MUTABLE_TEXT 0x400 /* bytes that are read at a time */
 
 struct module *module_new(uint64_t start, uint64_t end, uint64_t bias)
 {
@@ -29,7 +29,7 @@ struct module *module_new_mutable(uint64_t bias, struct extents extents)
 {
 	struct module *module = memory_new(1, sizeof(*module));
 
-	*module = (struct module){ .bias = bias, .users = 1, .text = memory_new(LOOK, 1) };
+	*module = (struct module){ .bias = bias, .users = 1, .text = memory_new(MUTABLE_TEXT, 1) };
 	module->mutable_code = memory_new(1, sizeof(*module->mutable_code));
 	module->mutable_code->extents = extents;
 	module->mutable_code->pages = TABLE_OF(struct mutable_page);
@@ -79,15 +79,17 @@ bool module_holds(const struct module *module, uint64_t pc)
 		       : has_text(module, pc);
 }
 
-void module_look(struct module *module, const struct remote *memory, uint64_t pc)
+void module_reread(struct module *module, const struct remote *memory, uint64_t pc)
 {
 	struct extent extent = { .end = pc };
 
 	module->mutable_code->is_writable = false;
-	while (extent.end < pc + LOOK && find_extent(module->mutable_code, extent.end, &extent))
+	while (extent.end < pc + MUTABLE_TEXT &&
+	       find_extent(module->mutable_code, extent.end, &extent))
 		module->mutable_code->is_writable |= extent.is_writable;
 	module->start = pc;
-	module->end = pc + remote_read_some(memory, pc, module->text, MIN(extent.end - pc, LOOK));
+	module->end =
+		pc + remote_read_some(memory, pc, module->text, MIN(extent.end - pc, MUTABLE_TEXT));
 }
 
 const struct hook *module_hook(const struct module *module, uint64_t pc, bool is_return)

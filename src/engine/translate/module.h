@@ -20,8 +20,8 @@
 struct hook {
 	uint64_t pc;
 	uint64_t end;	  /* unless it is 0, its returns up to here are hooked, and not its entry */
-	uint8_t function; /* its index in engine_config.hooks, unless it has a */
-	uint8_t sync;	  /* set of enum sync_kind */
+	uint8_t function; /* its index in engine_config.hooks, if @sync is 0 */
+	uint8_t sync;	  /* a set of enum sync_kind */
 };
 
 /* A restartable sequence (rseq). */
@@ -58,7 +58,7 @@ struct version {
 	uint32_t head;
 	uint32_t older; /* in a head, the newest; the list ends at the head */
 	uint16_t size;	/* of its source */
-	uint8_t instrumentation;
+	uint8_t variant_bit;
 	bool ends_at_stores;
 };
 
@@ -70,9 +70,8 @@ struct mutable_code {
 };
 
 struct module {
-	uint64_t start,
-		end;   /* of its text, which in a mutable module is what module_look() has read */
-	uint64_t bias; /* see struct vma_entry */
+	uint64_t start, end; /* of its text; if it is mutable, of what was last read */
+	uint64_t bias;	     /* see struct vma_entry */
 	unsigned users;
 	uint8_t *text;
 	bool *loaded; /* for each piece of the text */
@@ -90,7 +89,7 @@ void module_put(struct module *module);
 
 bool module_holds(const struct module *module, uint64_t pc);
 /* Reads the text of a mutable module afresh, from @pc on. */
-void module_look(struct module *module, const struct remote *memory, uint64_t pc);
+void module_reread(struct module *module, const struct remote *memory, uint64_t pc);
 
 /* Whether @memory still holds what has been read of a module that is not mutable. */
 bool module_is_current(const struct module *module, const struct remote *memory);

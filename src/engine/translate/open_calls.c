@@ -4,7 +4,7 @@
  * Each call and return waits for the one before to store the ring's index, so as little as
  * possible stands between that load and that store.
  */
-#include "engine/translate/draft.h"
+#include "engine/translate/builder.h"
 
 static void move_next(struct emitter *e, enum reg reg, int slots)
 {
@@ -15,14 +15,14 @@ static void move_next(struct emitter *e, enum reg reg, int slots)
 
 static void store_site(struct emitter *e, enum reg slot, uint32_t site)
 {
-	emit_op_immediate(e, OP_STORE, 4, CONTEXT_ELEMENT(calls.sites, slot, 4), (int32_t)site);
+	emit_op_immediate(e, OP_STORE_IMM, 4, CONTEXT_ELEMENT(calls.sites, slot, 4), (int32_t)site);
 }
 
-void open_calls_push(struct draft *draft, enum reg scratch)
+void open_calls_push(struct builder *b, enum reg scratch)
 {
-	struct emitter *e = &draft->e;
-	const struct insn *insn = draft_insn(draft);
-	struct trace_call call = { draft_pc(draft, e->state.insn), 0, TRACE_INDIRECT_CALL };
+	struct emitter *e = &b->e;
+	const struct insn *insn = builder_insn(b);
+	struct trace_call call = { builder_pc(b, e->state.insn), 0, TRACE_INDIRECT_CALL };
 
 	/* A direct call to the next instruction only reads rip, and has no return. */
 	if (!e->cache->options->keeps_calls || (insn->flow == FLOW_CALL && !insn->displacement))
@@ -39,9 +39,9 @@ void open_calls_push(struct draft *draft, enum reg scratch)
 	move_next(e, scratch, 1);
 }
 
-void open_calls_pop(struct draft *draft, enum reg scratch)
+void open_calls_pop(struct builder *b, enum reg scratch)
 {
-	struct emitter *e = &draft->e;
+	struct emitter *e = &b->e;
 
 	if (!e->cache->options->keeps_calls)
 		return;

@@ -22,37 +22,21 @@ static void restore_registers(struct user_regs_struct *regs, const struct contex
 			*by_number[reg] = context->registers[reg];
 }
 
-static void store_later(struct recovery *recovery, uint64_t address, uint64_t value)
-{
-	recovery->address = address;
-	recovery->value = value;
-}
-
 static void repair(enum repair what, struct user_regs_struct *regs, struct recovery *recovery)
 {
-	switch (what) {
-	case REPAIR_TOP_FROM_RCX:
-		store_later(recovery, regs->rsp, regs->rcx);
-		break;
-	case REPAIR_TOP_FROM_R10:
-		store_later(recovery, regs->rsp, regs->r10);
-		break;
-	case REPAIR_TOP_FROM_R11:
-		store_later(recovery, regs->rsp, regs->r11);
-		break;
-	case REPAIR_POPPED_FROM_R11:
-		store_later(recovery, regs->rsp - 8, regs->r11);
-		break;
-	case REPAIR_FLAGS_FROM_AX:
+	if (what == REPAIR_FLAGS_FROM_AX) {
 		regs->eflags &= ~(unsigned long long)(LAHF_FLAGS | X86_EFLAGS_OF);
 		regs->eflags |= (regs->rax >> 8 & LAHF_FLAGS) | (regs->rax & 1 ? X86_EFLAGS_OF : 0);
-		break;
-	default:
-		break;
+	} else if (what == REPAIR_TOP_FROM_RCX || what == REPAIR_TOP_FROM_R10) {
+		recovery->address = regs->rsp;
+		recovery->value = what == REPAIR_TOP_FROM_RCX ? regs->rcx : regs->r10;
+	} else if (what == REPAIR_TOP_FROM_R11 || what == REPAIR_POPPED_FROM_R11) {
+		recovery->address = what == REPAIR_TOP_FROM_R11 ? regs->rsp : regs->rsp - 8;
+		recovery->value = regs->r11;
 	}
 }
 
-static void apply(struct state state, const struct fragment *fragment,
+static void apply(struct recovery_state state, const struct fragment *fragment,
 		  const struct context *context, struct user_regs_struct *regs,
 		  struct recovery *recovery)
 {
@@ -85,7 +69,7 @@ static void recover_fragment(const struct code_cache *cache, const struct area *
 {
 	struct mark mark = marks_find(area, code);
 	const struct fragment *fragment = &cache->fragments.items[mark.fragment];
-	struct state state = mark.state;
+	struct recovery_state state = mark.state;
 
 	if (state.progress == PROGRESS_COPIED) {
 		uint32_t offset = fragment->insns[state.insn].offset + code - mark.code;
@@ -115,7 +99,7 @@ static void recover_gate(const struct gates *gates, uint32_t code, const struct 
 			 struct user_regs_struct *regs, struct recovery *recovery)
 {
 	if (code >= gates->return_miss && code < gates->enter) {
-		struct state state = {
+		struct recovery_state state = {
 			.saved = 1U << RCX | 1U << R11,
 			.progress = PROGRESS_LOOKUP,
 			.repair = code == gates->return_miss ? REPAIR_POPPED_FROM_R11 : REPAIR_NONE,
@@ -142,20 +126,18 @@ static void recover_gate(const struct gates *gates, uint32_t code, const struct 
 bool recover(const struct code_cache *cache, const struct context *context,
 	     struct user_regs_struct *regs, struct recovery *recovery)
 {
+	const struct area *area = cache->areas, *end = &cache->areas[AREA_INDEX];
 	uint64_t code = regs->rip - cache->base;
 
 	*recovery = (struct recovery){ 0 };
-	if (code < RUNTIME_SIZE) {
+	while (area < end && (code < area->start || code >= area->next))
+		area++;
+	if (area < end)
+		recover_fragment(cache, area, code, context, regs, recovery);
+	else if (code < RUNTIME_SIZE)
 		recover_gate(code_cache_gates(cache), code, context, regs, recovery);
-		recovery->pc = regs->rip;
-		return true;
-	}
-	for (const struct area *area = cache->areas; area < &cache->areas[AREA_INDEX]; area++) {
-		if (code >= area->start && code < area->next) {
-			recover_fragment(cache, area, code, context, regs, recovery);
-			recovery->pc = regs->rip;
-			return true;
-		}
-	}
-	return false;
+	else
+		return false;
+	recovery->pc = regs->rip;
+	return true;
 }

@@ -1,4 +1,4 @@
-/* Turns a thread that was stopped anywhere in the cache into one that a native run could be. */
+/* Turns a thread that was stopped anywhere in the cache into one in a native state. */
 #ifndef SKIDLESS_ENGINE_TRANSLATE_RECOVER_H
 #define SKIDLESS_ENGINE_TRANSLATE_RECOVER_H
 
@@ -16,8 +16,7 @@ struct recovery {
 	int calls_owed;	 /* what the index of its ring of open calls lacks */
 
 	bool in_runtime;     /* or in other code of ours that reads the program's memory */
-	bool before_syscall; /* the next instruction is a system call that the runtime has begun on
-			      */
+	bool before_syscall; /* the runtime has begun the next instruction, a system call */
 	bool after_syscall;  /* a system call has just returned, or is to be restarted */
 	/* Unless @address is 0, the program's memory needs @value there. */
 	uint64_t address, value;

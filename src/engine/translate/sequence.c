@@ -1,10 +1,10 @@
 /*
- * Restartable sequences. The kernel aborts one by its native address, so it takes a translated one
- * for other code, and only clears the thread's rseq_cs as it preempts it.
+ * Restartable sequences. The kernel aborts one by its native address, so it does not recognise a
+ * translated one, and only clears the thread's rseq_cs as it preempts it.
  *
  * So each access in a sequence becomes a sequence of ours: it swaps our descriptor into rseq_cs,
  * and goes to the program's abort handler if that was clear, or if the kernel aborts ours. Then it
- * puts the program's descriptor back. A loop, and the last instruction, look at rseq_cs too, so
+ * puts the program's descriptor back. A loop, and the last instruction, test rseq_cs too, so
  * that a sequence with no access is still aborted.
  */
 #include "engine/translate/sequence.h"
@@ -14,7 +14,7 @@
 #include <sys/param.h>
 
 #include "base/order.h"
-#include "engine/translate/draft.h"
+#include "engine/translate/builder.h"
 
 #define MAX_SIZE       0x1000
 #define MAX_LEAD       64 /* bytes between the store that arms a sequence and its start */
@@ -85,32 +85,32 @@ void sequence_add(struct module *module, const struct remote *memory, uint64_t a
 }
 
 /* What a store at @pc seems to write: its own constant, or the address just loaded; or 0. */
-static uint64_t stored_constant(const struct draft *draft, uint64_t pc)
+static uint64_t stored_constant(const struct builder *b, uint64_t pc)
 {
-	const struct insn *insn = &draft->insns[draft->count];
-	const uint8_t *bytes = module_bytes(draft->module, pc);
+	const struct insn *insn = &b->insns[b->count];
+	const uint8_t *bytes = module_bytes(b->module, pc);
 	uint32_t constant;
 
 	if (insn->moves_constant) {
 		memcpy(&constant, bytes + insn->length - sizeof(constant), sizeof(constant));
 		return constant;
 	}
-	return draft->count && insn[-1].far_form == FAR_CONSTANT ? pc + insn[-1].displacement : 0;
+	return b->count && insn[-1].far_form == FAR_CONSTANT ? pc + insn[-1].displacement : 0;
 }
 
-void sequence_notice(struct draft *draft, uint64_t pc)
+void sequence_notice(struct builder *b, uint64_t pc)
 {
-	const struct insn *insn = &draft->insns[draft->count];
-	uint64_t address = insn->kinds & TRACE_BIT(TRACE_STORE) ? stored_constant(draft, pc) : 0;
+	const struct insn *insn = &b->insns[b->count];
+	uint64_t address = insn->kinds & TRACE_BIT(TRACE_STORE) ? stored_constant(b, pc) : 0;
 	uint64_t armed = pc + insn->length;
 	struct sequence sequence;
 
 	if (address < LOWEST_ADDRESS || address % _Alignof(struct rseq_cs) ||
-	    !read_sequence(draft->memory, address, &sequence) || sequence.end <= armed ||
+	    !read_sequence(b->memory, address, &sequence) || sequence.end <= armed ||
 	    sequence.start > armed + MAX_LEAD || sequence.start + MAX_LEAD < armed)
 		return;
 	sequence.start = MAX(sequence.start, armed);
-	insert(draft->module, sequence);
+	insert(b->module, sequence);
 }
 
 /* ---- Keeping them atomic ---- */
@@ -126,10 +126,10 @@ static bool may_go_back(const struct insn *insn)
 	       ((insn->flow == FLOW_JUMP || insn_is_conditional(insn)) && insn->displacement < 0);
 }
 
-const struct sequence *sequence_to_guard(const struct draft *draft, uint64_t pc)
+const struct sequence *sequence_to_guard(const struct builder *b, uint64_t pc)
 {
-	const struct insn *insn = &draft->insns[draft->count];
-	const struct sequence *sequence = sequence_at(draft->module, pc);
+	const struct insn *insn = &b->insns[b->count];
+	const struct sequence *sequence = sequence_at(b->module, pc);
 
 	return sequence && (is_access(insn) || may_go_back(insn) ||
 			    pc + insn->length >= sequence->end)
@@ -153,20 +153,20 @@ static void emit_swap(struct emitter *e, uint64_t descriptor)
 }
 
 /* Returns where it starts. */
-static uint32_t emit_abort(struct draft *draft, unsigned saved)
+static uint32_t emit_abort(struct builder *b, unsigned saved)
 {
-	uint32_t target = branch_bridge(draft, draft->guarded->abort, ENTRY_PLAIN);
+	uint32_t target = branch_bridge(b, b->guarded->abort, ENTRY_PLAIN);
 	struct emitter side;
 	uint32_t start;
 
-	emitter_open_side(&side, &draft->e);
+	emitter_open_side(&side, &b->e);
 	side.state.saved |= saved;
-	emit_bytes(&side, &draft->guarded->signature, sizeof(draft->guarded->signature));
+	emit_bytes(&side, &b->guarded->signature, sizeof(b->guarded->signature));
 	start = emitter_at(&side);
 	/* The kernel clears rseq_cs before an abort handler runs, but we may have set it since. */
 	emit_load(&side, R11, CONTEXT(rseq_cs));
-	emit_op_immediate(&side, OP_STORE, 8, AT(R11, 0), 0);
-	meter_refund(draft, &side, RCX);
+	emit_op_immediate(&side, OP_STORE_IMM, 8, AT(R11, 0), 0);
+	count_undo(b, &side, RCX);
 	emit_restore_all(&side);
 	emit_branch(&side, CONDITION_ALWAYS, target);
 	return start;
@@ -209,11 +209,11 @@ static void emit_rearm(struct emitter *e, uint64_t descriptor)
 	end_if_clear(e, set);
 }
 
-static void emit_atomic_access(struct draft *draft)
+static void emit_atomic_access(struct builder *b)
 {
 	const size_t alignment = _Alignof(struct rseq_cs);
-	const struct insn *insn = &draft->insns[0];
-	struct emitter *e = &draft->e;
+	const struct insn *insn = &b->insns[0];
+	struct emitter *e = &b->e;
 	uint32_t place = roundup(code_cache_allocate_data(e->cache, 2 * alignment), alignment);
 	struct rseq_cs *ours = (struct rseq_cs *)(e->cache->memory + place);
 	unsigned borrowed = (insn->far_form != FAR_NONE) << insn->base;
@@ -224,26 +224,26 @@ static void emit_atomic_access(struct draft *draft)
 	if (borrowed)
 		emit_store(e, CONTEXT(registers[insn->base]), insn->base);
 	emit_find_field(e);
-	abort = emit_abort(draft, borrowed);
+	abort = emit_abort(b, borrowed);
 	emit_swap(e, e->cache->base + place);
 	start = emitter_at(e);
 	emit_abort_if_clear(e, abort);
 	*ours = (struct rseq_cs){ .start_ip = e->cache->base + start,
-				  .post_commit_offset = emit_ordinary(draft) - start,
+				  .post_commit_offset = emit_ordinary(b) - start,
 				  .abort_ip = e->cache->base + abort };
-	emit_rearm(e, draft->guarded->descriptor);
+	emit_rearm(e, b->guarded->descriptor);
 }
 
-bool sequence_emit_guard(struct draft *draft)
+bool sequence_emit_guard(struct builder *b)
 {
-	struct emitter *e = &draft->e;
+	struct emitter *e = &b->e;
 
-	if (is_access(&draft->insns[0])) {
-		emit_atomic_access(draft);
+	if (is_access(&b->insns[0])) {
+		emit_atomic_access(b);
 		return true;
 	}
 	emit_find_field(e);
 	emit_load(e, RCX, AT(R11, 0));
-	emit_abort_if_clear(e, emit_abort(draft, 0));
+	emit_abort_if_clear(e, emit_abort(b, 0));
 	return false;
 }

@@ -1,4 +1,6 @@
 /*
+ * A direct-mapped cache of shapes.
+ *
  * Zydis would take half the time of translating, yet a few thousand shapes cover most programs. No
  * head is the start of another, so the first that is found is the instruction's.
  */
@@ -11,7 +13,7 @@
 #define MAX_HEAD   7
 
 struct known_shape {
-	uint64_t key; /* its head, under a bit that ends it */
+	uint64_t key; /* its head, and a 1 bit above that */
 	struct shape shape;
 };
 

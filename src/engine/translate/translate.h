@@ -10,8 +10,7 @@
  */
 bool translate(struct code_cache *cache, struct module *module, const struct remote *memory,
 	       uint64_t pc, unsigned variant, enum fallback_cause *cause);
-/* The same for code of a mutable module, where the version numbered @head has found itself stale.
- */
+/* The same for mutable code, where the version numbered @head has found itself stale. */
 bool translate_again(struct code_cache *cache, struct module *module, const struct remote *memory,
 		     uint64_t pc, uint32_t head, enum fallback_cause *cause);
 /* A mutable module's code in a range is stale until it is asked for again. */

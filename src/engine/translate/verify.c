@@ -3,15 +3,15 @@
  * the bytes that it was made from. If they differ, it asks for a new version, and its start becomes
  * a jump there. So nothing is ever unlinked: branches, tables and returns still lead to the head.
  *
- * The comparison finds a page through a word in the cache. While the page is not executable, that
- * word leads to bytes that match no code, so mprotect() costs one store and no translation.
+ * The comparison finds a page through a pointer in the cache. While the page is not executable,
+ * that pointer leads to bytes that match no code, so mprotect() costs one store and no translation.
  */
 #include <string.h>
 #include <sys/param.h>
 #include <sys/user.h>
 
+#include "engine/translate/builder.h"
 #include "engine/translate/decoded.h"
-#include "engine/translate/draft.h"
 #include "engine/translate/translate.h"
 
 #define MAX_REVIVED 8 /* versions that are tried before another is made */
@@ -31,7 +31,7 @@ static void close_page(struct code_cache *cache, uint32_t place)
 
 	if (!cache->blank_page) {
 		cache->blank_page = code_cache_allocate_data(cache, PAGE_SIZE);
-		memset(cache->memory + cache->blank_page, INVALID_OPCODE, PAGE_SIZE);
+		memset(cache->memory + cache->blank_page, OP_INVALID, PAGE_SIZE);
 	}
 	STORE(bases->any, cache->base + cache->blank_page);
 	STORE(bases->read_only, cache->base + cache->blank_page);
@@ -49,16 +49,16 @@ static uint32_t find_bases(struct code_cache *cache, struct mutable_code *mutabl
 	return page->bases;
 }
 
-/* Returns where the word is through which @version finds the page of @pc. */
+/* Returns where the pointer is through which @version finds the page of @pc. */
 static uint32_t open_page(struct code_cache *cache, struct mutable_code *mutable_code,
 			  const struct version *version, uint64_t pc)
 {
-	uint32_t word = find_bases(cache, mutable_code, pc & PAGE_MASK) +
-			(version->ends_at_stores ? offsetof(struct page_bases, any)
-						 : offsetof(struct page_bases, read_only));
+	uint32_t place = find_bases(cache, mutable_code, pc & PAGE_MASK) +
+			 (version->ends_at_stores ? offsetof(struct page_bases, any)
+						  : offsetof(struct page_bases, read_only));
 
-	STORE(*(uint64_t *)(cache->memory + word), pc & PAGE_MASK);
-	return word;
+	STORE(*(uint64_t *)(cache->memory + place), pc & PAGE_MASK);
+	return place;
 }
 
 void translate_suspend(struct code_cache *cache, const struct module *module, uint64_t start,
@@ -66,7 +66,7 @@ void translate_suspend(struct code_cache *cache, const struct module *module, ui
 {
 	const struct table *pages = &module->mutable_code->pages;
 
-	/* Whichever has fewer pages is gone through: the range or the table. */
+	/* Walk the range or the table, whichever has fewer pages. */
 	if ((end - start) / PAGE_SIZE > pages->count) {
 		TABLE_FOR_EACH(struct mutable_page, page, pages)
 			if (page->key >= start && page->key < end)
@@ -83,7 +83,7 @@ void translate_suspend(struct code_cache *cache, const struct module *module, ui
 
 /* ---- Where a fragment ends ---- */
 
-/* Code is taken not to lie where the stack pointer is. */
+/* Stores relative to rsp are assumed not to hit code. */
 static bool may_write_code(const struct decoded *decoded)
 {
 	for (unsigned i = 0; i < decoded->insn.operand_count; i++) {
@@ -97,18 +97,18 @@ static bool may_write_code(const struct decoded *decoded)
 	return false;
 }
 
-bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *insn)
+bool verify_is_due(const struct builder *b, uint64_t pc, const struct insn *insn)
 {
 	struct decoded decoded;
 
 	if (pc % PAGE_SIZE + insn->length >= PAGE_SIZE)
 		return true;
-	if (!draft->module->mutable_code->is_writable)
+	if (!b->module->mutable_code->is_writable)
 		return false;
-	/* A thread waits in a loop for another to write code, and then should serialise. */
+	/* A thread that waits for another to write code does so in a loop, or serialises after. */
 	if (insn_is_conditional(insn))
 		return insn->displacement < 0;
-	decoded_read(&decoded, module_bytes(draft->module, pc), insn->length);
+	decoded_read(&decoded, module_bytes(b->module, pc), insn->length);
 	return decoded.insn.mnemonic == ZYDIS_MNEMONIC_CPUID ||
 	       decoded.insn.mnemonic == ZYDIS_MNEMONIC_SERIALIZE || may_write_code(&decoded);
 }
@@ -119,11 +119,11 @@ bool verify_is_due(const struct draft *draft, uint64_t pc, const struct insn *in
 struct borrowed {
 	int page;
 	int constant; /* or NO_REG */
-	int rax;      /* holds that while the flags are in it */
+	int rax;      /* holds rax while the flags are in that */
 	unsigned turn;
 };
 
-/* They take turns, or every fragment would wait for the one before to get its own from memory. */
+/* Fragments rotate through sets, or each would wait for the one before to reload its registers. */
 static struct borrowed borrow(struct emitter *e, bool is_wide)
 {
 	static const uint8_t turns[VERIFY_TURNS][3] = { { R8, R9, R10 },
@@ -162,7 +162,7 @@ static void compare_word(struct emitter *e, struct borrowed borrowed, int32_t of
 		emit_constant(e, borrowed.constant, value);
 		emit_op(e, OP_CMP, width, borrowed.constant, AT(borrowed.page, offset));
 	} else {
-		emit_op_immediate(e, OP_CMP, width, AT(borrowed.page, offset), (int32_t)value);
+		emit_op_immediate(e, OP_CMP_IMM, width, AT(borrowed.page, offset), (int32_t)value);
 	}
 }
 
@@ -203,30 +203,30 @@ static uint32_t shared_exit(const struct emitter *e, struct borrowed borrowed)
 }
 
 /* Returns where the code starts that asks for another version. */
-static uint32_t emit_stale_exit(const struct draft *draft, struct borrowed borrowed, uint32_t head)
+static uint32_t emit_stale_exit(const struct builder *b, struct borrowed borrowed, uint32_t head)
 {
-	uint32_t shared = shared_exit(&draft->e, borrowed);
+	uint32_t shared = shared_exit(&b->e, borrowed);
 	struct emitter side;
 
-	emitter_open_side(&side, &draft->e);
-	emit_constant(&side, borrowed.page, draft->pc | (uint64_t)REASON_STALE << PLACE_BITS);
+	emitter_open_side(&side, &b->e);
+	emit_constant(&side, borrowed.page, b->pc | (uint64_t)REASON_STALE << PLACE_BITS);
 	emit_store(&side, CONTEXT(place), borrowed.page);
 	emit_constant(&side, borrowed.page, head);
 	emit_branch(&side, CONDITION_ALWAYS, shared);
 	return side.start;
 }
 
-static struct version add_version(struct draft *draft)
+static struct version add_version(struct builder *b)
 {
-	struct mutable_code *mutable_code = draft->module->mutable_code;
+	struct mutable_code *mutable_code = b->module->mutable_code;
 	uint32_t number = mutable_code->versions.count;
 	struct version version = {
-		.fragment = draft->e.fragment,
-		.code = emitter_at(&draft->e),
-		.head = draft->replaces ? draft->replaces->head : number,
-		.older = draft->replaces ? draft->replaces->older : number,
-		.size = draft->trace[draft->count].offset,
-		.instrumentation = draft->instrumentation,
+		.fragment = b->e.fragment,
+		.code = emitter_at(&b->e),
+		.head = b->replaces ? b->replaces->head : number,
+		.older = b->replaces ? b->replaces->older : number,
+		.size = b->trace[b->count].offset,
+		.variant_bit = b->variant_bit,
 		.ends_at_stores = mutable_code->is_writable,
 	};
 
@@ -236,29 +236,29 @@ static struct version add_version(struct draft *draft)
 }
 
 /* The flags are saved even if they are dead, as they may not be in the new code. */
-void verify_source(struct draft *draft)
+void verify_source(struct builder *b)
 {
-	struct emitter *e = &draft->e;
+	struct emitter *e = &b->e;
 	struct borrowed borrowed;
 	struct version version;
 	uint32_t stale;
 
 	emit_redirectable(e);
-	version = add_version(draft);
+	version = add_version(b);
 	borrowed = borrow(e, version.size >= WIDE_SOURCE);
-	stale = emit_stale_exit(draft, borrowed, version.head);
+	stale = emit_stale_exit(b, borrowed, version.head);
 
 	e->state.progress = PROGRESS_VERIFYING;
-	for (uint64_t pc = draft->pc, end = pc + version.size, size; pc < end; pc += size) {
+	for (uint64_t pc = b->pc, end = pc + version.size, size; pc < end; pc += size) {
 		size = MIN(end - pc, PAGE_SIZE - pc % PAGE_SIZE);
 		emit_load(e, borrowed.page,
-			  IN_CACHE(open_page(e->cache, draft->module->mutable_code, &version, pc)));
-		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), module_bytes(draft->module, pc),
-			size, stale);
+			  IN_CACHE(open_page(e->cache, b->module->mutable_code, &version, pc)));
+		compare(e, borrowed, (int32_t)(pc % PAGE_SIZE), module_bytes(b->module, pc), size,
+			stale);
 	}
 	e->state.progress = PROGRESS_BEFORE;
-	meter_open_block(draft);
-	give_back(e, borrowed, !flags_are_dead(draft, 0));
+	count_open_block(b);
+	give_back(e, borrowed, !flags_are_dead(b, 0));
 }
 
 /* ---- Using old translations again ---- */
@@ -272,14 +272,14 @@ static const uint8_t *source_of(const struct fragment *fragment)
 	return (const uint8_t *)(insn + 1);
 }
 
-bool verify_agrees(const struct draft *draft, const struct fragment *other)
+bool verify_agrees(const struct builder *b, const struct fragment *other)
 {
-	uint64_t pc = draft_pc(draft, draft->e.state.insn);
+	uint64_t pc = builder_pc(b, b->e.state.insn);
 	const uint8_t *theirs = source_of(other) + (pc - other->pc);
-	const uint8_t *ours = draft_source(draft);
+	const uint8_t *ours = builder_source(b);
 
 	/* Theirs may be shorter, but then differs before its end. */
-	for (unsigned i = 0; i < draft_insn(draft)->length; i++)
+	for (unsigned i = 0; i < builder_insn(b)->length; i++)
 		if (ours[i] != theirs[i])
 			return false;
 	return true;
@@ -294,14 +294,14 @@ static bool fits(const struct code_cache *cache, const struct module *module,
 		       version->size);
 }
 
-bool verify_revive(struct code_cache *cache, struct module *module, const struct version *head)
+bool verify_revive(struct code_cache *cache, struct module *module, uint32_t number)
 {
 	const struct version *versions = module->mutable_code->versions.items;
-	const struct version *version = &versions[head->older];
+	const struct version *head = &versions[number], *version = &versions[head->older];
 
 	for (unsigned tried = 1; !fits(cache, module, version); tried++) {
 		/* A head that has been replaced has lost its first instruction. */
-		if (version->older == head->head || tried == MAX_REVIVED)
+		if (version->older == number || tried == MAX_REVIVED)
 			return false;
 		version = &versions[version->older];
 	}

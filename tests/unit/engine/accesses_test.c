@@ -76,10 +76,10 @@ static char seen[1024];
 static struct trace_return calls[4];
 static size_t nr_calls;
 
-static void note(const uint64_t *word)
+static void note(const uint64_t *memref)
 {
-	unsigned tag = *word >> TRACE_TAG_SHIFT;
-	uint64_t offset = (*word & TRACE_ADDRESS_MASK) - AREA;
+	unsigned tag = *memref >> TRACE_TAG_SHIFT;
+	uint64_t offset = (*memref & TRACE_ADDRESS_MASK) - AREA;
 
 	if (offset >= AREA_SIZE)
 		return;
@@ -87,7 +87,7 @@ static void note(const uint64_t *word)
 		if (tag & TAG_LOAD << i)
 			seen[strlen(seen)] = "LSKPR"[i];
 	snprintf(seen + strlen(seen), sizeof(seen) - strlen(seen), "%" PRIu64 ":%" PRIu64 " ",
-		 offset, tag & TAG_RANGE ? word[1] : (tag & TAG_SIZE_MASK) + 1);
+		 offset, tag & TAG_RANGE ? memref[1] : (tag & TAG_SIZE_MASK) + 1);
 }
 
 static bool accessed(void *thread, const struct trace_batch *batch)

@@ -91,17 +91,17 @@ static void every_register_is_encoded_whole_and_as_a_byte(void **state)
 static void immediates_take_the_shortest_form(void **state)
 {
 	(void)state;
-	emit_op_immediate(e, OP_ADD, 8, AT(RBX, 0), -128);
+	emit_op_immediate(e, OP_ADD_IMM, 8, AT(RBX, 0), -128);
 	assert_int_equal(take().info.length, 4);
-	emit_op_immediate(e, OP_ADD, 8, AT(RBX, 0), 128);
+	emit_op_immediate(e, OP_ADD_IMM, 8, AT(RBX, 0), 128);
 	EXPECT("add qword ptr [rbx], 0x80");
-	emit_op_immediate(e, OP_CMP, 1, AT(R8, 1), 0x70);
+	emit_op_immediate(e, OP_CMP_IMM, 1, AT(R8, 1), 0x70);
 	EXPECT("cmp byte ptr [r8+0x01], 0x70");
-	emit_op_immediate(e, OP_CMP, 2, AT(R8, 2), 0xf0);
+	emit_op_immediate(e, OP_CMP_IMM, 2, AT(R8, 2), 0xf0);
 	EXPECT("cmp word ptr [r8+0x02], 0xF0");
-	emit_op_immediate(e, OP_STORE, 2, AT(R9, 6), 1);
+	emit_op_immediate(e, OP_STORE_IMM, 2, AT(R9, 6), 1);
 	EXPECT("mov word ptr [r9+0x06], 0x01");
-	emit_op_immediate(e, OP_SHL, 8, REGISTER(RCX), 32);
+	emit_op_immediate(e, OP_SHL_IMM, 8, REGISTER(RCX), 32);
 	EXPECT("shl rcx, 0x20");
 }
 

@@ -18,7 +18,7 @@
 
 #include "engine/translate/decoded.h"
 #include "engine/translate/emit.h"
-#include "engine/translate/footprint.h"
+#include "engine/translate/mem_operands.h"
 
 #define INTEL_SYNTAX 4
 #define PC	     0x100000000000
@@ -90,7 +90,7 @@ static unsigned named_registers(void)
 	return set;
 }
 
-/* From "[r16 + 4*r17 - 8]". A vector index is left out, as in a footprint. */
+/* From "[r16 + 4*r17 - 8]". A vector index is left out, as in struct address. */
 static struct address named_address(const char *at, uint64_t end)
 {
 	struct address address = { NO_REG, NO_REG, .scale = 1 };
@@ -147,10 +147,10 @@ static bool mentions(const char *const *memrefs)
 
 #define MENTIONS(...) mentions((const char *const[]){ __VA_ARGS__, NULL })
 
-static bool has_operand(const struct decoded *decoded, const struct footprint *footprint,
+static bool has_operand(const struct decoded *decoded, const struct mem_operands *mem,
 			struct address address)
 {
-	bool has_size = !named_size() || footprint->operands[0].tag & TAG_PREFETCH;
+	bool has_size = !named_size() || mem->operands[0].tag & TAG_PREFETCH;
 	bool has_address = false;
 
 	for (unsigned i = 0; i < decoded->insn.operand_count; i++)
@@ -158,8 +158,8 @@ static bool has_operand(const struct decoded *decoded, const struct footprint *f
 			    decoded->operands[i].size == 8 * named_size();
 	if (strstr(text, "tile"))
 		address.index = NO_REG;
-	for (unsigned i = 0; i < footprint->count; i++) {
-		const struct address *ours = &footprint->operands[i].address;
+	for (unsigned i = 0; i < mem->count; i++) {
+		const struct address *ours = &mem->operands[i].address;
 
 		has_address |= ours->base == address.base && ours->index == address.index &&
 			       ours->displacement == address.displacement &&
@@ -171,7 +171,7 @@ static bool has_operand(const struct decoded *decoded, const struct footprint *f
 static void compare(const uint8_t *bytes, size_t length, const struct decoded *decoded)
 {
 	const char *memory = strchr(text, '[');
-	struct footprint footprint;
+	struct mem_operands mem;
 	struct insn insn;
 
 	decode(bytes, length, &insn);
@@ -180,8 +180,8 @@ static void compare(const uint8_t *bytes, size_t length, const struct decoded *d
 	if (insn_runs_natively(&insn) || MENTIONS("nop", "prefetchit", "cldemote", "ud1") ||
 	    decoded->insn.mnemonic == ZYDIS_MNEMONIC_PAUSE)
 		return;
-	footprint_find(&footprint, bytes, length, PC);
-	EXPECT(!(named_registers() & ~footprint.registers));
+	mem_operands_find(&mem, bytes, length, PC);
+	EXPECT(!(named_registers() & ~mem.registers));
 	EXPECT((insn.far_form != FAR_NONE) == (strstr(text, "[rip") != NULL));
 	EXPECT(!(insn.kinds & TRACE_BRANCH_KINDS) == !MENTIONS("jmp", "call\t", "ret\t", "\tret"));
 	if (insn.far_form != FAR_NONE) {
@@ -192,7 +192,7 @@ static void compare(const uint8_t *bytes, size_t length, const struct decoded *d
 	 */
 	if (memory &&
 	    !MENTIONS("lea\t", "pop\t", "{evex}\tset", "vmovw\tdword", "rstorssp", "ssbsy"))
-		EXPECT(has_operand(decoded, &footprint, named_address(memory, PC + length)));
+		EXPECT(has_operand(decoded, &mem, named_address(memory, PC + length)));
 }
 
 static uint8_t random_byte(void)
@@ -369,7 +369,7 @@ static void flags_and_accesses_are_as_specified(void **state)
 	(void)state;
 	for (const struct example *e = examples; e < examples + ARRAY_SIZE(examples); e++) {
 		uint8_t bytes[MAX_INSN_LENGTH] = { 0 };
-		struct footprint footprint = { 0 };
+		struct mem_operands mem = { 0 };
 		size_t length = 0;
 		struct insn insn;
 
@@ -380,9 +380,9 @@ static void flags_and_accesses_are_as_specified(void **state)
 		EXPECT(insn.length == length && !insn_runs_natively(&insn));
 		EXPECT(insn.kinds == (KIND(INSTRUCTION) | e->kinds));
 		EXPECT(insn.flags == e->flags);
-		footprint_find(&footprint, bytes, length, PC);
-		EXPECT((footprint.operands[0].tag & ~TAG_CLASS_NONE) == e->tag);
-		EXPECT(!footprint.operands[0].header.word == !MENTIONS("cfcmov", "{k1}"));
+		mem_operands_find(&mem, bytes, length, PC);
+		EXPECT((mem.operands[0].tag & ~TAG_CLASS_NONE) == e->tag);
+		EXPECT(!mem.operands[0].header.word == !MENTIONS("cfcmov", "{k1}"));
 	}
 }
 

@@ -27,9 +27,9 @@ static int open_area(void **state)
 	return 0;
 }
 
-/* Spans with one @shape start alike, so one's marks are often the first of another's. */
-static void write_span(uint32_t fragment, unsigned short shape, unsigned count,
-		       struct mark *expected)
+/* Ranges with one @shape start alike, so one's marks are often the first of another's. */
+static void write_range(uint32_t fragment, unsigned short shape, unsigned count,
+			struct mark *expected)
 {
 	unsigned short seed[3] = { 0, shape };
 	struct emitter e;
@@ -52,8 +52,8 @@ static void every_instruction_has_the_state_that_it_was_written_with(void **stat
 
 	(void)state;
 	for (uint32_t fragment = 1; area->next < CODE_SIZE - 8000; fragment++)
-		write_span(fragment, nrand48(seed) % 20, fragment % 50 ? nrand48(seed) % 8 : 500,
-			   expected);
+		write_range(fragment, nrand48(seed) % 20, fragment % 50 ? nrand48(seed) % 8 : 500,
+			    expected);
 	for (uint32_t at = 0; at < area->next; at++) {
 		struct mark mark = marks_find(area, at);
 
@@ -64,17 +64,17 @@ static void every_instruction_has_the_state_that_it_was_written_with(void **stat
 	}
 }
 
-static void equal_spans_share_their_marks(void **state)
+static void equal_ranges_share_their_marks(void **state)
 {
 	static struct mark expected[CODE_SIZE];
-	size_t one_span;
+	size_t one_range;
 
 	(void)state;
-	write_span(1, 7, 20, expected);
-	one_span = area->marks.count;
+	write_range(1, 7, 20, expected);
+	one_range = area->marks.count;
 	for (uint32_t fragment = 2; fragment < 100; fragment++)
-		write_span(fragment, 7, 20, expected);
-	assert_int_equal(area->marks.count, 2 * one_span); /* the last is still open */
+		write_range(fragment, 7, 20, expected);
+	assert_int_equal(area->marks.count, 2 * one_range); /* the last is still open */
 }
 
 int main(void)
@@ -82,7 +82,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(every_instruction_has_the_state_that_it_was_written_with,
 				       open_area),
-		cmocka_unit_test_setup(equal_spans_share_their_marks, open_area),
+		cmocka_unit_test_setup(equal_ranges_share_their_marks, open_area),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,7 +19,7 @@
 #include "base/memory.h"
 #include "engine/stream/raw_memrefs.h"
 #include "engine/translate/decoded.h"
-#include "engine/translate/footprint.h"
+#include "engine/translate/mem_operands.h"
 
 #define FILLER 0xa5
 #define RET    0xc3
@@ -96,14 +96,14 @@ static bool reads_just(struct code_range range, uint64_t mask)
 static bool check(void)
 {
 	static unsigned short seed[3] = { 5 };
-	struct footprint footprint;
-	const struct operand *operand = footprint.operands;
+	struct mem_operands mem;
+	const struct operand *operand = mem.operands;
 	struct decoded decoded;
 
 	if (!decoded_read(&decoded, code, 15) || decoded.is_proxy)
 		return false;
 	code[decoded.insn.length] = RET;
-	footprint_find(&footprint, code, decoded.insn.length, 0);
+	mem_operands_find(&mem, code, decoded.insn.length, 0);
 	if (run(~0ULL, data))
 		return false;
 	/* An instruction that needs alignment cannot lie across the edge of a page. */
@@ -165,15 +165,15 @@ static void a_masked_access_is_what_the_cpu_touches(void **state)
 	assert_true(checked > 1000);
 }
 
-static bool find_masked(unsigned form, struct footprint *footprint, struct decoded *decoded)
+static bool find_masked(unsigned form, struct mem_operands *mem, struct decoded *decoded)
 {
 	uint8_t bytes[15] = { 0 };
 
 	write_form(bytes, form);
 	if (!decoded_read(decoded, bytes, sizeof(bytes)))
 		return false;
-	footprint_find(footprint, bytes, decoded->insn.length, 0);
-	return footprint->count && footprint->operands[0].header.word;
+	mem_operands_find(mem, bytes, decoded->insn.length, 0);
+	return mem->count && mem->operands[0].header.word;
 }
 
 /* This covers what the CPU cannot run: a broadcast element is always one lane of the mask. */
@@ -183,7 +183,7 @@ static void lanes_are_the_same_with_and_without_a_broadcast(void **state)
 
 	(void)state;
 	for (unsigned i = BROADCAST; i < NR_FORMS; i = (i + 1) | BROADCAST) {
-		struct footprint one, all;
+		struct mem_operands one, all;
 		struct decoded decoded;
 
 		if (!find_masked(i, &one, &decoded) || !find_masked(i - BROADCAST, &all, &decoded))

@@ -3,7 +3,7 @@
  * so that it serialises and faults as ever. Its outputs stay saved until all are replaced, so a
  * signal in between finds the program still before the instruction.
  */
-#include "engine/translate/draft.h"
+#include "engine/translate/builder.h"
 
 #define IN_ROW(field) AT(RBX, offsetof(struct isa_row, field))
 
@@ -14,7 +14,7 @@ static void emit_search(struct emitter *e)
 
 	emit_load(e, RCX, CONTEXT(registers[RCX]));
 	emit_op(e, OP_LOAD, 4, RDX, CONTEXT(registers[RAX]));
-	emit_op_immediate(e, OP_SHL, 8, REGISTER(RCX), 32);
+	emit_op_immediate(e, OP_SHL_IMM, 8, REGISTER(RCX), 32);
 	emit_op(e, OP_OR, 8, RCX, REGISTER(RDX));
 	emit_constant(e, RBX, e->cache->base + e->cache->isa_table - sizeof(struct isa_row));
 
@@ -51,13 +51,13 @@ static void emit_xgetbv(struct emitter *e)
 	emit_constant(e, RDX, 0);
 }
 
-void emit_identity(struct draft *draft)
+void emit_isa_query(struct builder *b)
 {
-	struct emitter *e = &draft->e;
+	struct emitter *e = &b->e;
 
 	emit_save(e, RAX);
 	emit_save(e, RDX);
-	if (draft_insn(draft)->is_cpuid)
+	if (builder_insn(b)->is_cpuid)
 		emit_cpuid(e);
 	else
 		emit_xgetbv(e);

@@ -1,6 +1,5 @@
-/* Reads an instruction's memory operands from Zydis, and knows where they are not what they seem.
- */
-#include "engine/translate/footprint.h"
+/* Reads an instruction's memory operands from Zydis, and corrects them where they mislead. */
+#include "engine/translate/mem_operands.h"
 
 #include <sys/param.h>
 
@@ -112,7 +111,7 @@ static bool reads_every_lane(ZydisMnemonic mnemonic)
 	       mnemonic == ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB;
 }
 
-/* A lane that is off is never written, but is read unless it is promised not to fault. */
+/* A masked-off lane is never written, but is read unless the instruction suppresses its faults. */
 static ZydisRegister lane_mask(const ZydisDecodedInstruction *insn,
 			       const ZydisDecodedOperand *memory)
 {
@@ -217,7 +216,7 @@ static struct operand describe(const struct decoded *decoded, const ZydisDecoded
 	struct operand operand = {
 		.address = address_of(decoded, memory, end),
 		.tag = tag_of(decoded, memory, size),
-		.range = size,
+		.range_size = size,
 	};
 
 	if (decoded->insn.attributes & REPEATS &&
@@ -235,21 +234,21 @@ static struct operand describe(const struct decoded *decoded, const ZydisDecoded
 	return operand;
 }
 
-void footprint_find(struct footprint *footprint, const uint8_t *bytes, size_t length, uint64_t pc)
+void mem_operands_find(struct mem_operands *mem, const uint8_t *bytes, size_t length, uint64_t pc)
 {
 	struct decoded decoded;
 
 	decoded_read(&decoded, bytes, length);
-	footprint->registers = decoded_registers(&decoded);
-	footprint->sets_fs = decoded.insn.mnemonic == ZYDIS_MNEMONIC_WRFSBASE;
-	footprint->count = 0;
+	mem->registers = decoded_registers(&decoded);
+	mem->sets_fs = decoded.insn.mnemonic == ZYDIS_MNEMONIC_WRFSBASE;
+	mem->count = 0;
 	for (int written = false; written <= true; written++) {
 		for (unsigned i = 0; i < decoded.insn.operand_count; i++) {
 			const ZydisDecodedOperand *memory = &decoded.operands[i];
 
 			if (decoded_accesses(&decoded, memory) && writes(memory) == written &&
-			    footprint->count < MAX_OPERANDS)
-				footprint->operands[footprint->count++] =
+			    mem->count < MAX_OPERANDS)
+				mem->operands[mem->count++] =
 					describe(&decoded, memory, pc + length);
 		}
 	}

@@ -1,6 +1,6 @@
 /* Where an instruction touches memory, in terms of the registers before it. */
-#ifndef SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
-#define SKIDLESS_ENGINE_TRANSLATE_FOOTPRINT_H
+#ifndef SKIDLESS_ENGINE_TRANSLATE_MEM_OPERANDS_H
+#define SKIDLESS_ENGINE_TRANSLATE_MEM_OPERANDS_H
 
 #include "engine/runtime/memrefs.h"
 #include "engine/translate/decode.h"
@@ -18,7 +18,7 @@ struct address {
 struct operand {
 	struct address address;
 	uint16_t tag;
-	uint32_t range; /* its bytes, with TAG_RANGE */
+	uint32_t range_size; /* in bytes, with TAG_RANGE */
 
 	union raw_header header; /* all zeros unless it is written raw */
 	int bit_offset;		 /* RAW_BIT: an enum reg */
@@ -26,7 +26,7 @@ struct operand {
 	uint16_t mask, indices;
 };
 
-struct footprint {
+struct mem_operands {
 	uint16_t registers; /* the general ones that it uses in any way, as a set */
 	uint8_t count;
 	bool sets_fs;
@@ -34,7 +34,7 @@ struct footprint {
 };
 
 /* For the instruction of @length bytes at @pc, which decodes. */
-void footprint_find(struct footprint *footprint, const uint8_t *bytes, size_t length, uint64_t pc);
+void mem_operands_find(struct mem_operands *mem, const uint8_t *bytes, size_t length, uint64_t pc);
 
 static inline unsigned operand_memrefs(const struct operand *operand)
 {
