@@ -93,16 +93,6 @@ static void open_stub(struct emitter *e, struct code_cache *cache, uint64_t pc, 
 	e->state.progress = PROGRESS_SETTLED;
 }
 
-/* Returns its number. */
-static uint32_t new_stub(const struct builder *b, uint64_t pc, enum entry entry)
-{
-	struct emitter e;
-
-	open_stub(&e, b->e.cache, pc, entry);
-	emit_enter_runtime(&e, pc, REASON_LINK + (entry | b->variant_bit));
-	return e.fragment;
-}
-
 uint32_t branch_bridge(const struct builder *b, uint64_t pc, enum entry entry)
 {
 	struct emitter e;
@@ -130,8 +120,13 @@ static uint32_t destination(struct builder *b, uint64_t pc, enum entry entry, ui
 	if (code)
 		return code;
 	slot = code_cache_slot(cache, b->module, pc, entry | b->variant_bit);
-	if (!slot->value.fragment)
-		slot->value.fragment = new_stub(b, pc, entry);
+	if (!slot->value.fragment) {
+		struct emitter e;
+
+		open_stub(&e, cache, pc, entry);
+		emit_enter_runtime(&e, pc, REASON_LINK + (entry | b->variant_bit));
+		slot->value.fragment = e.fragment;
+	}
 	*stub = slot->value.fragment;
 	return cache->fragments.items[*stub].stub;
 }
@@ -161,7 +156,7 @@ static enum entry target_entry(const struct builder *b)
 	return b->entry + 1 < ENTRY_COPY + NR_LOOP_COPIES ? b->entry + 1 : ENTRY_PLAIN;
 }
 
-static void log_taken(struct builder *b, struct emitter *e)
+static void record_taken(struct builder *b, struct emitter *e)
 {
 	emit_path_record(b, e, e->state.insn + 1, true);
 }
@@ -179,7 +174,7 @@ static void emit_direct(struct builder *b, enum condition condition)
 		e = &side;
 		condition = CONDITION_ALWAYS;
 	}
-	log_taken(b, e);
+	record_taken(b, e);
 	emit_link(e, condition, code, stub);
 }
 
@@ -217,7 +212,7 @@ static void emit_indirect(struct builder *b, const struct insn *insn)
 	memtrace_release(b, e);
 	emit_lookup_start(b, insn);
 	count_in_lookup(b);
-	log_taken(b, e);
+	record_taken(b, e);
 	if (insn->flow == FLOW_RETURN)
 		open_calls_pop(b, RCX);
 	if (insn->flow == FLOW_RETURN && !insn->displacement) {
@@ -266,7 +261,7 @@ static bool emit_call(struct builder *b, const struct insn *insn)
 	uint64_t return_address = builder_pc(b, e->state.insn + 1);
 	struct index_slot *site;
 
-	log_taken(b, e);
+	record_taken(b, e);
 	site = code_cache_slot(e->cache, b->module, builder_pc(b, e->state.insn),
 			       ENTRY_CALL_SITE | b->variant_bit);
 	if (site->value.code &&

@@ -290,12 +290,6 @@ void code_cache_share_module(struct code_cache *cache, const struct file_identit
 	shared->module = module_get(module);
 }
 
-void code_cache_add_path(struct code_cache *cache, const struct trace_path *path)
-{
-	assert(cache->paths.count < cache->paths.capacity);
-	cache->paths.items[cache->paths.count++] = *path;
-}
-
 size_t code_cache_context_size(const struct code_cache *cache)
 {
 	return cache->options->mode == ENGINE_MEMORY ? MEMREFS_END : sizeof(struct context);

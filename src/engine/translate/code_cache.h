@@ -28,7 +28,7 @@
  */
 struct fragment {
 	uint64_t pc;
-	/* An extra one has the size as its offset. For mutable code, a copy of the bytes follows.
+	/* One extra has the size as its offset. For mutable code, its bytes follow.
 	 */
 	const struct trace_insn *insns;
 	union {
@@ -111,7 +111,7 @@ struct link {
 	uint32_t previous;
 };
 
-/* The events of a block. They can be negative: a block undoes the taken branch that fell into it.
+/* The events of a block; negative where it undoes the taken branch that fell into it.
  */
 struct increment {
 	int8_t of[TRACE_NR_KINDS];
@@ -153,10 +153,7 @@ struct code_cache {
 	struct table shared_modules;
 	VECTOR(struct fragment) fragments;
 	VECTOR(struct link) links;
-	struct {
-		struct trace_path *items; /* by record, from RECORD_FIRST_PATH; they never move */
-		size_t count, capacity;
-	} paths;
+	VECTOR(struct trace_path) paths; /* by record, from RECORD_FIRST_PATH; they never move */
 	VECTOR(struct trace_call) call_sites; /* an indirect one has no target here */
 	struct table counters;		      /* of struct counter_row */
 	VECTOR(uint8_t *) slabs;
@@ -196,7 +193,6 @@ struct module *code_cache_find_module(struct code_cache *cache,
 void code_cache_share_module(struct code_cache *cache, const struct file_identity *identity,
 			     struct module *module);
 
-void code_cache_add_path(struct code_cache *cache, const struct trace_path *path);
 /* The bytes that each thread has in the target. */
 size_t code_cache_context_size(const struct code_cache *cache);
 

@@ -6,6 +6,8 @@
  * branches needs one instruction for a whole fragment. To count everything, blocks with equal
  * events share a counter, which keeps the counters few enough to stay in the CPU's cache.
  */
+#include <assert.h>
+
 #include "base/hash.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/increment.h"
@@ -267,7 +269,8 @@ void emit_path_record(struct builder *b, struct emitter *e, unsigned insns, bool
 		return;
 	path = increment_path(b->pc, b->trace, b->untaken, insns, taken);
 	path.is_raw = insns > b->memtrace.first_raw;
-	code_cache_add_path(e->cache, &path);
+	assert(e->cache->paths.count < e->cache->paths.capacity);
+	VECTOR_PUSH(&e->cache->paths, path);
 	memtrace_commit(b, e);
 	if (borrows)
 		emit_save(e, scratch);

@@ -179,12 +179,12 @@ void emit_constant(struct emitter *e, enum reg reg, uint64_t value)
 
 void emit_load(struct emitter *e, enum reg reg, struct opnd from)
 {
-	encode(e, OP_LOAD, 8, reg, from, 0, 0);
+	emit_op(e, OP_LOAD, 8, reg, from);
 }
 
 void emit_store(struct emitter *e, struct opnd to, enum reg reg)
 {
-	encode(e, OP_STORE, 8, reg, to, 0, 0);
+	emit_op(e, OP_STORE, 8, reg, to);
 }
 
 void emit_add_keeping_flags(struct emitter *e, enum reg reg, int32_t value)

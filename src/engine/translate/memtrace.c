@@ -199,7 +199,7 @@ static void put_operand(struct builder *b, const struct operand *operand)
 	if (!header.word && operand->tag & TAG_RANGE) {
 		put_constant(b, operand->range_size);
 	} else if (header.word && header.form == RAW_STRING) {
-		/* memtrace_after() rewrites the second; a signal before then sees an empty range.
+		/* The second is rewritten afterwards; until then, the range is empty.
 		 */
 		put_register(b, operand->address.base);
 		put_register(b, operand->address.base);

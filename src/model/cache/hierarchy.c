@@ -134,12 +134,3 @@ void hierarchy_free(struct hierarchy *core)
 	lazy_free(core, sizeof(*core));
 	memory_system_put(system);
 }
-
-void hierarchy_check_clock(struct hierarchy *core)
-{
-	if (core->clock < CACHE_LAST_AGE)
-		return;
-	cache_renumber_ages(&core->l1);
-	cache_renumber_ages(&core->dtlb);
-	core->clock = CACHE_MAX_WAYS;
-}

@@ -75,8 +75,6 @@ _Static_assert(LINE_MODIFIED == 1, "access_writes() serves as that flag");
 
 struct memory_system *memory_system_with(const struct memory_geometry *geometry,
 					 enum vectors vectors);
-/* Renumbers the ages before the LRU clock would overflow. */
-void hierarchy_check_clock(struct hierarchy *core);
 
 /* ---- l1.c ---- */
 

@@ -14,7 +14,7 @@ static inline struct filter_pair *pair_of(struct hierarchy *core, uint64_t line)
 }
 
 /* A branch on whether the keys are @line's would be mispredicted, so this uses a vector. */
-static inline void invalidate_filter(struct hierarchy *core, uint64_t line)
+__always_inline void l1_invalidate_filter(struct hierarchy *core, uint64_t line)
 {
 	struct filter_pair *pair = pair_of(core, line);
 	uint32_t AS_PAIR both;
@@ -49,7 +49,7 @@ static __always_inline size_t dtlb_access(struct set_operations with, struct hie
 
 	first = entry_key(entries[slot]) << LINE_TO_PAGE;
 	for (uint64_t lines = core->filtered_lines[slot]; lines; lines &= lines - 1)
-		invalidate_filter(core, first + __builtin_ctzll(lines));
+		l1_invalidate_filter(core, first + __builtin_ctzll(lines));
 	core->filtered_lines[slot] = 0;
 	entries[slot] = entry_of(page, 0);
 	core->for_stlb[core->nr_for_stlb++] = core->nr_requests;
@@ -69,7 +69,7 @@ static __always_inline void access_line(struct set_operations with, struct hiera
 	cache_prefetch(&core->l2, line);
 	core->filtered_lines[tlb_slot] |= 1ULL << line % LINES_PER_PAGE;
 	old = core->l1.entries[slot];
-	invalidate_filter(core, entry_key(old));
+	l1_invalidate_filter(core, entry_key(old));
 	hit = entry_has(old, line);
 	entry = entry_of(line, (old & hit) | access_writes(access));
 	core->l1.entries[slot] = entry;
@@ -171,9 +171,4 @@ void l1_access(struct hierarchy *core, uint64_t access, uint32_t memref)
 size_t l1_run(struct hierarchy *core, const struct memref_block *block, size_t next)
 {
 	return run_at[vectors_of(core)](core, block, next);
-}
-
-void l1_invalidate_filter(struct hierarchy *core, uint64_t line)
-{
-	invalidate_filter(core, line);
 }

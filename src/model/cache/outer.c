@@ -106,5 +106,4 @@ void outer_serve(struct hierarchy *core)
 	if (core->nr_for_l3 && core->system->l3.nr_sets)
 		serve_l3_at[core->system->l3.vectors](core);
 	core->nr_for_l2 = core->nr_for_l3 = core->nr_for_stlb = 0;
-	hierarchy_check_clock(core);
 }

@@ -8,6 +8,11 @@ static void serve(struct hierarchy *core)
 	outer_serve(core);
 	core->served(core->user, core->requests, core->nr_requests);
 	core->nr_requests = 0;
+	if (core->clock >= CACHE_LAST_AGE) {
+		cache_renumber_ages(&core->l1);
+		cache_renumber_ages(&core->dtlb);
+		core->clock = CACHE_MAX_WAYS;
+	}
 }
 
 static inline void make_room(struct hierarchy *core)

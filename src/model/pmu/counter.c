@@ -74,8 +74,7 @@ static void decode_counter(struct model *model, struct pmu_counter *counter)
 		return;
 	for (unsigned kind = 0; kind < TRACE_NR_KINDS; kind++)
 		counter->kind_mask[kind] =
-			meaning->source == EVENT_RETIRED && meaning->kinds & TRACE_BIT(kind) ? 0xff
-											     : 0;
+			-(meaning->source == EVENT_RETIRED && meaning->kinds & TRACE_BIT(kind));
 	if (model->config.has_memory)
 		decode_memory(model, counter, select.raw & model->cpu->config_bits);
 	model->running[model->nr_running++] = counter;
@@ -92,7 +91,7 @@ static uint64_t precise_counters(const struct model *model)
 		return has_adaptive_pebs(model->cpu) ? model->pebs_enable
 						     : (uint32_t)model->pebs_enable;
 	FOR_EACH_COUNTER(bit, model->global_control)
-		if ((union arch_pebs_config){ model->pebs_configs[counter_slot(bit)] }.enable)
+		if (pebs_config_of(model, bit).enable)
 			set |= BIT(bit);
 	return set;
 }

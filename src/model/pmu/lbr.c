@@ -91,14 +91,6 @@ void lbr_freeze(struct model *model)
 	model->lbr.kinds = 0;
 }
 
-/* The entry that becomes the oldest was overwritten when the calls went too deep, so it is empty.
- */
-static void pop(struct lbr *lbr)
-{
-	*lbr_entry(lbr, lbr->depth) = (struct lbr_entry){ 0 };
-	lbr->newest--;
-}
-
 static void log_occurrences(struct model *model)
 {
 	FOR_EACH_COUNTER(bit, model->lbr.logging) {
@@ -126,8 +118,9 @@ void lbr_follow(struct model *model, const struct trace_step *step)
 	struct lbr *lbr = &model->lbr;
 
 	if (lbr->keeps_calls && path->taken == TRACE_RETURN) {
-		lbr->newest--;
-		pop(lbr);
+		lbr->newest -= 2; /* the return's entry, and its call's */
+		/* What would now be the oldest was overwritten when the calls went deeper. */
+		*lbr_entry(lbr, lbr->depth - 1) = (struct lbr_entry){ 0 };
 	} else if (lbr->keeps_calls && path->taken == TRACE_CALL &&
 		   step->target == path->start + path->size) {
 		lbr->newest--; /* a call to the next instruction has no return */

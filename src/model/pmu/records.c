@@ -188,11 +188,6 @@ static void *add_group(struct pebs_builder *out, struct arch_pebs_header group, 
 #define ADD_GROUP(out, type, extra, ...) \
 	((type *)add_group(out, (struct arch_pebs_header){ __VA_ARGS__ }, sizeof(type) + (extra)))
 
-static union arch_pebs_config config_of(const struct model *model, unsigned bit)
-{
-	return (union arch_pebs_config){ .raw = model->pebs_configs[counter_slot(bit)] };
-}
-
 static void add_memory_group(struct pebs_memory fields, struct pebs_builder *out)
 {
 	*ADD_GROUP(out, struct arch_pebs_memory, 0, .memory = 1) = (struct arch_pebs_memory){
@@ -217,7 +212,7 @@ static void add_snapshot_group(struct model *model, union arch_pebs_config group
 	uint64_t counters = 0;
 
 	FOR_EACH_COUNTER(bit, cpu_counters(model->cpu, true))
-		if (config_of(model, bit).in_snapshots &&
+		if (pebs_config_of(model, bit).in_snapshots &&
 		    (bit < FIRST_FIXED ? groups.general : groups.fixed))
 			counters |= BIT(bit);
 	fill_snapshot(model,
@@ -231,7 +226,7 @@ static void build_architectural(struct model *model, uint64_t counters, struct p
 	union arch_pebs_config groups = { 0 };
 
 	FOR_EACH_COUNTER(bit, counters)
-		groups.raw |= config_of(model, bit).raw;
+		groups.raw |= pebs_config_of(model, bit).raw;
 	open_fragment(out);
 	*ADD_GROUP(out, struct arch_pebs_basic, 0, .basic = 1) = (struct arch_pebs_basic){
 		.ip = model->retiring.ip,
@@ -278,7 +273,7 @@ static bool write_architectural(struct model *model, uint64_t counters, struct p
 
 	model->global_status &= ~counters;
 	FOR_EACH_COUNTER(bit, counters) {
-		uint32_t reload = config_of(model, bit).reload;
+		uint32_t reload = pebs_config_of(model, bit).reload;
 
 		counter_load(model, counter_of(model, bit), reload ? reload | ~LOW_BITS(32) : 0);
 	}

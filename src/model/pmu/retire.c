@@ -1,6 +1,7 @@
 /* What the PMU does with a trace that has no accesses, with totals, and with gaps. */
 #include <assert.h>
 #include <emmintrin.h>
+#include <sys/param.h>
 
 #include "model/pmu/state.h"
 
@@ -154,8 +155,7 @@ uint64_t model_headroom(const struct model *model)
 		model->next_tick > model->now.time ? model->next_tick - model->now.time : 1;
 
 	for (unsigned i = 0; i < model->nr_running; i++)
-		if ((uint64_t)model->running[i]->left < least)
-			least = model->running[i]->left;
+		least = MIN(least, (uint64_t)model->running[i]->left);
 	return least;
 }
 

@@ -90,6 +90,11 @@ static inline struct pmu_counter *counter_of(struct model *model, unsigned bit)
 	return &model->counters[counter_slot(bit)];
 }
 
+static inline union arch_pebs_config pebs_config_of(const struct model *model, unsigned bit)
+{
+	return (union arch_pebs_config){ .raw = model->pebs_configs[counter_slot(bit)] };
+}
+
 static inline bool has_arch_pebs(const struct cpu *cpu)
 {
 	return cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL;

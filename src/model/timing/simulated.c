@@ -10,24 +10,21 @@
 #define LOAD_SHIFT  (TRACE_TAG_SHIFT + __builtin_ctz(TAG_LOAD))
 #define STORE_SHIFT (TRACE_TAG_SHIFT + __builtin_ctz(TAG_STORE))
 
-static size_t add_paths(const struct trace_step *steps, size_t count, struct trace_counts *counts)
-{
-	struct path_sum sum = { 0 };
-
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++)
-		path_sum_add(&sum, steps[i].path);
-	path_sum_flush(sum, counts);
-	return path_sum_memrefs(sum);
-}
-
 size_t paths_sum(const struct trace_step *steps, size_t count, struct trace_counts *counts)
 {
 	size_t nr_memrefs = 0;
 
 	*counts = (struct trace_counts){ 0 };
-	for (size_t done = 0; done < count; done += PATH_SUM_CAPACITY)
-		nr_memrefs += add_paths(steps + done, MIN(count - done, PATH_SUM_CAPACITY), counts);
+	for (size_t done = 0; done < count; done += PATH_SUM_CAPACITY) {
+		size_t end = MIN(count, done + PATH_SUM_CAPACITY);
+		struct path_sum sum = { 0 };
+
+#pragma GCC unroll 4
+		for (size_t i = done; i < end; i++)
+			path_sum_add(&sum, steps[i].path);
+		path_sum_flush(sum, counts);
+		nr_memrefs += path_sum_memrefs(sum);
+	}
 	return nr_memrefs;
 }
 
