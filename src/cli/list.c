@@ -1,5 +1,4 @@
 /* skidless list: shows and searches the events of a CPU. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,9 +78,8 @@ static json_t *event_to_json(const struct named_event *event, const char *mark)
 {
 	return json_pack("{ss so ss? ss so so}", "name", event->name, "description",
 			 text_to_json(event->description), "kind", *mark ? mark : NULL, "source",
-			 origins[event->origin], "config",
-			 json_sprintf("0x%" PRIx64, event->encoding.config), "config1",
-			 json_sprintf("0x%" PRIx64, event->encoding.config1));
+			 origins[event->origin], "config", text_hex_to_json(event->encoding.config),
+			 "config1", text_hex_to_json(event->encoding.config1));
 }
 
 static void show(struct search *search, const struct named_event *event, const char *mark)

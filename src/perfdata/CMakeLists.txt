@@ -2,7 +2,7 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 set(read deferred.c description.c event_name.c fields.c hybrid.c layout.c machine.c recording.c
-	records.c source.c space.c timeline.c view.c)
+	records.c source.c space.c timeline.c mapped_input.c)
 list(TRANSFORM read PREPEND read/)
 
 skidless_part(perfdata

@@ -9,7 +9,7 @@
 
 #define MAX_OFFERED 5
 
-/* From the shortest to the one that is all but always unique. */
+/* From the shortest to the most specific. */
 enum name_form {
 	BY_NAME,
 	BY_LIBRARY, /* name@libc.so.6 */

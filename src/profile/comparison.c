@@ -270,7 +270,7 @@ double comparison_percent(uint64_t before, uint64_t after)
 	return (double)(100 * ((long double)after - before) / before);
 }
 
-/* As if samples fell independently: n of them, each of weight w, have a variance of n w^2. */
+/* Samples are taken to be independent: n of them, each of weight w, have a variance of n w^2. */
 static double variance_of(struct profile_weight amount)
 {
 	return amount.samples ? pow((double)amount.period, 2) / (double)amount.samples : 0;

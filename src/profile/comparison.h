@@ -31,6 +31,11 @@ struct result_function {
 	struct profile_weight amount;
 };
 
+struct function_change {
+	struct code_function key;
+	struct profile_weight amounts[NR_SIDES];
+};
+
 struct result_event {
 	const char *name;
 	const char *traits[NR_TRAITS];
@@ -47,11 +52,6 @@ struct result {
 	VECTOR(struct result_event) events;
 	VECTOR(const char *) gaps; /* why its numbers may not cover a whole run */
 	bool has_native_code, is_damaged;
-};
-
-struct function_change {
-	struct code_function key;
-	struct profile_weight amounts[NR_SIDES];
 };
 
 struct event_change {

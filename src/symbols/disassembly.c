@@ -148,7 +148,7 @@ static const char *text_of(struct binary *binary, const ZydisDecodedInstruction 
 			      rest, target ? "  # " : "", target ?: "");
 }
 
-/* A proxy has the wrong name, so the bytes are shown, in a form that an assembler would take. */
+/* Zydis decoded a stand-in with another mnemonic, so the bytes are shown as a directive. */
 static const char *bytes_of(struct binary *binary, const char *bytes, unsigned size)
 {
 	char text[MAX_TEXT] = "", *end = text;

@@ -29,7 +29,7 @@ struct address_ranges {
 	size_t count, capacity;
 };
 
-/* The span that starts last at or before @address, if it reaches that far. They must be sorted. */
+/* The range that starts last at or before @address, if it reaches that far. They must be sorted. */
 struct address_range *ranges_find(const struct address_ranges *ranges, uint64_t address);
 int ranges_compare(const void *left, const void *right);
 
@@ -73,16 +73,14 @@ void binary_complain(struct binary *binary, const char *format, ...)
 
 /* As fopen(), for a regular file only. */
 FILE *listing_open(const char *path);
-/* A binary that has only the functions that are added to it, in order of address or sorted later.
- */
+/* A binary without a file. Its functions must be added in order of address, or sorted later. */
 struct binary *listing_new(struct strings *names);
 void listing_add_function(struct binary *binary, uint64_t start, uint64_t size, const char *name);
 
 /* The plain bytes of the section @name, or NULL. The second finds the one after @section. */
 Elf_Data *sections_find(Elf *elf, const char *name);
 Elf_Data *sections_next(Elf *elf, const char *name, Elf_Scn **section);
-/* A copy in memory of the file at @path, with what zstd packed unpacked; -1 if it packed nothing.
- */
+/* A copy in memory of the file at @path, with its zstd sections unpacked; -1 if it has none. */
 int sections_unpack(struct binary *binary, const char *path);
 /* The file at @path, or that copy of it; or NULL. */
 Elf *sections_open(struct binary *binary, const char *path);

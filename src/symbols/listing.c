@@ -94,7 +94,7 @@ static void take_kernel_line(struct binary *binary, char *line, void *user)
 
 	if (!start || !name || strcmp(module, part->module ?: ""))
 		return;
-	if (part->landmark && !strcmp(name, part->landmark))
+	if (part->ref_symbol && !strcmp(name, part->ref_symbol))
 		part->address = start;
 	if (!strchr("tTwW", *kind))
 		return;

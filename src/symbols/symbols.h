@@ -20,7 +20,7 @@ enum binary_status {
 	BINARY_NOT_ELF,
 	BINARY_CHANGED,	 /* its build ID is not the one that was asked for */
 	BINARY_DOUBTFUL, /* no build ID was recorded, and it seems to be another file */
-	BINARY_ABSENT,	 /* the recorded kernel, vdso or JIT map is not to be had here */
+	BINARY_ABSENT,	 /* the recorded kernel, vdso or JIT map is not on this machine */
 };
 
 struct symbol {
@@ -60,8 +60,8 @@ const char *binary_problem(const struct binary *binary);
 
 /* The kernel itself, or one of its modules. */
 struct kernel_part {
-	const char *module, *landmark; /* one is NULL; the landmark is a symbol of the kernel */
-	uint64_t address; /* becomes that of the landmark, or of the module's first function */
+	const char *module, *ref_symbol; /* one is NULL; the ref_symbol is a symbol of the kernel */
+	uint64_t address; /* becomes that of the ref_symbol, or of the module's first function */
 };
 
 /* These know only functions, by their addresses in memory. NULL if @path cannot be read. */

@@ -1,6 +1,4 @@
 /* An annotated function, once for each event that saw it. */
-#include <inttypes.h>
-
 #include "views/tables.h"
 
 static json_t *line_to_json(const struct annotation *annotation, const struct annotated_line *line)
@@ -13,19 +11,20 @@ static json_t *line_to_json(const struct annotation *annotation, const struct an
 
 static json_t *instruction_to_json(const struct annotation *annotation,
 				   const struct annotated_instruction *instruction,
-				   bool has_branches)
+				   bool has_branches, bool for_terminal)
 {
 	const struct annotated_line *line = annotation_line(annotation, instruction);
 	/* Only blocks can give the rate, as a branch stack has no entry for a branch not taken. */
 	const bool has_rate = instruction->code.is_conditional && instruction->executed;
-	json_t *object = json_pack("{so so so so?}", "address",
-				   json_sprintf("0x%" PRIx64, instruction->address), "text",
-				   text_to_json(instruction->code.text), "file",
-				   text_to_json(line ? line->key.file : NULL), "line",
-				   line ? text_count_to_json(line->key.number) : NULL);
+	json_t *object =
+		json_pack("{so so so so?}", "address", text_hex_to_json(instruction->address),
+			  "text", text_to_json(instruction->code.text), "file",
+			  text_to_json(line ? line->key.file : NULL), "line",
+			  line ? text_count_to_json(line->key.number) : NULL);
 
 	view_weigh(object, instruction->weight, annotation->total);
-	if (has_branches && (instruction->code.is_branch || instruction->taken))
+	if (has_branches &&
+	    (instruction->taken || (for_terminal ? has_rate : instruction->code.is_branch)))
 		view_add(object, "{so so so?}", "taken", text_count_to_json(instruction->taken),
 			 "mispredicted", text_count_to_json(instruction->mispredicted),
 			 "taken_rate",
@@ -48,8 +47,8 @@ static json_t *listing_to_json(const struct annotation *annotation, bool has_bra
 		if (for_terminal && line && line != previous)
 			json_array_append_new(rows, line_to_json(annotation, line));
 		previous = line;
-		json_array_append_new(rows,
-				      instruction_to_json(annotation, instruction, has_branches));
+		json_array_append_new(rows, instruction_to_json(annotation, instruction,
+								has_branches, for_terminal));
 	}
 	return rows;
 }

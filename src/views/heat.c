@@ -10,12 +10,6 @@
 #define MAX_FILE_BYTES (1 << 20)
 #define MAX_ALL_BYTES  (4 << 20)
 
-struct held_file {
-	const char *key; /* its path */
-	bool is_held;
-	size_t index; /* in the texts */
-};
-
 struct hot_line {
 	struct {
 		const char *path;
@@ -24,17 +18,6 @@ struct hot_line {
 	const char *program; /* the path of a file that was built from it */
 	uint64_t period;
 };
-
-void heat_sources_init(struct heat_sources *sources)
-{
-	*sources = (struct heat_sources){ json_array(), TABLE_OF(struct held_file), 0 };
-}
-
-void heat_sources_free(struct heat_sources *sources)
-{
-	json_decref(sources->texts);
-	table_free(&sources->files);
-}
 
 /* Line by line, so that a byte that is not UTF-8 has only its own line escaped. */
 static json_t *split_lines(char *text)
@@ -76,17 +59,18 @@ static bool add_text(struct heat_sources *sources, struct code_names *code,
 	return is_text;
 }
 
-static const struct held_file *file_of(struct heat_sources *sources, struct code_names *code,
-				       const struct hot_line *line)
+/* The index of the line's file among the texts, or -1 if it is not held. */
+static json_int_t file_of(struct heat_sources *sources, struct code_names *code,
+			  const struct hot_line *line)
 {
-	struct held_file *file = table_find(&sources->files, &line->key.path);
+	const size_t known = sources->files.count;
+	struct held_file *file = table_get(&sources->files, &line->key.path);
 
-	if (file)
-		return file;
-	file = table_get(&sources->files, &line->key.path);
-	file->index = json_array_size(sources->texts);
-	file->is_held = add_text(sources, code, line);
-	return file;
+	if (sources->files.count > known)
+		file->index = add_text(sources, code, line)
+				      ? (json_int_t)json_array_size(sources->texts) - 1
+				      : -1;
+	return file->index;
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -122,13 +106,12 @@ json_t *view_heat(const struct view *view, struct heat_sources *sources)
 	json_t *heat = json_array();
 
 	TABLE_FOR_EACH(struct hot_line, line, &lines) {
-		const struct held_file *file = file_of(sources, view->profile->code, line);
+		const json_int_t file = file_of(sources, view->profile->code, line);
 
-		if (file->is_held)
+		if (file >= 0)
 			json_array_append_new(
 				heat,
-				json_pack("[IIo]", (json_int_t)file->index,
-					  (json_int_t)line->key.number,
+				json_pack("[IIo]", file, (json_int_t)line->key.number,
 					  view_share(line->period, view->event->total.period)));
 		if (json_array_size(heat) == view->limit)
 			break;

@@ -4,7 +4,7 @@
 static const struct {
 	const char *member; /* of an event's JSON */
 	unsigned needs;	    /* enum profile_part */
-} tables[NR_PROFILE_VIEWS] = {
+} tables[NR_REPORT_VIEWS] = {
 	[REPORT_FUNCTIONS] = { "functions", 0 },
 	[REPORT_CALLERS] = { "callers", PROFILE_CALLS },
 	[REPORT_BRANCHES] = { "branches", PROFILE_BRANCHES },
@@ -75,7 +75,7 @@ json_t *view_report(const struct profile *profile, const struct report_choice *c
 		if (!view.event->total.samples || tables[choice->view].needs & ~view.event->parts)
 			continue;
 		event = view_event(view.event);
-		for (enum report_view which = REPORT_FUNCTIONS; which < NR_PROFILE_VIEWS; which++)
+		for (enum report_view which = REPORT_FUNCTIONS; which <= REPORT_FOLDED; which++)
 			if (is_shown(which, choice->view, view.event->parts, options.for_terminal))
 				json_object_set_new(event, tables[which].member,
 						    make_view(choice, which, &view));

@@ -48,15 +48,18 @@ json_t *view_stacks(const struct view *view);
 /* Needs PROFILE_STACKS. A Flame, as html/types.js describes it; the limit is of call paths. */
 json_t *view_flame(const struct view *view);
 
+struct held_file {
+	const char *key;  /* its path */
+	json_int_t index; /* in the texts, or -1 */
+};
+
 /* The source files that a page holds. All events share them. */
 struct heat_sources {
-	json_t *texts; /* an array of Source, as html/types.js describes it */
-	struct table files;
+	json_t *texts;	    /* an array of Source, as html/types.js describes it */
+	struct table files; /* of struct held_file */
 	size_t bytes;
 };
 
-void heat_sources_init(struct heat_sources *sources);
-void heat_sources_free(struct heat_sources *sources);
 /* An array of Heat for the hottest lines. Adds their files to @sources, if they fit. */
 json_t *view_heat(const struct view *view, struct heat_sources *sources);
 

@@ -89,6 +89,11 @@ json_t *text_count_to_json(uint64_t count)
 	return json_integer(MIN(count, INT64_MAX));
 }
 
+json_t *text_hex_to_json(uint64_t number)
+{
+	return json_sprintf("0x%" PRIx64, number);
+}
+
 void text_print_json(FILE *to, json_t *json)
 {
 	json_dumpf(json, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));

@@ -25,6 +25,8 @@ json_t *text_to_json(const char *text);
 json_t *text_list_to_json(const char *const *texts, size_t count);
 /* JSON has no room for a count over 2^63, which only a damaged file gives. */
 json_t *text_count_to_json(uint64_t count);
+/* A string such as "0x1f": as a number it would lose bits in most readers. */
+json_t *text_hex_to_json(uint64_t number);
 /* The JSON printer: prints @json, in ASCII and with a final newline, and releases it. */
 void text_print_json(FILE *to, json_t *json);
 

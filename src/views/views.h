@@ -42,7 +42,10 @@ enum report_view {
 	REPORT_BRANCHES,
 	REPORT_BLOCKS,
 	REPORT_FOLDED,
-	NR_PROFILE_VIEWS,
+	REPORT_SUMMARY, /* this and the rest are not view_report()'s */
+	REPORT_ANNOTATE,
+	REPORT_HTML,
+	NR_REPORT_VIEWS,
 };
 
 /* What --sort asks for, as masks of VIEW_BY(). Zero if it was not given. */

@@ -8,14 +8,9 @@
 
 #define FIELDS_PER_LINE 4 /* of a group */
 
-static json_t *hex(uint64_t value)
-{
-	return json_sprintf("0x%" PRIx64, value);
-}
-
 static json_t *hex_if(bool present, uint64_t value)
 {
-	return present ? hex(value) : NULL;
+	return present ? text_hex_to_json(value) : NULL;
 }
 
 static void set_numbered(json_t *object, const char *prefix, unsigned number, json_t *value)
@@ -28,8 +23,9 @@ static void set_numbered(json_t *object, const char *prefix, unsigned number, js
 
 static json_t *memory_to_json(const struct pebs_memory *memory, enum pebs_format format)
 {
-	return json_pack("{so so so so*}", "address", hex(memory->address), "source",
-			 hex(memory->source), "latency", hex(memory->latency), "transaction",
+	return json_pack("{so so so so*}", "address", text_hex_to_json(memory->address), "source",
+			 text_hex_to_json(memory->source), "latency",
+			 text_hex_to_json(memory->latency), "transaction",
 			 hex_if(format >= PEBS_FORMAT_EVENTING_IP, memory->transaction));
 }
 
@@ -38,13 +34,13 @@ static json_t *registers_to_json(const struct pebs_registers *registers)
 	static const char *const names[] = {
 		"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"
 	};
-	json_t *object =
-		json_pack("{so so}", "rflags", hex(registers->flags), "rip", hex(registers->ip));
+	json_t *object = json_pack("{so so}", "rflags", text_hex_to_json(registers->flags), "rip",
+				   text_hex_to_json(registers->ip));
 
 	for (unsigned i = 0; i < ARRAY_SIZE(names); i++)
-		json_object_set_new(object, names[i], hex(registers->general[i]));
+		json_object_set_new(object, names[i], text_hex_to_json(registers->general[i]));
 	for (unsigned i = ARRAY_SIZE(names); i < ARRAY_SIZE(registers->general); i++)
-		set_numbered(object, "r", i, hex(registers->general[i]));
+		set_numbered(object, "r", i, text_hex_to_json(registers->general[i]));
 	return object;
 }
 
@@ -65,8 +61,9 @@ static json_t *lbr_to_json(const struct lbr_entry *entries, unsigned count)
 
 	for (const struct lbr_entry *entry = entries; entry < entries + count; entry++)
 		json_array_append_new(array,
-				      json_pack("{so so so}", "from", hex(entry->from), "to",
-						hex(entry->to), "info", hex(entry->info.raw)));
+				      json_pack("{so so so}", "from", text_hex_to_json(entry->from),
+						"to", text_hex_to_json(entry->to), "info",
+						text_hex_to_json(entry->info.raw)));
 	return array;
 }
 
@@ -76,12 +73,12 @@ static json_t *snapshot_to_json(const struct pebs_snapshot *snapshot)
 	json_t *object = json_object();
 
 	FOR_EACH_COUNTER(counter, snapshot->general)
-		set_numbered(object, "gp", counter, hex(*value++));
+		set_numbered(object, "gp", counter, text_hex_to_json(*value++));
 	FOR_EACH_COUNTER(counter, snapshot->fixed)
-		set_numbered(object, "fixed", counter, hex(*value++));
+		set_numbered(object, "fixed", counter, text_hex_to_json(*value++));
 	if (snapshot->metrics) {
-		json_object_set_new(object, "slots", hex(value[0]));
-		json_object_set_new(object, "metrics", hex(value[1]));
+		json_object_set_new(object, "slots", text_hex_to_json(value[0]));
+		json_object_set_new(object, "metrics", text_hex_to_json(value[1]));
 	}
 	return object;
 }

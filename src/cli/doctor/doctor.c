@@ -4,31 +4,9 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/process.h"
-#include "cli/text.h"
+#include "views/terminal/table.h"
 
 #define LABEL "%-22s"
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static int number_at(const json_t *object, const char *key)
-{
-	return (int)json_integer_value(json_object_get(object, key));
-}
-
-static bool is_true(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
-static void print_line(const char *label, const char *text)
-{
-	printf(LABEL, label);
-	text_print(stdout, text);
-	putchar('\n');
-}
 
 static void print_feature(const json_t *pmus, const char *label, const char *key, const char *unit)
 {
@@ -39,9 +17,9 @@ static void print_feature(const json_t *pmus, const char *label, const char *key
 	json_array_foreach(pmus, index, pmu)
 	{
 		if (json_array_size(pmus) > 1)
-			printf("%s%s: ", index ? "; " : "", text_at(pmu, "name"));
-		if (number_at(pmu, key))
-			printf("%d %s", number_at(pmu, key), unit);
+			printf("%s%s: ", index ? "; " : "", text_of(pmu, "name"));
+		if ((int)count_of(pmu, key))
+			printf("%d %s", (int)count_of(pmu, key), unit);
 		else
 			fputs(json_is_null(json_object_get(pmu, key)) ? "present, but denied"
 								      : "none",
@@ -53,14 +31,12 @@ static void print_feature(const json_t *pmus, const char *label, const char *key
 static void print_machine(const json_t *facts)
 {
 	const json_t *cpu = json_object_get(facts, "cpu"), *pmus = json_object_get(facts, "pmus");
-	const char *model = text_at(json_array_get(pmus, 0), "model");
+	const char *model = text_of(json_array_get(pmus, 0), "model");
 
-	printf(LABEL, "CPU");
-	text_print(stdout, text_at(cpu, "name"));
-	printf(" (family %d, model %#x%s%s), %d online\n", number_at(cpu, "family"),
-	       number_at(cpu, "model"), model ? ", known as " : "", model ?: "",
-	       number_at(cpu, "online"));
-	print_line("Hypervisor", text_at(facts, "hypervisor") ?: "none");
+	terminal_line(LABEL "%s (family %d, model %#x%s%s), %d online", "CPU", text_of(cpu, "name"),
+		      (int)count_of(cpu, "family"), (int)count_of(cpu, "model"),
+		      model ? ", known as " : "", model ?: "", (int)count_of(cpu, "online"));
+	terminal_line(LABEL "%s", "Hypervisor", text_of(facts, "hypervisor") ?: "none");
 	print_feature(pmus, "Counters", "counters", "general");
 	print_feature(pmus, "PEBS", "max_precise", "levels of precision");
 	print_feature(pmus, "LBR", "lbr_depth", "entries");
@@ -72,38 +48,35 @@ static void print_rights(const json_t *facts)
 		     *ptrace = json_object_get(facts, "ptrace");
 
 	if (json_is_null(json_object_get(events, "paranoid")))
-		print_line("perf_event_paranoid", "absent: this kernel has no perf events");
+		terminal_line(LABEL "%s", "perf_event_paranoid",
+			      "absent: this kernel has no perf events");
 	else
 		printf(LABEL "%d: you may measure %s\n", "perf_event_paranoid",
-		       number_at(events, "paranoid"),
+		       (int)count_of(events, "paranoid"),
 		       is_true(events, "kernel") ? "user and kernel mode"
 		       : is_true(events, "user") ? "user mode"
 						 : "nothing");
 	printf(LABEL "%d: you may %strace a program that you start\n", "ptrace scope",
-	       number_at(ptrace, "scope"), is_true(ptrace, "works") ? "" : "not ");
-	print_line("seccomp", is_true(facts, "seccomp") ? "a filter is in force" : "no filter");
+	       (int)count_of(ptrace, "scope"), is_true(ptrace, "works") ? "" : "not ");
+	terminal_line(LABEL "%s", "seccomp",
+		      is_true(facts, "seccomp") ? "a filter is in force" : "no filter");
 }
 
 static void print_advice(const json_t *facts)
 {
-	const json_t *steps = json_object_get(facts, "steps");
-	size_t index;
-	json_t *row;
+	const json_t *row;
 
 	puts("\nWhat each command will use:");
-	json_array_foreach(json_object_get(facts, "commands"), index, row)
-	{
-		printf("  %-22s%s%s", text_at(row, "command"), text_at(row, "uses") ?: "cannot run",
-		       text_at(row, "reason") ? ", as " : "");
-		text_print(stdout, text_at(row, "reason") ?: "");
-		putchar('\n');
-	}
-	puts(json_array_size(steps) ? "\nTo unlock more:" : "\nThere is nothing more to unlock.");
-	json_array_foreach(steps, index, row)
-	{
-		printf("  For %s:\n    ", text_at(row, "unlocks"));
-		text_print(stdout, text_at(row, "step"));
-		putchar('\n');
+	FOR_EACH_ROW(row, facts, "commands")
+		terminal_line("  %-22s%s%s%s", text_of(row, "command"),
+			      text_of(row, "uses") ?: "cannot run",
+			      text_of(row, "reason") ? ", as " : "", text_of(row, "reason") ?: "");
+	puts(json_array_size(json_object_get(facts, "steps"))
+		     ? "\nTo unlock more:"
+		     : "\nThere is nothing more to unlock.");
+	FOR_EACH_ROW(row, facts, "steps") {
+		terminal_line("  For %s:", text_of(row, "unlocks"));
+		terminal_line("    %s", text_of(row, "step"));
 	}
 }
 

@@ -146,18 +146,13 @@ void plan_print_text(FILE *to, const struct plan *plan, const struct plan_option
 		print_packing(to, plan, options->cpu);
 }
 
-static json_t *hex_to_json(uint64_t number)
-{
-	return json_sprintf("0x%" PRIx64, number);
-}
-
 static json_t *place_to_json(const struct plan_place *place)
 {
 	return json_pack("{so ss so so so}", "name", text_to_json(place->event->name), "counter",
 			 plan_counter_name(place->counter).text, "config",
-			 hex_to_json(place->config), "config1",
-			 hex_to_json(place->event->spec.config1), "register",
-			 place->msr ? hex_to_json(place->msr) : json_null());
+			 text_hex_to_json(place->config), "config1",
+			 text_hex_to_json(place->event->spec.config1), "register",
+			 place->msr ? text_hex_to_json(place->msr) : json_null());
 }
 
 static json_t *group_to_json(const struct plan_group *group)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SECOND 1000000000ULL
+#include "base/clock.h"
 
 static const struct {
 	const char *option, *form;
@@ -169,21 +169,18 @@ int selection_start(struct selection *selection, const struct filter *filter,
 		    struct recording *recording, struct error *error)
 {
 	const struct recording_info *info = recording_info(recording);
-	uint64_t fields = 0;
 
 	*selection = (struct selection){ .filter = filter,
 					 .recording = recording,
 					 .events = memory_new(info->nr_events, sizeof(bool)) };
-	for (size_t i = 0; i < info->nr_events; i++) {
+	for (size_t i = 0; i < info->nr_events; i++)
 		selection->events[i] = !filter->terms[FILTER_EVENT].count;
-		fields |= info->events[i].attr.sample_type;
-	}
 	for (enum filter_kind kind = 0; kind < NR_FILTER_KINDS; kind++)
-		if (filter->terms[kind].count && kinds[kind].field & ~fields)
+		if (filter->terms[kind].count && kinds[kind].field & ~info->fields)
 			return error_set(error, "the samples of %s lack the field that %s needs",
 					 info->name, kinds[kind].option);
-	recording_merge_cores(recording,
-			      NULL); /* so that a table's name selects all that is in it */
+	/* Merged first, so that the name of a merged event selects it on every type of core. */
+	recording_merge_cores(recording, NULL);
 	for (size_t i = 0; i < filter->terms[FILTER_EVENT].count; i++)
 		if (select_event(selection, filter->terms[FILTER_EVENT].items[i].name, error))
 			return -1;

@@ -69,10 +69,6 @@ static void warn_of_files(struct resolver *resolver)
 
 		if (problem)
 			text_say("warning: %s", problem);
-		if (file->status == BINARY_CHANGED)
-			text_say(
-				"warning: %s has changed since the recording, so it gives no names",
-				file->key.path);
 		if (file->is_old_copy)
 			text_say(
 				"warning: %s has changed since the recording, so its names come from "

@@ -2,23 +2,16 @@
 #include "cli/reading/progress.h"
 
 #include <stdio.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define QUIET_MS    500
 #define INTERVAL_MS 100
 
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 void progress_show(void *user, uint64_t done, uint64_t size)
 {
 	struct progress *progress = user;
-	const uint64_t now = now_ms();
+	const uint64_t now = clock_now() / MILLISECOND;
 
 	progress->earlier_passes += done < progress->done;
 	progress->done = done;

@@ -8,7 +8,7 @@
 
 struct mem_request {
 	struct input input;
-	struct mem_view sort; /* it has no keys without --sort */
+	struct mem_grouping sort; /* it has no keys without --sort */
 };
 
 #define MAIN_KEYS  "level, function, line, object, field, library,"
@@ -22,7 +22,7 @@ static bool names_key(struct word word, const struct mem_key_name *key)
 	return word_is(word, key->name);
 }
 
-static int add_key(struct mem_view *view, struct word word, struct error *error)
+static int add_key(struct mem_grouping *grouping, struct word word, struct error *error)
 {
 	enum mem_key key = 0;
 
@@ -32,10 +32,10 @@ static int add_key(struct mem_view *view, struct word word, struct error *error)
 		return error_set(error,
 				 "cannot sort by '%.*s'; choose from " MAIN_KEYS " " OTHER_KEYS,
 				 WORD_ARGS(word));
-	for (size_t i = 0; i < view->nr_keys; i++)
-		if (view->keys[i] == key)
+	for (size_t i = 0; i < grouping->nr_keys; i++)
+		if (grouping->keys[i] == key)
 			return 0;
-	view->keys[view->nr_keys++] = key;
+	grouping->keys[grouping->nr_keys++] = key;
 	return 0;
 }
 
@@ -66,7 +66,7 @@ static const struct command_syntax syntax = {
 static int run(struct input *input, struct error *error)
 {
 	const struct mem_request *request = (struct mem_request *)input;
-	const struct mem_view *sort = request->sort.nr_keys ? &request->sort : NULL;
+	const struct mem_grouping *sort = request->sort.nr_keys ? &request->sort : NULL;
 	const size_t limit = sort || input->json ? VIEW_ALL_ROWS : TOP_ROWS;
 
 	return input_show(input, view_memory(&input->resolver, sort, limit, error),

@@ -16,21 +16,11 @@
 
 #define REPORT_KEY_LIST "sym, srcline, addr, dso, comm, pid, tid"
 
-/* These follow enum report_view. */
-enum {
-	REPORT_SUMMARY = NR_PROFILE_VIEWS,
-	REPORT_ANNOTATE,
-	REPORT_HTML,
-	NR_REPORT_VIEWS,
-};
-
 struct report_request {
 	struct input input;
-	unsigned view;
-	struct report_sort sort;
-	const char *function; /* of --callers or --annotate, or NULL */
-	const char *page;     /* the path of --html */
-	uint64_t limit;	      /* or 0 */
+	struct report_choice choice; /* its function is that of --callers or --annotate */
+	const char *page;	     /* the path of --html */
+	uint64_t limit;		     /* or 0 */
 };
 
 static const struct {
@@ -89,32 +79,32 @@ static int add_key(struct report_sort *sort, struct word word, struct error *err
 /* For options in any order: only branches and functions have keys, and only branches have ends. */
 static int check_sort(const struct report_request *request, struct error *error)
 {
-	const struct report_sort *sort = &request->sort;
+	const struct report_sort *sort = &request->choice.sort;
 	const bool has_ends = sort->from || sort->to;
 
-	if (request->view == REPORT_CHOSEN || request->view == REPORT_BRANCHES ||
-	    (!has_ends && (!sort->keys || request->view == REPORT_FUNCTIONS)))
+	if (request->choice.view == REPORT_CHOSEN || request->choice.view == REPORT_BRANCHES ||
+	    (!has_ends && (!sort->keys || request->choice.view == REPORT_FUNCTIONS)))
 		return 0;
-	return error_set(error, "%s cannot be sorted %s", kinds[request->view].option,
+	return error_set(error, "%s cannot be sorted %s", kinds[request->choice.view].option,
 			 has_ends ? "by the ends of branches; use -b" : "with --sort");
 }
 
 static int take_view(void *user, const struct option_use *use, struct error *error)
 {
 	struct report_request *request = user;
-	const unsigned view = use->row->constant;
+	const enum report_view view = use->row->constant;
 
 	if (view == REPORT_HTML && option_text(&request->page, use, error))
 		return -1;
 	if (view != REPORT_HTML && use->value)
-		request->function = use->value;
+		request->choice.function = use->value;
 	/* perf's --no-children only hides a column, so people give it with other views. */
-	if (request->view && view == REPORT_FUNCTIONS)
+	if (request->choice.view && view == REPORT_FUNCTIONS)
 		return 0;
-	if (request->view > REPORT_FUNCTIONS && request->view != view)
+	if (request->choice.view > REPORT_FUNCTIONS && request->choice.view != view)
 		return error_set(error, "%s and %s are different views; give one of them",
-				 kinds[request->view].option, kinds[view].option);
-	request->view = view;
+				 kinds[request->choice.view].option, kinds[view].option);
+	request->choice.view = view;
 	return check_sort(request, error);
 }
 
@@ -123,7 +113,7 @@ static int take_sort(void *user, const struct option_use *use, struct error *err
 	struct report_request *request = user;
 
 	for (struct word rest = word_of(use->value); rest.text;)
-		if (add_key(&request->sort, word_split(&rest, ','), error))
+		if (add_key(&request->choice.sort, word_split(&rest, ','), error))
 			return -1;
 	return check_sort(request, error);
 }
@@ -173,9 +163,9 @@ static size_t row_limit(const struct report_request *request)
 {
 	if (request->limit)
 		return request->limit;
-	if (request->input.json || request->view == REPORT_FOLDED)
+	if (request->input.json || request->choice.view == REPORT_FOLDED)
 		return VIEW_ALL_ROWS;
-	return request->view ? ROWS_ALONE : ROWS_BESIDE;
+	return request->choice.view ? ROWS_ALONE : ROWS_BESIDE;
 }
 
 static void print_folded(json_t *view)
@@ -202,9 +192,9 @@ static bool has_stack_copies(const struct recording_info *info)
 
 static int show_profile(struct report_request *request, struct error *error)
 {
-	const struct report_choice choice = { request->view, request->sort, request->function };
 	struct input *input = &request->input;
-	const unsigned wants = view_report_wants(&choice, profile_parts_of(input_info(input)));
+	const unsigned wants =
+		view_report_wants(&request->choice, profile_parts_of(input_info(input)));
 	struct profile profile;
 	json_t *view;
 
@@ -212,10 +202,10 @@ static int show_profile(struct report_request *request, struct error *error)
 		text_say(
 			"warning: stacks of --call-graph dwarf are not unwound, so callers in user mode are missing");
 	profile_read_recording(&profile, &input->resolver, wants);
-	view = view_report(&profile, &choice,
+	view = view_report(&profile, &request->choice,
 			   (struct view_options){ row_limit(request), !input->json }, error);
 	profile_free(&profile);
-	if (!view || input->json || request->view != REPORT_FOLDED)
+	if (!view || input->json || request->choice.view != REPORT_FOLDED)
 		return input_show(input, view, terminal_report);
 	print_folded(view);
 	return 0;
@@ -285,25 +275,25 @@ static int write_page(struct input *input, const char *path, struct error *error
 static int run(struct input *input, struct error *error)
 {
 	struct report_request *request = (struct report_request *)input;
+	struct report_choice *choice = &request->choice;
 
-	if (!request->view && (request->sort.from || request->sort.to))
-		request->view = REPORT_BRANCHES;
-	if (!request->view && request->sort.keys)
-		request->view = REPORT_FUNCTIONS;
-	if (kinds[request->view].lack &&
-	    view_report_needs(request->view) & ~profile_parts_of(input_info(input)))
+	if (!choice->view && (choice->sort.from || choice->sort.to))
+		choice->view = REPORT_BRANCHES;
+	if (!choice->view && choice->sort.keys)
+		choice->view = REPORT_FUNCTIONS;
+	if (view_report_needs(choice->view) & ~profile_parts_of(input_info(input)))
 		return error_set(error, "%s has no %s", input_info(input)->name,
-				 kinds[request->view].lack);
+				 kinds[choice->view].lack);
 	if (request->page && (input->json || request->limit))
 		return error_set(error, "--html does not go with --json, --limit or --all");
 	if (request->page)
 		return write_page(input, strcmp(request->page, "-") ? request->page : "/dev/stdout",
 				  error);
-	if (request->view == REPORT_SUMMARY)
+	if (choice->view == REPORT_SUMMARY)
 		return input_show(input, view_summary(input->resolver.recording), terminal_summary);
-	if (request->view == REPORT_ANNOTATE)
-		return show_annotation(input, request->function, error);
-	if (!request->view && view_has_field(input->resolver.recording, PERF_SAMPLE_DATA_SRC) &&
+	if (choice->view == REPORT_ANNOTATE)
+		return show_annotation(input, choice->function, error);
+	if (!choice->view && input_info(input)->fields & PERF_SAMPLE_DATA_SRC &&
 	    show_memory(input, row_limit(request)))
 		return 0;
 	return show_profile(request, error);

@@ -105,7 +105,7 @@ int field_choice_check(const struct field_choice *choice, const struct recording
 
 unsigned field_choice_for(const struct field_choice *choice, const struct recorded_event *event)
 {
-	/* perf asks for addresses with every DWARF stack, but only a raw event means them. */
+	/* perf records addresses with every DWARF stack, but only those of raw events are real. */
 	const uint32_t type = event->attr.type;
 	unsigned set = USUAL | (type == PERF_TYPE_RAW || type >= PERF_TYPE_MAX ? OF_MEMORY : 0);
 

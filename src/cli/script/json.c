@@ -1,5 +1,4 @@
 /* script --json: one object, written a sample to a line so that it is never whole in memory. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/script/script.h"
@@ -8,12 +7,6 @@
 #include "views/text.h"
 
 #define STYLE JSON_ENSURE_ASCII
-
-/* As a number it would lose bits in most readers. */
-static json_t *hex(uint64_t number)
-{
-	return json_sprintf("0x%" PRIx64, number);
-}
 
 static void set_if(json_t *object, unsigned fields, enum script_field field, json_t *value)
 {
@@ -38,12 +31,13 @@ static json_t *address_to_json(struct script *script, const struct recorded_samp
 	struct place *place = places_find(&script->places, sample, address);
 	json_t *json = json_object();
 
-	set_if(json, fields, FIELD_IP, hex(address));
+	set_if(json, fields, FIELD_IP, text_hex_to_json(address));
 	set_if(json, fields, FIELD_SYM, text_to_json(place->function.raw));
 	set_if(json, fields, FIELD_SYMOFF,
 	       place->function.raw ? text_count_to_json(place->in_function) : json_null());
 	set_if(json, fields, FIELD_DSO, text_to_json(place->path.raw));
-	set_if(json, fields, FIELD_DSOFF, place->mapping ? hex(place->in_file) : json_null());
+	set_if(json, fields, FIELD_DSOFF,
+	       place->mapping ? text_hex_to_json(place->in_file) : json_null());
 	if (fields & FIELD(SRCLINE)) {
 		places_add_frames(&script->places, place);
 		set_if(json, fields, FIELD_SRCLINE, text_to_json(place->frames[0].source.raw));
@@ -69,7 +63,8 @@ static json_t *branch_to_json(struct script *script, const struct recorded_sampl
 		*spell_branch_type(branch) ? spell_branch_type(branch) : NULL);
 
 	if (sample->branch_counters)
-		json_object_set_new(json, "counters", hex(sample->branch_counters[index]));
+		json_object_set_new(json, "counters",
+				    text_hex_to_json(sample->branch_counters[index]));
 	return json;
 }
 
@@ -84,7 +79,7 @@ static json_t *registers_to_json(const char *arch, struct recorded_words values,
 
 		snprintf(key, sizeof(key), "%s%s", name.text,
 			 json_object_get(json, name.text) ? ".high" : "");
-		json_object_set_new(json, key, hex(values.items[i]));
+		json_object_set_new(json, key, text_hex_to_json(values.items[i]));
 	}
 	return json;
 }
@@ -114,9 +109,9 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 	case FIELD_EVENT:
 		return text_to_json(sample->event->name);
 	case FIELD_ADDR:
-		return hex(sample->address);
+		return text_hex_to_json(sample->address);
 	case FIELD_DATA_SRC:
-		return json_pack("{so ss}", "value", hex(sample->data_source), "text",
+		return json_pack("{so ss}", "value", text_hex_to_json(sample->data_source), "text",
 				 spell_data_source(sample->data_source).text);
 	case FIELD_WEIGHT:
 		return text_count_to_json(sample->weight);
@@ -129,7 +124,7 @@ static json_t *field_to_json(struct script *script, const struct recorded_sample
 	case FIELD_UREGS:
 		return registers_to_json(arch, sample->user_registers, attr->sample_regs_user);
 	case FIELD_PHYS_ADDR:
-		return hex(sample->physical_address);
+		return text_hex_to_json(sample->physical_address);
 	case FIELD_DATA_PAGE_SIZE:
 		return text_count_to_json(sample->data_page_size);
 	case FIELD_CODE_PAGE_SIZE:

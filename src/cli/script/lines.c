@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "cli/script/script.h"
 #include "cli/script/sink.h"
 #include "cli/script/spelling.h"
 
-#define SECOND		1000000000
 #define WIDE		16 /* a column for a thread's name or for an address */
 #define ID_WIDTH	7
 #define MAX_EVENT_WIDTH 200 /* a longer name does not widen the column */

@@ -282,6 +282,7 @@ void description_finish(struct file_description *description)
 		events[i].has_branch_counters = events[events[i].leader].has_branch_counters;
 		if (!events[i].name)
 			events[i].name = event_name_of(&description->names, &events[i].attr);
+		info->fields |= events[i].attr.sample_type;
 		events[i].common_name = hybrid_common_name(&description->names, events[i].name);
 		events[i].samples_stores = direction_is_store(&events[i].attr, events[i].name);
 	}

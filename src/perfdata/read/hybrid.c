@@ -3,25 +3,24 @@
 #define STACK_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK)
 
 /* What must be equal for two events to share a table. Precision may differ between cores. */
-struct likeness {
+struct merge_key {
 	const char *name; /* without PMU and modifiers */
 	uint64_t rings, stack_fields, branch_filter;
 };
 
 struct occurrences {
 	struct {
-		struct likeness likeness;
+		struct merge_key merge_key;
 		const char *pmu;
 		uint64_t pmu_type;
 	} key;
 	uint64_t count;
 };
 
-/* An event that was asked for twice is there twice for each PMU, and the second ones go together.
- */
+/* An event that was asked for twice is there twice for each PMU; each is merged on its own. */
 struct first_event {
 	struct {
-		struct likeness likeness;
+		struct merge_key merge_key;
 		uint64_t occurrence;
 	} key;
 	const struct recorded_event *event;
@@ -54,12 +53,12 @@ const char *hybrid_common_name(struct strings *names, const char *name)
 			      *modifiers && !strchr(terms, ':') ? ":" : "", modifiers);
 }
 
-static struct likeness likeness_of(struct strings *names, const struct recorded_event *event)
+static struct merge_key merge_key_of(struct strings *names, const struct recorded_event *event)
 {
 	const int pmu_length = core_length(event->name);
 	const char *name = event->name + pmu_length + !!pmu_length;
 
-	return (struct likeness){
+	return (struct merge_key){
 		.name = strings_format(names, "%.*s", (int)strcspn(name, pmu_length ? ":/" : ""),
 				       name),
 		.rings = event->attr.exclude_user | event->attr.exclude_kernel << 1,
@@ -80,12 +79,12 @@ static void merge_event(struct recorded_event *event, struct strings *names, str
 			struct table *firsts)
 {
 	const struct occurrences on_pmu = {
-		.key = { likeness_of(names, event),
+		.key = { merge_key_of(names, event),
 			 strings_format(names, "%.*s", core_length(event->name), event->name),
 			 generic_pmu_type(&event->attr) }
 	};
 	struct occurrences *earlier = table_get(seen, &on_pmu.key);
-	const struct first_event wanted = { .key = { on_pmu.key.likeness, earlier->count++ } };
+	const struct first_event wanted = { .key = { on_pmu.key.merge_key, earlier->count++ } };
 	struct first_event *first = table_get(firsts, &wanted.key);
 
 	if (!first->event)

@@ -166,7 +166,7 @@ static void set_value(struct table *histories, uint64_t key, uint64_t moment, co
 	VECTOR_PUSH(&history->versions, (struct machine_version){ moment, value });
 }
 
-/* Before its first value it has that one: perf may describe a process after its first samples. */
+/* The first value holds for earlier times too, as perf may describe a process late. */
 static const void *value_at(const struct table *histories, uint64_t key, uint64_t moment)
 {
 	const struct history *history = table_find(histories, &key);
@@ -196,14 +196,14 @@ const char *machine_thread_name(const struct recorded_machine *machine, uint32_t
 	return value_at(&machine->threads, tid, moment) ?: tid ? NULL : "swapper";
 }
 
-struct lull machine_lull(const struct recorded_machine *machine, uint64_t moment)
+struct stable_time machine_stable_time(const struct recorded_machine *machine, uint64_t moment)
 {
 	const struct change *changes = machine->changes.items;
 	const size_t count = machine->changes.count;
 	const size_t past = PARTITION_POINT(i, count, changes[i].moment <= moment);
 
-	return (struct lull){ past ? changes[past - 1].moment : 0,
-			      past < count ? changes[past].moment : UINT64_MAX };
+	return (struct stable_time){ past ? changes[past - 1].moment : 0,
+				     past < count ? changes[past].moment : UINT64_MAX };
 }
 
 static struct recorded_space *renew_space(struct recorded_machine *machine,
@@ -272,7 +272,7 @@ static int compare_changes(const void *left, const void *right)
 	return COMPARE(a->moment, b->moment) ?: COMPARE(a->order, b->order);
 }
 
-void machine_settle(struct recorded_machine *machine)
+void machine_finish(struct recorded_machine *machine)
 {
 	struct change *changes = machine->changes.items;
 

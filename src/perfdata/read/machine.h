@@ -13,7 +13,7 @@ void machine_free(struct recorded_machine *machine);
 void machine_note(struct recorded_machine *machine, const struct perf_event_header *record,
 		  struct cursor *body, uint64_t moment);
 /* Call it once, after the last of them and before any question. */
-void machine_settle(struct recorded_machine *machine);
+void machine_finish(struct recorded_machine *machine);
 
 struct recorded_space *machine_kernel(const struct recorded_machine *machine);
 /* Both return NULL if the recording does not say. */
@@ -23,10 +23,10 @@ const char *machine_thread_name(const struct recorded_machine *machine, uint32_t
 				uint64_t moment);
 
 /* Moments between which nothing changes. @until is excluded. */
-struct lull {
+struct stable_time {
 	uint64_t since, until;
 };
 
-struct lull machine_lull(const struct recorded_machine *machine, uint64_t moment);
+struct stable_time machine_stable_time(const struct recorded_machine *machine, uint64_t moment);
 
 #endif

@@ -25,8 +25,8 @@ struct counter_value {
 };
 
 /* What is known of the last sample's thread. Most often it holds for the next one too. */
-struct reading_setting {
-	struct lull lull;
+struct last_thread {
+	struct stable_time stable;
 	uint32_t pid, tid;
 	struct recorded_space *space;
 	uint64_t mappings_seen;
@@ -43,7 +43,7 @@ struct recording {
 	uint64_t lost_records, lost_samples;
 	struct timeline *timeline;
 	bool has_times, is_sorted;
-	struct reading_setting setting;
+	struct last_thread context;
 	struct recorded_sample sample;
 	bool (*wants)(void *user, const struct recorded_sample *sample); /* or NULL */
 	void *chooser;
@@ -128,7 +128,7 @@ static size_t note(struct recording *recording, const struct perf_event_header *
 	}
 }
 
-static void survey(struct recording *recording)
+static void first_pass(struct recording *recording)
 {
 	const struct perf_event_header *record;
 	bool has_room = true;
@@ -147,7 +147,7 @@ static void survey(struct recording *recording)
 			source_fault(&recording->source, position, "a record's fields overrun it");
 	}
 	description_finish(&recording->description);
-	machine_settle(recording->machine);
+	machine_finish(recording->machine);
 }
 
 /* With PERF_FORMAT_LOST, perf ends by writing each event's total, which repeats the kernel's. */
@@ -185,7 +185,7 @@ static int load(struct recording *recording, const char *path, struct error *err
 	recording->records = records_new(source, layout_read(source, description));
 	if (!recording->records)
 		return error_set(error, "cannot map %s: %s", source->name, strerror(errno));
-	survey(recording);
+	first_pass(recording);
 	if (description->has_counts && timeline_is_empty(recording->timeline))
 		return error_set(
 			error,
@@ -239,13 +239,13 @@ const struct recording_info *recording_info(const struct recording *recording)
 	return &recording->description.info;
 }
 
-static struct reading_setting find_setting(const struct recorded_machine *machine,
-					   const struct recorded_sample *sample)
+static struct last_thread find_context(const struct recorded_machine *machine,
+				       const struct recorded_sample *sample)
 {
 	struct recorded_space *space = machine_space(machine, sample->pid, sample->moment);
 
-	return (struct reading_setting){
-		.lull = machine_lull(machine, sample->moment),
+	return (struct last_thread){
+		.stable = machine_stable_time(machine, sample->moment),
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.space = space,
@@ -255,17 +255,17 @@ static struct reading_setting find_setting(const struct recorded_machine *machin
 	};
 }
 
-static void add_setting(struct recording *recording, struct recorded_sample *sample)
+static void add_context(struct recording *recording, struct recorded_sample *sample)
 {
-	struct reading_setting *setting = &recording->setting;
+	struct last_thread *context = &recording->context;
 
 	sample->moment = recording->has_times ? sample->time : recording->serial;
-	if (sample->pid != setting->pid || sample->tid != setting->tid ||
-	    sample->moment < setting->lull.since || sample->moment >= setting->lull.until)
-		*setting = find_setting(recording->machine, sample);
-	sample->space = setting->space;
-	sample->mappings_seen = setting->mappings_seen;
-	sample->thread_name = setting->thread_name;
+	if (sample->pid != context->pid || sample->tid != context->tid ||
+	    sample->moment < context->stable.since || sample->moment >= context->stable.until)
+		*context = find_context(recording->machine, sample);
+	sample->space = context->space;
+	sample->mappings_seen = context->mappings_seen;
+	sample->thread_name = context->thread_name;
 }
 
 static const struct recorded_sample *next_sample(struct recording *recording)
@@ -288,7 +288,7 @@ static const struct recorded_sample *next_sample(struct recording *recording)
 					      sample->event->attr.sample_id_all ? sample->tid : 0,
 					      sample->callchain);
 		sample->position = next.position;
-		add_setting(recording, sample);
+		add_context(recording, sample);
 		return sample;
 	}
 	return NULL;

@@ -35,6 +35,7 @@ struct recording_info {
 	struct timespec written; /* when the file was last changed */
 	const struct recorded_event *events;
 	size_t nr_events;
+	uint64_t fields; /* the PERF_SAMPLE_* that any of them has */
 	const char *hostname, *os_release, *version, *arch, *cpu, *cpuid;
 	const char *const *command_line;
 	size_t nr_words;

@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 #include "base/memory.h"
-#include "perfdata/read/view.h"
+#include "perfdata/read/mapped_input.h"
 
 #define UNPACKED_BYTES (256 << 10) /* four of the longest record, and small enough for an L2 */
 #define RECORDS_AHEAD  16	   /* enough to cover a trip to memory */
@@ -18,8 +18,8 @@ struct records {
 	VECTOR(struct perfdata_section) sections; /* one for each file */
 	size_t section;
 	uint64_t section_end;
-	struct file_window *view;
-	const uint8_t *bytes; /* the view's */
+	struct mapped_input *input;
+	const uint8_t *bytes; /* the input's */
 	uint64_t next_visit;
 	uint64_t unread;   /* the offset of the next record in the file */
 	uint64_t position; /* of the last one */
@@ -33,7 +33,7 @@ struct records {
 
 static void add_part(struct records *records, const struct source_part *part)
 {
-	if (view_overlay(records->view, part->start, part->path, part->size))
+	if (mapped_input_overlay(records->input, part->start, part->path, part->size))
 		VECTOR_PUSH(&records->sections,
 			    (struct perfdata_section){ part->start, part->size });
 	else
@@ -42,15 +42,15 @@ static void add_part(struct records *records, const struct source_part *part)
 
 struct records *records_new(struct record_source *source, struct perfdata_section data)
 {
-	struct file_window *view = view_open(source->fd, source_whole_size(source));
+	struct mapped_input *input = mapped_input_open(source->fd, source_whole_size(source));
 	struct records *records;
 
-	if (!view)
+	if (!input)
 		return NULL;
 	records = memory_new(1, sizeof(*records));
 	records->source = source;
-	records->view = view;
-	records->bytes = view_bytes(view);
+	records->input = input;
+	records->bytes = mapped_input_bytes(input);
 	records->zstd = ZSTD_createDCtx();
 	VECTOR_PUSH(&records->sections, data);
 	for (size_t i = 0; i < source->parts.count; i++)
@@ -63,7 +63,7 @@ void records_free(struct records *records)
 {
 	if (!records)
 		return;
-	view_close(records->view);
+	mapped_input_close(records->input);
 	ZSTD_freeDCtx(records->zstd);
 	free(records->sections.items);
 	free(records);
@@ -110,7 +110,7 @@ static bool is_intact(struct records *records)
 
 	if (!fstat(source->fd, &status) && (uint64_t)status.st_size < source->size)
 		return source_fault(source, status.st_size, "it was cut short while it was read");
-	return !view_has_failed(records->view) ||
+	return !mapped_input_has_failed(records->input) ||
 	       source_fault(source, records->position, "a part of it cannot be read");
 }
 
@@ -177,7 +177,7 @@ static const struct perf_event_header *next_in_file(struct records *records)
 	}
 	if (records->unread >= records->next_visit) {
 		show_progress(records);
-		records->next_visit = view_visit(records->view, records->unread);
+		records->next_visit = mapped_input_visit(records->input, records->unread);
 	}
 	start = records->bytes + records->unread;
 	record = take_record(records, start, bytes_unread(records), &size);

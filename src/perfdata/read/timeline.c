@@ -33,20 +33,20 @@ struct timeline {
 	bool is_settled;
 
 	VECTOR(struct waiting) heap;
-	size_t held, overhead;
-	__uint128_t floor, ceiling; /* this pass gives the ranks from the one up to the other */
+	size_t held, max_held;
+	__uint128_t floor, ceiling; /* this pass gives the ranks in [floor, ceiling) */
 	uint64_t nr_read;
 	uint64_t horizon; /* no unread sample is earlier */
 	bool is_at_end;
 	void *given; /* the copy that the caller has */
 };
 
-struct timeline *timeline_new(timeline_source *source, void *user, size_t overhead)
+struct timeline *timeline_new(timeline_source *source, void *user, size_t max_held)
 {
 	struct timeline *timeline = memory_new(1, sizeof(*timeline));
 
 	*timeline = (struct timeline){
-		.source = source, .user = user, .overhead = overhead, .ceiling = LAST_RANK
+		.source = source, .user = user, .max_held = max_held, .ceiling = LAST_RANK
 	};
 	return timeline;
 }
@@ -117,7 +117,7 @@ static int compare_waiting(const void *left, const void *right)
 static void postpone(struct timeline *timeline)
 {
 	VECTOR_SORT(&timeline->heap, compare_waiting);
-	while (timeline->held > timeline->overhead / 2 && timeline->heap.count > 1) {
+	while (timeline->held > timeline->max_held / 2 && timeline->heap.count > 1) {
 		struct waiting *last = &timeline->heap.items[--timeline->heap.count];
 
 		timeline->ceiling = last->rank;
@@ -141,7 +141,7 @@ static void hold(struct timeline *timeline, const struct timed_record *sample, _
 		heap[hole] = heap[(hole - 1) / 2];
 	heap[hole] = new;
 	timeline->held += cost_of(&new);
-	if (timeline->held > timeline->overhead)
+	if (timeline->held > timeline->max_held)
 		postpone(timeline);
 }
 

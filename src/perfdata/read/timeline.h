@@ -20,8 +20,8 @@ typedef bool timeline_source(void *user, struct timed_record *next);
 
 struct timeline;
 
-/* It holds back at most about @overhead bytes. If that is too few it makes more passes. */
-struct timeline *timeline_new(timeline_source *source, void *user, size_t overhead);
+/* It holds back at most about @max_held bytes. If that is too few it makes more passes. */
+struct timeline *timeline_new(timeline_source *source, void *user, size_t max_held);
 void timeline_free(struct timeline *timeline);
 
 /* Takes the time of each sample, in the file's order, before the first timeline_next(). */

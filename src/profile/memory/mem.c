@@ -78,15 +78,15 @@ static void count(struct mem_counts *counts, const struct recorded_sample *sampl
 	counts->cost += sample->weight ?: 1;
 }
 
-static void add_to_table(struct table *table, const struct mem_view *view, const char **values,
-			 const struct recorded_sample *sample)
+static void add_to_table(struct table *table, const struct mem_grouping *grouping,
+			 const char **values, const struct recorded_sample *sample)
 {
 	const char *key[NR_MEM_KEYS] = { 0 };
 	struct mem_row *row;
 
-	for (size_t i = 0; i < view->nr_keys; i++)
-		key[i] = values[view->keys[i]];
-	if (view->nr_keys == 1 && !key[0])
+	for (size_t i = 0; i < grouping->nr_keys; i++)
+		key[i] = values[grouping->keys[i]];
+	if (grouping->nr_keys == 1 && !key[0])
 		return;
 	row = table_get(table, key);
 	count(&row->counts, sample);
@@ -99,8 +99,8 @@ static void add_sample(struct mem_report *report, struct mem_operation *operatio
 
 	count(&operation->total, sample);
 	operation->histogram[MIN(bucket, MEM_NR_BUCKETS - 1)]++;
-	for (size_t i = 0; i < report->nr_views; i++)
-		add_to_table(&operation->tables[i], &report->views[i], values, sample);
+	for (size_t i = 0; i < report->nr_groupings; i++)
+		add_to_table(&operation->tables[i], &report->groupings[i], values, sample);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -113,32 +113,32 @@ static int compare_rows(const void *left, const void *right)
 	return order;
 }
 
-/* Returns the keys that any view has, as bits. */
+/* Returns the keys that any grouping has, as bits. */
 static unsigned start_tables(struct mem_report *report)
 {
 	unsigned wanted = 0;
 
-	assert(report->nr_views <= MEM_MAX_VIEWS);
-	for (size_t i = 0; i < report->nr_views; i++) {
-		const struct mem_view *view = &report->views[i];
+	assert(report->nr_groupings <= MEM_MAX_GROUPINGS);
+	for (size_t i = 0; i < report->nr_groupings; i++) {
+		const struct mem_grouping *grouping = &report->groupings[i];
 		struct table table = TABLE_OF(struct mem_row);
 
-		table.key_size = view->nr_keys * sizeof(const char *);
+		table.key_size = grouping->nr_keys * sizeof(const char *);
 		report->operations[DATA_LOAD].tables[i] = table;
 		report->operations[DATA_STORE].tables[i] = table;
-		for (size_t j = 0; j < view->nr_keys; j++)
-			wanted |= 1U << view->keys[j];
+		for (size_t j = 0; j < grouping->nr_keys; j++)
+			wanted |= 1U << grouping->keys[j];
 	}
 	return wanted;
 }
 
 void mem_report_build(struct mem_report *report, struct resolver *resolver,
-		      const struct mem_view *views, size_t nr_views)
+		      const struct mem_grouping *groupings, size_t nr_groupings)
 {
 	const struct recorded_sample *sample;
 	unsigned wanted;
 
-	*report = (struct mem_report){ .views = views, .nr_views = nr_views };
+	*report = (struct mem_report){ .groupings = groupings, .nr_groupings = nr_groupings };
 	wanted = start_tables(report);
 	while ((sample = recording_next(resolver->recording))) {
 		enum data_operation operation = data_source_operation(sample->data_source);
@@ -151,13 +151,13 @@ void mem_report_build(struct mem_report *report, struct resolver *resolver,
 		add_sample(report, &report->operations[operation], values, sample);
 	}
 	for (size_t i = 0; i < NR_DATA_OPERATIONS; i++)
-		for (size_t j = 0; j < nr_views; j++)
+		for (size_t j = 0; j < nr_groupings; j++)
 			table_sort(&report->operations[i].tables[j], compare_rows);
 }
 
 void mem_report_free(struct mem_report *report)
 {
 	for (size_t i = 0; i < NR_DATA_OPERATIONS; i++)
-		for (size_t j = 0; j < report->nr_views; j++)
+		for (size_t j = 0; j < report->nr_groupings; j++)
 			table_free(&report->operations[i].tables[j]);
 }

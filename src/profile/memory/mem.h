@@ -19,11 +19,11 @@ enum mem_key {
 	NR_MEM_KEYS,
 };
 
-#define MEM_MAX_VIEWS 5
+#define MEM_MAX_GROUPINGS 5
 /* Bucket 0 has latency 0 and bucket n those from 2^(n-1) up. The last has no end. */
 #define MEM_NR_BUCKETS 18
 
-struct mem_view {
+struct mem_grouping {
 	enum mem_key keys[NR_MEM_KEYS];
 	size_t nr_keys;
 };
@@ -36,26 +36,26 @@ struct mem_counts {
 };
 
 struct mem_row {
-	const char *key[NR_MEM_KEYS]; /* the values of its view's keys, in their order */
+	const char *key[NR_MEM_KEYS]; /* the values of its grouping's keys, in their order */
 	struct mem_counts counts;
 };
 
 struct mem_operation {
 	struct mem_counts total;
-	struct table tables[MEM_MAX_VIEWS]; /* of struct mem_row, costliest first */
-	uint64_t histogram[MEM_NR_BUCKETS]; /* of samples */
+	struct table tables[MEM_MAX_GROUPINGS]; /* of struct mem_row, costliest first */
+	uint64_t histogram[MEM_NR_BUCKETS];	/* of samples */
 };
 
 struct mem_report {
-	const struct mem_view *views;
-	size_t nr_views;
+	const struct mem_grouping *groupings;
+	size_t nr_groupings;
 	uint64_t samples; /* of any kind */
 	struct mem_operation operations[NR_DATA_OPERATIONS];
 };
 
 /* Makes one pass over the resolver's recording. The report's strings are the resolver's. */
 void mem_report_build(struct mem_report *report, struct resolver *resolver,
-		      const struct mem_view *views, size_t nr_views);
+		      const struct mem_grouping *groupings, size_t nr_groupings);
 void mem_report_free(struct mem_report *report);
 
 #endif

@@ -173,7 +173,7 @@ static enum binary_status open_kernel(struct resolver *resolver,
 	struct kernel_part part = { 0 };
 
 	if (mapped_path_starts(mapping->path, PERFDATA_KERNEL))
-		part.landmark = mapping->path + strlen(PERFDATA_KERNEL);
+		part.ref_symbol = mapping->path + strlen(PERFDATA_KERNEL);
 	else
 		part.module = module_name(resolver, mapping->path);
 	if (is_recorded_kernel(resolver, &mapping->build_id, part.module))

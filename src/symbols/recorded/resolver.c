@@ -118,6 +118,10 @@ const char *resolver_problem(struct resolver *resolver, const struct resolved_fi
 			"%s has several functions at some sampled addresses, and the last is shown; "
 			"record with '-k mono' to tell them apart",
 			file->key.path);
+	if (file->status == BINARY_CHANGED)
+		return strings_format(&resolver->names,
+				      "%s has changed since the recording, so it gives no names",
+				      file->key.path);
 	return NULL;
 }
 

@@ -40,7 +40,7 @@ const struct recorded_mapping *
 resolver_mapping(struct resolver *resolver, const struct recorded_sample *sample, uint64_t address);
 /* Likewise for recorded_sample.mappings_seen. */
 uint64_t resolver_mappings_seen(struct resolver *resolver, const struct recorded_sample *sample);
-/* A sentence on why a readable file gave only some of its names, or NULL. */
+/* A sentence on why a readable file gave none or only some of its names, or NULL. */
 const char *resolver_problem(struct resolver *resolver, const struct resolved_file *file);
 
 /*

@@ -15,7 +15,7 @@ const struct mem_key_name mem_key_names[NR_MEM_KEYS] = {
 	[MEM_LOCKED] = { "locked", NULL, { NULL } },
 };
 
-static const struct mem_view default_views[] = {
+static const struct mem_grouping default_groupings[] = {
 	{ { MEM_LEVEL }, 1 },  { { MEM_FUNCTION }, 1 }, { { MEM_LINE }, 1 },
 	{ { MEM_OBJECT }, 1 }, { { MEM_FIELD }, 1 },
 };
@@ -23,7 +23,7 @@ static const struct mem_view default_views[] = {
 const char *view_explain_no_memory(const struct recording *recording, uint64_t samples,
 				   const char *recorder, struct error *error)
 {
-	if (samples || !view_has_field(recording, PERF_SAMPLE_DATA_SRC)) {
+	if (samples || !(recording_info(recording)->fields & PERF_SAMPLE_DATA_SRC)) {
 		error_set(error,
 			  "%s has no memory samples; record some with 'skidless %s -- PROGRAM'",
 			  recording_info(recording)->name, recorder);
@@ -48,8 +48,8 @@ static json_t *add_counts(json_t *object, const struct mem_counts *counts)
 			counts->weight ? view_share(counts->weight, counts->samples) : NULL);
 }
 
-static json_t *table_to_json(const struct table *table, const struct mem_view *view, uint64_t cost,
-			     size_t limit)
+static json_t *table_to_json(const struct table *table, const struct mem_grouping *grouping,
+			     uint64_t cost, size_t limit)
 {
 	const struct mem_row *row = table->rows;
 	json_t *rows = json_array();
@@ -57,8 +57,8 @@ static json_t *table_to_json(const struct table *table, const struct mem_view *v
 	for (size_t left = MIN(table->count, limit); left; left--, row++) {
 		json_t *object = json_object();
 
-		for (size_t i = 0; i < view->nr_keys; i++)
-			json_object_set_new(object, mem_key_names[view->keys[i]].name,
+		for (size_t i = 0; i < grouping->nr_keys; i++)
+			json_object_set_new(object, mem_key_names[grouping->keys[i]].name,
 					    text_to_json(row->key[i]));
 		json_object_set_new(object, "share", view_share(row->counts.cost, cost));
 		json_array_append_new(rows, add_counts(object, &row->counts));
@@ -87,8 +87,9 @@ static json_t *histogram_to_json(const uint64_t *samples)
 
 static const char *table_name(const struct mem_report *report, size_t index)
 {
-	return report->views == default_views ? mem_key_names[default_views[index].keys[0]].plural
-					      : "rows";
+	return report->groupings == default_groupings
+		       ? mem_key_names[default_groupings[index].keys[0]].plural
+		       : "rows";
 }
 
 static json_t *operation_to_json(const struct mem_report *report, enum data_operation kind,
@@ -97,12 +98,12 @@ static json_t *operation_to_json(const struct mem_report *report, enum data_oper
 	const struct mem_operation *operation = &report->operations[kind];
 	json_t *object = add_counts(json_object(), &operation->total);
 
-	for (size_t i = 0; i < report->nr_views; i++)
+	for (size_t i = 0; i < report->nr_groupings; i++)
 		json_object_set_new(object, table_name(report, i),
-				    table_to_json(&operation->tables[i], &report->views[i],
+				    table_to_json(&operation->tables[i], &report->groupings[i],
 						  operation->total.cost, limit));
 	json_object_set_new(object, "histogram", histogram_to_json(operation->histogram));
-	for (size_t i = 0; i < report->nr_views; i++)
+	for (size_t i = 0; i < report->nr_groupings; i++)
 		view_note_cut(object, table_name(report, i), operation->tables[i].count);
 	return object;
 }
@@ -118,7 +119,8 @@ static json_t *report_to_json(const struct mem_report *report, const struct reco
 		why_empty = view_explain_no_memory(recording, report->samples, "mem record", error);
 		if (!why_empty)
 			return NULL;
-	} else if (report->nr_views == 1 && !loads->tables[0].count && !stores->tables[0].count) {
+	} else if (report->nr_groupings == 1 && !loads->tables[0].count &&
+		   !stores->tables[0].count) {
 		why_empty = "No sample lies in a global variable; try --sort object.";
 	}
 	return view_add(view_origin(recording), "{ss? so so}", "why_empty", why_empty, "loads",
@@ -126,14 +128,14 @@ static json_t *report_to_json(const struct mem_report *report, const struct reco
 			operation_to_json(report, DATA_STORE, limit));
 }
 
-json_t *view_memory(struct resolver *resolver, const struct mem_view *sort, size_t limit,
+json_t *view_memory(struct resolver *resolver, const struct mem_grouping *sort, size_t limit,
 		    struct error *error)
 {
 	struct mem_report report;
 	json_t *json;
 
-	mem_report_build(&report, resolver, sort ?: default_views,
-			 sort ? 1 : ARRAY_SIZE(default_views));
+	mem_report_build(&report, resolver, sort ?: default_groupings,
+			 sort ? 1 : ARRAY_SIZE(default_groupings));
 	json = report_to_json(&report, resolver->recording, limit, error);
 	mem_report_free(&report);
 	return json;

@@ -89,9 +89,6 @@ static void add_warnings(struct gathering *page, bool is_filtered)
 
 		if (problem && nameless++ < MAX_WARNINGS)
 			WARN(page, "%s.", problem);
-		if (file->status == BINARY_CHANGED && nameless++ < MAX_WARNINGS)
-			WARN(page, "%s has changed since the recording, so it gives no names.",
-			     file->key.path);
 		if (file->status == BINARY_DOUBTFUL && nameless++ < MAX_WARNINGS)
 			WARN(page,
 			     "%s seems to have changed since the recording, so it gives no names.",
@@ -119,14 +116,15 @@ static json_t *facts_to_json(const struct recording_info *info)
 json_t *view_page(struct resolver *resolver, const bool *is_filtered)
 {
 	const struct view_options lines = { .limit = MAX_CACHE_LINES };
-	struct gathering page = { .resolver = resolver, .warnings = json_array() };
+	struct gathering page = { resolver,
+				  json_array(),
+				  { json_array(), TABLE_OF(struct held_file), 0 } };
 	json_t *report = json_object();
 
-	heat_sources_init(&page.sources);
-	view_add(report, "{so sO}", "profiles", profiles_to_json(&page), "sources",
+	view_add(report, "{so so}", "profiles", profiles_to_json(&page), "sources",
 		 page.sources.texts);
-	heat_sources_free(&page.sources);
-	if (view_has_field(resolver->recording, PERF_SAMPLE_DATA_SRC)) {
+	table_free(&page.sources.files);
+	if (recording_info(resolver->recording)->fields & PERF_SAMPLE_DATA_SRC) {
 		json_object_set_new(report, "memory",
 				    view_memory(resolver, NULL, MAX_MEMORY_ROWS, NULL));
 		json_object_set_new(report, "sharing",

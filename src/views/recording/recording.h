@@ -9,8 +9,6 @@
 json_t *view_origin(const struct recording *recording);
 /* Totals over the file. A field that no event has gives null. */
 json_t *view_summary(struct recording *recording);
-/* Whether any event has the PERF_SAMPLE_* @field. */
-bool view_has_field(const struct recording *recording, uint64_t field);
 
 extern const struct mem_key_name {
 	const char *name, *plural;
@@ -21,7 +19,7 @@ extern const struct mem_key_name {
  * These two start with the origin. Beside a list NAME that the limit has cut, total_NAME has its
  * length. With an @error they say why there is no memory sample, or fail if no event takes any.
  */
-json_t *view_memory(struct resolver *resolver, const struct mem_view *sort, size_t limit,
+json_t *view_memory(struct resolver *resolver, const struct mem_grouping *sort, size_t limit,
 		    struct error *error);
 /* The limit is of cache lines. */
 json_t *view_sharing(struct resolver *resolver, bool show_all, struct view_options options,

@@ -1,5 +1,4 @@
 /* The tables of `c2c report`: contended cache lines, and the accesses to each. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "profile/memory/sharing.h"
@@ -20,11 +19,6 @@ static const char *explain_no_lines(const struct recording *recording,
 		return "No contention could be seen: no sample says whether its data came from another "
 		       "core. Record loads too, with 'skidless c2c record -- PROGRAM'.";
 	return "No cache line is contended: no sample found its line modified in another core.";
-}
-
-static json_t *address_to_json(uint64_t address)
-{
-	return json_sprintf("0x%" PRIx64, address);
 }
 
 static json_t *add_snoops(json_t *json, const struct snoops *snoops)
@@ -48,7 +42,7 @@ static json_t *access_to_json(const struct sharing_access *access, bool for_term
 		text_to_json(object->name), "object_kind", data_kind_name(object->kind));
 
 	if (object->size)
-		view_add(json, "{so so so}", "object_address", address_to_json(object->start),
+		view_add(json, "{so so so}", "object_address", text_hex_to_json(object->start),
 			 "object_size", text_count_to_json(object->size), "object_offset",
 			 text_count_to_json(access->object_offset));
 	if (for_terminal)
@@ -59,7 +53,7 @@ static json_t *access_to_json(const struct sharing_access *access, bool for_term
 static json_t *line_to_json(const struct sharing_line *line, size_t limit, bool for_terminal)
 {
 	json_t *accesses = json_array();
-	json_t *json = json_pack("{so sI so so}", "address", address_to_json(line->address), "pid",
+	json_t *json = json_pack("{so sI so so}", "address", text_hex_to_json(line->address), "pid",
 				 (json_int_t)line->pid, "transfers",
 				 text_count_to_json(fmin(line->transfers.estimate, 0x1p63)),
 				 "object", text_to_json(line->objects));

@@ -40,33 +40,23 @@ static json_t *count_if(bool has_field, uint64_t count)
 
 json_t *view_summary(struct recording *recording)
 {
-	const bool has_branches = view_has_field(recording, PERF_SAMPLE_BRANCH_STACK);
+	const uint64_t fields = recording_info(recording)->fields;
 	struct summary_totals totals = { .addresses = TABLE_OF(struct seen_address) };
 	const struct recorded_sample *sample;
 
 	while ((sample = recording_next(recording)))
 		add_sample(&totals, sample);
-	if (view_has_field(recording, PERF_SAMPLE_READ))
+	if (fields & PERF_SAMPLE_READ)
 		totals.periods = sum_counted_periods(recording);
 	table_free(&totals.addresses);
-	return json_pack(
-		"{so so so so so so}", "samples", text_count_to_json(totals.samples), "sum_periods",
-		text_count_to_json(totals.periods), "branch_entries",
-		count_if(has_branches, totals.entries), "mispredicted_entries",
-		count_if(has_branches, totals.mispredicted), "sum_weights",
-		count_if(view_has_field(recording, PERF_SAMPLE_WEIGHT_TYPE), totals.weights),
-		"distinct_data_addresses",
-		count_if(view_has_field(recording, PERF_SAMPLE_ADDR), totals.addresses.count));
-}
-
-bool view_has_field(const struct recording *recording, uint64_t field)
-{
-	const struct recording_info *info = recording_info(recording);
-
-	for (size_t i = 0; i < info->nr_events; i++)
-		if (info->events[i].attr.sample_type & field)
-			return true;
-	return false;
+	return json_pack("{so so so so so so}", "samples", text_count_to_json(totals.samples),
+			 "sum_periods", text_count_to_json(totals.periods), "branch_entries",
+			 count_if(fields & PERF_SAMPLE_BRANCH_STACK, totals.entries),
+			 "mispredicted_entries",
+			 count_if(fields & PERF_SAMPLE_BRANCH_STACK, totals.mispredicted),
+			 "sum_weights", count_if(fields & PERF_SAMPLE_WEIGHT_TYPE, totals.weights),
+			 "distinct_data_addresses",
+			 count_if(fields & PERF_SAMPLE_ADDR, totals.addresses.count));
 }
 
 /* The mark of a model's file is at its end, so the kind of a truncated file is not known. */

@@ -11,30 +11,10 @@ static char *cell_own_share(const json_t *row)
 					: memory_copy_string("");
 }
 
-static char *cell_rate(const json_t *row)
+static char *cell_rate(const json_t *rate)
 {
-	if (json_is_real(json_object_get(row, "taken_rate")))
-		return memory_format("%.1f%%", percent_of(row, "taken_rate"));
-	return memory_copy_string("");
-}
-
-/* A branch that is never known to have run has blank cells. */
-static char *branch_count(const json_t *row, const char *member)
-{
-	const bool has_run =
-		count_of(row, "taken") || json_is_real(json_object_get(row, "taken_rate"));
-
-	return memory_copy_string(has_run ? digits_of(row, member).text : "");
-}
-
-static char *cell_taken(const json_t *row)
-{
-	return branch_count(row, "taken");
-}
-
-static char *cell_mispredicted(const json_t *row)
-{
-	return branch_count(row, "mispredicted");
+	return json_is_real(rate) ? memory_format("%.1f%%", 100 * json_real_value(rate))
+				  : memory_copy_string("");
 }
 
 static char *cell_code(const json_t *row)
@@ -55,9 +35,9 @@ static const struct column plain[] = {
 
 static const struct column with_branches[] = {
 	COLUMN("share", NULL, cell_own_share, 7),
-	COLUMN("taken", NULL, cell_taken, 12),
-	COLUMN("rate", NULL, cell_rate, 7),
-	COLUMN("mispredicted", NULL, cell_mispredicted, 12),
+	COLUMN("taken", "taken", cell_count, 12),
+	COLUMN("rate", "taken_rate", cell_rate, 7),
+	COLUMN("mispredicted", "mispredicted", cell_count, 12),
 	COLUMN(NULL, NULL, cell_code, COLUMN_LEFT),
 	{ 0 },
 };
@@ -72,7 +52,7 @@ static void print_event(const json_t *view, const json_t *event)
 		      text_of(event, "kind") ?: "of unknown kind");
 	FOR_EACH_ROW(note, event, "notes")
 		terminal_line("%s", json_string_value(note));
-	terminal_table(json_is_true(json_object_get(event, "has_branches")) ? with_branches : plain,
+	terminal_table(is_true(event, "has_branches") ? with_branches : plain,
 		       json_object_get(event, "instructions"), INT_MAX);
 }
 

@@ -30,8 +30,7 @@ static char *cell_change(const json_t *row)
 
 static char *cell_subject(const json_t *row)
 {
-	return memory_format("%c %s (%s)",
-			     json_is_true(json_object_get(row, "within_noise")) ? '~' : ' ',
+	return memory_format("%c %s (%s)", is_true(row, "within_noise") ? '~' : ' ',
 			     text_of(row, "name") ?: text_of(row, "function"),
 			     text_of(row, "kind") ?: text_of(row, "library"));
 }
@@ -75,7 +74,7 @@ void terminal_diff(const json_t *view)
 	FOR_EACH_ROW(event, view, "events")
 		if (json_object_get(event, "changed_functions"))
 			print_functions(event);
-	if (json_is_true(json_object_get(gate, "passed")))
+	if (is_true(gate, "passed"))
 		printf("\nPassed: no event rose by more than %g%%.\n",
 		       json_real_value(json_object_get(gate, "limit_percent")));
 }

@@ -33,7 +33,7 @@ static char *cell_name(const json_t *value)
 static char *cell_counter(const json_t *counter)
 {
 	return memory_format("%s%c", digits_of(counter, "total").text,
-			     json_is_true(json_object_get(counter, "saturated")) ? '+' : ' ');
+			     is_true(counter, "saturated") ? '+' : ' ');
 }
 
 static void print_table(const struct column_list *layout, const json_t *rows, uint64_t total_rows)

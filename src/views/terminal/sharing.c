@@ -36,7 +36,7 @@ static char *cell_data(const json_t *access)
 
 static char *cell_source(const json_t *access)
 {
-	if (json_is_true(json_object_get(access, "has_line")) && text_of(access, "function"))
+	if (is_true(access, "has_line") && text_of(access, "function"))
 		return memory_format("%s in %s", text_of(access, "source"),
 				     text_of(access, "function"));
 	return memory_copy_string(text_of(access, "source"));

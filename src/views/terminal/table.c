@@ -9,7 +9,7 @@ char *cell_plain(const json_t *value)
 {
 	if (json_is_integer(value))
 		return memory_format("%lld", json_integer_value(value));
-	return memory_copy_string(json_string_value(value) ?: "-");
+	return memory_copy_string(json_is_null(value) ? "-" : json_string_value(value) ?: "");
 }
 
 char *cell_count(const json_t *value)

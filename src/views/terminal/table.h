@@ -36,7 +36,7 @@ void terminal_table(const struct column *columns, const json_t *rows, int max_wi
 /* Newlines at the start of @format are blank lines, and one is added at the end. */
 void terminal_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Each gives a string as it is, and "-" for null. */
+/* Each gives a string as it is, "-" for null, and nothing for a member that is absent. */
 char *cell_plain(const json_t *value);
 char *cell_count(const json_t *value);
 char *cell_share(const json_t *value);
@@ -55,6 +55,11 @@ static inline const char *text_of(const json_t *object, const char *member)
 static inline struct grouped_number digits_of(const json_t *object, const char *member)
 {
 	return text_group_digits(count_of(object, member));
+}
+
+static inline bool is_true(const json_t *object, const char *member)
+{
+	return json_is_true(json_object_get(object, member));
 }
 
 static inline double percent_of(const json_t *object, const char *member)
