@@ -21,10 +21,11 @@ TOOLS = tuple(TITLES)
 MEMORY_TOOLS = ("detailed", "mem", "c2c")  # those that model the caches
 VALGRIND_TOOLS = ("cachegrind", "callgrind")
 PRODUCTS = "products"  # a folder: what a program writes there is part of its output
-# Debian's programs, doing the same work for every user. Valgrind has no AVX-512.
+# Debian's programs, doing the same work for every user. OpenBLAS keeps to AVX, as Valgrind has no
+# AVX-512 and takes minutes to emulate FMA.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "0",
-               "PERL_HASH_SEED": "0", "OPENBLAS_CORETYPE": "Haswell", "OPENBLAS_NUM_THREADS": "1",
-               "SKIDLESS_PMU": "model"}
+               "PERL_HASH_SEED": "0", "OPENBLAS_CORETYPE": "Sandybridge",
+               "OPENBLAS_NUM_THREADS": "1", "SKIDLESS_PMU": "model"}
 KERNEL_SAMPLING = ("-e", "cpu-clock:u", "-F", "20000")
 WATCH_SECONDS = 0.01
 
