@@ -77,7 +77,7 @@ static inline uint64_t counter_set(unsigned nr_general, uint64_t fixed)
 	return LOW_BITS(nr_general) | fixed << FIRST_FIXED;
 }
 
-/* Numbers the counters without the hole, general ones first. */
+/* Numbers the counters from 0 with no gap, general ones first. */
 static inline unsigned counter_slot(unsigned counter)
 {
 	return counter < FIRST_FIXED ? counter : MAX_GENERAL + counter - FIRST_FIXED;

@@ -30,7 +30,7 @@ struct source_format {
 #define STORE_HIT_L1	    0x1 /* of PEBS_PRECISE_STORE and PEBS_STORE_ADDRESS */
 #define CACHE_LATENCY_SHIFT 32
 
-/* The words for an access with @facts (enum access_fact) that took @cycles. */
+/* The fields of a PEBS record for an access with @facts (enum access_fact) that took @cycles. */
 uint64_t source_encode(const struct cpu *cpu, enum pebs_kind kind, unsigned facts);
 uint64_t latency_encode(const struct cpu *cpu, enum pebs_kind kind, unsigned cycles);
 

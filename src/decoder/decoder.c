@@ -83,7 +83,7 @@ static void extend_address(const struct decoded *decoded, ZydisDecodedOperand *m
 		return;
 	}
 	extend(&memory->mem.base, real->b);
-	/* The bits of r20 mean "no index" to Zydis. */
+	/* The low bits of r20 are those of rsp, which Zydis reads as "no index". */
 	if (real->x >= 16 && insn->attributes & ZYDIS_ATTRIB_HAS_SIB &&
 	    memory->mem.type != ZYDIS_MEMOP_TYPE_VSIB) {
 		memory->mem.index = numbered_register(real->x | insn->raw.sib.index);

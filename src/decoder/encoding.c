@@ -99,7 +99,7 @@ static unsigned read_evex(struct encoding *encoding, const uint8_t *bytes)
 	return 4;
 }
 
-/* The two-byte form of VEX has no new instruction, and no X or B, so it passes for an opcode. */
+/* Two-byte VEX encodes no new instruction and has no X or B, so it is read as an opcode. */
 bool encoding_read(struct encoding *encoding, const uint8_t *bytes, size_t size)
 {
 	uint8_t head[5] = { 0 };

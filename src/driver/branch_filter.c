@@ -55,7 +55,7 @@ enum driver_status branch_filter_check(const struct cpu *cpu, uint64_t filter)
 	return filter & ~(OPTIONS | BRANCH_CALL_STACK) ? DRIVER_CALL_STACK_WITH_CLASS : DRIVER_OK;
 }
 
-/* Ring 0 is always left out, so neither register is 0. */
+/* Neither register is ever 0: one has a bit set to keep ring 3, the other to drop ring 0. */
 uint64_t branch_filter_claim(const struct cpu *cpu, uint64_t filter)
 {
 	unsigned classes = branch_filter_classes(filter);

@@ -28,7 +28,7 @@ uint64_t counter_count_at(const struct driver *driver, const struct driver_event
 
 uint64_t counter_count(struct driver *driver, const struct driver_event *event)
 {
-	if (!event->way)
+	if (!event->variant)
 		return event->finished + event->elapsed;
 	return counter_count_at(driver, event,
 				read_msr(driver, counter_msr(driver, event->counter)));
@@ -51,9 +51,9 @@ static void catch_up(struct driver *driver, struct driver_event *event, uint64_t
 void counter_start(struct driver *driver, struct driver_event *event,
 		   const struct placement *placement)
 {
-	enum shared_register shared = placement->way->shared;
+	enum shared_register shared = placement->variant->shared;
 
-	event->way = placement->way;
+	event->variant = placement->variant;
 	event->counter = placement->counter;
 	driver->on[counter_slot(event->counter)] = event;
 	driver->running |= BIT(event->counter);
@@ -67,7 +67,7 @@ void counter_start(struct driver *driver, struct driver_event *event,
 void counter_stop(struct driver *driver, struct driver_event *event)
 {
 	catch_up(driver, event, counter_count(driver, event));
-	event->way = NULL;
+	event->variant = NULL;
 	driver->on[counter_slot(event->counter)] = NULL;
 	driver->running &= ~BIT(event->counter);
 	driver->precise &= ~BIT(event->counter);
@@ -94,7 +94,7 @@ uint64_t counter_rearm(struct driver *driver, struct driver_event *event)
 static union event_select selector(const struct driver *driver, const struct driver_event *event)
 {
 	enum pebs_format format = driver->cpu->pebs_format;
-	union event_select select = { .raw = event->way->config };
+	union event_select select = { .raw = event->variant->config };
 
 	select.user = 1;
 	select.enable = 1;
@@ -117,7 +117,7 @@ static uint64_t fixed_control_bits(union event_select select, unsigned counter)
 	return control.raw << FIXED_CONTROL_SHIFT(counter - FIRST_FIXED);
 }
 
-/* A driver leaves every counter off, so one that we have not turned on needs no write. */
+/* Every driver turns its counters off as it leaves, so an unused one needs no write. */
 void counters_select(struct driver *driver)
 {
 	struct shadows *shadows = &driver->shadows;

@@ -7,7 +7,10 @@
 #define CHECKPOINT_COUNTER BIT(2)
 #define GENERAL		   LOW_BITS(FIRST_FIXED)
 
-/* Older cores cannot sample cycles precisely, but can an event that is true in every cycle. */
+/*
+ * Older cores cannot sample cycles precisely, so they use a precise event that is true in every
+ * cycle.
+ */
 static uint64_t actual_config(const struct cpu *cpu, const struct event_spec *spec)
 {
 	if (spec->config != CODE_CYCLES || !spec->precise || !cpu->precise_cycles)
@@ -22,7 +25,7 @@ static uint64_t plain_counters(const struct cpu *cpu, uint64_t config)
 
 	if (row)
 		return row->counters;
-	/* Event 0 is no real one: it only names fixed counters. */
+	/* Event 0 is a pseudo-encoding that only fixed counters take. */
 	if (!(config & 0xff))
 		return 0;
 	row = constraint_find(cpu->constraints, config, 0);
@@ -78,14 +81,14 @@ static const struct extra_register *other_offcore(const struct cpu *cpu,
 	return cpu_register_row(cpu, SHARED_OFFCORE_0 + SHARED_OFFCORE_1 - row->shared);
 }
 
-/* The set of registers that it may use, of the one that its code selects and that one's twin. */
+/* The registers that it may use: the one that its code selects, and the other offcore register. */
 static unsigned usable_registers(const struct event_spec *spec, const struct extra_register *own,
 				 const struct extra_register *other)
 {
 	unsigned valid = takes(own, spec->config1) << own->shared | takes(other, spec->config1)
 									    << other->shared;
 
-	/* Intel lists some values that Linux's masks refuse, and there the list is believed. */
+	/* Intel lists some values that Linux's masks refuse. The list takes precedence. */
 	if (spec->listed_registers)
 		return spec->listed_registers & valid ? spec->listed_registers & valid
 						      : spec->listed_registers;
@@ -96,7 +99,8 @@ static void add_way(struct demand *demand, uint64_t config, enum shared_register
 		    uint64_t counters)
 {
 	if (counters)
-		demand->ways[demand->nr_ways++] = (struct way){ config, shared, counters };
+		demand->variants[demand->nr_variants++] =
+			(struct variant){ config, shared, counters };
 }
 
 static enum driver_status find_ways(struct demand *demand, const struct cpu *cpu, uint64_t counters,
@@ -129,7 +133,7 @@ static bool steps_back(const struct cpu *cpu, const struct event_spec *spec)
 	return spec->precise > 1 && cpu->pebs_format < PEBS_FORMAT_EVENTING_IP;
 }
 
-/* A feature that the CPU lacks comes first, as no other precision would help. */
+/* A missing feature is reported first, as no other precision would help. */
 static enum driver_status check_filter(const struct cpu *cpu, const struct event_spec *spec)
 {
 	enum driver_status status = branch_filter_check(cpu, spec->branch_filter);
@@ -167,7 +171,7 @@ enum driver_status demand_init(struct demand *demand, const struct cpu *cpu, uin
 	};
 	if (status == DRIVER_OK)
 		status = find_ways(demand, cpu, counters, spec, config);
-	if (status != DRIVER_OK || demand->nr_ways)
+	if (status != DRIVER_OK || demand->nr_variants)
 		return status;
 	return spec->precise ? DRIVER_BAD_PRECISION : DRIVER_NO_COUNTER;
 }
@@ -179,7 +183,7 @@ uint64_t demand_min_period(const struct cpu *cpu, const struct event_spec *spec)
 		       : 1;
 }
 
-/* Half the range, so that a counter that has run past its overflow is not mistaken. */
+/* Half the range, so that a counter that has overflowed can be told from one that has not. */
 uint64_t demand_max_period(const struct cpu *cpu, const struct event_spec *spec)
 {
 	if (spec->precise && cpu->pebs_format == PEBS_FORMAT_ARCHITECTURAL)

@@ -1,4 +1,4 @@
-/* What an event needs of the PMU: from its encoding to the ways in which it can be placed. */
+/* What an event needs of the PMU: the counters and the shared registers that it can use. */
 #ifndef SKIDLESS_DRIVER_DEMAND_H
 #define SKIDLESS_DRIVER_DEMAND_H
 
@@ -22,28 +22,28 @@ struct event_spec {
 	unsigned listed_registers; /* a bit for each enum shared_register that it may use */
 };
 
-struct way {
+/* One encoding of an event. An offcore event has one for each of the two response registers. */
+struct variant {
 	uint64_t config; /* with the code that selects @shared */
 	enum shared_register shared;
 	uint64_t counters;
 };
 
 struct demand {
-	struct way ways[2]; /* as written, and on the other offcore register */
-	unsigned nr_ways;
-	uint64_t value;	     /* for a way's register */
+	struct variant variants[2]; /* as written, and on the other offcore register */
+	unsigned nr_variants;
+	uint64_t value;	     /* for a variant's register */
 	uint64_t lbr_filter; /* for SHARED_LBR_FILTER; 0 if it claims none */
 	enum pebs_kind kind;
 
-	/* Intel's TakenAlone, which only a planner sets: other events keep off the general
-	 * counters, */
+	/* Intel's TakenAlone, set only by the planner: no other event may use a general counter. */
 	bool alone;
-	bool beside_alone; /* unless they have this */
+	bool beside_alone; /* it may run beside such an event all the same */
 };
 
 /*
  * Checks @spec as an OS does when an event is opened, on a thread that has @counters. After
- * DRIVER_OK there is at least one way, and every way has a counter. Otherwise:
+ * DRIVER_OK there is at least one variant, and each has a counter. Otherwise:
  *
  * DRIVER_BAD_CONFIG	 bits outside cpu->config_bits, or a mix of bits that the CPU forbids
  * DRIVER_BAD_VALUE	 config1 has bits that the register of the code, as written, lacks

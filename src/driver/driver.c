@@ -48,7 +48,7 @@ static const struct placement *place_of(const struct driver *driver,
 }
 
 /* Returns whether the LBR's entries hold counts that would now be misread. */
-static bool stop_the_moved(struct driver *driver)
+static bool stop_moved_events(struct driver *driver)
 {
 	bool drained = false, stale = false;
 
@@ -56,7 +56,7 @@ static bool stop_the_moved(struct driver *driver)
 		struct driver_event *event = event_on(driver, counter);
 		const struct placement *place = place_of(driver, event);
 
-		if (place && place->counter == counter && place->way == event->way)
+		if (place && place->counter == counter && place->variant == event->variant)
 			continue;
 		/* Records name counters, not events. */
 		if (!drained)
@@ -77,7 +77,7 @@ static bool start_the_new(struct driver *driver)
 			struct driver_event *event = &group->events[i];
 			const struct placement *place = place_of(driver, event);
 
-			if (!place || event->way)
+			if (!place || event->variant)
 				continue;
 			stale |= event_logs(event);
 			counter_start(driver, event, place);
@@ -89,7 +89,7 @@ static bool start_the_new(struct driver *driver)
 /* Makes the paused PMU match the schedule. An event that keeps its counter is not touched. */
 static void install(struct driver *driver)
 {
-	bool stale = stop_the_moved(driver);
+	bool stale = stop_moved_events(driver);
 
 	stale |= start_the_new(driver);
 	pebs_configure(driver);
@@ -157,8 +157,8 @@ bool driver_tick(struct driver *driver)
 }
 
 /*
- * Counts in records are relative to periods that the interrupt is about to finish. And the count
- * of a precise event is not known while it has records in the buffer.
+ * Whether the PEBS buffer must be drained first: counts in its records are relative to periods that
+ * this interrupt will end, and the count of a precise event is unknown while it has records there.
  */
 static bool counts_need_drain(const struct driver *driver, uint64_t overflowed)
 {
@@ -183,7 +183,7 @@ void driver_handle_pmi(struct driver *driver, uint64_t ip, const struct pebs_reg
 	FOR_EACH_COUNTER(counter, overflowed)
 		sample_from_interrupt(driver, event_on(driver, counter), ip, registers);
 
-	/* This thaws the LBR, so it comes after the LBR has been read. */
+	/* This unfreezes the LBR, so it comes after the LBR has been read. */
 	write_msr(driver, MSR_GLOBAL_STATUS_RESET, status);
 	lbr_thaw(driver);
 	run_counters(driver, driver->running);

@@ -42,18 +42,18 @@ struct frequency {
 	uint64_t interval;	 /* between samples, in TSC ticks */
 	unsigned batch;		 /* samples in this one */
 	uint64_t began, counted; /* the running time and the count when it began */
-	int64_t lag;		 /* of the samples behind their schedule */
+	int64_t lag;		 /* how far the samples are behind schedule */
 	uint64_t batches;	 /* so far */
 };
 
 /* The caller sets @request, and may read @samples, @lost and @finished. */
 struct driver_event {
 	struct driver_request request;
-	uint64_t samples, lost; /* together, the periods that it has finished */
+	uint64_t samples, lost; /* the sum of the periods that it has finished */
 
 	struct driver_group *group;
 	const struct demand *demand;
-	const struct way *way; /* NULL while it is off the PMU */
+	const struct variant *variant; /* NULL while it is off the PMU */
 	uint8_t counter;
 
 	uint64_t period;   /* for the next time that the counter is loaded */
@@ -150,7 +150,7 @@ struct shadows {
 	struct shadow pebs_index; /* less the offset, which the hardware moves */
 };
 
-/* Laid open so that a caller can embed it. Only @stats and @cpu are for the caller to read. */
+/* Not opaque, so that a caller can embed it. The caller may read only @stats and @cpu. */
 struct driver {
 	struct driver_stats stats;
 	const struct cpu *cpu;

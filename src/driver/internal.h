@@ -76,7 +76,7 @@ uint64_t counter_rearm(struct driver *driver, struct driver_event *event);
 /* ---- period.c ---- */
 
 void period_init(const struct driver *driver, struct driver_event *event);
-/* Books the period in progress as complete, and returns it. */
+/* Records the period in progress as complete, and returns it. */
 uint64_t period_finish(struct driver_event *event);
 /* The same for one that leaves no sample. */
 void period_lose(struct driver *driver, struct driver_event *event);
@@ -128,7 +128,7 @@ static inline const struct pebs_buffer *pebs_buffer(const struct driver *driver)
 
 /* Suits the LBR to the events that are on. It is cleared if its filter changes, or if @stale. */
 void lbr_configure(struct driver *driver, bool stale);
-/* Undoes what an interrupt does to the LBR, where resetting the status does not. */
+/* Unfreezes the LBR after an interrupt, on CPUs where resetting the status does not. */
 void lbr_thaw(struct driver *driver);
 /* Returns how many entries the registers hold. They come newest first, with flags in the info. */
 unsigned lbr_read(struct driver *driver, uint64_t filter, struct lbr_entry entries[LBR_MAX_DEPTH]);

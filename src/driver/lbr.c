@@ -156,7 +156,7 @@ static bool is_wanted(uint64_t filter, const struct lbr_entry *entry)
 	return entry->info.type < LBR_NR_NEAR_TYPES || (filter & BRANCH_ANY);
 }
 
-/* From the order of the counters to that of the group, so that a reader need not know the first. */
+/* Reorders an entry's branch counters from the order of the counters to that of the group. */
 static uint8_t occurrences_of(const struct driver_group *group, unsigned by_counter)
 {
 	unsigned by_event = 0, shift = 0;

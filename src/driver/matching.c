@@ -9,8 +9,9 @@ struct matching {
 	const uint64_t *allowed;
 	uint8_t *counters;
 	uint64_t taken;
-	uint8_t owner[SET_SIZE];  /* of each taken counter */
-	uint8_t suitor[SET_SIZE]; /* the event through which the search reached each counter */
+	uint8_t owner[SET_SIZE];	/* of each taken counter */
+	uint8_t reached_from[SET_SIZE]; /* the event through which the search reached each counter
+					 */
 };
 
 /* Fixed counters first, as few events can use them. */
@@ -20,11 +21,11 @@ static unsigned best_counter(uint64_t set)
 }
 
 /* Moves an event to the free @counter, another to the one that it left, and so on to @newcomer. */
-static void shift_along(struct matching *matching, unsigned counter, unsigned newcomer)
+static void augment(struct matching *matching, unsigned counter, unsigned newcomer)
 {
 	matching->taken |= BIT(counter);
 	for (;;) {
-		unsigned event = matching->suitor[counter];
+		unsigned event = matching->reached_from[counter];
 		unsigned vacated = event == newcomer ? counter : matching->counters[event];
 
 		matching->owner[counter] = event;
@@ -47,14 +48,14 @@ static bool place(struct matching *matching, unsigned newcomer)
 		if (fresh & ~matching->taken) {
 			unsigned counter = best_counter(fresh & ~matching->taken);
 
-			matching->suitor[counter] = queue[head];
-			shift_along(matching, counter, newcomer);
+			matching->reached_from[counter] = queue[head];
+			augment(matching, counter, newcomer);
 			return true;
 		}
 		for (reached |= fresh; fresh; fresh &= fresh - 1) {
 			unsigned counter = __builtin_ctzll(fresh);
 
-			matching->suitor[counter] = queue[head];
+			matching->reached_from[counter] = queue[head];
 			queue[length++] = matching->owner[counter];
 		}
 	}

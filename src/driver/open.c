@@ -67,7 +67,7 @@ static enum driver_status check_logging(const struct driver *driver,
 	return event_has_branches(leader) ? DRIVER_OK : DRIVER_LOGS_WITHOUT_LBR;
 }
 
-static enum driver_status check_companion(const struct cpu *cpu, const struct driver_event *event)
+static enum driver_status check_aux_event(const struct cpu *cpu, const struct driver_event *event)
 {
 	if (!cpu->loads_need_aux || event->demand->kind != PEBS_LOAD_LATENCY ||
 	    !(event->request.fields & SAMPLE_MEMORY))
@@ -96,7 +96,7 @@ static enum driver_status admit(const struct driver *driver, struct driver_event
 		status = check_logging(driver, event);
 	if (status == DRIVER_OK)
 		status = check_features(driver, event);
-	return status == DRIVER_OK ? check_companion(driver->cpu, event) : status;
+	return status == DRIVER_OK ? check_aux_event(driver->cpu, event) : status;
 }
 
 enum driver_status driver_open(const struct driver *driver, struct driver_group *group,

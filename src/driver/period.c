@@ -8,8 +8,8 @@
 #include "driver/internal.h"
 
 #define MAX_BATCH	      64
-#define MIN_SAMPLES_PER_BATCH 40  /* on average, for batches to start again */
-#define JUMP		      2	  /* a factor in the rate */
+#define MIN_SAMPLES_PER_BATCH 40  /* on average, before a batch may shrink to 1 */
+#define JUMP		      2	  /* a change of the rate by this factor shrinks it */
 #define FIRST_TICKS_PER_EVENT 256 /* a guess that is too high costs only a sample or two */
 #define MAX_LAG		      (16 * MAX_BATCH) /* intervals that are made up for */
 #define HORIZON		      (8L * MAX_BATCH) /* intervals over which that is spread */
@@ -30,8 +30,8 @@ static uint64_t scale(uint64_t a, uint64_t b, uint64_t c)
 	return c ? product / c : product;
 }
 
-static uint64_t confine(const struct driver *driver, const struct driver_event *event,
-			uint64_t period)
+static uint64_t clamp_period(const struct driver *driver, const struct driver_event *event,
+			     uint64_t period)
 {
 	const struct event_spec *spec = &event->request.spec;
 
@@ -52,7 +52,8 @@ void period_init(const struct driver *driver, struct driver_event *event)
 		frequency->interval = clamp(driver->config.tsc_per_second / request->frequency, 1,
 					    UINT32_MAX * 16ULL);
 		event->batch_left = frequency->batch = 1;
-		event->period = confine(driver, event, frequency->interval / FIRST_TICKS_PER_EVENT);
+		event->period =
+			clamp_period(driver, event, frequency->interval / FIRST_TICKS_PER_EVENT);
 	}
 	event->armed = request->first_period ? request->first_period : event->period;
 }
@@ -107,7 +108,7 @@ static uint64_t follow_rate(struct driver_event *event)
 		frequency->batch = 1;
 	else
 		frequency->batch = clamp(2ULL * frequency->batch, 1, MAX_BATCH);
-	return period | 1; /* less likely to keep step with a loop */
+	return period | 1; /* an odd period is less likely to alias with a loop */
 }
 
 void period_renew(struct driver *driver, struct driver_event *event)
@@ -115,17 +116,20 @@ void period_renew(struct driver *driver, struct driver_event *event)
 	if (event->batch_left)
 		return;
 	if (event->request.frequency) {
-		event->period = confine(driver, event, follow_rate(event));
+		event->period = clamp_period(driver, event, follow_rate(event));
 		event->batch_left = event->frequency.batch;
 	} else if (event->request.batch) {
 		event->period =
-			confine(driver, event,
-				driver->config.hooks->next_period(driver->config.user, event));
+			clamp_period(driver, event,
+				     driver->config.hooks->next_period(driver->config.user, event));
 		event->batch_left = event->request.batch;
 	}
 }
 
-/* The counter is reloaded at a batch's last sample, so its period has one more sample to come. */
+/*
+ * The hardware reloads the counter at a batch's last sample, so the old period lasts one sample
+ * longer.
+ */
 uint64_t driver_period_of(const struct driver_event *event, uint64_t sample)
 {
 	uint64_t ahead = sample - event->samples - event->lost;

@@ -37,26 +37,26 @@ void rotation_remove(struct rotation *rotation, struct group *group)
 	*link_to(list_of(rotation, group), group) = group->next;
 }
 
-/* What the groups that are on leave for the others. */
-enum company {
-	COMPANY_NONE,
-	COMPANY_SHARED,
-	COMPANY_EXCLUSIVE,
+/* Whether any group is on the PMU, and whether it is an exclusive one. */
+enum occupancy {
+	OCCUPANCY_NONE,
+	OCCUPANCY_SHARED,
+	OCCUPANCY_EXCLUSIVE,
 };
 
-static void offer(struct rotation *rotation, struct group *list, enum company *company)
+static void offer(struct rotation *rotation, struct group *list, enum occupancy *occupancy)
 {
 	bool open = true;
 
 	for (struct group *group = list; group; group = group->next) {
 		if (group->state == GROUP_FAILED)
 			continue;
-		open = open && *company != COMPANY_EXCLUSIVE &&
-		       (!group->exclusive || *company == COMPANY_NONE) &&
+		open = open && *occupancy != OCCUPANCY_EXCLUSIVE &&
+		       (!group->exclusive || *occupancy == OCCUPANCY_NONE) &&
 		       schedule_add(&rotation->schedule, group->demands, group->count);
 		if (open) {
 			group->state = GROUP_RUNNING;
-			*company = group->exclusive ? COMPANY_EXCLUSIVE : COMPANY_SHARED;
+			*occupancy = group->exclusive ? OCCUPANCY_EXCLUSIVE : OCCUPANCY_SHARED;
 		} else if (group->pinned) {
 			group->state = GROUP_FAILED;
 		}
@@ -65,14 +65,14 @@ static void offer(struct rotation *rotation, struct group *list, enum company *c
 
 void rotation_fill(struct rotation *rotation)
 {
-	enum company company = COMPANY_NONE;
+	enum occupancy occupancy = OCCUPANCY_NONE;
 
 	for (struct group *group = rotation->pinned; group; group = group->next)
 		take_off(rotation, group);
 	for (struct group *group = rotation->flexible; group; group = group->next)
 		take_off(rotation, group);
-	offer(rotation, rotation->pinned, &company);
-	offer(rotation, rotation->flexible, &company);
+	offer(rotation, rotation->pinned, &occupancy);
+	offer(rotation, rotation->flexible, &occupancy);
 }
 
 bool rotation_has_waiters(const struct rotation *rotation)

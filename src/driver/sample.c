@@ -52,7 +52,7 @@ static void add_branches(struct driver *driver, const struct record *record,
 			   sample);
 }
 
-/* The instruction that ran before @ip is the newest branch if that went there. */
+/* The instruction that ran before @ip: the source of the newest branch, if its target is @ip. */
 static uint64_t step_back(struct driver *driver, uint64_t ip)
 {
 	const struct driver_config *config = &driver->config;

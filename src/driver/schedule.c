@@ -35,8 +35,8 @@ static enum shared_register filter_register(const struct demand *demand)
 
 static bool is_offcore(const struct demand *demand)
 {
-	return demand->ways[0].shared == SHARED_OFFCORE_0 ||
-	       demand->ways[0].shared == SHARED_OFFCORE_1;
+	return demand->variants[0].shared == SHARED_OFFCORE_0 ||
+	       demand->variants[0].shared == SHARED_OFFCORE_1;
 }
 
 /* Whether another event keeps the general counters to itself. */
@@ -64,7 +64,7 @@ static bool assign_counters(struct schedule *schedule, uint64_t *allowed)
 	return true;
 }
 
-/* As Linux: holders keep their registers, and a newcomer takes the first that it can. */
+/* As in Linux, placed events keep their registers, and a new one takes the first that it can. */
 static bool place_newcomers(struct schedule *schedule, unsigned first)
 {
 	uint64_t allowed[MAX_COUNTERS];
@@ -73,17 +73,18 @@ static bool place_newcomers(struct schedule *schedule, unsigned first)
 		struct placement *placement = &schedule->placed[i];
 		const struct demand *demand = placement->demand;
 
-		while (i >= first && !claim(schedule, placement->way->shared, demand->value))
-			if (++placement->way == demand->ways + demand->nr_ways)
+		while (i >= first && !claim(schedule, placement->variant->shared, demand->value))
+			if (++placement->variant == demand->variants + demand->nr_variants)
 				return false;
-		allowed[i] = placement->way->counters;
+		allowed[i] = placement->variant->counters;
 	}
 	return assign_counters(schedule, allowed);
 }
 
-static bool is_open(const struct demand *demand, const struct way *way, const uint64_t offcore[2])
+static bool is_open(const struct demand *demand, const struct variant *variant,
+		    const uint64_t offcore[2])
 {
-	return !is_offcore(demand) || offcore[way->shared - SHARED_OFFCORE_0] == demand->value;
+	return !is_offcore(demand) || offcore[variant->shared - SHARED_OFFCORE_0] == demand->value;
 }
 
 /* Places everything afresh, with those values in the @offcore registers. */
@@ -95,9 +96,9 @@ static bool place_all(struct schedule *schedule, const uint64_t offcore[2])
 		const struct demand *demand = schedule->placed[i].demand;
 
 		allowed[i] = 0;
-		for (const struct way *way = demand->ways; way < demand->ways + demand->nr_ways;
-		     way++)
-			allowed[i] |= is_open(demand, way, offcore) ? way->counters : 0;
+		for (const struct variant *variant = demand->variants;
+		     variant < demand->variants + demand->nr_variants; variant++)
+			allowed[i] |= is_open(demand, variant, offcore) ? variant->counters : 0;
 	}
 	if (!assign_counters(schedule, allowed))
 		return false;
@@ -108,11 +109,11 @@ static bool place_all(struct schedule *schedule, const uint64_t offcore[2])
 		struct placement *placement = &schedule->placed[i];
 		const struct demand *demand = placement->demand;
 
-		placement->way = demand->ways;
-		if (!is_open(demand, placement->way, offcore) ||
-		    !(placement->way->counters & BIT(placement->counter)))
-			placement->way++;
-		if (!claim(schedule, placement->way->shared, demand->value))
+		placement->variant = demand->variants;
+		if (!is_open(demand, placement->variant, offcore) ||
+		    !(placement->variant->counters & BIT(placement->counter)))
+			placement->variant++;
+		if (!claim(schedule, placement->variant->shared, demand->value))
 			return false;
 	}
 	return true;
@@ -140,7 +141,7 @@ bool schedule_add(struct schedule *schedule, const struct demand *demands, unsig
 	if (count > MAX_COUNTERS - schedule->count)
 		return false;
 	for (const struct demand *demand = demands; demand < demands + count; demand++) {
-		attempt.placed[attempt.count++] = (struct placement){ demand, demand->ways, 0 };
+		attempt.placed[attempt.count++] = (struct placement){ demand, demand->variants, 0 };
 		if (!claim(&attempt, filter_register(demand), demand->lbr_filter))
 			return false;
 	}
@@ -157,7 +158,7 @@ void schedule_remove(struct schedule *schedule, const struct demand *demands, un
 
 		if (!found)
 			continue;
-		release(schedule, found->way->shared);
+		release(schedule, found->variant->shared);
 		release(schedule, filter_register(demand));
 		schedule->count--;
 		for (size_t i = found - schedule->placed; i < schedule->count; i++)

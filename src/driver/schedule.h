@@ -6,7 +6,7 @@
 
 struct placement {
 	const struct demand *demand;
-	const struct way *way; /* one of the demand's */
+	const struct variant *variant; /* one of the demand's */
 	uint8_t counter;
 };
 

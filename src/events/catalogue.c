@@ -182,7 +182,7 @@ void catalogue_visit(struct catalogue *catalogue,
 
 struct suggestions {
 	struct word typed;
-	unsigned distance; /* that they all have; at first, the most that is still a likeness */
+	unsigned distance; /* of @names from @typed; at first, the most that is near */
 	unsigned count;
 	const char *names[MAX_SUGGESTIONS];
 };

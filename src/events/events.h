@@ -75,7 +75,7 @@ uint64_t event_branch_filter(const struct event *event, uint64_t common);
 int events_add_companions(struct event_list *list, struct catalogue *catalogue,
 			  struct error *error);
 
-/* Settles what the names have left open, as is best on the model. */
+/* Chooses the precision and the offcore bits that the names leave open, to suit the model. */
 void events_suit_to_model(struct event_list *list, const struct catalogue *catalogue);
 /*
  * Returns 0, or -1 and the reason for the first event that the model cannot produce. Software
@@ -88,7 +88,7 @@ int events_check_modelled(const struct event_list *list, const struct cpu *cpu,
 const struct event_meaning *events_meaning(const struct cpu *cpu, uint64_t config,
 					   uint64_t config1);
 
-/* Words why demand_init() or the driver refused @event, and what to change. Returns -1. */
+/* Says why demand_init() or the driver refused @event, and what to change. Returns -1. */
 int events_explain(const struct event *event, const struct cpu *cpu, enum driver_status status,
 		   struct error *error);
 

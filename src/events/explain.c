@@ -1,4 +1,4 @@
-/* Words for the driver's refusals. */
+/* The messages for the driver's statuses. */
 #include <inttypes.h>
 #include <stdio.h>
 

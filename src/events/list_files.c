@@ -64,7 +64,7 @@ static struct word unquote(struct word cell)
 	return cell;
 }
 
-/* A key may end in steppings, as "-[01234]". A row of ours stands for the first stepping. */
+/* A key may end in steppings, as "-[01234]". Our CPUs match as their first stepping. */
 static bool is_for(const struct word *cells, const struct cpu *cpu)
 {
 	struct word steppings = cells[MAP_CPU];

@@ -242,7 +242,7 @@ static void read_matrix_row(struct list_reader *reader, struct matrix_row *row)
 		row->registers |= BIT(SHARED_OFFCORE_0 + registers.items[i]);
 }
 
-/* The core list is read first, and has the last word on the pairs that it names. */
+/* The core list is read first, and a pair that it names is not replaced. */
 static void add_pair(struct list_reader *reader, const struct matrix_row *request,
 		     const struct matrix_row *response)
 {

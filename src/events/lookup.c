@@ -16,7 +16,7 @@ const struct event *events_find(const struct event_list *list, const char *name)
 	return NULL;
 }
 
-static bool lacks_companion(const struct event_list *list, const struct cpu *cpu, size_t index)
+static bool lacks_aux_event(const struct event_list *list, const struct cpu *cpu, size_t index)
 {
 	if (!cpu->loads_need_aux || list->items[index].spec.config != cpu->aliases.memory_loads)
 		return false;
@@ -43,7 +43,7 @@ static void move_last_before(struct event_list *list, size_t index)
 int events_add_companions(struct event_list *list, struct catalogue *catalogue, struct error *error)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		if (!lacks_companion(list, catalogue_cpu(catalogue), i))
+		if (!lacks_aux_event(list, catalogue_cpu(catalogue), i))
 			continue;
 		if (events_parse(list, catalogue, "mem-loads-aux:u", error))
 			return -1;
@@ -69,7 +69,7 @@ bool events_need_pmu(const struct event_list *list)
 	return false;
 }
 
-static bool is_companion(const struct event *event)
+static bool is_aux_event(const struct event *event)
 {
 	return event->meaning && event->meaning->source == EVENT_COMPANION;
 }
@@ -80,9 +80,9 @@ bool events_only_counts(const struct event_list *list, size_t index)
 	const struct event *leader = &list->items[event->leader];
 	uint64_t filter = event->spec.branch_filter;
 
-	if (is_companion(event))
+	if (is_aux_event(event))
 		return true;
-	if (is_companion(leader)) /* it leads in name only */
+	if (is_aux_event(leader)) /* mem-loads-aux takes no samples */
 		leader++;
 	return leader != event && !event->period &&
 	       (leader->reads_group ||

@@ -4,7 +4,7 @@
 
 #include "events/events.h"
 
-/* These only word a refusal. The CPU's table of meanings decides. */
+/* Only for the text of a refusal: the CPU's table of meanings decides what is refused. */
 static const struct name_family gaps[] = {
 	{ "stalled-cycles-* slots topdown* cycle_activity.* uops_*",
 	  "it has no pipeline; 'cycles' is its estimate of time" },

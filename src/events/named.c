@@ -53,7 +53,7 @@ uint64_t names_translate_fixed(const struct cpu *cpu, const char *name, uint64_t
 
 	if (select.event || !select.umask || select.umask > LAST_FIXED_UMASK)
 		return config;
-	/* To Linux 0x0100 is INST_RETIRED.PREC_DIST, so perf counts its twin as 0x00c0. */
+	/* To Linux 0x0100 is INST_RETIRED.PREC_DIST, so perf encodes INST_RETIRED.ANY as 0x00c0. */
 	if (constraint_find(cpu->fixed_constraints, code, 0) &&
 	    !word_is(word_of(name), "inst_retired.any"))
 		return config;

@@ -183,7 +183,7 @@ static const struct real_term *find_real_term(const struct real_pmu *pmu, struct
 	return NULL;
 }
 
-/* Ours are Intel's, and another PMU may keep something else in those bits. */
+/* Our table of terms is Intel's, and another PMU may use those bits for something else. */
 static bool lacks_term(const struct real_pmu *pmu, const struct term *term)
 {
 	return pmu && !pmu->cpu && term->target != TO_PERIOD &&
@@ -320,7 +320,9 @@ struct event_encoding draft_encoding(const struct event_draft *draft)
 	result.config = (result.config & ~draft->config.mask) | draft->config.bits;
 	result.config1 = (result.config1 & ~draft->config1.mask) | draft->config1.bits;
 	changed = result.config ^ draft->named.config;
-	/* The list speaks of another code, or of a fixed counter, which takes no flags. */
+	/*
+	 * The list's constraints no longer apply if the code changed, or a fixed counter's flags.
+	 */
 	if ((changed & EVENT_CODE_MASK) || (changed && result.listing.counters >> FIRST_FIXED))
 		result.listing = (struct listing){ 0 };
 	return result;

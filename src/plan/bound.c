@@ -10,16 +10,11 @@
 
 #include "plan/planner.h"
 
-struct census {
+struct bound_input {
 	const struct schedule *base;
 	VECTOR(const struct demand *) demands;
 	size_t nr_alone; /* groups whose general counters @demands cannot use */
 };
-
-static size_t size_of(uint64_t set)
-{
-	return __builtin_popcountll(set);
-}
 
 static size_t divide_up(size_t count, size_t each)
 {
@@ -43,24 +38,24 @@ static bool raise_to(struct bound *bound, size_t groups, size_t nr_alone)
 	return true;
 }
 
-static void count_on_counters(const struct census *census, uint64_t set, struct bound *bound)
+static void count_on_counters(const struct bound_input *input, uint64_t set, struct bound *bound)
 {
 	size_t resident = 0;
 	size_t events = 0;
 	size_t room;
 	size_t beside_alone;
 
-	for (unsigned i = 0; i < census->base->count; i++) {
-		const struct demand *demand = census->base->placed[i].demand;
+	for (unsigned i = 0; i < input->base->count; i++) {
+		const struct demand *demand = input->base->placed[i].demand;
 
 		resident += !(demand_counters(demand) & ~set) && !demand->beside_alone;
 	}
-	for (size_t i = 0; i < census->demands.count; i++)
-		events += !(demand_counters(census->demands.items[i]) & ~set);
-	room = size_of(set) - resident;
-	beside_alone = census->nr_alone * less(size_of(set & ~GENERAL_COUNTERS), resident);
-	if (!raise_to(bound, census->nr_alone + divide_up(less(events, beside_alone), room),
-		      census->nr_alone))
+	for (size_t i = 0; i < input->demands.count; i++)
+		events += !(demand_counters(input->demands.items[i]) & ~set);
+	room = bits_set(set) - resident;
+	beside_alone = input->nr_alone * less(bits_set(set & ~GENERAL_COUNTERS), resident);
+	if (!raise_to(bound, input->nr_alone + divide_up(less(events, beside_alone), room),
+		      input->nr_alone))
 		return;
 	phrase_add(&bound->reason, "%zu event%s can use only ", events, events == 1 ? "" : "s");
 	phrase_add_counters(&bound->reason, set);
@@ -68,16 +63,16 @@ static void count_on_counters(const struct census *census, uint64_t set, struct 
 		phrase_add(&bound->reason, ", of which pinned events hold %zu", resident);
 }
 
-/* Each value takes a register in as many groups as its events need for their counters. */
-static size_t claims_of_value(const struct census *census, size_t first, uint64_t set)
+/* The fewest groups that hold the value of event @first; 0 if an earlier event has that value. */
+static size_t claims_of_value(const struct bound_input *input, size_t first, uint64_t set)
 {
 	uint64_t counters = 0;
 	size_t events = 0;
 
-	for (size_t i = 0; i < census->demands.count; i++) {
-		const struct demand *demand = census->demands.items[i];
+	for (size_t i = 0; i < input->demands.count; i++) {
+		const struct demand *demand = input->demands.items[i];
 
-		if (demand->value != census->demands.items[first]->value ||
+		if (demand->value != input->demands.items[first]->value ||
 		    !demand_registers(demand) || demand_registers(demand) & ~set)
 			continue;
 		if (i < first)
@@ -85,22 +80,22 @@ static size_t claims_of_value(const struct census *census, size_t first, uint64_
 		counters |= demand_counters(demand);
 		events++;
 	}
-	if (census->nr_alone && counters & ~GENERAL_COUNTERS)
+	if (input->nr_alone && counters & ~GENERAL_COUNTERS)
 		return 0;
-	return events ? divide_up(events, size_of(counters)) : 0;
+	return events ? divide_up(events, bits_set(counters)) : 0;
 }
 
-static void count_on_registers(const struct census *census, uint64_t set, struct bound *bound)
+static void count_on_registers(const struct bound_input *input, uint64_t set, struct bound *bound)
 {
 	size_t claims = 0;
 
-	for (size_t i = 0; i < census->demands.count; i++) {
-		uint64_t registers = demand_registers(census->demands.items[i]);
+	for (size_t i = 0; i < input->demands.count; i++) {
+		uint64_t registers = demand_registers(input->demands.items[i]);
 
 		if (registers && !(registers & ~set))
-			claims += claims_of_value(census, i, set);
+			claims += claims_of_value(input, i, set);
 	}
-	if (!raise_to(bound, census->nr_alone + divide_up(claims, size_of(set)), census->nr_alone))
+	if (!raise_to(bound, input->nr_alone + divide_up(claims, bits_set(set)), input->nr_alone))
 		return;
 	phrase_add(&bound->reason, "%zu values must take turns in ", claims);
 	phrase_add_registers(&bound->reason, set);
@@ -121,88 +116,90 @@ static void add_set(struct sets *sets, uint64_t set)
 }
 
 /* Tries every union of sets that overlap. Sets that do not overlap prove no more together. */
-static void count_on_unions(const struct census *census, uint64_t (*set_of)(const struct demand *),
-			    void (*count)(const struct census *, uint64_t, struct bound *),
+static void count_on_unions(const struct bound_input *input,
+			    uint64_t (*set_of)(const struct demand *),
+			    void (*count)(const struct bound_input *, uint64_t, struct bound *),
 			    struct bound *bound)
 {
 	struct sets sets = { 0 };
 
-	for (size_t i = 0; i < census->demands.count; i++)
-		add_set(&sets, set_of(census->demands.items[i]));
+	for (size_t i = 0; i < input->demands.count; i++)
+		add_set(&sets, set_of(input->demands.items[i]));
 	for (size_t i = 0; i < sets.count; i++) {
 		for (size_t j = 0; j < i; j++)
 			if (sets.items[i] & sets.items[j])
 				add_set(&sets, sets.items[i] | sets.items[j]);
-		for (unsigned j = 0; j < census->base->count; j++) {
-			uint64_t resident = set_of(census->base->placed[j].demand);
+		for (unsigned j = 0; j < input->base->count; j++) {
+			uint64_t resident = set_of(input->base->placed[j].demand);
 
 			if (sets.items[i] & resident)
 				add_set(&sets, sets.items[i] | resident);
 		}
-		count(census, sets.items[i], bound);
+		count(input, sets.items[i], bound);
 	}
 	free(sets.items);
 }
 
 /* With @apart, TakenAlone events count as a group each, and what may join them is left out. */
-static void count_events(const struct schedule *base, const struct teams *teams, bool apart,
+static void count_events(const struct schedule *base, const struct event_groups *groups, bool apart,
 			 struct bound *bound)
 {
-	struct census census = { .base = base };
+	struct bound_input input = { .base = base };
 
-	for (size_t t = 0; t < teams->count; t++) {
-		for (unsigned i = 0; i < teams->items[t].count; i++) {
-			const struct demand *demand = &teams->items[t].members[i]->demand;
+	for (size_t t = 0; t < groups->count; t++) {
+		for (unsigned i = 0; i < groups->items[t].count; i++) {
+			const struct demand *demand = &groups->items[t].members[i]->demand;
 
 			if (apart && demand->beside_alone)
 				continue;
 			if (apart && demand->alone &&
 			    !(demand_counters(demand) & ~GENERAL_COUNTERS))
-				census.nr_alone++;
+				input.nr_alone++;
 			else
-				VECTOR_PUSH(&census.demands, demand);
+				VECTOR_PUSH(&input.demands, demand);
 		}
 	}
-	if (raise_to(bound, census.nr_alone, 0))
+	if (raise_to(bound, input.nr_alone, 0))
 		phrase_add(&bound->reason, "each TakenAlone event needs a group");
-	count_on_unions(&census, demand_counters, count_on_counters, bound);
-	count_on_unions(&census, demand_registers, count_on_registers, bound);
-	free(census.demands.items);
+	count_on_unions(&input, demand_counters, count_on_counters, bound);
+	count_on_unions(&input, demand_registers, count_on_registers, bound);
+	free(input.demands.items);
 }
 
-static bool can_join_any(const struct schedule *base, const struct team *team,
-			 const struct teams *others)
+static bool can_join_any(const struct schedule *base, const struct event_group *group,
+			 const struct event_groups *others)
 {
 	for (size_t i = 0; i < others->count; i++) {
 		struct schedule schedule = *base;
 
-		if (team_schedule(&others->items[i], &schedule) && team_schedule(team, &schedule))
+		if (event_group_schedule(&others->items[i], &schedule) &&
+		    event_group_schedule(group, &schedule))
 			return true;
 	}
 	return false;
 }
 
-/* This sees what counting cannot: large groups of the user's, and branch filters. */
-static void count_rivals(const struct schedule *base, const struct teams *teams,
-			 struct bound *bound)
+/* Groups of which no two fit together. Unlike counting, this sees large groups and LBR filters. */
+static void count_incompatible(const struct schedule *base, const struct event_groups *groups,
+			       struct bound *bound)
 {
-	struct teams rivals = { 0 };
+	struct event_groups incompatible = { 0 };
 
-	for (size_t i = 0; i < teams->count; i++)
-		if (!can_join_any(base, &teams->items[i], &rivals))
-			VECTOR_PUSH(&rivals, teams->items[i]);
-	if (raise_to(bound, rivals.count, 0))
+	for (size_t i = 0; i < groups->count; i++)
+		if (!can_join_any(base, &groups->items[i], &incompatible))
+			VECTOR_PUSH(&incompatible, groups->items[i]);
+	if (raise_to(bound, incompatible.count, 0))
 		phrase_add(&bound->reason, "no two of %zu events or groups can run together",
-			   rivals.count);
-	free(rivals.items);
+			   incompatible.count);
+	free(incompatible.items);
 }
 
-struct bound bound_find(const struct schedule *base, const struct teams *teams)
+struct bound bound_find(const struct schedule *base, const struct event_groups *groups)
 {
 	struct bound bound = { 0 };
 
-	count_events(base, teams, false, &bound);
-	count_events(base, teams, true, &bound);
-	count_rivals(base, teams, &bound);
+	count_events(base, groups, false, &bound);
+	count_events(base, groups, true, &bound);
+	count_incompatible(base, groups, &bound);
 	return bound;
 }

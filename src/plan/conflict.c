@@ -14,11 +14,11 @@ enum rule {
 
 static struct demand relaxed(struct demand demand, unsigned rules, uint64_t counters)
 {
-	for (unsigned i = 0; i < demand.nr_ways; i++) {
+	for (unsigned i = 0; i < demand.nr_variants; i++) {
 		if (!(rules & RULE_COUNTERS))
-			demand.ways[i].counters = counters;
+			demand.variants[i].counters = counters;
 		if (!(rules & RULE_REGISTERS))
-			demand.ways[i].shared = SHARED_NONE;
+			demand.variants[i].shared = SHARED_NONE;
 	}
 	if (!(rules & RULE_LBR))
 		demand.lbr_filter = 0;
@@ -27,74 +27,76 @@ static struct demand relaxed(struct demand demand, unsigned rules, uint64_t coun
 	return demand;
 }
 
-/* Whether @team would fit if only @rules held. */
-static bool fits(const struct planner *planner, const struct team *team, unsigned rules)
+/* Whether @group would fit if only @rules held. */
+static bool fits(const struct planner *planner, const struct event_group *group, unsigned rules)
 {
 	struct schedule schedule = { .counters = planner->counters };
-	struct demand demands[ARRAY_SIZE(team->members)];
+	struct demand demands[ARRAY_SIZE(group->members)];
 
-	for (unsigned i = 0; i < team->count; i++) {
-		if (!team->members[i]->demand.nr_ways)
+	for (unsigned i = 0; i < group->count; i++) {
+		if (!group->members[i]->demand.nr_variants)
 			return false;
-		demands[i] = relaxed(team->members[i]->demand, rules, planner->counters);
+		demands[i] = relaxed(group->members[i]->demand, rules, planner->counters);
 	}
-	return schedule_add(&schedule, demands, team->count);
+	return schedule_add(&schedule, demands, group->count);
 }
 
-bool conflict_is_only_alone(const struct planner *planner, const struct team *team)
+bool conflict_is_only_alone(const struct planner *planner, const struct event_group *group)
 {
-	return fits(planner, team, ALL_RULES & ~RULE_ALONE) && !fits(planner, team, ALL_RULES);
+	return fits(planner, group, ALL_RULES & ~RULE_ALONE) && !fits(planner, group, ALL_RULES);
 }
 
-static struct team subset(const struct team *team, uint64_t chosen)
+static struct event_group subset(const struct event_group *group, uint64_t chosen)
 {
-	struct team part = { 0 };
+	struct event_group part = { 0 };
 
 	for (; chosen; chosen &= chosen - 1)
-		team_add(&part, team->members[__builtin_ctzll(chosen)]);
+		event_group_add(&part, group->members[__builtin_ctzll(chosen)]);
 	return part;
 }
 
-static bool clashes(const struct planner *planner, const struct team *team, uint64_t chosen)
+static bool clashes(const struct planner *planner, const struct event_group *group, uint64_t chosen)
 {
-	struct team part = subset(team, chosen);
+	struct event_group part = subset(group, chosen);
 
 	return !fits(planner, &part, ALL_RULES);
 }
 
 /*
- * @team fits but for its last member. Registers and TakenAlone clash in twos and threes, which are
- * tried first. Counters alone leave only one clash from which no member can be dropped.
+ * The fewest members that conflict, given that @group fits without its last. Conflicts over
+ * registers or TakenAlone involve two or three events, so those are tried first. A conflict over
+ * counters has a single minimal set, which dropping members one by one finds.
  */
-static struct team smallest_clash(const struct planner *planner, const struct team *team)
+static struct event_group smallest_clash(const struct planner *planner,
+					 const struct event_group *group)
 {
-	unsigned last = team->count - 1;
-	uint64_t chosen = LOW_BITS(team->count);
+	unsigned last = group->count - 1;
+	uint64_t chosen = LOW_BITS(group->count);
 
-	assert(team->count > 1);
+	assert(group->count > 1);
 	for (unsigned i = 0; i < last; i++)
-		if (clashes(planner, team, BIT(i) | BIT(last)))
-			return subset(team, BIT(i) | BIT(last));
+		if (clashes(planner, group, BIT(i) | BIT(last)))
+			return subset(group, BIT(i) | BIT(last));
 	for (unsigned i = 0; i < last; i++)
 		for (unsigned j = 0; j < i; j++)
-			if (clashes(planner, team, BIT(j) | BIT(i) | BIT(last)))
-				return subset(team, BIT(j) | BIT(i) | BIT(last));
+			if (clashes(planner, group, BIT(j) | BIT(i) | BIT(last)))
+				return subset(group, BIT(j) | BIT(i) | BIT(last));
 	for (unsigned i = 0; i < last; i++)
-		if (clashes(planner, team, chosen & ~BIT(i)))
+		if (clashes(planner, group, chosen & ~BIT(i)))
 			chosen &= ~BIT(i);
-	return subset(team, chosen);
+	return subset(group, chosen);
 }
 
-static uint64_t union_of(const struct team *team, uint64_t (*set)(const struct demand *))
+static uint64_t union_of(const struct event_group *group, uint64_t (*set)(const struct demand *))
 {
 	uint64_t all = 0;
 
-	for (unsigned i = 0; i < team->count; i++)
-		all |= set(&team->members[i]->demand);
+	for (unsigned i = 0; i < group->count; i++)
+		all |= set(&group->members[i]->demand);
 	return all;
 }
 
-static void add_values(char **text, const struct team *clash)
+static void add_values(char **text, const struct event_group *clash)
 {
 	phrase_add(text, "they need different values (");
 	for (unsigned i = 0; i < clash->count; i++)
@@ -104,7 +106,7 @@ static void add_values(char **text, const struct team *clash)
 	phrase_add_registers(text, union_of(clash, demand_registers));
 }
 
-static void add_alone(char **text, const struct team *clash)
+static void add_alone(char **text, const struct event_group *clash)
 {
 	unsigned i = 0;
 
@@ -117,7 +119,7 @@ static void add_alone(char **text, const struct team *clash)
 		   clash->members[i]->event->name);
 }
 
-static void add_cause(char **text, const struct planner *planner, const struct team *clash)
+static void add_cause(char **text, const struct planner *planner, const struct event_group *clash)
 {
 	bool counters = !fits(planner, clash, RULE_COUNTERS);
 	bool too_many = !fits(planner, clash, 0);
@@ -144,7 +146,7 @@ static void add_cause(char **text, const struct planner *planner, const struct t
 		phrase_add(text, "each choice of registers leaves them too few counters");
 }
 
-static bool would_gain_without_smt(const struct planner *planner, const struct team *clash)
+static bool would_gain_without_smt(const struct planner *planner, const struct event_group *clash)
 {
 	const struct cpu *cpu = planner->options->cpu;
 	uint64_t general = planner->counters & GENERAL_COUNTERS;
@@ -154,7 +156,7 @@ static bool would_gain_without_smt(const struct planner *planner, const struct t
 	       !fits(planner, clash, RULE_COUNTERS);
 }
 
-static void add_advice(char **text, const struct planner *planner, const struct team *clash)
+static void add_advice(char **text, const struct planner *planner, const struct event_group *clash)
 {
 	const struct event *pinned = NULL;
 	bool grouped = false;
@@ -181,18 +183,18 @@ static void add_advice(char **text, const struct planner *planner, const struct 
 			   planner->options->cpu->nr_general_alone);
 }
 
-char *conflict_explain(const struct planner *planner, const struct team *present,
-		       const struct team *newcomers)
+char *conflict_explain(const struct planner *planner, const struct event_group *present,
+		       const struct event_group *newcomers)
 {
-	struct team team = *present;
-	struct team clash;
+	struct event_group group = *present;
+	struct event_group clash;
 	char *text = NULL;
 
-	for (unsigned i = 0; fits(planner, &team, ALL_RULES); i++) {
+	for (unsigned i = 0; fits(planner, &group, ALL_RULES); i++) {
 		assert(i < newcomers->count);
-		team_add(&team, newcomers->members[i]);
+		event_group_add(&group, newcomers->members[i]);
 	}
-	clash = smallest_clash(planner, &team);
+	clash = smallest_clash(planner, &group);
 	for (unsigned i = 0; i < clash.count; i++)
 		phrase_add(&text, "%s%s", phrase_joint(i, clash.count),
 			   clash.members[i]->event->name);

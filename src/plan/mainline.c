@@ -17,20 +17,20 @@ void mainline_init(struct member *member, const struct planner *planner)
 	member->mainline_status = demand_init(&member->mainline, &cpu, planner->counters, &spec);
 }
 
-unsigned mainline_events(const struct team *team, struct mainline_event *events)
+unsigned mainline_events(const struct event_group *group, struct mainline_event *events)
 {
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < team->count; i++)
-		if (team->members[i]->mainline_status == DRIVER_OK)
+	for (unsigned i = 0; i < group->count; i++)
+		if (group->members[i]->mainline_status == DRIVER_OK)
 			events[count++] =
-				(struct mainline_event){ team->members[i], 0, NO_COUNTER };
+				(struct mainline_event){ group->members[i], 0, NO_COUNTER };
 	return count;
 }
 
-static const struct way *way_of(const struct mainline_event *event)
+static const struct variant *variant_of(const struct mainline_event *event)
 {
-	return &event->member->mainline.ways[event->way];
+	return &event->member->mainline.variants[event->variant];
 }
 
 static bool claim(struct mainline_pmu *pmu, enum shared_register shared, uint64_t value)
@@ -43,16 +43,19 @@ static bool claim(struct mainline_pmu *pmu, enum shared_register shared, uint64_
 	return true;
 }
 
-/* A newcomer may move to the other register, for good. A holder never makes room. */
+/*
+ * As in Linux: a new event may switch to the other offcore register for good, but a running one
+ * never does.
+ */
 static bool claim_registers(struct mainline_pmu *pmu, struct mainline_event *event)
 {
 	const struct demand *demand = &event->member->mainline;
 
-	if (!claim(pmu, way_of(event)->shared, demand->value)) {
-		if (demand->nr_ways == 1 ||
-		    !claim(pmu, demand->ways[!event->way].shared, demand->value))
+	if (!claim(pmu, variant_of(event)->shared, demand->value)) {
+		if (demand->nr_variants == 1 ||
+		    !claim(pmu, demand->variants[!event->variant].shared, demand->value))
 			return false;
-		event->way = !event->way;
+		event->variant = !event->variant;
 	}
 	return !demand->lbr_filter || claim(pmu, SHARED_LBR_FILTER, demand->lbr_filter);
 }
@@ -65,7 +68,7 @@ static bool can_keep_counters(const struct mainline_pmu *pmu)
 		const struct mainline_event *event = pmu->events[i];
 
 		if (event->counter == NO_COUNTER ||
-		    !(BIT(event->counter) & way_of(event)->counters & ~used))
+		    !(BIT(event->counter) & variant_of(event)->counters & ~used))
 			return false;
 		used |= BIT(event->counter);
 	}
@@ -78,12 +81,12 @@ static bool assign_greedily(const struct mainline_pmu *pmu)
 	unsigned chosen[MAX_COUNTERS] = { 0 };
 	uint64_t used = 0;
 
-	for (int weight = 1; weight <= MAX_COUNTERS; weight++) {
+	for (unsigned weight = 1; weight <= MAX_COUNTERS; weight++) {
 		for (unsigned i = 0; i < pmu->count; i++) {
-			uint64_t allowed = way_of(pmu->events[i])->counters;
+			uint64_t allowed = variant_of(pmu->events[i])->counters;
 			uint64_t fixed = allowed & ~used & ~GENERAL_COUNTERS;
 
-			if (__builtin_popcountll(allowed) != weight)
+			if (bits_set(allowed) != weight)
 				continue;
 			if (!(allowed & ~used))
 				return false;
@@ -114,15 +117,15 @@ enum mainline_verdict mainline_add(struct mainline_pmu *pmu, struct mainline_eve
 	return MAINLINE_FITS;
 }
 
-enum mainline_verdict mainline_validate(const struct team *team)
+enum mainline_verdict mainline_validate(const struct event_group *group)
 {
-	struct mainline_event events[ARRAY_SIZE(team->members)];
+	struct mainline_event events[ARRAY_SIZE(group->members)];
 	struct mainline_pmu pmu = { 0 };
 
-	return mainline_add(&pmu, events, mainline_events(team, events));
+	return mainline_add(&pmu, events, mainline_events(group, events));
 }
 
-/* An event of a fixed counter has a twin on the general ones, so to swap those does no harm. */
+/* A fixed counter's event counts the same on a general counter, so only those can be wrong. */
 bool mainline_is_misplaced(const struct mainline_event *event)
 {
 	uint64_t right = demand_counters(&event->member->demand) & GENERAL_COUNTERS;
@@ -131,27 +134,27 @@ bool mainline_is_misplaced(const struct mainline_event *event)
 }
 
 /* Linux checks a group each time that it grows. */
-static bool opens(struct team team)
+static bool opens(struct event_group group)
 {
-	for (; team.count > 1; team.count--)
-		if (mainline_validate(&team) != MAINLINE_FITS)
+	for (; group.count > 1; group.count--)
+		if (mainline_validate(&group) != MAINLINE_FITS)
 			return false;
 	return true;
 }
 
 /* The number of members that Linux puts on a wrong counter, or more than all if it runs none. */
-static unsigned count_faults(const struct planner *planner, const struct team *team)
+static unsigned count_faults(const struct planner *planner, const struct event_group *group)
 {
 	struct mainline_event watchdog = { planner->watchdog, 0, NO_COUNTER };
-	struct mainline_event events[ARRAY_SIZE(team->members)];
-	unsigned count = mainline_events(team, events);
+	struct mainline_event events[ARRAY_SIZE(group->members)];
+	unsigned count = mainline_events(group, events);
 	struct mainline_pmu pmu = { 0 };
 	unsigned faults = 0;
 
 	if (planner->watchdog)
 		mainline_add(&pmu, &watchdog, 1);
-	if (mainline_add(&pmu, events, count) != MAINLINE_FITS || !opens(*team))
-		return team->count + 1;
+	if (mainline_add(&pmu, events, count) != MAINLINE_FITS || !opens(*group))
+		return group->count + 1;
 	for (unsigned i = 0; i < count; i++)
 		faults += mainline_is_misplaced(&events[i]);
 	return faults;
@@ -164,50 +167,50 @@ static bool must_lead(const struct member *member)
 	       demand_counters(&member->demand) == BIT(FIXED(FIXED_SLOTS));
 }
 
-static void move_member(struct team *team, unsigned from, unsigned to)
+static void move_member(struct event_group *group, unsigned from, unsigned to)
 {
-	struct member *member = team->members[from];
+	struct member *member = group->members[from];
 
 	for (; from > to; from--)
-		team->members[from] = team->members[from - 1];
-	team->members[to] = member;
+		group->members[from] = group->members[from - 1];
+	group->members[to] = member;
 }
 
-/* Among equals Linux hands out counters in order, so this order leads it to our placement. */
-static void order_by_counter(const struct planner *planner, struct team *team)
+/* Linux gives equally constrained events their counters in order, so this order reproduces ours. */
+static void order_by_counter(const struct planner *planner, struct event_group *group)
 {
 	struct schedule schedule = { .counters = planner->counters };
-	bool fits = team_schedule(team, &schedule);
+	bool fits = event_group_schedule(group, &schedule);
 	unsigned count = 0;
 
 	assert(fits);
 	for (unsigned counter = 0; counter < NO_COUNTER; counter++)
 		for (unsigned i = 0; i < schedule.count; i++)
 			if (schedule.placed[i].counter == counter)
-				team->members[count++] = member_of(schedule.placed[i].demand);
+				group->members[count++] = member_of(schedule.placed[i].demand);
 }
 
-bool mainline_order(const struct planner *planner, struct team *team)
+bool mainline_order(const struct planner *planner, struct event_group *group)
 {
 	unsigned nr_leaders = 0;
 	unsigned faults;
 
-	order_by_counter(planner, team);
-	for (unsigned i = 0; i < team->count; i++)
-		if (must_lead(team->members[i]))
-			move_member(team, i, nr_leaders++);
-	faults = count_faults(planner, team);
-	/* To move one member ahead of the others gives it the first pick of the registers. */
-	for (unsigned i = nr_leaders + 1; i < team->count && faults; i++) {
-		struct team other = *team;
+	order_by_counter(planner, group);
+	for (unsigned i = 0; i < group->count; i++)
+		if (must_lead(group->members[i]))
+			move_member(group, i, nr_leaders++);
+	faults = count_faults(planner, group);
+	/* Registers go to the first events that ask, so try each member at the front. */
+	for (unsigned i = nr_leaders + 1; i < group->count && faults; i++) {
+		struct event_group other = *group;
 		unsigned other_faults;
 
 		move_member(&other, i, nr_leaders);
 		other_faults = count_faults(planner, &other);
 		if (other_faults < faults) {
-			*team = other;
+			*group = other;
 			faults = other_faults;
 		}
 	}
-	return faults <= team->count;
+	return faults <= group->count;
 }

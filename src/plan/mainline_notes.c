@@ -5,7 +5,7 @@
 
 #include "plan/mainline.h"
 
-/* Starts a remark, for the caller to write before it starts another. */
+/* Adds a remark and returns its text, for the caller to write. The next call may move it. */
 static char **remark(const struct planner *planner, const struct member *member)
 {
 	struct plan *plan = planner->plan;
@@ -30,10 +30,10 @@ static void note_lone_refusal(const struct planner *planner, const struct member
 	}
 }
 
-static void add_narrower_tables(char **text, const struct team *team)
+static void add_narrower_tables(char **text, const struct event_group *group)
 {
-	for (unsigned i = 0; i < team->count; i++) {
-		const struct member *member = team->members[i];
+	for (unsigned i = 0; i < group->count; i++) {
+		const struct member *member = group->members[i];
 		uint64_t theirs = demand_counters(&member->mainline);
 
 		if (demand_counters(&member->demand) & ~theirs) {
@@ -43,26 +43,26 @@ static void add_narrower_tables(char **text, const struct team *team)
 	}
 }
 
-static bool fits_its_tables(const struct planner *planner, const struct team *team)
+static bool fits_its_tables(const struct planner *planner, const struct event_group *group)
 {
 	struct schedule schedule = { .counters = planner->counters };
 
-	for (unsigned i = 0; i < team->count; i++)
-		if (!schedule_add(&schedule, &team->members[i]->mainline, 1))
+	for (unsigned i = 0; i < group->count; i++)
+		if (!schedule_add(&schedule, &group->members[i]->mainline, 1))
 			return false;
 	return true;
 }
 
-/* The last member of @team is the one refused. */
-static void note_group_refusal(const struct planner *planner, const struct team *team,
+/* The last member of @group is the one refused. */
+static void note_group_refusal(const struct planner *planner, const struct event_group *group,
 			       enum mainline_verdict verdict)
 {
-	char **text = remark(planner, team->members[team->count - 1]);
+	char **text = remark(planner, group->members[group->count - 1]);
 
 	phrase_add(text, "Linux refuses to add it to its group (EINVAL), although it fits: ");
-	if (!fits_its_tables(planner, team)) {
+	if (!fits_its_tables(planner, group)) {
 		phrase_add(text, "by its own tables the group is full");
-		add_narrower_tables(text, team);
+		add_narrower_tables(text, group);
 	} else if (verdict == MAINLINE_NO_REGISTER) {
 		phrase_add(text, "an earlier member has taken its register, and Linux never moves "
 				 "a holder. Put this event first in the group");
@@ -72,21 +72,21 @@ static void note_group_refusal(const struct planner *planner, const struct team 
 	}
 }
 
-static void note_acceptance(const struct planner *planner, const struct team *team)
+static void note_acceptance(const struct planner *planner, const struct event_group *group)
 {
-	struct member *member = team->members[team->count - 1];
+	struct member *member = group->members[group->count - 1];
 	char **text = remark(planner, member);
 
-	phrase_add(text, "Linux accepts it%s", team->count > 1 ? " in its group" : "");
-	if (!member->demand.nr_ways)
+	phrase_add(text, "Linux accepts it%s", group->count > 1 ? " in its group" : "");
+	if (!member->demand.nr_variants)
 		phrase_add(text, ", and runs it where Intel says that it does not count");
-	else if (conflict_is_only_alone(planner, team))
+	else if (conflict_is_only_alone(planner, group))
 		phrase_add(text, ", as it does not enforce TakenAlone; the counts may be wrong");
 	else
 		phrase_add(text, ", as it places the members by its own tables");
 }
 
-static bool lacks_aux(const struct cpu *cpu, const struct team *earlier,
+static bool lacks_aux(const struct cpu *cpu, const struct event_group *earlier,
 		      const struct member *member)
 {
 	if (!cpu->loads_need_aux || !member_has_code(member, cpu->aliases.memory_loads))
@@ -94,14 +94,14 @@ static bool lacks_aux(const struct cpu *cpu, const struct team *earlier,
 	for (unsigned i = 0; i < earlier->count; i++)
 		if (member_has_code(earlier->members[i], cpu->aliases.memory_loads_aux))
 			return false;
-	/* Intel's names for the same code are often only counted, which needs no helper. */
+	/* Intel's names for the same code are often only counted, which needs no mem-loads-aux. */
 	return member->event->spec.precise || !member->event->from_list;
 }
 
-void mainline_note_open(const struct planner *planner, struct team *opened, struct member *member,
-			bool accepted)
+void mainline_note_open(const struct planner *planner, struct event_group *opened,
+			struct member *member, bool accepted)
 {
-	struct team with = *opened;
+	struct event_group with = *opened;
 	enum mainline_verdict verdict;
 
 	if (member->mainline_status != DRIVER_OK) {
@@ -113,7 +113,7 @@ void mainline_note_open(const struct planner *planner, struct team *opened, stru
 		phrase_add(remark(planner, member),
 			   "Linux refuses to sample its data source (ENODATA) unless mem-loads-aux "
 			   "comes before it in its group");
-	team_add(&with, member);
+	event_group_add(&with, member);
 	verdict = mainline_validate(&with);
 	if (verdict != MAINLINE_FITS && accepted)
 		note_group_refusal(planner, &with, verdict);
@@ -137,8 +137,8 @@ static void note_counter(const struct planner *planner, const struct mainline_ev
 	phrase_add_counters(text, demand_counters(&member->demand));
 }
 
-static void note_company(const struct planner *planner, const struct mainline_pmu *pmu,
-			 struct member *member)
+static void note_taken_alone(const struct planner *planner, const struct mainline_pmu *pmu,
+			     struct member *member)
 {
 	for (unsigned i = 0; i < pmu->count && member->demand.alone && !member->noted_alone; i++) {
 		const struct member *other = pmu->events[i]->member;
@@ -155,51 +155,51 @@ static void note_company(const struct planner *planner, const struct mainline_pm
 }
 
 struct opened_group {
-	const struct team *team;
+	const struct event_group *group;
 	struct mainline_event events[MAX_COUNTERS];
 };
 
-/* Offers the pinned or the flexible groups, from @first round. Returns whether all went on. */
-static bool offer(struct mainline_pmu *pmu, struct opened_group *groups, size_t count, size_t first,
-		  bool pinned)
+/* Schedules the pinned or the flexible groups, starting at @first. Returns whether all fitted. */
+static bool offer(struct mainline_pmu *pmu, struct opened_group *entries, size_t count,
+		  size_t first, bool pinned)
 {
-	const struct team *last = NULL;
+	const struct event_group *last = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		struct opened_group *group = &groups[(first + i) % count];
+		struct opened_group *entry = &entries[(first + i) % count];
 
-		if (group->team->pinned != pinned)
+		if (entry->group->pinned != pinned)
 			continue;
-		if ((last && (last->exclusive || group->team->exclusive)) ||
-		    mainline_add(pmu, group->events, group->team->count) != MAINLINE_FITS)
+		if ((last && (last->exclusive || entry->group->exclusive)) ||
+		    mainline_add(pmu, entry->events, entry->group->count) != MAINLINE_FITS)
 			return false;
-		last = group->team;
+		last = entry->group;
 	}
 	return true;
 }
 
-void mainline_note_running(const struct planner *planner, const struct teams *opened)
+void mainline_note_running(const struct planner *planner, const struct event_groups *opened)
 {
-	struct opened_group *groups = memory_new(opened->count + 1, sizeof(*groups));
+	struct opened_group *entries = memory_new(opened->count + 1, sizeof(*entries));
 	struct mainline_event watchdog = { planner->watchdog, 0, NO_COUNTER };
 	struct mainline_pmu pinned = { 0 };
 	bool all_on = false;
 
 	for (size_t i = 0; i < opened->count; i++) {
-		groups[i].team = &opened->items[i];
-		mainline_events(groups[i].team, groups[i].events);
+		entries[i].group = &opened->items[i];
+		mainline_events(entries[i].group, entries[i].events);
 	}
 	if (planner->watchdog)
 		mainline_add(&pinned, &watchdog, 1);
-	offer(&pinned, groups, opened->count, 0, true);
+	offer(&pinned, entries, opened->count, 0, true);
 	for (size_t first = 0; first < opened->count && !all_on; first++) {
 		struct mainline_pmu pmu = pinned;
 
-		all_on = offer(&pmu, groups, opened->count, first, false);
+		all_on = offer(&pmu, entries, opened->count, first, false);
 		for (unsigned i = 0; i < pmu.count; i++) {
 			note_counter(planner, pmu.events[i]);
-			note_company(planner, &pmu, pmu.events[i]->member);
+			note_taken_alone(planner, &pmu, pmu.events[i]->member);
 		}
 	}
-	free(groups);
+	free(entries);
 }

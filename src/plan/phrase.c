@@ -41,7 +41,7 @@ struct counter_name plan_counter_name(unsigned counter)
 
 void phrase_add_counters(char **phrase, uint64_t counters)
 {
-	size_t nr_runs = __builtin_popcountll(counters & ~(counters << 1));
+	size_t nr_runs = bits_set(counters & ~(counters << 1));
 
 	phrase_add(phrase, "counter%s ", counters & (counters - 1) ? "s" : "");
 	for (size_t run = 0; run < nr_runs; run++) {
@@ -66,7 +66,7 @@ void phrase_add_registers(char **phrase, uint64_t registers)
 		[SHARED_SNOOP_0] = "snoop response",
 		[SHARED_SNOOP_1] = "snoop response",
 	};
-	size_t count = __builtin_popcountll(registers);
+	size_t count = bits_set(registers);
 	const char *purpose = purposes[__builtin_ctzll(registers)];
 
 	phrase_add(phrase, "register%s ", count > 1 ? "s" : "");

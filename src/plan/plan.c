@@ -23,9 +23,9 @@ static enum driver_status member_init(struct member *member, const struct planne
 	return status;
 }
 
-/* Returns NULL, or a new string that says why @member cannot join @team. */
-static char *join(const struct planner *planner, struct team *team, struct schedule *schedule,
-		  struct member *member, const struct event *event)
+/* Returns NULL, or a new string that says why @member cannot join @group. */
+static char *join(const struct planner *planner, struct event_group *group,
+		  struct schedule *schedule, struct member *member, const struct event *event)
 {
 	enum driver_status status = member_init(member, planner, event);
 	struct error error;
@@ -35,18 +35,18 @@ static char *join(const struct planner *planner, struct team *team, struct sched
 		return memory_copy_string(error.message);
 	}
 	if (!schedule_add(schedule, &member->demand, 1))
-		return conflict_explain(planner, team,
-					&(struct team){ .members = { member }, .count = 1 });
-	team_add(team, member);
+		return conflict_explain(planner, group,
+					&(struct event_group){ .members = { member }, .count = 1 });
+	event_group_add(group, member);
 	return NULL;
 }
 
 struct opening {
 	const struct planner *planner;
 	const struct event_list *events;
-	struct member *members; /* one for each event */
-	struct teams ours;	/* what we accept */
-	struct teams theirs;	/* what Linux accepts */
+	struct member *members;	    /* one for each event */
+	struct event_groups ours;   /* what we accept */
+	struct event_groups theirs; /* what Linux accepts */
 };
 
 /* Opens the events from @first up to @end as one group. */
@@ -54,8 +54,9 @@ static void open_group(struct opening *opening, size_t first, size_t end)
 {
 	const struct planner *planner = opening->planner;
 	const struct event *events = opening->events->items;
-	struct team ours = { .pinned = events[first].pinned, .exclusive = events[first].exclusive };
-	struct team theirs = ours;
+	struct event_group ours = { .pinned = events[first].pinned,
+				    .exclusive = events[first].exclusive };
+	struct event_group theirs = ours;
 	struct schedule schedule = { .counters = planner->counters };
 
 	for (size_t i = first; i < end; i++) {
@@ -77,7 +78,7 @@ static void open_group(struct opening *opening, size_t first, size_t end)
 }
 
 /* perf opens the members of a weak group singly if they do not fit together. */
-static bool falls_apart(const struct opening *opening, size_t first, size_t end)
+static bool splits_as_weak(const struct opening *opening, size_t first, size_t end)
 {
 	struct schedule schedule = { .counters = opening->planner->counters };
 
@@ -99,7 +100,7 @@ static void open_all(struct opening *opening)
 
 	for (size_t first = 0, end; first < events->count; first = end) {
 		end = events_group_end(events, first);
-		if (!falls_apart(opening, first, end))
+		if (!splits_as_weak(opening, first, end))
 			open_group(opening, first, end);
 		else
 			for (size_t i = first; i < end; i++)
@@ -107,15 +108,16 @@ static void open_all(struct opening *opening)
 	}
 }
 
-static void open_packed(const struct planner *planner, const struct teams *teams,
-			struct teams *opened)
+static void open_packed(const struct planner *planner, const struct event_groups *groups,
+			struct event_groups *opened)
 {
-	for (size_t t = 0; t < teams->count; t++) {
-		const struct team *team = &teams->items[t];
-		struct team theirs = { .pinned = team->pinned, .exclusive = team->exclusive };
+	for (size_t t = 0; t < groups->count; t++) {
+		const struct event_group *group = &groups->items[t];
+		struct event_group theirs = { .pinned = group->pinned,
+					      .exclusive = group->exclusive };
 
-		for (unsigned i = 0; i < team->count; i++)
-			mainline_note_open(planner, &theirs, team->members[i], true);
+		for (unsigned i = 0; i < group->count; i++)
+			mainline_note_open(planner, &theirs, group->members[i], true);
 		if (theirs.count)
 			VECTOR_PUSH(opened, theirs);
 	}
@@ -131,10 +133,10 @@ static void plan_events(const struct planner *planner, const struct event_list *
 
 	open_all(&opening);
 	if (planner->options->pack) {
-		pack_teams(planner, &opening.ours);
+		pack_groups(planner, &opening.ours);
 		open_packed(planner, &opening.ours, &opening.theirs);
 	}
-	share_out(planner, &opening.ours);
+	share_simulate(planner, &opening.ours);
 	mainline_note_running(planner, &opening.theirs);
 	free(opening.theirs.items);
 	free(opening.ours.items);

@@ -9,22 +9,22 @@
 #define GENERAL_COUNTERS LOW_BITS(FIRST_FIXED)
 
 struct member {
-	struct demand demand; /* first, for member_of(); has no ways if the event is invalid */
+	struct demand demand; /* first, for member_of(); no variants if it is invalid */
 	const struct event *event;
 	struct demand mainline; /* by Linux's own tables; valid if the status is DRIVER_OK */
 	enum driver_status mainline_status;
 	bool noted_place, noted_alone; /* each remark on Linux is made once */
 };
 
-/* Members that run together. Only a team that is being tried has more than fit. */
-struct team {
+/* Events that run together. It has room for one more than can fit, to try that one. */
+struct event_group {
 	struct member *members[MAX_COUNTERS + 1];
 	unsigned count;
 	bool pinned, exclusive;
 };
 
-struct teams {
-	struct team *items;
+struct event_groups {
+	struct event_group *items;
 	size_t count, capacity;
 };
 
@@ -41,16 +41,17 @@ static inline struct member *member_of(const struct demand *demand)
 	return (struct member *)demand;
 }
 
-/* A way that a demand lacks is all zeros. */
+/* An unused variant is all zeros. */
 static inline uint64_t demand_counters(const struct demand *demand)
 {
-	return demand->ways[0].counters | demand->ways[1].counters;
+	return demand->variants[0].counters | demand->variants[1].counters;
 }
 
 /* A bit for each enum shared_register that can take its value. */
 static inline uint64_t demand_registers(const struct demand *demand)
 {
-	return (BIT(demand->ways[0].shared) | BIT(demand->ways[1].shared)) & ~BIT(SHARED_NONE);
+	return (BIT(demand->variants[0].shared) | BIT(demand->variants[1].shared)) &
+	       ~BIT(SHARED_NONE);
 }
 
 static inline bool member_has_code(const struct member *member, uint16_t code)
@@ -58,38 +59,38 @@ static inline bool member_has_code(const struct member *member, uint16_t code)
 	return code && (member->event->spec.config & EVENT_CODE_MASK) == code;
 }
 
-static inline void team_add(struct team *team, struct member *member)
+static inline void event_group_add(struct event_group *group, struct member *member)
 {
-	team->members[team->count++] = member;
+	group->members[group->count++] = member;
 }
 
 /* Adds the members in order. On failure the earlier ones stay. */
-static inline bool team_schedule(const struct team *team, struct schedule *schedule)
+static inline bool event_group_schedule(const struct event_group *group, struct schedule *schedule)
 {
-	for (unsigned i = 0; i < team->count; i++)
-		if (!schedule_add(schedule, &team->members[i]->demand, 1))
+	for (unsigned i = 0; i < group->count; i++)
+		if (!schedule_add(schedule, &group->members[i]->demand, 1))
 			return false;
 	return true;
 }
 
 /* conflict.c. A new string: why @newcomers cannot all join @present, and what to change. */
-char *conflict_explain(const struct planner *planner, const struct team *present,
-		       const struct team *newcomers);
-/* Whether TakenAlone is all that keeps @team from fitting. */
-bool conflict_is_only_alone(const struct planner *planner, const struct team *team);
+char *conflict_explain(const struct planner *planner, const struct event_group *present,
+		       const struct event_group *newcomers);
+/* Whether TakenAlone is all that keeps @group from fitting. */
+bool conflict_is_only_alone(const struct planner *planner, const struct event_group *group);
 
-/* share.c. Gives the plan a group for each of @teams, placed and with its share of time. */
-void share_out(const struct planner *planner, const struct teams *teams);
+/* share.c. Gives the plan a group for each of @groups, placed and with its share of time. */
+void share_simulate(const struct planner *planner, const struct event_groups *groups);
 
-/* pack.c. Replaces @teams by the fewest that it can find, and sets the plan's lower bound. */
-void pack_teams(const struct planner *planner, struct teams *teams);
+/* pack.c. Replaces @groups by the fewest that it can find, and sets the plan's lower bound. */
+void pack_groups(const struct planner *planner, struct event_groups *groups);
 
 struct bound {
 	size_t groups;
 	char *reason;
 };
 
-/* bound.c. No fewer groups can hold @teams, if each group runs beside @base. */
-struct bound bound_find(const struct schedule *base, const struct teams *teams);
+/* bound.c. No fewer groups can hold @groups, if each group runs beside @base. */
+struct bound bound_find(const struct schedule *base, const struct event_groups *groups);
 
 #endif

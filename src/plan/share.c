@@ -1,107 +1,108 @@
-/* Runs the driver's rotation once round, to learn each group's place and share of time. */
+/* Simulates one full rotation of the driver, to learn each group's counters and share of time. */
 #include <assert.h>
 #include <stdlib.h>
 
 #include "driver/rotation.h"
 #include "plan/planner.h"
 
-struct runner {
-	struct group group; /* first, so that the rotation's lists lead back here */
-	const struct team *team;
+struct group_run {
+	struct group scheduled; /* first, so that the rotation's lists lead back here */
+	const struct event_group *group;
 	struct plan_group *result;
-	size_t turns;	      /* in which it ran */
-	struct runner *ahead; /* a group that did not fit, and so kept this one off */
+	size_t turns;		 /* in which it ran */
+	struct group_run *ahead; /* a group that did not fit, and so kept this one off */
 };
 
-struct round {
+struct rotation_run {
 	const struct planner *planner;
 	struct rotation rotation;
-	struct runner *runners;
+	struct group_run *runs;
 	size_t count;
 };
 
-static void record_places(const struct runner *runner, const struct schedule *schedule)
+static void record_places(const struct group_run *run, const struct schedule *schedule)
 {
-	for (unsigned i = 0; i < runner->group.count; i++) {
-		const struct placement *at = schedule_find(schedule, &runner->group.demands[i]);
+	for (unsigned i = 0; i < run->scheduled.count; i++) {
+		const struct placement *at = schedule_find(schedule, &run->scheduled.demands[i]);
 
-		runner->result->places[i] = (struct plan_place){
-			.event = runner->team->members[i]->event,
+		run->result->places[i] = (struct plan_place){
+			.event = run->group->members[i]->event,
 			.counter = at->counter,
-			.config = at->way->config,
-			.msr = shared_register_msr(at->way->shared),
+			.config = at->variant->config,
+			.msr = shared_register_msr(at->variant->shared),
 		};
 	}
 }
 
 /* Returns the first group of @list that is not running, or NULL. */
-static struct runner *credit(const struct round *round, struct group *list)
+static struct group_run *count_turn(const struct rotation_run *round, struct group *list)
 {
 	for (; list && list->state == GROUP_RUNNING; list = list->next) {
-		struct runner *runner = (struct runner *)list;
+		struct group_run *run = (struct group_run *)list;
 
-		if (!runner->turns++)
-			record_places(runner, &round->rotation.schedule);
+		if (!run->turns++)
+			record_places(run, &round->rotation.schedule);
 	}
-	return (struct runner *)list;
+	return (struct group_run *)list;
 }
 
-static void add_running(struct team *present, const struct group *list)
+static void add_running(struct event_group *present, const struct group *list)
 {
 	for (; list && list->state == GROUP_RUNNING; list = list->next) {
-		const struct team *team = ((const struct runner *)list)->team;
+		const struct event_group *group = ((const struct group_run *)list)->group;
 
-		for (unsigned i = 0; i < team->count; i++)
-			team_add(present, team->members[i]);
+		for (unsigned i = 0; i < group->count; i++)
+			event_group_add(present, group->members[i]);
 	}
 }
 
-static bool has_room(const struct planner *planner, const struct team *present,
-		     const struct team *newcomers)
+static bool has_room(const struct planner *planner, const struct event_group *present,
+		     const struct event_group *newcomers)
 {
 	struct schedule schedule = { .counters = planner->counters };
 
-	return team_schedule(present, &schedule) && team_schedule(newcomers, &schedule);
+	return event_group_schedule(present, &schedule) &&
+	       event_group_schedule(newcomers, &schedule);
 }
 
-/* Blames the groups that are always on, if they are enough to keep @team off. */
-static char *explain_wait(const struct round *round, const struct team *team)
+/* Names only the watchdog and the pinned groups, if they alone keep @group off the PMU. */
+static char *explain_wait(const struct rotation_run *round, const struct event_group *group)
 {
 	const struct planner *planner = round->planner;
-	struct team present = { 0 };
+	struct event_group present = { 0 };
 
 	if (planner->watchdog)
-		team_add(&present, planner->watchdog);
+		event_group_add(&present, planner->watchdog);
 	add_running(&present, round->rotation.pinned);
-	if (!has_room(planner, &present, team))
-		return conflict_explain(planner, &present, team);
+	if (!has_room(planner, &present, group))
+		return conflict_explain(planner, &present, group);
 	add_running(&present, round->rotation.flexible);
-	if (has_room(planner, &present, team))
+	if (has_room(planner, &present, group))
 		return memory_copy_string(
 			"an exclusive group runs with no other. Drop the modifier e");
-	return planner->options->pack ? NULL : conflict_explain(planner, &present, team);
+	return planner->options->pack ? NULL : conflict_explain(planner, &present, group);
 }
 
-static void observe(const struct round *round, struct group *list)
+static void observe(const struct rotation_run *round, struct group *list)
 {
-	struct runner *first_off = credit(round, list);
+	struct group_run *first_off = count_turn(round, list);
 
 	if (!first_off)
 		return;
 	if (!first_off->result->reason)
-		first_off->result->reason = explain_wait(round, first_off->team);
-	for (struct group *behind = first_off->group.next; behind; behind = behind->next)
-		((struct runner *)behind)->ahead = first_off;
+		first_off->result->reason = explain_wait(round, first_off->group);
+	for (struct group *behind = first_off->scheduled.next; behind; behind = behind->next)
+		((struct group_run *)behind)->ahead = first_off;
 }
 
 /* Returns the number of turns. */
-static size_t go_round(struct round *round)
+static size_t go_round(struct rotation_run *round)
 {
 	size_t nr_flexible = 0;
 	size_t turns = 0;
 
 	for (size_t i = 0; i < round->count; i++)
-		nr_flexible += !round->runners[i].group.pinned;
+		nr_flexible += !round->runs[i].scheduled.pinned;
 	rotation_fill(&round->rotation);
 	observe(round, round->rotation.pinned);
 	do {
@@ -110,61 +111,62 @@ static size_t go_round(struct round *round)
 	return turns;
 }
 
-static void conclude(const struct round *round, const struct runner *runner, size_t turns)
+static void set_share(const struct rotation_run *round, const struct group_run *run, size_t turns)
 {
-	struct plan_group *result = runner->result;
+	struct plan_group *result = run->result;
 	struct schedule empty = { .counters = round->planner->counters };
 
-	result->share = (double)runner->turns / (double)(runner->group.pinned ? 1 : turns);
-	if (!runner->turns) {
-		bool valid = schedule_add(&empty, runner->group.demands, runner->group.count);
+	result->share = (double)run->turns / (double)(run->scheduled.pinned ? 1 : turns);
+	if (!run->turns) {
+		bool valid = schedule_add(&empty, run->scheduled.demands, run->scheduled.count);
 
 		assert(valid);
-		record_places(runner, &empty);
+		record_places(run, &empty);
 	}
-	if (!result->reason && runner->ahead && (!round->planner->options->pack || !runner->turns))
+	if (!result->reason && run->ahead && (!round->planner->options->pack || !run->turns))
 		phrase_add(&result->reason,
 			   "it is not offered while the group of %s, ahead of it, does not fit. "
 			   "Change that group",
-			   runner->ahead->team->members[0]->event->name);
+			   run->ahead->group->members[0]->event->name);
 }
 
-static void enter(struct round *round, const struct team *team, struct plan_group *result)
+static void enter(struct rotation_run *round, const struct event_group *group,
+		  struct plan_group *result)
 {
-	struct runner *runner = &round->runners[round->count++];
-	struct demand *demands = memory_new(team->count, sizeof(*demands));
+	struct group_run *run = &round->runs[round->count++];
+	struct demand *demands = memory_new(group->count, sizeof(*demands));
 
-	for (unsigned i = 0; i < team->count; i++)
-		demands[i] = team->members[i]->demand;
-	result->count = runner->group.count = team->count;
-	result->pinned = runner->group.pinned = team->pinned;
-	result->exclusive = runner->group.exclusive = team->exclusive;
-	runner->group.demands = demands;
-	runner->team = team;
-	runner->result = result;
-	rotation_add(&round->rotation, &runner->group);
+	for (unsigned i = 0; i < group->count; i++)
+		demands[i] = group->members[i]->demand;
+	result->count = run->scheduled.count = group->count;
+	result->pinned = run->scheduled.pinned = group->pinned;
+	result->exclusive = run->scheduled.exclusive = group->exclusive;
+	run->scheduled.demands = demands;
+	run->group = group;
+	run->result = result;
+	rotation_add(&round->rotation, &run->scheduled);
 }
 
-void share_out(const struct planner *planner, const struct teams *teams)
+void share_simulate(const struct planner *planner, const struct event_groups *groups)
 {
 	struct plan *plan = planner->plan;
-	struct round round = {
+	struct rotation_run round = {
 		.planner = planner,
 		.rotation.schedule.counters = planner->counters,
-		.runners = memory_new(teams->count + 1, sizeof(*round.runners)),
+		.runs = memory_new(groups->count + 1, sizeof(*round.runs)),
 	};
 	size_t turns;
 
 	if (planner->watchdog)
 		schedule_add(&round.rotation.schedule, &planner->watchdog->demand, 1);
-	for (size_t i = 0; i < teams->count; i++)
+	for (size_t i = 0; i < groups->count; i++)
 		VECTOR_PUSH(&plan->groups, (struct plan_group){ 0 });
-	for (size_t i = 0; i < teams->count; i++)
-		enter(&round, &teams->items[i], &plan->groups.items[i]);
+	for (size_t i = 0; i < groups->count; i++)
+		enter(&round, &groups->items[i], &plan->groups.items[i]);
 	turns = go_round(&round);
 	for (size_t i = 0; i < round.count; i++) {
-		conclude(&round, &round.runners[i], turns);
-		free((void *)round.runners[i].group.demands);
+		set_share(&round, &round.runs[i], turns);
+		free((void *)round.runs[i].scheduled.demands);
 	}
-	free(round.runners);
+	free(round.runs);
 }

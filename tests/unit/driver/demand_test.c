@@ -64,7 +64,7 @@ static void counters_depend_on_the_cpu_and_the_precision(void **state)
 			enum driver_status status = ASK(cases[i].cpu, .config = cases[i].config,
 							.precise = level ? level + 1 : 0);
 
-			assert_int_equal(status == DRIVER_OK ? demand.ways[0].counters : 0,
+			assert_int_equal(status == DRIVER_OK ? demand.variants[0].counters : 0,
 					 cases[i].by_precision[level]);
 		}
 	}
@@ -74,9 +74,9 @@ static void the_other_offcore_register_has_its_own_code(void **state)
 {
 	(void)state;
 	assert_int_equal(ASK("skx", .config = 0x010001b7, .config1 = 0x10001), DRIVER_OK);
-	assert_int_equal(demand.nr_ways, 2);
-	assert_int_equal(demand.ways[1].config, 0x010001bb);
-	assert_int_equal(shared_register_msr(demand.ways[1].shared), 0x1a7);
+	assert_int_equal(demand.nr_variants, 2);
+	assert_int_equal(demand.variants[1].config, 0x010001bb);
+	assert_int_equal(shared_register_msr(demand.variants[1].shared), 0x1a7);
 }
 
 static void on_knights_landing_the_value_decides_register_and_counter(void **state)
@@ -84,9 +84,9 @@ static void on_knights_landing_the_value_decides_register_and_counter(void **sta
 	(void)state;
 	assert_int_equal(ASK("knl", .config = 0x01b7, .config1 = 0x100), DRIVER_BAD_VALUE);
 	assert_int_equal(ASK("knl", .config = 0x02b7, .config1 = 0x100), DRIVER_OK);
-	assert_true(demand.nr_ways == 1 && demand.ways[0].counters == 0x2);
+	assert_true(demand.nr_variants == 1 && demand.variants[0].counters == 0x2);
 	assert_int_equal(ASK("knl", .config = 0x01b7, .config1 = 1ULL << 38), DRIVER_OK);
-	assert_true(demand.nr_ways == 1 && demand.ways[0].counters == 0x1);
+	assert_true(demand.nr_variants == 1 && demand.variants[0].counters == 0x1);
 	/* PEBS needs counter 0. */
 	assert_int_equal(ASK("knl", .config = 0x02b7, .config1 = 0x100, .precise = 1),
 			 DRIVER_BAD_PRECISION);
@@ -96,11 +96,11 @@ static void what_a_list_says_binds(void **state)
 {
 	(void)state;
 	assert_int_equal(ASK("spr", .config = 0xc0, .listed_counters = 0xff), DRIVER_OK);
-	assert_int_equal(demand.ways[0].counters, 0xff);
+	assert_int_equal(demand.variants[0].counters, 0xff);
 	assert_int_equal(ASK("knl", .config = 0x01b7, .config1 = 0x10010,
 			     .listed_registers = 1 << SHARED_OFFCORE_1),
 			 DRIVER_OK);
-	assert_true(demand.nr_ways == 1 && demand.ways[0].config == 0x02b7);
+	assert_true(demand.nr_variants == 1 && demand.variants[0].config == 0x02b7);
 }
 
 static void branch_filters_have_the_values_of_each_kind_of_lbr(void **state)
@@ -121,7 +121,7 @@ static void branch_filters_have_the_values_of_each_kind_of_lbr(void **state)
 			DRIVER_OK);
 		assert_int_equal(demand.lbr_filter, cases[i].value);
 	}
-	assert_int_equal(demand.ways[0].counters, 0xf);
+	assert_int_equal(demand.variants[0].counters, 0xf);
 }
 
 static void each_bad_filter_has_its_own_status(void **state)

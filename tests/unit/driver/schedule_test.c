@@ -36,7 +36,7 @@ static void assert_placed(const struct schedule *schedule, const struct demand *
 
 	assert_non_null(placement);
 	assert_int_equal(placement->counter, counter);
-	assert_int_equal(placement->way->config, config);
+	assert_int_equal(placement->variant->config, config);
 }
 
 /* The two cannot run together, in either order, and a failure leaves no claim behind. */
@@ -51,7 +51,7 @@ static void assert_rivals(struct demand a, struct demand b, unsigned counter)
 		assert_true(schedule_add(&schedule, &pair[0], 1));
 		assert_false(schedule_add(&schedule, &pair[1], 1));
 		assert_users(&schedule, counter == 0, counter == 1);
-		assert_placed(&schedule, &pair[0], counter, pair[0].ways[0].config);
+		assert_placed(&schedule, &pair[0], counter, pair[0].variants[0].config);
 	}
 }
 
@@ -90,8 +90,8 @@ static void taken_alone_leaves_the_fixed_counters_and_its_companion(void **state
 	const struct demand demands[] = {
 		{ { { .counters = 0xf } }, 1, .alone = true },
 		{ { { .counters = 0xf } }, 1, .beside_alone = true },
-		{ { { .counters = 0x10000000f } }, .nr_ways = 1 },
-		{ { { .counters = 0xf } }, .nr_ways = 1 },
+		{ { { .counters = 0x10000000f } }, .nr_variants = 1 },
+		{ { { .counters = 0xf } }, .nr_variants = 1 },
 	};
 	struct schedule schedule = { .counters = 0x10000000f };
 
@@ -112,15 +112,16 @@ static struct demand random_demand(unsigned short seed[3])
 	};
 	enum shared_register shared = registers[nrand48(seed) % ARRAY_SIZE(registers)];
 	bool offcore = shared == SHARED_OFFCORE_0 || shared == SHARED_OFFCORE_1;
-	struct demand demand = { .nr_ways = offcore && nrand48(seed) % 3 ? 2 : 1 };
+	struct demand demand = { .nr_variants = offcore && nrand48(seed) % 3 ? 2 : 1 };
 
 	demand.value = nrand48(seed) % 3;
 	demand.lbr_filter = nrand48(seed) % 6 ? 0 : 1 + nrand48(seed) % 2;
-	for (unsigned i = 0; i < demand.nr_ways; i++) {
+	for (unsigned i = 0; i < demand.nr_variants; i++) {
 		uint64_t bits = 1 + nrand48(seed) % 31;
 
-		demand.ways[i].counters = (bits & 0xf) | bits >> 4 << FIRST_FIXED;
-		demand.ways[i].shared = i ? SHARED_OFFCORE_0 + SHARED_OFFCORE_1 - shared : shared;
+		demand.variants[i].counters = (bits & 0xf) | bits >> 4 << FIRST_FIXED;
+		demand.variants[i].shared =
+			i ? SHARED_OFFCORE_0 + SHARED_OFFCORE_1 - shared : shared;
 	}
 	return demand;
 }
@@ -128,13 +129,13 @@ static struct demand random_demand(unsigned short seed[3])
 static bool is_valid(const struct placement *placed, unsigned count)
 {
 	for (const struct placement *a = placed; a < placed + count; a++) {
-		if (!(a->way->counters & BIT(a->counter)))
+		if (!(a->variant->counters & BIT(a->counter)))
 			return false;
 		for (const struct placement *b = placed; b < a; b++) {
 			uint64_t filter = a->demand->lbr_filter, other = b->demand->lbr_filter;
 
 			if (a->counter == b->counter || (filter && other && filter != other) ||
-			    (a->way->shared && a->way->shared == b->way->shared &&
+			    (a->variant->shared && a->variant->shared == b->variant->shared &&
 			     a->demand->value != b->demand->value))
 				return false;
 		}
@@ -145,9 +146,9 @@ static bool is_valid(const struct placement *placed, unsigned count)
 /* NOLINTNEXTLINE(misc-no-recursion): it is as deep as there are events */
 static bool can_place(struct placement *placed, unsigned done, unsigned count)
 {
-	for (unsigned choice = 0; done < count && choice < 5 * placed[done].demand->nr_ways;
+	for (unsigned choice = 0; done < count && choice < 5 * placed[done].demand->nr_variants;
 	     choice++) {
-		placed[done].way = &placed[done].demand->ways[choice / 5];
+		placed[done].variant = &placed[done].demand->variants[choice / 5];
 		placed[done].counter = choice % 5 < 4 ? choice % 5 : FIRST_FIXED;
 		if (is_valid(placed, done + 1) && can_place(placed, done + 1, count))
 			return true;
@@ -162,10 +163,10 @@ static void assert_consistent(const struct schedule *schedule)
 	assert_true(is_valid(schedule->placed, schedule->count));
 	for (const struct placement *p = schedule->placed; p < schedule->placed + schedule->count;
 	     p++) {
-		users[p->way->shared]++;
+		users[p->variant->shared]++;
 		users[SHARED_LBR_FILTER] += p->demand->lbr_filter != 0;
-		if (p->way->shared)
-			assert_int_equal(schedule->registers[p->way->shared].value,
+		if (p->variant->shared)
+			assert_int_equal(schedule->registers[p->variant->shared].value,
 					 p->demand->value);
 	}
 	for (int shared = SHARED_OFFCORE_0; shared < NR_SHARED; shared++)
@@ -229,7 +230,7 @@ static void set_up(struct bench *bench, const char *letters)
 	for (unsigned i = 0; letters[i]; i++) {
 		bench->demands[i] =
 			(struct demand){ { { .counters = letters[i] < 'a' ? 0x1 : 0xf } },
-					 .nr_ways = 1 };
+					 .nr_variants = 1 };
 		bench->groups[i] =
 			(struct group){ &bench->demands[i], 1, .pinned = (letters[i] | 0x20) == 'p',
 					.exclusive = letters[i] == 'e' };
