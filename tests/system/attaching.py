@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import SKIDLESS, SKIPPED, TIMEOUT, TestCase, program
+from support import SKIDLESS, SKIPPED, SOME_WINDOWS, TIMEOUT, TestCase, program
 
 OUR_MEMORY = re.compile(r"(?m)^555[45][0-4][0-9a-f]{7}-|SYSV|memfd:skidless")
 CAP_SYS_ADMIN = 21
@@ -49,6 +49,12 @@ def status(pid, field):
 def children(pid):
     listing = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, check=False)
     return [int(child) for child in listing.stdout.split()]
+
+
+def wait_until_handled(pid):
+    """Until the process has taken the signals that were sent to it, and has gone back to sleep."""
+    wait_until(lambda: not int(status(pid, "ShdPnd"), 16), "it has taken the signal")
+    wait_until(lambda: status(pid, "State") == "S", "it has acted on the signal")
 
 
 class AttachingTest(TestCase):
@@ -100,10 +106,12 @@ class AttachingTest(TestCase):
 
     def attach_and_detach(self, rounds):
         server, rng = self.start_server(), random.Random(1)
+        messages = ""
         for number in range(rounds):
-            self.succeed(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
-                         "--duration", f"{rng.randint(1, 30)}ms")
+            messages += self.succeed(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
+                                     "--duration", f"{rng.randint(1, 30)}ms").stderr
             self.check_untouched(server)
+        self.assertRegex(messages, SOME_WINDOWS)
         self.finish(server)
 
     def attach_during_forks(self, rounds):
@@ -120,6 +128,9 @@ class AttachingTest(TestCase):
         for number in range(rounds):
             recorder = self.start(SKIDLESS, "record", "-b", "-p", server.pid, *WAYS[number % 2],
                                   start_new_session=True)
+            # Half of the moments count from its start, and half from when it is surely at work.
+            if number % 4 >= 2:
+                wait_until(lambda: has_our_memory(server.pid), "our memory is in the server")
             time.sleep(rng.uniform(0, 0.05))
             os.killpg(recorder.pid, signal.SIGKILL)
             recorder.communicate(timeout=TIMEOUT)  # until its child has closed the pipes too
@@ -127,10 +138,12 @@ class AttachingTest(TestCase):
         self.finish(server)
 
     def kill_the_tracer(self, server, way):
-        """Kills the child that does the work, once it has settled in."""
+        """Kills the child that does the work, once @server, which echoes lines, runs in the cache."""
         recorder = self.start(SKIDLESS, "record", "-b", "-p", server.pid, *way)
         wait_until(lambda: has_our_memory(server.pid), "our memory is in the server")
-        time.sleep(0.1)
+        for _ in range(3):  # the first may have been under way, and the second is translated
+            print(file=server.stdin, flush=True)
+            self.assertEqual(server.stdout.readline(), "\n")
         tracer, = children(recorder.pid)
         end = os.pidfd_open(tracer)
         os.kill(tracer, signal.SIGKILL)

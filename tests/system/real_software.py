@@ -34,8 +34,7 @@ pgbench -h "$PWD" -c 4 -j 2 -t "$0" postgres | grep -E 'processed|failed'
 class RealSoftware(NativeCase):
     def as_a_user(self):
         """Options for assert_native(). These programs refuse to run as root, or to sandbox themselves."""
-        options = {"env": os.environ | {"HOME": str(self.folder),
-                                        "PATH": f"{POSTGRES}:{os.environ['PATH']}"},
+        options = {"env": os.environ | {"PATH": f"{POSTGRES}:{os.environ['PATH']}"},
                    "timeout": 300}
         if os.geteuid():
             return options

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import unittest.mock
 from collections import namedtuple
 from pathlib import Path
 
@@ -34,6 +35,7 @@ NOBODY = 65534
 # The engine's ways to run a program: counting, and tracing bursts, everything, and accesses too.
 MODES = (["stat"], ["record", "-b"], ["stat", "-e", "branch-misses"], ["mem", "record"])
 WINDOWS = ["record", "-b", "--windows=50"]  # as many as there can be
+SOME_WINDOWS = r"; [1-9][\d,]* windows?\b"  # in the closing message
 CPUS = ("snb", "knl", "skx", "icx", "spr", "gnr", "srf", "lnl", "lnl-e", "ptl", "ptl-e", "cwf")
 
 
@@ -242,11 +244,17 @@ def take(words, count):
 
 
 class TestCase(unittest.TestCase):
-    """A test with an empty folder of its own, self.folder, in which its commands run."""
+    """A test with an empty folder of its own, self.folder, in which its commands run.
+
+    It is their home too, as perf and skidless keep copies of files in ~/.debug.
+    """
 
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp(prefix="skidless-test-"))
         self.addCleanup(shutil.rmtree, self.folder)
+        home = unittest.mock.patch.dict(os.environ, HOME=str(self.folder))
+        home.start()
+        self.addCleanup(home.stop)
 
     def command(self, *argv, **options):
         """As run(), in the test's folder."""

@@ -4,14 +4,17 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-from attaching import WAYS, AttachingTest, descriptors, has_our_memory, status, tracers, wait_until
+from attaching import (WAYS, AttachingTest, children, descriptors, has_our_memory, status, tracers,
+                       wait_until, wait_until_handled)
 from support import NOBODY, SKIDLESS, PerfData, main, program, require_tool
 
-SPIN = "import select, sys\nprint('busy', flush=True)\n" \
-       "while not select.select([0], [], [], 0)[0]: assert sum(range(20000)) == 199990000\n"
+SPIN = """import os, select
+print("busy", flush=True)
+while not select.select([0], [], [], 0)[0] or os.write(1, os.read(0, 1)):
+    assert sum(range(20000)) == 199990000
+"""
 
 
 class Attach(AttachingTest):
@@ -54,10 +57,22 @@ class Attach(AttachingTest):
     def test_blocked_calls_see_nothing(self):
         for way in WAYS:
             blocked = self.start(program("parts/blocked_calls"))
-            wait_until(lambda blocked=blocked: len(os.listdir(f"/proc/{blocked.pid}/task")) == 6,
-                       "its threads have started")
-            self.record("-p", blocked.pid, "--duration", "0.2", *way)
+            tasks = Path(f"/proc/{blocked.pid}/task")
+            wait_until(lambda tasks=tasks: sorted(status(task.name, "State") for task in tasks.iterdir())
+                       == ["R", *"SSSSS"], "all but one of its threads are blocked")
+            recorder = self.start(SKIDLESS, "record", "-p", blocked.pid, "--duration", "0.2", *way)
+            # The recorder may outlast its duration, to finish the write that it has continued.
+            self.wait_for_attach_and_detach(recorder, blocked.pid)
             self.finish(blocked)
+            errors = recorder.communicate(timeout=60)[1]
+            self.assertEqual(recorder.returncode, 0, errors)
+
+    def wait_for_attach_and_detach(self, recorder, tid):
+        def is_traced():
+            return status(tid, "TracerPid") != "0"
+
+        wait_until(lambda: recorder.poll() is not None or is_traced(), "it has attached")
+        wait_until(lambda: not is_traced(), "it has detached")
 
     def test_new_children_are_followed(self):
         for way in WAYS:
@@ -114,7 +129,8 @@ class Attach(AttachingTest):
                 wait_until(lambda: len(os.listdir(f"/proc/{server.pid}/task")) == 1, "one is left")
                 if ends_first:
                     recorder.send_signal(signal.SIGINT)
-                    time.sleep(0.2)
+                    wait_until_handled(recorder.pid)  # it passes the signal on to its child
+                    wait_until_handled(*children(recorder.pid))
                 print(end="x", file=server.stdin, flush=True)
                 self.assertEqual(server.stdout.readline(), "back\n")
                 if not ends_first:

@@ -4,11 +4,12 @@ The programs check themselves, and each opens by saying what its hazard is. Ever
 folders is a test.
 """
 
+import os
 import resource
 import signal
 
-from support import (MODES, SKIDLESS, SKIPPED, SOURCES, WINDOWS, TestCase, a_test_for_each, main,
-                     program)
+from support import (MODES, SKIDLESS, SKIPPED, SOME_WINDOWS, SOURCES, WINDOWS, TestCase,
+                     a_test_for_each, main, program)
 
 FOLDERS = ("code", "memory", "processes", "sandbox", "signals")
 OTHER_BUILDS = ["code/libc_tour_no_pie", "code/libc_tour_static", "code/libc_tour_static_pie",
@@ -49,7 +50,10 @@ NOT_IN_WINDOWS = {"processes/traces_its_child"}
 NOT_IN_WINDOWS |= {"signals/stopped_in_call"}
 # An untraced thread cannot be made to wait for a signal that a thread in a window has to take.
 NOT_IN_WINDOWS |= {"signals/fatal_at_once"}
-
+# A filter that an untraced thread installs for all also applies to the calls that a window makes.
+NOT_IN_WINDOWS |= {"sandbox/filter_for_all_threads"}
+# Our memory stays between windows, where we do not see the calls that it would have to make way for.
+NOT_IN_WINDOWS |= {"memory/low_limits", "memory/maps_near_strangers", "sandbox/locks_without_munmap"}
 
 
 def denying(call):
@@ -81,10 +85,13 @@ class Hazard(TestCase):
         if name in NOT_IN_WINDOWS:
             return
         with self.subTest("in windows"):
-            result = self.skidless(*WINDOWS, "-o", "results", program(name))
+            # Most are over before the first window is due: see programs/await_window.S.
+            result = self.skidless(*WINDOWS, "-o", "results", program(name),
+                                   env=os.environ | {"IN_WINDOW": "1"})
             self.assertEqual((result.returncode, result.stdout),
                              (native.returncode, native.stdout), result.stderr)
             self.assertNotRegex(result.stderr, r"(?m)^(?!skidless: ).")
+            self.assertRegex(result.stderr, SOME_WINDOWS)
 
 
 class Scarcity(TestCase):

@@ -76,7 +76,7 @@ class Importing(TestCase):
 
     def check_samply(self):
         log = self.succeed(require_tool("samply"), "import", "--save-only", "-o", "profile.json",
-                           "perf.data", env=os.environ | {"HOME": str(self.folder)}).stderr
+                           "perf.data").stderr
         self.assertEqual(re.findall(r"(?m)^(?!cmd line: |event ).+", log), [])
         profile = json.loads((self.folder / "profile.json").read_text())
         first = {(s.tid, s.time) for s in PerfData(self.folder / "perf.data").samples if s.event == 0}

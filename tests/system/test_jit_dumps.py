@@ -13,13 +13,9 @@ for (let k = 0; k < 100; k++) total += hotLoop(200000);
 
 class Case(TestCase):
     def names(self, reader=SKIDLESS, path="perf.data"):
-        run = self.succeed(reader, "script", "-i", path, "-F", "ip,sym", env=self.at_home())
+        run = self.succeed(reader, "script", "-i", path, "-F", "ip,sym")
         self.warnings = run.stderr
         return Counter(line.split(maxsplit=1)[1] for line in run.stdout.splitlines())
-
-    def at_home(self):
-        """perf keeps its copies of files under $HOME."""
-        return os.environ | {"HOME": str(self.folder)}
 
 
 class OwnCompiler(Case):
@@ -67,7 +63,7 @@ class Node(Case):
         (self.folder / "hot.js").write_text(SCRIPT)
         self.succeed(SKIDLESS, "record", "-k", "mono", *options, require_tool("node"), "--perf-prof", "hot.js")
         perf = require_tool("perf")
-        self.succeed(perf, "inject", "--jit", "-i", "perf.data", "-o", "injected.data", env=self.at_home())
+        self.succeed(perf, "inject", "--jit", "-i", "perf.data", "-o", "injected.data")
         direct, injected, perfs = ({name: count for name, count in names.items() if "*hotLoop" in name}
                                    for names in (self.names(), self.names(path="injected.data"),
                                                  self.names(perf, "injected.data")))

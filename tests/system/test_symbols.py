@@ -55,10 +55,6 @@ int main(void)
 
 
 class Symbols(TestCase):
-    def at_home(self):
-        """perf keeps its copies of files under $HOME."""
-        return os.environ | {"HOME": str(self.folder)}
-
     def build(self, source, *flags, compiler="cc", name="prog.c"):
         (self.folder / name).write_text(source)
         self.succeed(require_tool(compiler), "-g", *flags, name, "-o", "prog")
@@ -67,8 +63,7 @@ class Symbols(TestCase):
         return self.succeed(SKIDLESS, "record", "-c", 1009, "--", "./prog").stdout
 
     def read(self, *arguments):
-        run = self.succeed(SKIDLESS, "script", "--json", "-F", "ip,sym,dso,srcline", *arguments,
-                           env=self.at_home())
+        run = self.succeed(SKIDLESS, "script", "--json", "-F", "ip,sym,dso,srcline", *arguments)
         self.warnings = run.stderr
         return json.loads(run.stdout)["samples"]
 
@@ -123,7 +118,7 @@ class Symbols(TestCase):
     def test_the_copy_that_perf_kept_stands_in(self):
         self.build(PLAIN, "-Wl,--build-id")
         self.sample()
-        self.succeed(require_tool("perf"), "buildid-cache", "--add", "prog", env=self.at_home())
+        self.succeed(require_tool("perf"), "buildid-cache", "--add", "prog")
         (self.folder / "prog").unlink()
         self.assertIn("WORK", self.found("sym"))
         self.assertEqual(self.warnings, "")
@@ -172,7 +167,7 @@ class Symbols(TestCase):
         rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
         if not int(rows[-1][0], 16) or self.command(
                 perf, "record", "-o", "perf.data", "-e", "cpu-clock:k", "--", "dd",
-                "if=/dev/zero", f"of={os.devnull}", "count=100000", env=self.at_home()).returncode:
+                "if=/dev/zero", f"of={os.devnull}", "count=100000").returncode:
             self.skipTest("the kernel cannot be sampled, or hides its addresses")
         addresses = {(row[2], int(row[0], 16)) for row in rows}
         samples = [s for s in self.read("-F", "+symoff") if s["dso"] == "[kernel.kallsyms]"]

@@ -1,32 +1,46 @@
 """record --windows: the program runs natively, and its work is sampled fairly."""
 
+import math
+import re
 import sys
 from collections import Counter
 
-from support import SKIDLESS, WINDOWS, TestCase, main, program, require_tool, symbols
+from support import (SKIDLESS, SOME_WINDOWS, WINDOWS, PerfData, TestCase, main, program,
+                     require_tool, symbols)
 
 ROUNDS = 4_500_000_000
+LEAST_WINDOWS = 700
+# Where threads queue for CPUs, the one that sleeps loses this much to the others: see the docs.
+BIAS = 0.03
 
 
 class Windows(TestCase):
     def test_threads_and_short_processes_get_their_shares(self):
         shares = program("windows/shares")
         starts = sorted((address, name) for name, address in symbols(shares).items())
-        # More windows would cost so much that they changed the shares of CPU time.
-        samples = self.record("-b", "--windows=20", shares, ROUNDS)
+        samples, windows, rounds = [], 0, 0
+        while windows < LEAST_WINDOWS:
+            # More windows a second would cost so much that they changed the shares of CPU time.
+            result = self.succeed(SKIDLESS, "record", "-b", "--windows=35", shares, ROUNDS)
+            self.assertRegex(result.stderr, SOME_WINDOWS)
+            windows += int(re.search(r"([\d,]+) window", result.stderr)[1].replace(",", ""))
+            samples += PerfData(self.folder / "perf.data").samples
+            rounds += ROUNDS
         periods, counts = Counter(), Counter()
         for ip, sample in ((sample.ip, sample) for sample in samples):
             name = max((start for start in starts if start[0] <= ip), default=(0, ""))[1]
             periods[name] += sample.period
             counts[name] += 1
         for name, share in (("half", 1 / 2), ("third", 1 / 3), ("sixth", 1 / 6)):
-            self.assertAlmostEqual(periods[name] / periods.total(), share, delta=0.12, msg=name)
-            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=0.12, msg=name)
-        self.assertTrue(ROUNDS / 3 < periods.total() < ROUNDS * 3, periods.total())
+            # Three standard deviations of independent draws. Windows are spread more evenly.
+            delta = BIAS + 3 * math.sqrt(share * (1 - share) / windows)
+            self.assertAlmostEqual(periods[name] / periods.total(), share, delta=delta, msg=name)
+            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=delta, msg=name)
+        self.assertTrue(rounds / 2 < periods.total() < rounds * 2, periods.total())
 
     def test_the_file_and_the_message_say_estimated(self):
         result = self.skidless(*WINDOWS, program("windows/shares"), ROUNDS // 60)
-        self.assertRegex(result.stderr, r"estimated; \d+ windows")
+        self.assertRegex(result.stderr, "estimated" + SOME_WINDOWS)
         header = self.succeed(require_tool("perf"), "report", "--header-only").stdout
         self.assertIn("estimated from windows", header)
 

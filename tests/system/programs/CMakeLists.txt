@@ -3,6 +3,7 @@ enable_language(CXX)
 find_package(Threads REQUIRED)
 
 add_custom_target(system_programs)
+add_library(await_window OBJECT await_window.S)
 
 # system_program(FOLDER/NAME SOURCE [OPTIONS option...] [LINK option...] [LIBRARIES library...])
 # Builds what support.program("FOLDER/NAME") finds. OPTIONS go to the compiler and the linker.
@@ -35,6 +36,12 @@ function(system_program path source)
 		target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
 		target_compile_options(${target} PRIVATE -O2 -g ${warnings})
 		target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+	endif()
+	if(folder MATCHES "^(code|memory|processes|sandbox|signals)$") # those of test_hazards.py
+		target_link_libraries(${target} PRIVATE await_window)
+		if(source MATCHES "\\.S$")
+			target_link_options(${target} PRIVATE -Wl,--entry=start_in_window)
+		endif()
 	endif()
 	target_compile_options(${target} PRIVATE ${PROGRAM_OPTIONS})
 	target_link_options(${target} PRIVATE ${PROGRAM_OPTIONS} ${PROGRAM_LINK})

@@ -1,7 +1,9 @@
 /*
- * For a second, threads are blocked in calls that a tracer's interruption would fail, cut short or
- * restart, and one computes. None retries. Then each of the six does some work.
+ * Until its input ends, and for a second at least, threads are blocked in calls that a tracer's
+ * interruption would fail, cut short or restart, and one computes. None retries. Then each of the
+ * six does some work.
  */
+#include <poll.h>
 #include <sys/epoll.h>
 
 #include "check.h"
@@ -61,7 +63,9 @@ int main(void)
 	CHECK(pipe(wake) == 0 && pipe(slow) == 0 && pthread_mutex_lock(&lock) == 0);
 	for (int i = 0; i < COUNT(waits); i++)
 		threads[i] = start_thread(wait_and_work, waits[i]);
-	CHECK(sleep(1) == 0);
+	do
+		CHECK(sleep(1) == 0);
+	while (!poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0));
 
 	woken = 1;
 	input = fdopen(slow[0], "r");
