@@ -53,7 +53,7 @@ struct skidless_plan_options {
 	size_t size;		 /* sizeof(struct skidless_plan_options) */
 	uint64_t flags;		 /* enum skidless_plan_flag */
 	const char *model;	 /* the CPU, such as "skx"; by default "spr" */
-	const char *event_lists; /* a copy of github.com/intel/perfmon, for all of Intel's names */
+	const char *event_lists; /* a copy of github.com/intel/perfmon; or $SKIDLESS_EVENT_LISTS */
 };
 
 struct skidless_event {

@@ -1,4 +1,5 @@
-/* The four kinds of number. Every output takes its word from here. */
+/* The provenance of a number. It is derived only here, and every output takes its word from here.
+ */
 #ifndef SKIDLESS_EVENTS_KIND_H
 #define SKIDLESS_EVENTS_KIND_H
 

@@ -16,7 +16,7 @@ struct source_path {
 	const char *key;
 };
 
-struct overlay {
+struct annotation_overlay {
 	struct annotation *annotation;
 	struct code_names *code;
 	const struct seen_function *function;
@@ -70,7 +70,7 @@ static struct annotated_instruction *instruction_at(const struct annotation *ann
 	       1;
 }
 
-static struct annotated_instruction *find(const struct overlay *overlay, uint32_t code)
+static struct annotated_instruction *find(const struct annotation_overlay *overlay, uint32_t code)
 {
 	const struct seen_function *function = overlay->function;
 	const struct code_place place = overlay->code->place(overlay->code, code);
@@ -81,7 +81,7 @@ static struct annotated_instruction *find(const struct overlay *overlay, uint32_
 	return instruction_at(overlay->annotation, place.address);
 }
 
-static void add_hits(const struct overlay *overlay, const struct table *hits)
+static void add_hits(const struct annotation_overlay *overlay, const struct table *hits)
 {
 	TABLE_FOR_EACH(struct profile_hit, hit, hits) {
 		struct annotated_instruction *instruction = find(overlay, hit->key.code);
@@ -93,7 +93,7 @@ static void add_hits(const struct overlay *overlay, const struct table *hits)
 	}
 }
 
-static void add_branches(const struct overlay *overlay, const struct table *branches)
+static void add_branches(const struct annotation_overlay *overlay, const struct table *branches)
 {
 	TABLE_FOR_EACH(struct profile_branch, branch, branches) {
 		struct annotated_instruction *instruction = find(overlay, branch->key.from);
@@ -106,7 +106,7 @@ static void add_branches(const struct overlay *overlay, const struct table *bran
 	}
 }
 
-static void add_blocks(const struct overlay *overlay, const struct table *blocks)
+static void add_blocks(const struct annotation_overlay *overlay, const struct table *blocks)
 {
 	TABLE_FOR_EACH(struct profile_block, block, blocks) {
 		struct annotated_instruction *first = find(overlay, block->key.start);
@@ -216,7 +216,7 @@ int annotation_build(struct annotation *annotation, const struct profile *profil
 		     const struct profile_event *event, const struct seen_function *function,
 		     struct error *error)
 {
-	const struct overlay overlay = { annotation, profile->code, function };
+	const struct annotation_overlay overlay = { annotation, profile->code, function };
 
 	*annotation = (struct annotation){ .lines = TABLE_OF(struct annotated_line) };
 	if (function->end - function->key.start > (uint64_t)MAX_MEBIBYTES << 20)

@@ -1,4 +1,5 @@
 /* A recording as a result: the sums of its periods, by event and by function. */
+#include "events/kind.h"
 #include "profile/read/read.h"
 
 static void read_traits(const struct recording_info *info, struct strings *names,
@@ -6,11 +7,11 @@ static void read_traits(const struct recording_info *info, struct strings *names
 {
 	traits[TRAIT_FORM] = "samples from a recording";
 	traits[TRAIT_REGIONS] = info->has_regions ? "entered" : WHOLE_RUN;
-	if (!info->modelled) {
-		traits[TRAIT_KIND] = info->cpu ? "measured" : NULL;
+	if (info->modelled || info->cpu)
+		traits[TRAIT_KIND] = kind_name(kind_of_number((struct number_origin){
+			.is_measured = !info->modelled, .is_scaled = info->estimated }));
+	if (!info->modelled)
 		return;
-	}
-	traits[TRAIT_KIND] = info->estimated ? "estimated" : "modelled";
 	traits[TRAIT_CPU] = strings_add(names, info->model);
 	traits[TRAIT_CACHES] = info->caches ? strings_add(names, info->caches) : NULL;
 	traits[TRAIT_ISA] = strings_add(names, info->isa ?: HOST_ISA);

@@ -1,4 +1,5 @@
 /* What can be said of a recording as a whole: its origin and its totals. */
+#include "events/kind.h"
 #include "views/recording/recording.h"
 #include "views/text.h"
 
@@ -62,11 +63,11 @@ json_t *view_summary(struct recording *recording)
 /* The mark of a model's file is at its end, so the kind of a truncated file is not known. */
 static const char *kind_of(const struct recording *recording)
 {
-	if (recording_info(recording)->modelled)
-		return "modelled";
-	if (!recording_info(recording)->cpu && recording_damage(recording))
+	const struct recording_info *info = recording_info(recording);
+
+	if (!info->modelled && !info->cpu && recording_damage(recording))
 		return NULL;
-	return "measured";
+	return kind_name(kind_of_number((struct number_origin){ .is_measured = !info->modelled }));
 }
 
 json_t *view_origin(const struct recording *recording)
