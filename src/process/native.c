@@ -9,7 +9,7 @@
 int native_prepare(struct native *native, char *const *argv, const struct rlimit *files,
 		   struct error *error)
 {
-	*native = (struct native){ .child = { argv, &native->relay, files } };
+	*native = (struct native){ .child = { argv, &native->relay, .files = files } };
 	relay_open(&native->relay, &native->bell, 1);
 	if (argv && spawn_fork(&native->child, error)) {
 		relay_close(&native->relay);
