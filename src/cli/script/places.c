@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/hash.h"
 #include "cli/text.h"
 #include "symbols/recorded/mapped_file.h"
 
-#define RECENT_BITS  16
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+#define RECENT_BITS 16
 
 struct shown_row {
 	const char *key;
@@ -68,7 +68,7 @@ struct place *places_find(struct places *places, const struct recorded_sample *s
 {
 	const struct recorded_mapping *mapping =
 		resolver_mapping(places->resolver, sample, address);
-	struct place *place = &places->recent[address * GOLDEN_RATIO >> (64 - RECENT_BITS)];
+	struct place *place = &places->recent[hash_64(address, RECENT_BITS)];
 
 	if (place->address != address || place->mapping != mapping) {
 		free(place->frames);

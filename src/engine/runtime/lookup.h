@@ -2,6 +2,7 @@
 #ifndef SKIDLESS_ENGINE_RUNTIME_LOOKUP_H
 #define SKIDLESS_ENGINE_RUNTIME_LOOKUP_H
 
+#include "base/hash.h"
 #include "engine/runtime/atomics.h"
 #include "engine/runtime/cache_header.h"
 
@@ -92,7 +93,7 @@ static inline struct index_slot *index_step(uint8_t *cache, uint64_t index, uint
 					    uint64_t step)
 {
 	unsigned bits = index & 0xff;
-	uint64_t first = (key >> VARIANT_BITS) * 0x9e3779b97f4a7c15 >> (64 - bits);
+	uint64_t first = hash_64(key >> VARIANT_BITS, bits);
 
 	return (struct index_slot *)(cache + (index >> 8)) +
 	       ((first + step) & ((1ULL << bits) - 1));

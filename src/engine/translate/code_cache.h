@@ -28,8 +28,7 @@
  */
 struct fragment {
 	uint64_t pc;
-	/* One extra has the size as its offset. For mutable code, its bytes follow.
-	 */
+	/* One extra has the size as its offset. For mutable code, its bytes follow. */
 	const struct trace_insn *insns;
 	union {
 		uint32_t stub;	/* where it is, for a stub */
@@ -111,8 +110,7 @@ struct link {
 	uint32_t previous;
 };
 
-/* The events of a block; negative where it undoes the taken branch that fell into it.
- */
+/* The events of a block; negative where it undoes the taken branch that fell into it. */
 struct increment {
 	int8_t of[TRACE_NR_KINDS];
 };

@@ -1,4 +1,4 @@
-/* Machine code for the translator's own instructions, and the marks that go with it. */
+/* Encodes instructions, and marks each with the state that recovery needs. */
 #include "engine/translate/emit.h"
 
 #include <assert.h>

@@ -199,8 +199,7 @@ static void put_operand(struct builder *b, const struct operand *operand)
 	if (!header.word && operand->tag & TAG_RANGE) {
 		put_constant(b, operand->range_size);
 	} else if (header.word && header.form == RAW_STRING) {
-		/* The second is rewritten afterwards; until then, the range is empty.
-		 */
+		/* The second is rewritten afterwards; until then, the range is empty. */
 		put_register(b, operand->address.base);
 		put_register(b, operand->address.base);
 	} else if (header.form == RAW_BIT) {

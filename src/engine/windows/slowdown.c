@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "trace/sum.h"
 
@@ -20,7 +21,7 @@ void code_survey_add(struct code_survey *survey, const struct trace_step *steps,
 	struct path_sum sum = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t hash = steps[i].path->start * 0x9e3779b97f4a7c15 >> 32;
+		uint64_t hash = hash_64(steps[i].path->start, 32);
 		uint64_t *word = &survey->seen[hash / 64 % ARRAY_SIZE(survey->seen)];
 
 		survey->nr_paths += !(*word >> hash % 64 & 1);

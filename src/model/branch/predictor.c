@@ -76,8 +76,7 @@ static __always_inline bool mispredicts_direction(struct predictor *predictor,
 	if (__builtin_expect((old > 0) == taken, 1))
 		return false;
 
-	/* Allocates an entry in the table after the one that predicted.
-	 */
+	/* Allocates an entry in the table after the one that predicted. */
 	while (longer && (void *)bias < (void *)predictor->directions[longer - 1])
 		longer--;
 	if (longer < NR_HISTORIES) {

@@ -137,8 +137,7 @@ static void overflow_by_operation(struct model *model, uint64_t counters,
 	uint64_t loads = counting_only(model, counters & ~stores, TRACE_LOAD);
 	uint64_t others = counters & ~(loads | stores);
 
-	/* An interrupt for a load must not find a store's counter overflowed already.
-	 */
+	/* An interrupt for a load must not find a store's counter overflowed already. */
 	FOR_EACH_COUNTER(bit, loads ? stores : 0)
 		counter_of(model, bit)->left = 1;
 	overflow_at(model, loads ? loads | others : 0, *reader, ACCESS_LOAD | ACCESS_PREFETCH);

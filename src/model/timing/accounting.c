@@ -118,10 +118,9 @@ static inline bool is_simple(uint64_t access)
 	return kind - TAG_LOAD <= TAG_STORE - TAG_LOAD && !access_is_split(access);
 }
 
-static unsigned slower(const struct latency_accounting *accounting, unsigned first, unsigned second)
+static unsigned slower(const struct latency_accounting *accounting, unsigned a, unsigned b)
 {
-	return cost_of(accounting, second).latency > cost_of(accounting, first).latency ? second
-											: first;
+	return cost_of(accounting, b).latency > cost_of(accounting, a).latency ? b : a;
 }
 
 void accounting_add(void *user, const struct line_request *requests, size_t count)
