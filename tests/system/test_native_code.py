@@ -1,9 +1,11 @@
 """What ran natively is named and timed, and no output calls its numbers exact."""
 
 import json
+import os
 import re
+import shutil
 
-from support import SKIDLESS, SKIPPED, TestCase, main, program
+from support import NOBODY, SKIDLESS, SKIPPED, TestCase, main, program
 
 MILLISECONDS = 200
 HOSTILE_NAME = "=\x1b[2J<b>;\n'"
@@ -48,6 +50,14 @@ class Accounts(NativeCase):
                 self.assertEqual(process["cpu_bound"], "at least")
                 self.assertAlmostEqual(process["cpu_seconds"] * 1000, MILLISECONDS * 0.7,
                                        delta=MILLISECONDS / 2)
+
+    def test_lost_windows_stand_for_their_time(self):
+        copies = [shutil.copy(path, self.folder) for path in (SKIDLESS, work("filtered")[0])]
+        user = {"user": NOBODY} if os.geteuid() == 0 else {}
+        self.folder.chmod(0o777)
+        result = self.command(copies[0], "record", "--windows", copies[1], "filtered", 1000, **user)
+        number, unit = re.search(r"may not read.* about ([\d.]+) (m?s)", result.stderr).groups()
+        self.assertTrue(0.3 < float(number) / (1000 if unit == "ms" else 1) < 3, result.stderr)
 
     def test_many_processes_are_summed_and_the_heaviest_is_named(self):
         light, heavy = (" ".join(map(str, work("gs", time))) for time in (1, 50))

@@ -165,9 +165,8 @@ static enum fallback_cause find_module(struct space *space, uint64_t pc, struct 
 	return NO_FALLBACK;
 }
 
-/* @stale is the number of a version, or NULL. */
-static enum fallback_cause translate_in_vma(struct space *space, uint64_t pc, unsigned variant,
-					    const uint32_t *stale)
+enum fallback_cause modules_translate(struct space *space, uint64_t pc, unsigned variant,
+				      const uint32_t *stale)
 {
 	struct module *module;
 	enum fallback_cause cause = find_module(space, pc, &module);
@@ -183,44 +182,6 @@ static enum fallback_cause translate_in_vma(struct space *space, uint64_t pc, un
 	if (cause == FALLBACK_NO_ROOM)
 		note_full(space);
 	return cause;
-}
-
-/* The kernel joins mappings that have become alike, and an instruction may lie across both. */
-static bool merge_with_next(struct space *space, uint64_t pc)
-{
-	const struct vma *vma = vma_at(&space->vmas, pc);
-	uint64_t start, size;
-
-	if (!vma || vma->mapping.end - pc >= MAX_INSN_LENGTH)
-		return false;
-	start = vma->mapping.start;
-	vma = vmas_find(space, vma->mapping.end);
-	if (!vma)
-		return false;
-	size = vma->mapping.end - start;
-	vmas_retire(space, start, size);
-	vmas_scan(space, start, size, false);
-	return true;
-}
-
-static enum fallback_cause translate_at(struct space *space, uint64_t pc, unsigned variant,
-					const uint32_t *stale)
-{
-	enum fallback_cause cause = translate_in_vma(space, pc, variant, stale);
-
-	if (cause == FALLBACK_INSTRUCTION && merge_with_next(space, pc))
-		return translate_in_vma(space, pc, variant, stale);
-	return cause;
-}
-
-enum fallback_cause modules_translate(struct space *space, uint64_t pc, unsigned variant)
-{
-	return translate_at(space, pc, variant, NULL);
-}
-
-enum fallback_cause modules_refresh(struct space *space, uint64_t pc, uint32_t stale)
-{
-	return translate_at(space, pc, 0, &stale);
 }
 
 void modules_abort_sequence(const struct space *space, const struct context *context,

@@ -264,3 +264,20 @@ void vmas_rescan(struct space *space)
 	vmas_update(space, &maps, false);
 	maps_free(&maps);
 }
+
+bool vmas_merge_with_next(struct space *space, uint64_t pc)
+{
+	const struct vma *vma = vma_at(&space->vmas, pc);
+	uint64_t start, size;
+
+	if (!vma || vma->mapping.end - pc >= MAX_INSN_LENGTH)
+		return false;
+	start = vma->mapping.start;
+	vma = vmas_find(space, vma->mapping.end);
+	if (!vma)
+		return false;
+	size = vma->mapping.end - start;
+	vmas_retire(space, start, size);
+	vmas_scan(space, start, size, false);
+	return true;
+}

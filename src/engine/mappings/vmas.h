@@ -10,6 +10,11 @@ bool vma_is_generated(const struct space *space, const struct vma *vma);
 struct extents vmas_extents(const struct space *space);
 /* The one that holds @pc, for which the kernel is asked if need be; or NULL. */
 struct vma *vmas_find(struct space *space, uint64_t pc);
+/*
+ * The kernel joins mappings that have become alike, and an instruction may lie across both.
+ * Returns false if the one at @pc cannot.
+ */
+bool vmas_merge_with_next(struct space *space, uint64_t pc);
 
 /* Translations have become stale: has the lookup tables emptied. */
 void vmas_invalidate(struct space *space);

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/mappings/modules.h"
 #include "engine/threads/integrity.h"
 #include "engine/threads/syscall_entry.h"
 #include "engine/threads/syscall_exit.h"
@@ -35,18 +34,12 @@ static bool can_be_asked(const struct thread *thread, enum mailbox_request reque
 					: request < REQUEST_GIVE_UP;
 }
 
-static bool follow_translation(struct thread *thread, enum fallback_cause cause)
-{
-	thread->refused = cause;
-	thread_apply_changes(thread, thread->space);
-	return cause == NO_FALLBACK;
-}
-
 /* Returns false if the thread cannot go on in the cache. */
 static bool fulfil(struct thread *thread, enum mailbox_request request)
 {
 	struct context *context = thread->stream.context;
 	unsigned variant = LOAD(context->mailbox.variant);
+	uint32_t stale = LOAD(context->stale);
 	struct syscall call;
 
 	if (!can_be_asked(thread, request, variant)) {
@@ -56,14 +49,11 @@ static bool fulfil(struct thread *thread, enum mailbox_request request)
 	thread->space->memory.tid = thread->task.tid;
 	switch (request) {
 	case REQUEST_TRANSLATION:
-		return follow_translation(
-			thread,
-			modules_translate(thread->space,
-					  context_pc(context, context_reason(context)), variant));
 	case REQUEST_VERSION:
-		return follow_translation(thread, modules_refresh(thread->space,
-								  context_pc(context, REASON_STALE),
-								  context->stale));
+		thread->refused =
+			thread_translate(thread, context_pc(context, context_reason(context)),
+					 variant, request == REQUEST_VERSION ? &stale : NULL);
+		return thread->refused == NO_FALLBACK;
 	case REQUEST_BEFORE_SYSCALL:
 		call = syscall_in(context, context->registers[RAX]);
 		return syscall_entry(thread, &call);

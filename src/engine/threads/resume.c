@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "engine/mappings/install.h"
-#include "engine/mappings/modules.h"
 #include "engine/threads/entry_exit.h"
 #include "engine/threads/equip.h"
 #include "engine/threads/fallback.h"
@@ -130,9 +129,7 @@ static enum fallback_cause obstacle(struct thread *thread)
 		return FALLBACK_GS;
 	if (regs->eflags & X86_EFLAGS_TF)
 		return FALLBACK_INSTRUCTION;
-	cause = modules_translate(thread->space, regs->rip, ENTRY_PLAIN);
-	thread_apply_changes(thread, thread->space);
-	return cause;
+	return thread_translate(thread, regs->rip, ENTRY_PLAIN, NULL);
 }
 
 static void take_pending_space(struct thread *thread)

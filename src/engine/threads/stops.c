@@ -123,7 +123,9 @@ static void handle_unknown_syscall(struct thread *thread)
 		cause);
 	thread->tracee.interrupted = true;
 	thread_release_stopped(thread, NO_FALLBACK);
-	thread_continue(thread, 0);
+	if (!thread_in_cache(thread))
+		thread_set_state(thread, THREAD_IN_KERNEL);
+	tracee_resume(&thread->tracee, PTRACE_CONT, 0);
 }
 
 static void handle_syscall(struct thread *thread)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "engine/mappings/modules.h"
+#include "engine/mappings/vmas.h"
 #include "process/procfs.h"
 
 /* Keeps the counts that depend on the state. */
@@ -157,6 +159,28 @@ void thread_apply_changes(const struct thread *thread, struct space *space)
 	if (space->changes.is_denied)
 		process_release(thread->run, thread->task.pid, FALLBACK_NO_ACCESS);
 	space_forget_changes(space);
+}
+
+enum fallback_cause thread_translate(struct thread *thread, uint64_t pc, unsigned variant,
+				     const uint32_t *stale)
+{
+	struct space *space = thread->space;
+
+	for (bool is_retry = false;; is_retry = true) {
+		enum fallback_cause cause;
+		bool is_last;
+
+		/* Other threads can run a translation at once, so its mapping is announced first.
+		 */
+		vmas_find(space, pc);
+		thread_apply_changes(thread, space);
+		cause = modules_translate(space, pc, variant, stale);
+		is_last = cause != FALLBACK_INSTRUCTION || is_retry ||
+			  !vmas_merge_with_next(space, pc);
+		thread_apply_changes(thread, space);
+		if (is_last)
+			return cause;
+	}
 }
 
 void thread_set_alarm(struct thread *thread, uint64_t time)

@@ -1,7 +1,7 @@
 /*
  * A thread of the program, and the run that it belongs to.
  *
- * The files of this folder call only downwards in this list:
+ * The files of this folder call only those that come later in this list:
  *
  *	attach			takes over a running process
  *	stops, mailbox		the two ways in which a thread gets our attention
@@ -9,7 +9,9 @@
  *	resume			decides a stopped thread's next state
  *	lifetime, equip		its entry in the table; its space and context
  *	entry_exit		into and out of the cache
- *	syscall_entry, proxy, syscall_exit, blocking, fatal, integrity, fallback
+ *	syscall_entry, proxy, syscall_exit, fatal	the program's system calls
+ *	trampoline, blocking, remainder, timeouts, descriptors	calls that a stop cuts short
+ *	auxv, integrity, fallback
  *	thread
  */
 #ifndef SKIDLESS_ENGINE_THREADS_THREAD_H
@@ -211,6 +213,9 @@ void thread_return_context(struct thread *thread);
 
 /* Acts on space.changes, after @thread has done anything that can change @space. */
 void thread_apply_changes(const struct thread *thread, struct space *space);
+/* As modules_translate(). */
+enum fallback_cause thread_translate(struct thread *thread, uint64_t pc, unsigned variant,
+				     const uint32_t *stale);
 
 void thread_release(struct thread *thread, enum fallback_cause cause);
 /* The same for one whose stop is being handled, and needs no other. */

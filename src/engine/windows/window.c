@@ -128,7 +128,6 @@ bool window_request(struct thread *thread, struct process_table *process_table,
 
 	window->process_table = process_table;
 	window->costs = costs;
-	thread_check_name(thread);
 	if (process_table_find(process_table, thread->task.pid)->space && !thread->run->is_ending)
 		window->has_maps = maps_read(&window->maps, thread->task.tid);
 	return !may_be_traced_soon(thread);

@@ -91,6 +91,7 @@ static bool seize(struct windows *windows, struct thread *thread)
 	pid_t tid = thread->task.tid;
 	int failure;
 
+	thread_check_name(thread);
 	/* A stop alone can make the kernel call restart_syscall(), which a filter may punish. */
 	if (filter_is_hidden(tid)) {
 		fallback_note(thread,

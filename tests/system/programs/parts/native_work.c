@@ -7,7 +7,7 @@
 #include <sys/ptrace.h>
 #include <time.h>
 
-#include "check.h"
+#include "filter.h"
 
 static long milliseconds;
 
@@ -62,6 +62,14 @@ static void traced_with_child(void)
 	CHECK(join_child(start_child(spin)) == 0);
 }
 
+/* Windows leave it alone, unless skidless may read its filter. */
+static int filtered(void)
+{
+	install_filter((struct sock_filter[]){ OTHERWISE(SECCOMP_RET_ALLOW) }, 1);
+	spin();
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc >= 3);
@@ -71,6 +79,8 @@ int main(int argc, char **argv)
 	work(20000);
 	if (!strcmp(argv[1], "none"))
 		return 0;
+	if (!strcmp(argv[1], "filtered"))
+		return filtered();
 	if (!strcmp(argv[1], "gs"))
 		return join_child(start_child(with_gs));
 	return join_child(start_child(strcmp(argv[1], "traced") ? traced_with_child : traced));
