@@ -200,8 +200,7 @@ static void complete(struct command_line *line)
 		if (found != FOUND_OPTION)
 			continue;
 		if (use.value && optind == line->argc) {
-			/* The shell cannot replace a value that is joined to a letter, as in
-			 * -ofile. */
+			/* The shell cannot complete a value joined to a letter: -ofile. */
 			if (use.value == last || !strncmp(last, "--", 2))
 				complete_value(line->shared, use.row->completes,
 					       use.row->choices ?: use.row->value);

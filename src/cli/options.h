@@ -8,19 +8,14 @@
 #define OPTIONS_GO_ON (-1) /* from options_read() */
 
 /* Rows that commands share, but describe in their own words. */
-#define OPTION_EVENTS(help)                                                             \
-	{                                                                               \
-		'e', "event", "LIST", help, OPTION_TEXTS(measure_request, event_texts), \
-			.completes = COMPLETE_EVENTS                                    \
-	}
-#define OPTION_OUTPUT(help)                                                      \
-	{                                                                        \
-		'o', "output", "FILE", help, OPTION_FILE(shared_options, output) \
-	}
+#define OPTION_EVENTS(help)                                                     \
+	'e', "event", "LIST", help, OPTION_TEXTS(measure_request, event_texts), \
+		.completes = COMPLETE_EVENTS
+#define OPTION_OUTPUT(help) 'o', "output", "FILE", help, OPTION_FILE(shared_options, output)
 #define OPTION_JSON(type, member) \
 	'j', "json", NULL, "print one JSON object", OPTION_FLAG(type, member)
 
-/* What a command takes besides its own rows. */
+/* What a command takes besides its own rows. With any, its request starts with shared_options. */
 enum command_takes {
 	TAKES_MODEL = 1 << 0,
 	TAKES_EVENT_LISTS = 1 << 1, /* and so it gets a catalogue */
@@ -31,8 +26,7 @@ enum command_takes {
 };
 
 struct command_syntax {
-	unsigned takes; /* enum command_takes; with any, the request starts with its shared_options
-			 */
+	unsigned takes;	       /* enum command_takes */
 	enum completion words; /* what arguments that are not options are; 0 if it takes none */
 	const struct option_row *options;
 	const char *usage, *examples; /* the start and the end of the help */

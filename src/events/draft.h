@@ -24,7 +24,7 @@ struct modifiers {
 };
 
 /* The bits under @mask that terms have set. They hold whether a name comes before or after. */
-struct overlay {
+struct term_bits {
 	uint64_t mask, bits;
 };
 
@@ -34,7 +34,7 @@ struct event_draft {
 	bool has_name, lacks_spec, is_elsewhere;
 	struct kernel_event known_as;
 	struct event_encoding named;
-	struct overlay config, config1;
+	struct term_bits config, config1;
 	uint64_t period, branch_filter;
 	struct modifiers modifiers;
 };

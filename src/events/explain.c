@@ -48,37 +48,33 @@ static const char *const plain_reasons[] = {
 		"it must follow mem-loads-aux in a group, as in {mem-loads-aux,mem-loads}",
 };
 
-static bool has_call_stack(const struct cpu *cpu, uint64_t unused)
+/* Whether @cpu has what a refusal with @status misses. @bits are those of a bad config. */
+static bool has_feature(const struct cpu *cpu, enum driver_status status, uint64_t bits)
 {
-	(void)unused;
-	return cpu->lbr_has_call_stack;
+	switch (status) {
+	case DRIVER_BAD_CONFIG:
+		return !(bits & ~cpu->config_bits);
+	case DRIVER_NO_CALL_STACK:
+		return cpu->lbr_has_call_stack;
+	case DRIVER_NO_BRANCH_COUNTERS:
+		return cpu->logging_counters;
+	case DRIVER_NO_XMM:
+		return cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE;
+	case DRIVER_NO_MEMORY_FIELDS:
+		return cpu->sources;
+	default:
+		return false;
+	}
 }
 
-static bool has_branch_counters(const struct cpu *cpu, uint64_t unused)
-{
-	(void)unused;
-	return cpu->logging_counters;
-}
-
-static bool has_adaptive_pebs(const struct cpu *cpu, uint64_t unused)
-{
-	(void)unused;
-	return cpu->pebs_format >= PEBS_FORMAT_ADAPTIVE;
-}
-
-static bool has_config_bits(const struct cpu *cpu, uint64_t bits)
-{
-	return !(bits & ~cpu->config_bits);
-}
-
-/* Advice that names the CPUs for which @has holds; empty if there is none. */
-static struct phrase other_models(bool (*has)(const struct cpu *, uint64_t), uint64_t wanted)
+/* Advice that names the CPUs that have that feature; empty if there is none. */
+static struct phrase other_models(enum driver_status status, uint64_t bits)
 {
 	struct phrase phrase = { "" };
 	int length = 0;
 
 	for (const struct cpu *cpu = cpus; cpu->name; cpu++)
-		if (has(cpu, wanted))
+		if (has_feature(cpu, status, bits))
 			length += snprintf(phrase.text + length, sizeof(phrase.text) - length,
 					   "%s%s", length ? ", " : "; try --model ", cpu->name);
 	return phrase;
@@ -101,7 +97,7 @@ static int explain_config(const struct event *event, const struct cpu *cpu, stru
 					  optional_terms[i].term);
 	return error_set(error, "'%s' sets %s%s%s of its config, which %s does not take%s",
 			 event->name, word_bits(bad).text, terms.text, length ? ")" : "",
-			 cpu->full_name, other_models(has_config_bits, bad).text);
+			 cpu->full_name, other_models(DRIVER_BAD_CONFIG, bad).text);
 }
 
 /* The other offcore register, if it takes @value; or NULL. */
@@ -181,14 +177,10 @@ int events_explain(const struct event *event, const struct cpu *cpu, enum driver
 				 "and is as exact here",
 				 event->name, cpu->distribution_min_period, cpu->full_name);
 	case DRIVER_NO_CALL_STACK:
-		advice = other_models(has_call_stack, 0);
-		break;
-	case DRIVER_NO_XMM:
-		if (!has_adaptive_pebs(cpu, 0))
-			advice = other_models(has_adaptive_pebs, 0);
-		break;
 	case DRIVER_NO_BRANCH_COUNTERS:
-		advice = other_models(has_branch_counters, 0);
+	case DRIVER_NO_XMM:
+		if (status != DRIVER_NO_XMM || !has_feature(cpu, status, 0))
+			advice = other_models(status, 0);
 		break;
 	default:
 		break;
@@ -199,14 +191,8 @@ int events_explain(const struct event *event, const struct cpu *cpu, enum driver
 			 advice.text);
 }
 
-static bool samples_memory(const struct cpu *cpu, uint64_t unused)
-{
-	(void)unused;
-	return cpu->sources;
-}
-
 int events_refuse_memory(const struct cpu *cpu, struct error *error)
 {
 	return error_set(error, "%s has no load latency or store sampling%s", cpu->full_name,
-			 other_models(samples_memory, 0).text);
+			 other_models(DRIVER_NO_MEMORY_FIELDS, 0).text);
 }

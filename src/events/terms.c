@@ -92,7 +92,7 @@ void draft_name(struct event_draft *draft, struct catalogue *catalogue, struct w
 	draft->has_name = true;
 }
 
-static void overlay_set(struct overlay *overlay, uint64_t most, unsigned shift, uint64_t value)
+static void overlay_set(struct term_bits *overlay, uint64_t most, unsigned shift, uint64_t value)
 {
 	overlay->mask |= most << shift;
 	overlay->bits = (overlay->bits & ~(most << shift)) | (value & most) << shift;

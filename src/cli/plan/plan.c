@@ -13,7 +13,7 @@ struct plan_request {
 };
 
 static const struct option_row option_rows[] = {
-	OPTION_EVENTS("the events and their groups"),
+	{ OPTION_EVENTS("the events and their groups") },
 	{ 0, "pack", NULL, "merge them into the fewest groups, for perf stat",
 	  OPTION_FLAG(plan_request, pack) },
 	{ 0, "smt", "on|off", "whether a core runs two threads; by default on",

@@ -4,8 +4,9 @@
 
 #define MAX_LATENCY 0xffff
 
-#define TEXT(number)	   #number
-#define EXPANDED(constant) TEXT(constant)
+#define TEXT(number) #number
+#define LATENCY_HELP(usual) \
+	"sample only loads that take more than N cycles;\nby default " TEXT(usual)
 
 static int take_types(void *user, const struct option_use *use, struct error *error)
 {
@@ -33,30 +34,20 @@ static int take_latency(void *user, const struct option_use *use, struct error *
 	return option_number(&request->load_latency, use, error);
 }
 
-#define LATENCY_OPTION(usual)                                                                    \
-	{                                                                                        \
-		0, "ldlat", "N",                                                                 \
-			"sample only loads that take more than N cycles;\nby default " EXPANDED( \
-				usual),                                                          \
-			take_latency, .size = sizeof(uint64_t), .max = MAX_LATENCY               \
-	}
-
-static const struct option_row memory_rows[] = {
-	{ 't', "type", "LIST", "load, store or both, which is the default", take_types,
-	  .choices = "load, store" },
-	OPTION_EVENTS("other events in place of those two"),
-	RECORD_WINDOWS(NULL),
-	{ .rows = record_rows },
-	{ 0 },
-};
-
 static int run(int argc, char **argv, const char *usage, const char *examples, bool seeks_sharing)
 {
-	const struct option_row latencies[] = { LATENCY_OPTION(DEFAULT_LOAD_LATENCY),
-						LATENCY_OPTION(SHARING_LATENCY) };
-	const struct option_row rows[] = { latencies[seeks_sharing],
-					   { .rows = memory_rows },
-					   { 0 } };
+	const struct option_row rows[] = {
+		{ 0, "ldlat", "N",
+		  seeks_sharing ? LATENCY_HELP(SHARING_LATENCY)
+				: LATENCY_HELP(DEFAULT_LOAD_LATENCY),
+		  take_latency, .size = sizeof(uint64_t), .max = MAX_LATENCY },
+		{ 't', "type", "LIST", "load, store or both, which is the default", take_types,
+		  .choices = "load, store" },
+		{ OPTION_EVENTS("other events in place of those two") },
+		{ RECORD_WINDOWS(NULL) },
+		{ .rows = record_rows },
+		{ 0 },
+	};
 	const struct command_syntax syntax = {
 		.takes = TAKES_MEASUREMENT,
 		.options = rows,

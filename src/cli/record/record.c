@@ -159,7 +159,7 @@ const struct option_row record_rows[] = {
 	{ 0, "duration", "SECONDS", "stop sampling after this time", .take = take_duration },
 	{ 'm', "mmap-pages", "N", "on the hardware, each CPU's buffer; by default 128",
 	  OPTION_FIELD(take_pages, measure_request, ring_pages), .min = 1, .max = MAX_RING_PAGES },
-	OPTION_OUTPUT("instead of " RECORD_DEFAULT_OUTPUT "; an old one becomes FILE.old"),
+	{ OPTION_OUTPUT("instead of " RECORD_DEFAULT_OUTPUT "; an old one becomes FILE.old") },
 	{ 0 },
 };
 
@@ -241,8 +241,8 @@ int record_command(int argc, char **argv, const struct command_syntax *syntax,
 }
 
 static const struct option_row option_rows[] = {
-	OPTION_EVENTS("what to sample; by default instructions, or taken\n"
-		      "branches with -b, or loads and stores with -d or -W"),
+	{ OPTION_EVENTS("what to sample; by default instructions, or taken\n"
+			"branches with -b, or loads and stores with -d or -W") },
 	{ 'b', "branch-any", NULL, "add the last taken branches to each sample",
 	  OPTION_FLAG(record_session, any_branch) },
 	{ 'j', "branch-filter", "LIST", "the same for some branches only: ",
@@ -254,8 +254,8 @@ static const struct option_row option_rows[] = {
 	{ 'd', "data", NULL, "add data addresses and where the data came from",
 	  OPTION_FLAG(measure_request, addresses) },
 	{ 'W', "weight", NULL, "add latencies", OPTION_FLAG(measure_request, weights) },
-	RECORD_WINDOWS("run natively but for short windows, which cost\n"
-		       "this share of the time; by default 3"),
+	{ RECORD_WINDOWS("run natively but for short windows, which cost\n"
+			 "this share of the time; by default 3") },
 	{ .rows = record_rows },
 	{ 0 },
 };

@@ -8,10 +8,7 @@
 
 /* Rows that all three commands have. Only record's help shows --windows. */
 extern const struct option_row record_rows[];
-#define RECORD_WINDOWS(help)                                                   \
-	{                                                                      \
-		0, "windows", "[=PERCENT]", help, .take = record_take_overhead \
-	}
+#define RECORD_WINDOWS(help) 0, "windows", "[=PERCENT]", help, .take = record_take_overhead
 int record_take_overhead(void *user, const struct option_use *use, struct error *error);
 
 enum record_kind {

@@ -25,7 +25,7 @@ static int take_separator(void *field, const struct option_use *use, struct erro
 }
 
 static const struct option_row option_rows[] = {
-	OPTION_EVENTS("what to count; by default the main exact events"),
+	{ OPTION_EVENTS("what to count; by default the main exact events") },
 	{ 'd', "detailed", NULL, "add cycles, and loads and misses of caches and TLBs",
 	  OPTION_FLAG(measure_request, detailed) },
 	{ 'r', "repeat", "N", "run N times, and show the mean and its spread",
@@ -37,7 +37,7 @@ static const struct option_row option_rows[] = {
 	{ 'x', "field-separator", "SEP", "print perf's columns, separated by SEP",
 	  OPTION_FIELD(take_separator, stat_request, separator) },
 	{ OPTION_JSON(stat_request, json), .alias = "json-output" },
-	OPTION_OUTPUT("print to FILE instead of standard error"),
+	{ OPTION_OUTPUT("print to FILE instead of standard error") },
 	{ 0 },
 };
 

@@ -59,7 +59,7 @@ static void anything_else_is_refused_with_the_range(void **state)
 }
 
 static const struct option_row rows[] = {
-	OPTION_EVENTS("events"),
+	{ OPTION_EVENTS("events") },
 	{ 'o', "one-thread", OPTION_SET(shared_options, smt, false) },
 	{ 0 },
 };
