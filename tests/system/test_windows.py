@@ -1,6 +1,5 @@
 """record --windows: the program runs natively, and its work is sampled fairly."""
 
-import math
 import re
 import sys
 from collections import Counter
@@ -9,33 +8,36 @@ from support import (SKIDLESS, SOME_WINDOWS, WINDOWS, PerfData, TestCase, main, 
                      require_tool, symbols)
 
 ROUNDS = 4_500_000_000
-LEAST_WINDOWS = 700
-# Where threads queue for CPUs, the one that sleeps loses this much to the others: see the docs.
-BIAS = 0.03
+SHARES = {"half": 1 / 2, "third": 1 / 3, "sixth": 1 / 6}
+# Where threads queue for CPUs, the one that sleeps loses up to 0.04 to the others: see the docs.
+TOLERANCE = 0.07
+# On a busy machine chance adds about 0.03 with the first number of windows, and 0.01 with the second.
+LEAST_WINDOWS, MOST_WINDOWS = 600, 5000
+
+
+def worst_error(*totals):
+    return max(abs(total[name] / total.total() - share)
+               for total in totals for name, share in SHARES.items())
 
 
 class Windows(TestCase):
     def test_threads_and_short_processes_get_their_shares(self):
+        """Runs are pooled while the shares are off, which removes chance but not unfairness."""
         shares = program("windows/shares")
         starts = sorted((address, name) for name, address in symbols(shares).items())
-        samples, windows, rounds = [], 0, 0
-        while windows < LEAST_WINDOWS:
+        periods, counts, windows, rounds = Counter(), Counter(), 0, 0
+        while windows < LEAST_WINDOWS or (windows < MOST_WINDOWS and
+                                          worst_error(periods, counts) > TOLERANCE):
             # More windows a second would cost so much that they changed the shares of CPU time.
             result = self.succeed(SKIDLESS, "record", "-b", "--windows=35", shares, ROUNDS)
             self.assertRegex(result.stderr, SOME_WINDOWS)
             windows += int(re.search(r"([\d,]+) window", result.stderr)[1].replace(",", ""))
-            samples += PerfData(self.folder / "perf.data").samples
             rounds += ROUNDS
-        periods, counts = Counter(), Counter()
-        for ip, sample in ((sample.ip, sample) for sample in samples):
-            name = max((start for start in starts if start[0] <= ip), default=(0, ""))[1]
-            periods[name] += sample.period
-            counts[name] += 1
-        for name, share in (("half", 1 / 2), ("third", 1 / 3), ("sixth", 1 / 6)):
-            # Three standard deviations of independent draws. Windows are spread more evenly.
-            delta = BIAS + 3 * math.sqrt(share * (1 - share) / windows)
-            self.assertAlmostEqual(periods[name] / periods.total(), share, delta=delta, msg=name)
-            self.assertAlmostEqual(counts[name] / counts.total(), share, delta=delta, msg=name)
+            for sample in PerfData(self.folder / "perf.data").samples:
+                name = max((start for start in starts if start[0] <= sample.ip), default=(0, ""))[1]
+                periods[name] += sample.period
+                counts[name] += 1
+        self.assertLessEqual(worst_error(periods, counts), TOLERANCE, (periods, counts))
         self.assertTrue(rounds / 2 < periods.total() < rounds * 2, periods.total())
 
     def test_the_file_and_the_message_say_estimated(self):
