@@ -86,6 +86,7 @@ static void add_row(struct option_table *table, const struct option_row *row)
 		table->names[table->nr_names++] = option;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): shared tables nest two deep */
 void option_table_add(struct option_table *table, const struct option_row *rows)
 {
 	for (; rows->rows || rows->name || rows->help; rows++)

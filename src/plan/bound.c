@@ -6,6 +6,7 @@
  * Konig's, a bipartite graph of degree k, here with an edge for each event, splits into k
  * matchings.
  */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "plan/planner.h"
@@ -18,6 +19,7 @@ struct bound_input {
 
 static size_t divide_up(size_t count, size_t each)
 {
+	assert(each);
 	return (count + each - 1) / each;
 }
 

@@ -141,25 +141,33 @@ class Attach(AttachingTest):
 
     def test_our_memory_is_not_locked_with_the_servers(self):
         server = self.start_server(confine="locked")
-        for way in WAYS:
+
+        def sample(way):
             before = {field: int(status(server.pid, field)) for field in ("VmLck", "VmHWM")}
             recorder = self.start(SKIDLESS, "record", "-p", server.pid, "--duration", "0.5", *way)
             locked = before["VmLck"]
             while recorder.poll() is None:
                 locked = max(locked, int(status(server.pid, "VmLck")))
             self.assertNotIn("ran natively", recorder.stderr.read())
-            self.assertIn("work_step", self.succeed(SKIDLESS, "report").stdout)
             # In KiB. A stack of one of its own threads may come or go.
             self.assertLess(locked - before["VmLck"], 16 << 10)
             self.assertLess(int(status(server.pid, "VmHWM")) - before["VmHWM"], 48 << 10)
             self.check_untouched(server)
+            return "work_step" in self.succeed(SKIDLESS, "report").stdout
+
+        for way in WAYS:
+            wait_until(lambda way=way: sample(way), "it has samples")
         self.finish(server)
+
+    def record_some(self, server, way):
+        """On a busy machine, half a second may pass without a window."""
+        wait_until(lambda: self.record("-p", server.pid, "--duration", "0.5", *way), "it has samples")
 
     def test_a_full_descriptor_table(self):
         server = self.start_server(confine="full")
         before = descriptors(server.pid)
         for way in WAYS:
-            self.assertTrue(self.record("-p", server.pid, "--duration", "0.5", *way))
+            self.record_some(server, way)
             self.check_untouched(server)
             self.assertEqual(descriptors(server.pid), before)
         self.finish(server)
@@ -168,7 +176,7 @@ class Attach(AttachingTest):
         server = self.start_server("windows/io_workers")
         wait_until(lambda: status(server.pid, "Threads") == "3", "it has a worker")
         for way in WAYS:
-            self.assertTrue(self.record("-p", server.pid, "--duration", "0.5", *way))
+            self.record_some(server, way)
             self.check_untouched(server)
         self.finish(server)
 
