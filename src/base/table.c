@@ -139,15 +139,30 @@ void table_free(struct table *table)
 	free(table->slots);
 }
 
-const char *strings_add(struct strings *strings, const char *text)
+static uint64_t hash_text(const char *text)
 {
 	size_t length = strlen(text), tail = length % sizeof(uint64_t);
 	uint64_t words[2] = { hash_words(text, length - tail), 0 };
 
+	memcpy(&words[1], text + length - tail, tail);
+	return hash_words(words, sizeof(words));
+}
+
+const char *strings_find(const struct strings *strings, const char *text)
+{
+	for (uint64_t key = hash_text(text);; key++) {
+		const struct string_row *row = table_find(&strings->table, &key);
+
+		if (!row || !strcmp(row->text, text))
+			return row ? row->text : NULL;
+	}
+}
+
+const char *strings_add(struct strings *strings, const char *text)
+{
 	if (!strings->table.row_size)
 		strings->table = TABLE_OF(struct string_row);
-	memcpy(&words[1], text + length - tail, tail);
-	for (uint64_t key = hash_words(words, sizeof(words));; key++) {
+	for (uint64_t key = hash_text(text);; key++) {
 		struct string_row *row = table_get(&strings->table, &key);
 
 		if (!row->text)

@@ -43,6 +43,8 @@ struct strings {
 const char *strings_add(struct strings *strings, const char *text);
 const char *strings_format(struct strings *strings, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* That copy, or NULL. */
+const char *strings_find(const struct strings *strings, const char *text);
 void strings_free(struct strings *strings);
 
 #endif

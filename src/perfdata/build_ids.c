@@ -4,14 +4,12 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <linux/perf_event.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/order.h"
 #include "perfdata/build_cache.h"
 #include "perfdata/format.h"
 
@@ -28,7 +26,7 @@ struct build_id {
 
 /* A path in the recording. */
 struct named_file {
-	char *path;
+	const char *key;
 	struct build_id id;
 	uint64_t inode;
 	bool is_copied;
@@ -36,24 +34,14 @@ struct named_file {
 
 /* A file as mappings describe it. */
 struct mapped_file {
-	char *path;
-	uint64_t device, inode;
-	uint64_t changed; /* a linker's new output often gets the inode of the old one */
-	char *alias;	  /* the path that the recording has in place of its own, or NULL */
+	struct {
+		const char *path;
+		uint64_t device, inode;
+	} key;
+	uint64_t changed;  /* a linker's new output often gets the inode of the old one */
+	const char *alias; /* the path that the recording has in place of its own, or NULL */
 	uint64_t alias_inode;
 };
-
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(((const struct named_file *)a)->path, ((const struct named_file *)b)->path);
-}
-
-static int compare_files(const void *left, const void *right)
-{
-	const struct mapped_file *a = left, *b = right;
-
-	return COMPARE(a->inode, b->inode) ?: COMPARE(a->device, b->device) ?: strcmp(a->path, b->path);
-}
 
 /* Returns whether @fd is a program or a library. */
 static bool read_id(int fd, struct build_id *id)
@@ -79,79 +67,59 @@ static bool read_id(int fd, struct build_id *id)
 
 static struct named_file *find_name(const struct build_ids *ids, const char *path)
 {
-	struct named_file **found =
-		tfind(&(struct named_file){ .path = (char *)path }, &ids->by_path, compare_paths);
-
-	return found ? *found : NULL;
-}
-
-static void set_name(struct build_ids *ids, struct named_file value)
-{
-	struct named_file *name = find_name(ids, value.path);
-
-	if (!name) {
-		name = memory_new(1, sizeof(*name));
-		name->path = memory_copy_string(value.path);
-		tsearch(name, &ids->by_path, compare_paths);
-	}
-	value.path = name->path;
-	*name = value;
+	path = strings_find(&ids->paths, path);
+	return table_find(&ids->names, &path);
 }
 
 static struct mapped_file *find_or_add(struct build_ids *ids, const struct mapping *mapping)
 {
-	const struct mapped_file key = { .path = (char *)mapping->path,
-					 .device = (uint64_t)mapping->major << 32 | mapping->minor,
-					 .inode = mapping->inode };
-	struct mapped_file **found = tfind(&key, &ids->by_inode, compare_files);
-	struct mapped_file *file;
+	const bool is_full = ids->files.count == MAX_FILES;
+	const struct mapped_file wanted = {
+		.key = { is_full ? strings_find(&ids->paths, mapping->path)
+				 : strings_add(&ids->paths, mapping->path),
+			 (uint64_t)mapping->major << 32 | mapping->minor, mapping->inode }
+	};
 
-	if (found)
-		return *found;
-	if (ids->count == MAX_FILES)
-		return NULL;
-	file = memory_new(1, sizeof(*file));
-	*file = key;
-	file->path = memory_copy_string(key.path);
-	tsearch(file, &ids->by_inode, compare_files);
-	ids->count++;
-	return file;
+	if (!ids->files.count) {
+		ids->files = TABLE_OF(struct mapped_file);
+		ids->names = TABLE_OF(struct named_file);
+	}
+	return is_full ? table_find(&ids->files, &wanted.key) : table_get(&ids->files, &wanted.key);
 }
 
-/* No names are better than those of the other file that has its path. */
-static void disown(struct mapped_file *file)
+/* Another file has its path, and would give it wrong names. */
+static void mark_unreachable(struct build_ids *ids, struct mapped_file *file)
 {
-	file->alias = memory_format("%s (unreachable)", file->path);
-	file->alias_inode = file->inode;
+	file->alias = strings_format(&ids->paths, "%s (unreachable)", file->key.path);
+	file->alias_inode = file->key.inode;
 }
 
 static void examine(struct build_ids *ids, struct mapped_file *file, int fd)
 {
-	const struct named_file *earlier = find_name(ids, file->path);
-	struct named_file name = { .path = file->path, .inode = file->inode };
-	const bool is_loadable = read_id(fd, &name.id), is_ours = build_cache_is_at(fd, file->path);
+	const struct named_file *earlier = find_name(ids, file->key.path);
+	struct named_file name = { .inode = file->key.inode };
+	const bool is_loadable = read_id(fd, &name.id),
+		   is_ours = build_cache_is_at(fd, file->key.path);
 	const bool is_taken =
 		earlier && (earlier->is_copied || !is_ours) &&
 		(!name.id.size || memcmp(&earlier->id, &name.id, sizeof(name.id)) != 0);
 	struct stat copied;
 	char *copy = NULL;
 
-	free(file->alias);
 	file->alias = NULL;
 	if (is_loadable && (is_taken || !is_ours))
-		copy = build_cache_add(fd, name.id.bytes, name.id.size, basename(file->path));
+		copy = build_cache_add(fd, name.id.bytes, name.id.size, basename(file->key.path));
 	name.is_copied = copy;
 	if (copy && (is_taken || !name.id.size) && !stat(copy, &copied)) {
-		file->alias = copy;
+		file->alias = strings_add(&ids->paths, copy);
 		file->alias_inode = copied.st_ino;
-	} else {
-		free(copy);
-		if (is_taken && is_loadable)
-			disown(file);
+	} else if (is_taken && is_loadable) {
+		mark_unreachable(ids, file);
 	}
-	name.path = file->alias ?: file->path;
+	free(copy);
+	name.key = file->alias ?: file->key.path;
 	if (is_loadable || is_ours)
-		set_name(ids, name);
+		*(struct named_file *)table_get(&ids->names, &name.key) = name;
 }
 
 void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd)
@@ -167,8 +135,8 @@ void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd)
 		file->changed = clock_ns(now.st_ctim);
 		examine(ids, file, fd);
 	} else if (!file->changed && !file->alias && name && name->id.size &&
-		   name->inode != file->inode) {
-		disown(file);
+		   name->inode != file->key.inode) {
+		mark_unreachable(ids, file);
 	}
 	if (file->alias) {
 		mapping->path = file->alias;
@@ -176,47 +144,36 @@ void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd)
 	}
 }
 
-static void encode_file(const void *node, VISIT visit, void *bytes)
+static int compare_paths(const void *a, const void *b)
 {
-	const struct named_file *file = *(struct named_file *const *)node;
-	const struct perf_event_header header = {
-		.misc = PERF_RECORD_MISC_USER | PERFDATA_MISC_BUILD_ID_SIZE,
-		.size = sizeof(header) + sizeof(uint32_t) + sizeof(file->id) +
-			bytes_name_size(file->path),
-	};
-
-	if ((visit != postorder && visit != leaf) || !file->id.size)
-		return;
-	bytes_add(bytes, &header, sizeof(header));
-	bytes_add_u32(bytes, HOST_PID);
-	bytes_add(bytes, &file->id, sizeof(file->id));
-	bytes_add_name(bytes, file->path);
+	return strcmp(((const struct named_file *)a)->key, ((const struct named_file *)b)->key);
 }
 
 void build_ids_encode(const struct build_ids *ids, struct bytes *bytes)
 {
-	twalk_r(ids->by_path, encode_file, bytes);
-}
+	struct table names = table_copy(&ids->names);
 
-static void free_name(void *item)
-{
-	struct named_file *name = item;
+	table_sort(&names, compare_paths);
+	TABLE_FOR_EACH(struct named_file, file, &names) {
+		const struct perf_event_header header = {
+			.misc = PERF_RECORD_MISC_USER | PERFDATA_MISC_BUILD_ID_SIZE,
+			.size = sizeof(header) + sizeof(uint32_t) + sizeof(file->id) +
+				bytes_name_size(file->key),
+		};
 
-	free(name->path);
-	free(name);
-}
-
-static void free_file(void *item)
-{
-	struct mapped_file *file = item;
-
-	free(file->path);
-	free(file->alias);
-	free(file);
+		if (!file->id.size)
+			continue;
+		bytes_add(bytes, &header, sizeof(header));
+		bytes_add_u32(bytes, HOST_PID);
+		bytes_add(bytes, &file->id, sizeof(file->id));
+		bytes_add_name(bytes, file->key);
+	}
+	table_free(&names);
 }
 
 void build_ids_free(struct build_ids *ids)
 {
-	tdestroy(ids->by_path, free_name);
-	tdestroy(ids->by_inode, free_file);
+	table_free(&ids->names);
+	table_free(&ids->files);
+	strings_free(&ids->paths);
 }

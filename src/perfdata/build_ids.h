@@ -2,16 +2,14 @@
 #ifndef SKIDLESS_PERFDATA_BUILD_IDS_H
 #define SKIDLESS_PERFDATA_BUILD_IDS_H
 
-#include <stddef.h>
-#include <stdint.h>
-
+#include "base/table.h"
 #include "perfdata/bytes.h"
 #include "perfdata/writer.h"
 
 /* Zero is empty. */
 struct build_ids {
-	void *by_path, *by_inode; /* tsearch() trees */
-	size_t count;
+	struct strings paths;
+	struct table names, files;
 };
 
 /*

@@ -16,8 +16,11 @@ static size_t visible_length(const char *text)
 {
 	mbstate_t state = { 0 };
 	wchar_t character;
-	size_t length = mbrtowc(&character, text, strnlen(text, MB_CUR_MAX), &state);
+	size_t length;
 
+	if (*text >= ' ' && *text <= '~') /* nearly all, and mbrtowc() is slow */
+		return 1;
+	length = mbrtowc(&character, text, strnlen(text, MB_CUR_MAX), &state);
 	return length <= MB_CUR_MAX && wcwidth(character) > 0 ? length : 0;
 }
 

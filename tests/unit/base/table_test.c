@@ -89,6 +89,9 @@ static void equal_strings_are_one(void **state)
 	assert_string_equal(kept, "a1");
 	assert_ptr_equal(strings_format(&strings, "a%d", 1), kept);
 	assert_ptr_not_equal(strings_add(&strings, text), kept);
+	assert_null(strings_find(&strings, "/bin/true"));
+	strings_add(&strings, "/bin/true");
+	assert_string_equal(strings_find(&strings, "/bin/true"), "/bin/true");
 	strings_free(&strings);
 }
 
