@@ -1,6 +1,7 @@
 skidless_part(cli
-	SOURCES diff.c list.c option_table.c options.c process.c text.c text_file.c
+	SOURCES list.c option_table.c options.c process.c text.c text_file.c
 		decode/decode.c decode/output.c
+		diff/diff.c
 		doctor/doctor.c doctor/facts.c
 		plan/output.c plan/plan.c
 		reading/filter.c reading/input.c reading/progress.c
