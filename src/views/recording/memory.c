@@ -40,12 +40,16 @@ void view_note_cut(json_t *object, const char *list, size_t total)
 		view_add(object, "{s+ o}", "total_", list, text_count_to_json(total));
 }
 
+/* Not by view_add(), which would make a second object for each of very many rows. */
 static json_t *add_counts(json_t *object, const struct mem_counts *counts)
 {
-	return view_add(object, "{so so so so?}", "samples", text_count_to_json(counts->samples),
-			"accesses", text_count_to_json(counts->accesses), "weight",
-			text_count_to_json(counts->weight), "mean_latency",
-			counts->weight ? view_share(counts->weight, counts->samples) : NULL);
+	json_object_set_new(object, "samples", text_count_to_json(counts->samples));
+	json_object_set_new(object, "accesses", text_count_to_json(counts->accesses));
+	json_object_set_new(object, "weight", text_count_to_json(counts->weight));
+	json_object_set_new(object, "mean_latency",
+			    counts->weight ? view_share(counts->weight, counts->samples)
+					   : json_null());
+	return object;
 }
 
 static json_t *table_to_json(const struct table *table, const struct mem_grouping *grouping,
