@@ -18,7 +18,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-/* With the hash here, probing and removing read no other rows, which would miss the CPU's cache. */
+/* With the hash here, probing reads no other rows, which would miss the CPU's cache. */
 struct table_slot {
 	uint32_t hash;
 	uint32_t number; /* the row's index + 1, or 0 */
@@ -54,11 +54,6 @@ static inline struct table_slot *slot_of(const struct table *table, const void *
 	}
 }
 
-static inline struct table_slot *find_slot(const struct table *table, const void *key)
-{
-	return slot_of(table, key, hash_words(key, table->key_size));
-}
-
 static void index_rows(struct table *table, size_t nr_slots)
 {
 	assert(table->key_size % sizeof(uint64_t) == 0 && nr_slots <= UINT32_MAX);
@@ -74,7 +69,8 @@ static void index_rows(struct table *table, size_t nr_slots)
 
 void *table_find(const struct table *table, const void *key)
 {
-	uint32_t number = table->count ? find_slot(table, key)->number : 0;
+	uint32_t number =
+		table->count ? slot_of(table, key, hash_words(key, table->key_size))->number : 0;
 
 	return number ? row_at(table, number - 1) : NULL;
 }
@@ -96,33 +92,6 @@ void *table_get(struct table *table, const void *key)
 	row = memset(row_at(table, table->count), 0, table->row_size);
 	*slot = (struct table_slot){ hash, ++table->count };
 	return memcpy(row, key, table->key_size);
-}
-
-/* Later slots move back to close the gap, so that searches need no tombstones. */
-void table_remove(struct table *table, void *row)
-{
-	struct table_slot *slots = table->slots;
-	size_t mask = table->nr_slots - 1, gap = find_slot(table, row) - slots;
-	const void *last = row_at(table, --table->count);
-
-	find_slot(table, last)->number = slots[gap].number;
-	memmove(row, last, table->row_size);
-	for (size_t i = (gap + 1) & mask; slots[i].number; i = (i + 1) & mask) {
-		if (((i - slots[i].hash) & mask) >= ((i - gap) & mask)) {
-			slots[gap] = slots[i];
-			gap = i;
-		}
-	}
-	slots[gap].number = 0;
-}
-
-struct table table_copy(const struct table *table)
-{
-	struct table copy = { .key_size = table->key_size, .row_size = table->row_size };
-
-	for (size_t i = 0; i < table->count; i++)
-		memcpy(table_get(&copy, row_at(table, i)), row_at(table, i), table->row_size);
-	return copy;
 }
 
 void table_sort(struct table *table, int (*compare)(const void *, const void *))

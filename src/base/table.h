@@ -27,11 +27,8 @@ struct table {
 void *table_find(const struct table *table, const void *key);
 /* The row; a new one is zero but for its key. */
 void *table_get(struct table *table, const void *key);
-/* The last row takes the place of @row. */
-void table_remove(struct table *table, void *row);
 /* Sorts the rows as qsort() does. They can still be found. */
 void table_sort(struct table *table, int (*compare)(const void *, const void *));
-struct table table_copy(const struct table *table);
 void table_free(struct table *table);
 
 /* Zero is empty. */

@@ -149,12 +149,10 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct named_file *)a)->key, ((const struct named_file *)b)->key);
 }
 
-void build_ids_encode(const struct build_ids *ids, struct bytes *bytes)
+void build_ids_encode(struct build_ids *ids, struct bytes *bytes)
 {
-	struct table names = table_copy(&ids->names);
-
-	table_sort(&names, compare_paths);
-	TABLE_FOR_EACH(struct named_file, file, &names) {
+	table_sort(&ids->names, compare_paths);
+	TABLE_FOR_EACH(struct named_file, file, &ids->names) {
 		const struct perf_event_header header = {
 			.misc = PERF_RECORD_MISC_USER | PERFDATA_MISC_BUILD_ID_SIZE,
 			.size = sizeof(header) + sizeof(uint32_t) + sizeof(file->id) +
@@ -168,7 +166,6 @@ void build_ids_encode(const struct build_ids *ids, struct bytes *bytes)
 		bytes_add(bytes, &file->id, sizeof(file->id));
 		bytes_add_name(bytes, file->key);
 	}
-	table_free(&names);
 }
 
 void build_ids_free(struct build_ids *ids)

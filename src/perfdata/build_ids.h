@@ -22,7 +22,7 @@ struct build_ids {
  */
 void build_ids_note(struct build_ids *ids, struct mapping *mapping, int fd);
 /* Adds the body of the BUILD_ID feature. */
-void build_ids_encode(const struct build_ids *ids, struct bytes *bytes);
+void build_ids_encode(struct build_ids *ids, struct bytes *bytes);
 void build_ids_free(struct build_ids *ids);
 
 #endif

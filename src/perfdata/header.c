@@ -178,7 +178,7 @@ static void add_hybrid_capabilities(struct bytes *bytes, const struct header *he
 }
 
 static void describe(struct features *features, const struct header *header,
-		     const struct build_ids *build_ids)
+		     struct build_ids *build_ids)
 {
 	build_ids_encode(build_ids, begin(features, PERFDATA_BUILD_ID));
 	describe_machine(features, header);
@@ -288,7 +288,7 @@ static struct header_event *order_events(const struct header *header)
 }
 
 uint64_t header_write(struct output *output, const struct header *header,
-		      const struct build_ids *build_ids, uint64_t data_end)
+		      struct build_ids *build_ids, uint64_t data_end)
 {
 	struct header_event *events = order_events(header);
 	struct header ordered = *header;

@@ -49,6 +49,6 @@ uint64_t header_size(size_t nr_events, size_t front_ids);
 
 /* Writes all but the records, which end at @data_end. Returns the size of the file. */
 uint64_t header_write(struct output *output, const struct header *header,
-		      const struct build_ids *build_ids, uint64_t data_end);
+		      struct build_ids *build_ids, uint64_t data_end);
 
 #endif

@@ -80,8 +80,7 @@ static char *describe_cpu(const struct perfdata_info *info)
 }
 
 uint64_t model_header_write(struct output *output, const struct perfdata_info *info,
-			    const struct build_ids *build_ids, uint64_t nr_series,
-			    uint64_t data_end)
+			    struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end)
 {
 	struct header_event *events = memory_new(info->nr_events, sizeof(*events));
 	uint64_t *ids = memory_new(info->nr_events * nr_series, sizeof(*ids));

@@ -32,7 +32,6 @@ static inline uint64_t header_count_id(const struct perfdata_info *info, size_t 
 /* As header_size() and header_write(). */
 uint64_t model_header_size(const struct perfdata_info *info);
 uint64_t model_header_write(struct output *output, const struct perfdata_info *info,
-			    const struct build_ids *build_ids, uint64_t nr_series,
-			    uint64_t data_end);
+			    struct build_ids *build_ids, uint64_t nr_series, uint64_t data_end);
 
 #endif

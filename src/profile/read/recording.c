@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/cpu.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "events/events.h"
 #include "perfdata/format.h"
@@ -87,10 +88,7 @@ unsigned profile_parts_of(const struct recording_info *info)
 static struct row_memo *memo_for(const struct pass *pass, struct row_memo *cache, uint64_t first,
 				 uint64_t second)
 {
-	const uint64_t hash =
-		(first + (second << 20) + ((uint64_t)pass->context << 40)) * 0x9e3779b97f4a7c15;
-
-	return &cache[hash >> (64 - MEMO_BITS)];
+	return &cache[hash_64(first + (second << 20) + ((uint64_t)pass->context << 40), MEMO_BITS)];
 }
 
 /* What @find would return. It is inline so that the call of @find is a direct one. */

@@ -49,35 +49,6 @@ static void rows_survive_growth_and_sorting(void **state)
 	table_free(&table);
 }
 
-static void removal_leaves_the_other_rows_and_a_copy_alone(void **state)
-{
-	unsigned short seed[3] = { 4, 5, 6 };
-	struct table table = TABLE_OF(struct row), copy;
-	uint64_t values[NR_KEYS] = { 0 };
-
-	(void)state;
-	for (uint64_t i = 1; i < 20UL * NR_KEYS; i++) {
-		uint64_t number = nrand48(seed) % NR_KEYS;
-		struct row *row = table_get(&table, (uint64_t[]){ 7, number });
-
-		assert_int_equal(row->count, values[number]);
-		row->count = values[number] = values[number] ? 0 : i;
-		if (!row->count)
-			table_remove(&table, row);
-	}
-	copy = table_copy(&table);
-	while (table.count)
-		table_remove(&table, table.rows);
-	for (uint64_t number = 0; number < NR_KEYS; number++) {
-		const struct row *row = table_find(&copy, (uint64_t[]){ 7, number });
-
-		assert_int_equal(!!row, !!values[number]);
-		assert_int_equal(row ? row->count : 0, values[number]);
-	}
-	table_free(&table);
-	table_free(&copy);
-}
-
 static void equal_strings_are_one(void **state)
 {
 	struct strings strings = { 0 };
@@ -99,7 +70,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rows_survive_growth_and_sorting),
-		cmocka_unit_test(removal_leaves_the_other_rows_and_a_copy_alone),
 		cmocka_unit_test(equal_strings_are_one),
 	};
 

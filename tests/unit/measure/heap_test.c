@@ -95,12 +95,31 @@ static void a_copy_goes_its_own_way(void **state)
 	heap_clear(&child);
 }
 
+static void freed_blocks_are_forgotten_and_live_ones_are_not(void **state)
+{
+	struct heap heap = { 0 };
+
+	(void)state;
+	for (uint64_t i = 0; i < 500000; i++) {
+		call(&heap, "malloc",
+		     (struct trace_return){ .arguments = { 600 }, .result = BASE + i * 1024 });
+		if (i % 1000)
+			call(&heap, "free",
+			     (struct trace_return){ .arguments = { BASE + i * 1024 } });
+	}
+	assert_in_range(heap.table.count, 1000, 50000);
+	for (uint64_t i = 0; i < 500000; i += 250)
+		assert_int_equal(size_at(&heap, BASE + i * 1024 + 599), i % 1000 ? 0 : 600);
+	heap_clear(&heap);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_byte_of_a_live_block_is_found_and_no_other),
 		cmocka_unit_test(a_call_that_fails_changes_nothing),
 		cmocka_unit_test(a_copy_goes_its_own_way),
+		cmocka_unit_test(freed_blocks_are_forgotten_and_live_ones_are_not),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,9 @@
  * A hash table of blocks by their start. A small block is found from within by trying each start
  * before the address. A large one also has a signpost, under its size class and the granule in
  * which it starts; granules are smaller than their class's blocks, so no two of those share one.
+ *
+ * Allocators reuse addresses, so the row of a freed block stays, with a size of 0, until such rows
+ * outnumber the others.
  */
 #include "measure/backends/model/heap.h"
 
@@ -9,6 +12,7 @@
 
 #define MAX_SMALL     256
 #define MIN_ALIGNMENT 8
+#define SPARE_ROWS    0x4000
 
 /* clang-format off */
 #define ALLOCATORS(X) \
@@ -62,6 +66,22 @@ static struct heap_row *find(const struct heap *heap, uint64_t key)
 	return table_find(&heap->table, &key);
 }
 
+static void clear_row(struct heap *heap, struct heap_row *row)
+{
+	heap->nr_live -= !!row->size;
+	row->size = 0;
+}
+
+static struct table live_rows(const struct heap *heap)
+{
+	struct table live = TABLE_OF(struct heap_row);
+
+	TABLE_FOR_EACH(struct heap_row, row, &heap->table)
+		if (row->size)
+			*(struct heap_row *)table_get(&live, &row->key) = *row;
+	return live;
+}
+
 static void remove_block(struct heap *heap, uint64_t start)
 {
 	struct heap_row *row;
@@ -73,20 +93,28 @@ static void remove_block(struct heap *heap, uint64_t start)
 	if (!row)
 		return;
 	size = row->size;
-	table_remove(&heap->table, row);
+	clear_row(heap, row);
 	if (size <= MAX_SMALL)
 		return;
 	row = find(heap, signpost_key(class_of(size), start >> class_of(size)));
 	if (row && row->start == start)
-		table_remove(&heap->table, row);
+		clear_row(heap, row);
 }
 
 static void put(struct heap *heap, uint64_t key, uint64_t value, uint64_t caller)
 {
-	if (!heap->table.row_size)
-		heap->table = TABLE_OF(struct heap_row);
-	*(struct heap_row *)table_get(&heap->table, &key) =
-		(struct heap_row){ key, { value }, caller };
+	struct heap_row *row;
+
+	if (!heap->table.row_size || (heap->table.count == heap->table.capacity &&
+				      heap->table.count > 2 * heap->nr_live + SPARE_ROWS)) {
+		struct table live = live_rows(heap);
+
+		table_free(&heap->table);
+		heap->table = live;
+	}
+	row = table_get(&heap->table, &key);
+	heap->nr_live += !row->size;
+	*row = (struct heap_row){ key, { value }, caller };
 }
 
 /* It replaces one at the same place whose release was not seen. */
@@ -186,7 +214,7 @@ struct heap heap_copy(const struct heap *heap)
 {
 	struct heap copy = *heap;
 
-	copy.table = table_copy(&heap->table);
+	copy.table = live_rows(heap);
 	return copy;
 }
 

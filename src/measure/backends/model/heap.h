@@ -14,6 +14,7 @@ extern const char *const heap_functions[];
 /* Zero is empty. */
 struct heap {
 	struct table table;
+	size_t nr_live;		  /* rows */
 	uint64_t lowest, highest; /* no block has reached outside them */
 	uint64_t classes;	  /* a bit for each size class that has had a large block */
 };
