@@ -34,17 +34,19 @@ endif()
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 
-# skidless_part(NAME SOURCES file... [USES part...] [LIBRARIES library...])
-# A folder under src/ is a static library; USES is its row in docs/architecture.md.
+# skidless_part(NAME [EXCEPT regex] [USES part...] [LIBRARIES library...])
+# A folder under src/ is a static library of all the sources in it.
 function(skidless_part name)
-	cmake_parse_arguments(PART "" "" "SOURCES;USES;LIBRARIES" ${ARGN})
+	cmake_parse_arguments(PART "" "EXCEPT" "USES;LIBRARIES" ${ARGN})
+	file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.[cS])
+	list(FILTER sources EXCLUDE REGEX "^(${PART_EXCEPT})$")
 	list(TRANSFORM PART_USES PREPEND skidless_)
-	add_library(skidless_${name} STATIC ${PART_SOURCES})
+	add_library(skidless_${name} STATIC ${sources})
 	target_link_libraries(skidless_${name} PUBLIC skidless_options ${PART_USES} ${PART_LIBRARIES})
 	set_property(GLOBAL APPEND PROPERTY SKIDLESS_PARTS skidless_${name})
 endfunction()
 
-foreach(part base decoder arch driver model events plan process engine perfdata symbols symbols/recorded profile views measure cli)
+foreach(part base decoder arch driver model events plan process engine perfdata symbols profile views measure cli)
 	add_subdirectory(src/${part})
 endforeach()
 

@@ -65,8 +65,7 @@ struct cpu {
 	bool loads_need_aux; /* mem-loads with a data source must follow mem-loads-aux in a group */
 	bool has_retire_latency;
 	bool fixed_lacks_retire_latency;
-	/* What precise cycles are counted as, below and at PRECISE_DISTRIBUTION; 0 for themselves.
-	 */
+	/* The event for precise cycles, below and at PRECISE_DISTRIBUTION; 0 for cycles. */
 	uint32_t precise_cycles, distributed_cycles;
 
 	/* At PRECISE_DISTRIBUTION. The sets are 0 where that level changes nothing. */

@@ -9,8 +9,7 @@
 
 #define REQUESTS (BITS(0, 15) | BITS(44, 51)) /* the high ones are the E-cores' alone */
 
-/* Short of ANY_RESPONSE, a value needs a bit of each. With no @supplier it never leaves the core.
- */
+/* Without ANY_RESPONSE a value needs a bit of each. With no @supplier it stays in the core. */
 struct response {
 	uint64_t supplier, snoop;
 };

@@ -1,1 +1,1 @@
-skidless_part(base SOURCES error.c memory.c table.c)
+skidless_part(base)

@@ -1,8 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
-list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
-skidless_part(cli
-	SOURCES ${sources}
-	USES base arch driver events engine perfdata plan views measure
+skidless_part(cli EXCEPT main.c USES base arch driver events engine perfdata plan views measure
 	LIBRARIES m)
 
 add_executable(skidless main.c)

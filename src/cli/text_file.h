@@ -14,8 +14,7 @@ struct text_file {
 	size_t size;
 };
 
-/* Checks that @path can be written; NULL is standard error. @file must not move. Returns 0 or -1.
- */
+/* Checks that @path, or standard error for NULL, is writable. @file must not move. */
 int text_file_open(struct text_file *file, const char *path, struct error *error);
 /* At most once. Returns 0 or -1. */
 int text_file_commit(struct text_file *file, struct error *error);

@@ -1,5 +1,3 @@
 find_package(zydis 4 REQUIRED)
 
-skidless_part(decoder
-	SOURCES decoder.c encoding.c proxies.c
-	LIBRARIES Zydis::Zydis)
+skidless_part(decoder LIBRARIES Zydis::Zydis)

@@ -84,8 +84,7 @@ struct driver_branch {
 	uint16_t cycles;	      /* since the entry before; 0 if not known */
 	uint8_t type;		      /* enum lbr_type; a legacy LBR does not have it */
 	bool predicted, mispredicted; /* neither if not known */
-	uint8_t occurrences; /* two bits for each logging event of the group, in the group's order
-			      */
+	uint8_t occurrences;	      /* two bits for each logging event, in the group's order */
 };
 
 /* Fields that were not asked for are not valid. */

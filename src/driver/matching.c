@@ -10,8 +10,7 @@ struct matching {
 	uint8_t *counters;
 	uint64_t taken;
 	uint8_t owner[SET_SIZE];	/* of each taken counter */
-	uint8_t reached_from[SET_SIZE]; /* the event through which the search reached each counter
-					 */
+	uint8_t reached_from[SET_SIZE]; /* for each counter, the event that led to it */
 };
 
 /* Fixed counters first, as few events can use them. */

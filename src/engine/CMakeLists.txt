@@ -7,6 +7,4 @@ set_source_files_properties(translate/runtime_image.S PROPERTIES
 	OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/runtime.bin
 	COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS *.c mappings/*.c stream/*.c supervisor/*.c threads/*.[cS]
-	translate/*.[cS] windows/*.c)
-skidless_part(engine SOURCES ${sources} USES base decoder process LIBRARIES PkgConfig::LIBELF m)
+skidless_part(engine EXCEPT runtime/.* USES base decoder process LIBRARIES PkgConfig::LIBELF m)

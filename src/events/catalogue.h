@@ -10,8 +10,7 @@ struct catalogue;
 /* @lists is a folder of Intel's lists, one such file, or NULL. Returns NULL on failure. */
 struct catalogue *catalogue_open(const struct cpu *cpu, bool smt, const char *lists,
 				 struct error *error);
-/* For one of this machine's PMUs, which must outlive it. Without a row, it has Linux's names only.
- */
+/* For a PMU of this machine, which must outlive it. An unknown CPU has only Linux's names. */
 struct catalogue *catalogue_open_real(const struct real_pmu *pmu, bool smt, const char *lists,
 				      struct error *error);
 /* From now on software events and breakpoints are read, as they are in a real PMU's catalogue. */

@@ -1,5 +1,4 @@
-/* The provenance of a number. It is derived only here, and every output takes its word from here.
- */
+/* The provenance of a number. It is derived and named only here. */
 #ifndef SKIDLESS_EVENTS_KIND_H
 #define SKIDLESS_EVENTS_KIND_H
 

@@ -20,8 +20,7 @@ struct list_files {
 int lists_find(struct list_files *files, const char *place, const struct cpu *cpu,
 	       struct error *error);
 
-/* Opens a regular file of a sane size, and steps over a byte order mark. Returns NULL on failure.
- */
+/* Opens a regular file of a sane size, and skips a byte order mark. NULL on failure. */
 FILE *lists_open(const char *path, struct error *error);
 
 /* Adds the events of one file of either kind. Returns 0 or -1. */

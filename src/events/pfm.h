@@ -1,5 +1,4 @@
-/* Intel's names as libpfm4 has them, for any CPU that it knows. Not for use beside other threads.
- */
+/* Intel's names as libpfm4 has them, for any CPU that it knows. Not thread-safe. */
 #ifndef SKIDLESS_EVENTS_PFM_H
 #define SKIDLESS_EVENTS_PFM_H
 

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 add_library(skidless_api OBJECT arguments.c call.c measure.c message.c pebs.c plan.c read.c result.c
 	samples.c worker.c)
-target_link_libraries(skidless_api PRIVATE skidless_plan skidless_recorded skidless_measure)
+target_link_libraries(skidless_api PRIVATE skidless_plan skidless_symbols skidless_measure)
 
 # Both libraries are made of one object, which holds the API and all that it needs of our parts and
 # of libiberty. Every other name in it is made local, so that none can meet a name of the user's.

@@ -127,8 +127,7 @@ static void silence_streams(void)
 	stdout = stderr = nowhere;
 }
 
-/* If the caller has set libpfm4 up, it is for the host's CPU. A look-up terminates it, so make one.
- */
+/* The caller may have set libpfm4 up for the host's CPU. A look-up of ours resets it. */
 static void reset_libpfm(void)
 {
 	libpfm_encode(cpu_find(CPU_DEFAULT), word_of(""), &(struct event_encoding){ 0 });

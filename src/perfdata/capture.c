@@ -41,8 +41,7 @@ static bool lacks_chain(const struct perf_event_attr *attr)
 	       !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
 }
 
-/* With a fixed period, Linux may leave samples in the PEBS buffer for as long as the thread runs.
- */
+/* With a fixed period, Linux may leave samples in the PEBS buffer while the thread runs. */
 static bool may_come_late(const struct perf_event_attr *attr)
 {
 	return attr->precise_ip && !attr->freq;
@@ -107,8 +106,7 @@ static void drop_branch_types(uint64_t *stack)
 	}
 }
 
-/* Of the fields that we ask for, only the registers and their ABI follow the weight and the source.
- */
+/* Of the fields that we ask for, only the registers follow the weight and the source. */
 static void amend_access(struct capture *capture, const struct amendment *amendment)
 {
 	const uint64_t type = amendment->attr->sample_type;

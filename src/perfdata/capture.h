@@ -19,8 +19,7 @@ struct capture {
 	struct table amendments;
 	struct build_ids build_ids;
 	struct bytes scratch;
-	/* Opens the file of a new mapping, or returns -1; it may rename it. NULL for no build IDs.
-	 */
+	/* Opens a new mapping's file, and may rename it; or returns -1. NULL for no build IDs. */
 	int (*open_mapped)(void *user, const struct perfdata_stamp *stamp, struct mapping *mapping);
 	void *user;
 };

@@ -43,8 +43,7 @@ bool segment_has_path(const char *path);
  */
 void segment_back(const struct segment *segment, size_t offset);
 
-/* System V: gives @group the @permissions (rwx as 4, 2, 1), for a target that has changed its user.
- */
+/* System V: gives @group @permissions (rwx as 4, 2, 1), for a target that has changed user. */
 void segment_lend(const struct segment *segment, gid_t group, unsigned permissions);
 
 #endif

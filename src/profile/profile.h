@@ -36,8 +36,7 @@ struct profile_thread {
 	} key;
 };
 
-/* In all rows, code is an instruction's number and a thread is an index into the profile's threads.
- */
+/* In all rows, code is an instruction's number, and a thread indexes profile.threads. */
 struct profile_hit {
 	struct {
 		uint32_t code, thread;

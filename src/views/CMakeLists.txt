@@ -1,10 +1,4 @@
-skidless_part(views
-	SOURCES annotation.c branches.c calls.c diff.c flame.c heat.c report.c rows.c text.c
-		html/page.c html/page_text.S
-		recording/memory.c recording/page.c recording/sharing.c recording/summary.c
-		terminal/annotation.c terminal/diff.c terminal/memory.c terminal/report.c
-		terminal/sharing.c terminal/table.c
-	USES base events profile)
+skidless_part(views USES base events profile)
 
 # The scripts become one, in this order. types.js is only for tsc.
 set(scripts dom.js table.js listings.js flame.js source.js memory.js sharing.js main.js)

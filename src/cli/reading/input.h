@@ -41,8 +41,7 @@ int input_open(struct input *input);
 int input_close(struct input *input, const struct error *failure);
 
 const struct recording_info *input_info(const struct input *input);
-/* Prints @view after its origin, as JSON or with @print, and releases it. Returns -1 if it is NULL.
- */
+/* Prints the origin and @view, as JSON or with @print, and frees it. Returns -1 for NULL. */
 int input_show(struct input *input, json_t *view, void (*print)(const json_t *view));
 
 #endif

@@ -18,8 +18,7 @@ struct counts {
 	struct measure_result all;
 };
 
-/* A table that @stands_alone goes to a file, without our warnings, so it lists what ran natively.
- */
+/* A table that @stands_alone in a file lacks our warnings, so it lists what ran natively. */
 void counts_print_table(FILE *to, const struct counts *counts, bool stands_alone);
 void counts_print_columns(FILE *to, const struct counts *counts, const char *separator);
 void counts_print_json(FILE *to, const struct counts *counts);

@@ -120,8 +120,7 @@ static long add_own_block(struct contexts *contexts, const struct injector *inje
 			 (struct context_block){ .segment = { SEGMENT_SYSTEM_V, .size = size } });
 }
 
-/* A system that does not overcommit, or a limit on the size of files, may allow only a smaller one.
- */
+/* Without overcommit, or with a limit on the size of files, only a smaller one may fit. */
 static long add_reserve(struct contexts *contexts, const struct injector *injector,
 			const struct code_cache *cache)
 {

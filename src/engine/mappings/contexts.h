@@ -8,8 +8,7 @@
 #include "engine/translate/code_cache.h"
 #include "process/share.h"
 
-/* Our memory counts against the program's RLIMIT_AS, so no part of it takes more than this share.
- */
+/* Our memory counts against RLIMIT_AS, so no part of it takes more than this share. */
 #define LIMIT_SHARE 16
 
 struct context_block {

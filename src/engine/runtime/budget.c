@@ -238,8 +238,7 @@ void budget_update(struct context *context, uint64_t pc)
 		return;
 	}
 	burst = next_burst(context, position, pc);
-	/* Every stripe's share must hold a whole fragment, or the thread would come straight back.
-	 */
+	/* Each stripe's share must hold a whole fragment, or the thread makes no progress. */
 	if (burst->from > position + overrun * 4 * NR_STRIPES + SHORTEST_SKIP) {
 		stop_tracing(context, position, pc);
 		share_stripes(&context->next_budget, position,

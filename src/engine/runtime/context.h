@@ -19,14 +19,12 @@ enum restriction {
 	NO_ADVICE = 1 << 1,
 	NO_TSC = 1 << 2,
 	NO_ARCH_PRCTL = 1 << 3,
-	/* The supervisor moves each of the program's calls to its own address, for a filter to see.
-	 */
+	/* The supervisor moves each call to its native address, for a filter to see. */
 	NO_SYSCALL_AT_GATE = 1 << 4,
 };
 
 struct context {
-	uint64_t
-		registers[NR_REGS]; /* all, inside the runtime; else those that code has borrowed */
+	uint64_t registers[NR_REGS]; /* in the runtime all; else those that code has borrowed */
 	uint64_t flags;
 	uint64_t place; /* a native address, under the reason in the top 16 bits */
 	uint64_t pointer;
@@ -49,8 +47,7 @@ struct context {
 	struct window_clock window;
 
 	_Alignas(64) struct budget budget;
-	/* A signal abandons the runtime at any instruction, so it changes the budget in two steps.
-	 */
+	/* A signal can abandon the runtime anywhere, so it changes the budget in two steps. */
 	struct budget next_budget;
 	uint32_t committing;
 
@@ -60,8 +57,7 @@ struct context {
 	uint32_t planned;
 
 	_Alignas(64) struct call_ring calls;
-	uint64_t
-		unused; /* stays 0, as does the rest of its page, unless the program writes there */
+	uint64_t unused; /* it and the rest of its page are 0, unless the program writes there */
 
 	_Alignas(0x1000) struct burst plan[PLAN_SLOTS];
 	uint8_t stack[0xd000]; /* with no supervisor, a signal handler may run on it */

@@ -38,15 +38,13 @@
 #define CONTEXT_STACK_TOP 0xf000
 
 /* Why a thread entered the runtime. The first three go to context.pointer. */
-#define REASON_JUMP   0 /* an indirect jump or call missed its table */
-#define REASON_RETURN 1 /* a return missed its table */
-#define REASON_RESUME 2 /* from the supervisor or from sigreturn */
-#define REASON_BUDGET 3 /* a countdown or a chunk of the trace ran out, or a marker ran */
-#define REASON_BEFORE_SYSCALL                                               \
-	4 /* the system call that ends at the place is counted but not made \
-	   */
-#define REASON_AFTER_SYSCALL 5
-#define REASON_STALE	     6	/* the code at the place is not what context.stale was made from */
-#define REASON_LINK	     16 /* plus a variant: a direct branch to code that was not translated */
+#define REASON_JUMP	      0 /* an indirect jump or call missed its table */
+#define REASON_RETURN	      1 /* a return missed its table */
+#define REASON_RESUME	      2 /* from the supervisor or from sigreturn */
+#define REASON_BUDGET	      3 /* a countdown or a chunk of the trace ran out, or a marker ran */
+#define REASON_BEFORE_SYSCALL 4 /* the call that ends at the place is counted, not yet made */
+#define REASON_AFTER_SYSCALL  5
+#define REASON_STALE	      6 /* the code at the place is not what context.stale was made from */
+#define REASON_LINK	      16 /* plus a variant: a direct branch to code that was not translated */
 
 #endif

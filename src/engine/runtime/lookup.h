@@ -52,8 +52,7 @@ struct vma_table {
 	uint32_t emptied;  /* the runtime's: the epoch in which it last emptied the lookup tables */
 	uint32_t sequence; /* odd while the supervisor rewrites the summary or the entries */
 	struct vma_summary summary;
-	/* Sorted. If there are more, the supervisor lists each again when it is asked for its code.
-	 */
+	/* Sorted. One that has been evicted is listed again when its code is asked for. */
 	struct vma_entry entries[MAX_VMAS];
 	/* A bit is set for each page that has held code, by its number modulo CODE_PAGES. */
 	uint64_t code_pages[CODE_PAGES / 64];

@@ -27,8 +27,7 @@ enum raw_form {
 	RAW_STRING, /* a repeated string operand: its address, tagged, and its register before and
 		       after */
 	RAW_BIT,    /* an access, and the signed bit offset that moves it */
-	RAW_LANES,  /* an access, its mask, a gather's indices, and room for a memref for each lane
-		     */
+	RAW_LANES,  /* an access, its mask, a gather's indices, and room for each lane's access */
 	RAW_ENTRY,  /* of a hooked function: rsp, rdi, rsi and rdx */
 	RAW_RETURN, /* rsp and rax */
 	RAW_SYNC,   /* the entry of a function that orders threads: rdi and the TSC */

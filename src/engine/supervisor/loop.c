@@ -285,8 +285,7 @@ static void run_program(struct run *run, pid_t pid)
 	struct windows *windows = NULL;
 	struct rlimit files;
 
-	/* We want a descriptor for each process. The program has inherited the old limit already.
-	 */
+	/* We want a descriptor for each process. The program keeps the old limit. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	run->relay.program = run->config->pid ? 0 : pid;

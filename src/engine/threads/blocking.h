@@ -14,8 +14,7 @@ void blocking_accept(struct thread *thread);
 bool blocking_fell_short(const struct thread *thread);
 /* If so, and there is time left, makes the rest of that call the thread's next instruction. */
 void blocking_continue(struct thread *thread);
-/* Undoes that, and adds up the results. Returns true if that call moved all that it was asked to.
- */
+/* Undoes that, and adds up the results. Returns true if the rest is complete. */
 bool blocking_fold(struct thread *thread);
 /* At the entry of a native call. */
 void blocking_begin(struct thread *thread);

@@ -85,8 +85,7 @@ void thread_exit_cache(struct thread *thread, struct recovery *recovery)
 		restore_signal_frame(thread);
 	if (recovery->after_syscall)
 		blocking_start_clock(thread, context->syscall_time);
-	/* If the thread has gone on into the runtime, the kernel no longer has the call's number.
-	 */
+	/* Once the thread is in the runtime, the kernel no longer has the call's number. */
 	if (recovery->after_syscall && (long)regs->rax == -EINTR)
 		regs->orig_rax = context->syscall_number;
 	/* We make that call before it runs again, so it stays counted. */

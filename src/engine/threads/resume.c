@@ -29,8 +29,7 @@ static void run_natively(struct thread *thread, enum fallback_cause cause)
 {
 	struct native_period *native = &thread->native;
 	uint64_t now = clock_now();
-	/* It came back at once, so it probably spends its time in code that cannot be translated.
-	 */
+	/* Back so soon, it probably spends its time in code that cannot be translated. */
 	bool was_in_vain = now - native->since < 2 * native->retry_time;
 
 	if (native->is_starved) /* with no limit, or on a busy machine it might never run */

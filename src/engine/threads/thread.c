@@ -170,8 +170,7 @@ enum fallback_cause thread_translate(struct thread *thread, uint64_t pc, unsigne
 		enum fallback_cause cause;
 		bool is_last;
 
-		/* Other threads can run a translation at once, so its mapping is announced first.
-		 */
+		/* Other threads can run the code at once, so its mapping is announced first. */
 		vmas_find(space, pc);
 		thread_apply_changes(thread, space);
 		cause = modules_translate(space, pc, variant, stale);
@@ -199,8 +198,7 @@ void thread_release_stopped(struct thread *thread, enum fallback_cause cause)
 		thread->release = RELEASE_DETACH;
 		thread->released_for = cause;
 	}
-	/* An attached run unmaps its memory. In the child of a vfork, that is still the parent's.
-	 */
+	/* An attached run unmaps its memory, unless a vfork's parent still needs it. */
 	if (engine_is_attached(run->config) && is_for_good && thread->space && !thread->in_vfork) {
 		thread->space->evicted = true;
 		thread->release = RELEASE_UNMAP;

@@ -117,8 +117,7 @@ struct thread {
 
 	struct native_period native;
 	struct engine_fallback fallback; /* not yet in the result */
-	double weight; /* unless the engine is continuous: the CPU time that this visit stands for
-			*/
+	double weight;			 /* in a window: the CPU time that it stands for */
 	struct blocking blocking;
 	struct storm storm;
 };

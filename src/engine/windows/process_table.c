@@ -97,8 +97,7 @@ static void find_newcomers(struct process_table *process_table)
 
 	if (last_pid && last_pid == process_table->last_pid)
 		return;
-	/* A process has its pid a moment before /proc lists it, so the next look is a full one too.
-	 */
+	/* /proc lists a new pid a moment late, so the next look is a full one too. */
 	process_table->last_pid = last_pid == process_table->next_last_pid ? last_pid : 0;
 	process_table->next_last_pid = last_pid;
 	procfs_list_processes(&now);

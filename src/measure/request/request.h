@@ -54,8 +54,7 @@ struct measure_request {
 	bool is_brief; /* the only default event is instructions */
 	bool detailed; /* add cycles, and the loads and misses of caches and TLBs */
 	bool per_thread;
-	bool multiplex; /* groups take turns on one model PMU, instead of getting as many as needed
-			 */
+	bool multiplex; /* groups take turns on one model PMU, instead of each having its own */
 
 	/* The rest is for MEASURE_SAMPLE. */
 	pid_t pid;	   /* a running process, in place of @argv */
@@ -80,8 +79,7 @@ struct measure_request {
 	uint64_t load_latency;
 	bool seeks_sharing;
 
-	/* Optional; called about ten times a second. The file's @samples fall when it is thinned.
-	 */
+	/* Optional; called ten times a second. @samples falls when the file is thinned. */
 	void (*progress)(void *user, uint64_t samples, uint64_t bytes);
 	/* Optional. The file is complete; after a duration, the program may still be running. */
 	void (*written)(void *user, const struct measure_result *result);

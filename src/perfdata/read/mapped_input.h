@@ -11,8 +11,7 @@
 
 struct mapped_input;
 
-/* The first @size bytes, and room for the longest record after them. Returns NULL with errno set.
- */
+/* The first @size bytes, with room for the longest record after them; or NULL and errno. */
 struct mapped_input *mapped_input_open(int fd, uint64_t size);
 void mapped_input_close(struct mapped_input *input);
 

@@ -38,8 +38,7 @@ void source_close(struct record_source *source);
 /* The position after the last byte of the last file. */
 uint64_t source_whole_size(const struct record_source *source);
 
-/* Notes that @what is wrong at @offset, which may be the position of a part's byte. Returns false.
- */
+/* Notes that @what is wrong at @offset, which may lie in a part. Returns false. */
 bool source_fault(struct record_source *source, uint64_t offset, const char *what);
 
 /* Each of these notes a fault if it fails. */

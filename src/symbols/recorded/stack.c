@@ -37,8 +37,7 @@ static bool read_chain(struct stack *stack, struct recorded_words chain, bool in
 	return is_user && is_return;
 }
 
-/* The LBR call stack of a precise sample is from after its instruction, be that a call or a return.
- */
+/* A precise sample's LBR call stack is from after its instruction, even a call or a return. */
 static bool is_precise(const struct recorded_sample *sample)
 {
 	return sample->misc & PERF_RECORD_MISC_EXACT_IP;
@@ -60,8 +59,7 @@ void stack_read(struct stack *stack, struct resolver *resolver,
 	stack->count = 0;
 	VECTOR_PUSH(stack, sample->ip);
 	has_user_frame = read_chain(stack, sample->callchain, in_user, !nr_calls);
-	/* A return has popped its entry, but the newest one left targets the function returned to.
-	 */
+	/* A return has popped its entry. The newest one left targets the caller. */
 	if (nr_calls && (in_user ? has_returned : !has_user_frame))
 		VECTOR_PUSH(stack, sample->branches[0].to);
 	for (size_t i = has_called; i < nr_calls; i++)

@@ -14,8 +14,7 @@ enum {
 	COLUMN_LEFT = -1,
 };
 
-/* A list of columns ends with one that is zero. A wider cell pushes the rest of its own row along.
- */
+/* A list of columns ends with a zero. A cell that is too wide shifts the rest of its row. */
 struct column {
 	const char
 		*title; /* the last may have none; if the first has none, no titles are printed */

@@ -6,8 +6,7 @@
 #define USER_CS 0x33
 #define USER_SS 0x2b
 
-/* perf wants a call chain beside a call stack. Asking the driver for one would disable large PEBS.
- */
+/* perf wants a call chain too, but asking the driver for one would disable large PEBS. */
 static uint64_t fields_of(const struct sampling *sampling)
 {
 	const uint64_t data =

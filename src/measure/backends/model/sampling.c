@@ -16,8 +16,7 @@
 #define WARM_UP_YOUTH	     250000.0
 #define WINDOW_WARM_UP_SHARE 16
 
-/* Heap blocks and real clocks are looked up on delivery, so such samples cannot wait in a buffer.
- */
+/* Heap blocks and real clocks are read on delivery, so such samples cannot be buffered. */
 static unsigned fields_of(const struct measure_request *request, const struct event *event)
 {
 	return SAMPLE_TIME | (event->reads_group ? SAMPLE_COUNTS : 0) |
@@ -93,8 +92,7 @@ uint64_t sampling_burst_length(const struct sampling *sampling, uint64_t period,
 		return entries;
 	if (sampling->request->overhead > 0) /* every window must run at the same speed */
 		return entries + period / WINDOW_WARM_UP_SHARE;
-	/* A tuned period grows with the whole run, so it shows the run's age even in a new thread.
-	 */
+	/* A tuned period grows with the run, so it shows the run's age even in a new thread. */
 	if (!sampling->tuners[0].fixed && !sampling->request->frequency)
 		age = MAX(age, period * period);
 	share = MIN(1, sqrt(WARM_UP_YOUTH / (double)age));

@@ -46,8 +46,7 @@ struct host {
 
 /* @root goes before every path, and is "" but in tests. What cannot be read is left 0. */
 void host_read(struct host *host, const char *root);
-/* Linux shows a @max_precise of 0 until the PMU is first used, so this opens an event and rereads.
- */
+/* Linux shows a @max_precise of 0 until the PMU is first used, so this opens an event first. */
 void host_find_precision(struct host *host, const char *root);
 void host_free(struct host *host);
 
