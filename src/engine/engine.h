@@ -20,15 +20,6 @@ struct engine_task {
 };
 
 /*
- * A thread's position is the number of budgeted events that it has retired, through exec too. A
- * burst asks for the events after position @from, up to and including number @to. The engine
- * may trace a little more on both sides.
- */
-struct engine_burst {
-	uint64_t from, to;
-};
-
-/*
  * Callbacks, all but one made on the thread that called engine_run(). @thread is what started()
  * returned; pointers are valid for the call only. Each thread's calls come in program order.
  */
@@ -83,7 +74,7 @@ struct engine_observer {
 	 * what is known has been delivered. A thread that has run out of bursts waits, so once
 	 * the last one has been delivered the answer must not be 0.
 	 */
-	size_t (*plan)(void *thread, struct engine_burst *bursts, size_t room);
+	size_t (*plan)(void *thread, struct burst *bursts, size_t room);
 
 	/*
 	 * With a config.overhead, around each window. @time is in nanoseconds since the run began.

@@ -2,11 +2,22 @@
 #ifndef SKIDLESS_ENGINE_MODE_H
 #define SKIDLESS_ENGINE_MODE_H
 
+#include <stdint.h>
+
 enum engine_mode {
 	ENGINE_COUNT,  /* totals only, through counted() */
 	ENGINE_SAMPLE, /* executed() inside the bursts that plan() asks for, skipped() between */
 	ENGINE_TRACE,  /* every instruction, through executed() */
 	ENGINE_MEMORY, /* every instruction and its accesses, through accessed() */
+};
+
+/*
+ * A thread's position is the number of budgeted events that it has retired, through exec too. A
+ * burst asks for the events after position @from, up to and including number @to. The engine
+ * may trace a little more on both sides.
+ */
+struct burst {
+	uint64_t from, to;
 };
 
 #endif

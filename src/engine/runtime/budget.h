@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "engine/mode.h"
+
 /*
  * A countdown is spread over stripes, because one word that every branch updates would serialise
  * the program on store forwarding. Stripes count up to 0.
@@ -33,10 +35,6 @@ static inline uint64_t budget_position(const struct budget *budget)
 		position += budget->stripes[i];
 	return position;
 }
-
-struct burst {
-	uint64_t from, to;
-};
 
 #define PLAN_SLOTS  256
 #define PLAN_LOW    3 /* with no more bursts left than this, the supervisor is woken for each */

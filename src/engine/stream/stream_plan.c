@@ -14,7 +14,7 @@ static void add_burst(struct stream *stream, uint64_t from, uint64_t to)
 }
 
 /* Before a stop, tracing starts early enough for the program to replace any flags that we set. */
-static uint64_t start_of(const struct stream *stream, const struct engine_burst *burst)
+static uint64_t start_of(const struct stream *stream, const struct burst *burst)
 {
 	if (!stream->cache->options->stops)
 		return burst->from;
@@ -41,7 +41,7 @@ static void add_bursts(struct stream *stream)
 {
 	const struct engine_config *config = stream->config;
 	uint32_t ahead = stream->planned - stream->passed;
-	struct engine_burst bursts[PLAN_SLOTS];
+	struct burst bursts[PLAN_SLOTS];
 
 	if (stream->open && config->mode == ENGINE_SAMPLE && ahead < PLAN_SLOTS) {
 		size_t count = config->observer->plan(stream->observed, bursts, PLAN_SLOTS - ahead);

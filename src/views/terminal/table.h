@@ -16,9 +16,8 @@ enum {
 
 /* A list of columns ends with a zero. A cell that is too wide shifts the rest of its row. */
 struct column {
-	const char
-		*title; /* the last may have none; if the first has none, no titles are printed */
-	const char *member;		    /* of a row; NULL gives the cell the whole row */
+	const char *title;  /* the last may have none; if the first has none, all have none */
+	const char *member; /* of a row; NULL gives the cell the whole row */
 	char *(*cell)(const json_t *value); /* returns a new string, not yet escaped */
 	int width;
 	const char *within; /* the object in a row that has the member, or NULL */

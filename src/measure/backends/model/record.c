@@ -271,7 +271,7 @@ static void closed(void *user, double scale)
 	sampler_close_window(thread->sampler, scale);
 }
 
-static size_t plan(void *user, struct engine_burst *bursts, size_t room)
+static size_t plan(void *user, struct burst *bursts, size_t room)
 {
 	const struct sampled_thread *thread = user;
 

@@ -219,7 +219,7 @@ void sampler_finish(struct sampler *sampler, struct measure_result *result)
 }
 
 /* With several events, only the model can tell how far the next overflow is at least. */
-static size_t plan_next_stop(struct sampler *sampler, struct engine_burst *burst)
+static size_t plan_next_stop(struct sampler *sampler, struct burst *burst)
 {
 	if (sampler->retired < sampler->last_burst.to)
 		return 0;
@@ -248,9 +248,9 @@ static void catch_up(struct sampler *sampler)
 	sampler->last_burst.to = event->finished;
 }
 
-size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room)
+size_t sampler_plan(struct sampler *sampler, struct burst *bursts, size_t room)
 {
-	struct engine_burst *last = &sampler->last_burst;
+	struct burst *last = &sampler->last_burst;
 	size_t count;
 
 	if (sampler->sampling->coverage == COVER_ALL_WITH_STOPS)

@@ -21,7 +21,7 @@ struct sampler {
 
 	uint64_t planned; /* samples whose bursts have been handed out */
 	uint64_t retired; /* instructions, under COVER_ALL_WITH_STOPS */
-	struct engine_burst last_burst;
+	struct burst last_burst;
 	struct cadence cadences[];
 };
 
@@ -38,6 +38,6 @@ void sampler_retire(struct sampler *sampler, const struct trace_batch *batch,
 /* Writes its last samples, and adds its times to @result. */
 void sampler_finish(struct sampler *sampler, struct measure_result *result);
 /* As engine_observer.plan(). */
-size_t sampler_plan(struct sampler *sampler, struct engine_burst *bursts, size_t room);
+size_t sampler_plan(struct sampler *sampler, struct burst *bursts, size_t room);
 
 #endif
