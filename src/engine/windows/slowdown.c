@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "trace/sum.h"
 
-/* These are fitted to the benchmark set; see docs/windows.md. */
+/* These are fitted to four of the tuning programs; see docs/windows.md. */
 #define LOOKUP_TIME   4.0   /* nanoseconds that a call, a return or an indirect jump adds */
 #define COLD_PATHS    600.0 /* so many double the time, as the CPU has yet to learn each */
 #define FEW_PATHS     16.0  /* fewer are learnt before the warm-up is over */
