@@ -58,7 +58,7 @@ static void every_byte_of_a_live_block_is_found_and_no_other(void **state)
 	}
 	for (size_t i = 0; i < NR_PLACES; i++)
 		call(&heap, "_ZdlPvm", (struct trace_return){ .arguments = { starts[i] } });
-	assert_int_equal(heap.table.count, 0);
+	assert_int_equal(heap.nr_live, 0);
 	heap_clear(&heap);
 }
 
