@@ -140,7 +140,7 @@ class BesidePerf(ReportCase):
             key = (ends[0], ends[2]) + ((ends[1], ends[3]) if ends[0] == ends[2] == "hot" else ())
             taken[key] += int(count)
             missed[key] += int(count) * (flag == "Y")
-        self.assertGreater(missed["hot", "hot", "digit_sum", "digit_sum"], 0)
+        self.assertGreater(missed["hot", "hot", "collatz_steps", "collatz_steps"], 100)
         for row in self.view("branches", "-b", "--sort", "sym")["rows"]:
             key = (row["from"]["library"], row["to"]["library"])
             key += (row["from"]["function"], row["to"]["function"]) * (key == ("hot", "hot"))
