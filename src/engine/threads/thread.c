@@ -212,16 +212,11 @@ void thread_release(struct thread *thread, enum fallback_cause cause)
 	thread_release_stopped(thread, cause);
 }
 
-bool process_release(struct run *run, pid_t pid, enum fallback_cause cause)
+void process_release(struct run *run, pid_t pid, enum fallback_cause cause)
 {
 	struct thread *thread;
-	bool found = false;
 
-	FOR_EACH_THREAD(thread, run) {
-		if (thread->task.pid == pid) {
+	FOR_EACH_THREAD(thread, run)
+		if (thread->task.pid == pid)
 			thread_release(thread, cause);
-			found = true;
-		}
-	}
-	return found;
 }

@@ -219,7 +219,6 @@ enum fallback_cause thread_translate(struct thread *thread, uint64_t pc, unsigne
 void thread_release(struct thread *thread, enum fallback_cause cause);
 /* The same for one whose stop is being handled, and needs no other. */
 void thread_release_stopped(struct thread *thread, enum fallback_cause cause);
-/* Returns whether it has any thread. */
-bool process_release(struct run *run, pid_t pid, enum fallback_cause cause);
+void process_release(struct run *run, pid_t pid, enum fallback_cause cause);
 
 #endif

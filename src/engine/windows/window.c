@@ -138,14 +138,15 @@ static void prepare(struct thread *thread)
 {
 	const struct run *run = thread->run;
 	struct window *window = thread->hook_data;
-	struct process *process = process_table_find(window->process_table, thread->task.pid);
 	/* Then the sample has fallen on time in the kernel, which we do not measure. */
 	bool is_in_syscall = (int)thread->tracee.regs.orig_rax >= 0 || thread->blocking.continuing;
 	enum fallback_cause cause = NO_FALLBACK;
+	struct process *process;
 
 	if (window->stage != WINDOW_REQUESTED)
 		return;
 	window->stage = WINDOW_PREPARED;
+	process = process_table_find(window->process_table, thread->task.pid);
 	if (process &&
 	    (run->is_ending || !(is_in_syscall || thread->release || may_be_traced_soon(thread)))) {
 		if (tracee_has_shadow_stack(&thread->tracee))
