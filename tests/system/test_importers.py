@@ -109,7 +109,7 @@ class Model(Importing):
 
     def test_no_range_between_two_entries_spans_a_signal(self):
         """A forward one, to a handler further on, would pass for code that ran."""
-        self.succeed(SKIDLESS, "record", "-b", "-c", 31, "./prog", FEW_ROUNDS // 10)
+        self.succeed(SKIDLESS, "record", "-b", "-c", 31, "./prog", FEW_ROUNDS)
         text = self.succeed(SKIDLESS, "script", "-F", "brstacksym").stdout
         ranges = set()
         for line in text.splitlines():
